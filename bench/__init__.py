@@ -1,0 +1,1 @@
+"""Benchmarks, and the report that is made from their results."""

@@ -1,0 +1,38 @@
+"""The JSON files that benchmarks write: measurements, and the machine that they came from."""
+
+import json
+import os
+import platform
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+REPORTS = Path(__file__).parents[1] / "reports"
+RESULTS = REPORTS / "results"
+
+
+def spread(values: Sequence[float]) -> dict[str, float]:
+    return {"median": statistics.median(values), "min": min(values), "max": max(values)}
+
+
+def write_results(path: Path, **results: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"machine": _describe_machine(), **results}, indent=1) + "\n")
+
+
+def _describe_machine() -> dict[str, Any]:
+    import numpy
+    import torch
+    import triton
+    import xgboost
+
+    import tritonboost
+
+    modules = tritonboost, torch, triton, numpy, xgboost
+    return {
+        "card": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "cpu_cores": os.cpu_count(),
+        "versions": {"python": platform.python_version()}
+        | {module.__name__: module.__version__ for module in modules},
+    }

@@ -1,0 +1,1 @@
+"""Choose each feature's cuts from a sorted sample."""

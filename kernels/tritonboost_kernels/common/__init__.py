@@ -1,0 +1,1 @@
+"""Formulas that several ops use, each written once for NumPy and once for Triton."""

@@ -1,0 +1,13 @@
+"""The constants of `records`, in the form that a kernel may read."""
+
+import triton.language as tl
+
+from tritonboost_kernels import records
+
+N_BINS = tl.constexpr(records.N_BINS)
+MISSING_BIN = tl.constexpr(records.MISSING_BIN)
+GROUP_FEATURES = tl.constexpr(records.GROUP_FEATURES)
+PLANE_BITS = tl.constexpr(records.PLANE_BITS)
+PLANE_ROWS = tl.constexpr(records.PLANE_ROWS)
+NOISE_BITS = tl.constexpr(records.NOISE_BITS)
+INFINITY = tl.constexpr(float("inf"))

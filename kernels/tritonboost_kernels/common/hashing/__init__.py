@@ -1,0 +1,1 @@
+"""Random bits as a pure function of a key and an index."""

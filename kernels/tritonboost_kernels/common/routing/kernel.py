@@ -1,0 +1,40 @@
+import triton
+import triton.language as tl
+
+from tritonboost_kernels.common.constants import MISSING_BIN
+from tritonboost_kernels.common.routing import reference
+
+_LAST_RANK = tl.constexpr(reference.LAST_RANK)  # all ones, so `^` subtracts from it
+
+
+@triton.jit
+def encode_split(feature, missing_left, boundary):
+    return feature << 9 | missing_left << 8 | boundary
+
+
+@triton.jit
+def split_feature(split):
+    return split >> 9
+
+
+@triton.jit
+def goes_left(bins, split):
+    bins = bins.to(tl.int32)
+    return (bins < (split & 255)) | ((bins == MISSING_BIN) & (split & 256 != 0))
+
+
+@triton.jit
+def encode_candidate(gain, split):
+    rank = _reverse_missing_left(split) ^ _LAST_RANK
+    return gain.to(tl.int32, bitcast=True).to(tl.int64) << 32 | rank.to(tl.uint32).to(tl.int64)
+
+
+@triton.jit
+def decode_candidate(candidate):
+    gain = (candidate >> 32).to(tl.int32).to(tl.float32, bitcast=True)
+    return gain, _reverse_missing_left(candidate.to(tl.int32) ^ _LAST_RANK)
+
+
+@triton.jit
+def _reverse_missing_left(split):
+    return split ^ (split >> 8 & 1) * 255

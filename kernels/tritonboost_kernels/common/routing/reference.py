@@ -1,0 +1,41 @@
+"""A split is `feature << 9 | missing_left << 8 | boundary`; bins below the boundary go left.
+
+A candidate is an int64 that is larger for a better split: its gain's float32 bits, then its rank
+in a tie. The lowest feature wins a tie, then missing-right over missing-left, then the lowest
+boundary for missing-right and the highest for missing-left, as in XGBoost's `hist`.
+"""
+
+import numpy as np
+
+from tritonboost_kernels.records import MISSING_BIN, Array
+
+LAST_RANK = (1 << 31) - 1
+
+
+def encode_split(feature: Array, missing_left: Array, boundary: Array) -> Array:
+    return feature << 9 | missing_left << 8 | boundary
+
+
+def decode_split(split: Array) -> tuple[Array, Array, Array]:
+    """The feature, 1 if missing values go left, and the boundary."""
+    return split >> 9, split >> 8 & 1, split & 255
+
+
+def goes_left(bins: np.ndarray, split: Array) -> np.ndarray:
+    _, missing_left, boundary = decode_split(split)
+    return (bins < boundary) | ((bins == MISSING_BIN) & (missing_left == 1))
+
+
+def encode_candidate(gain: np.ndarray, split: Array) -> np.ndarray:
+    """`gain` is positive float32, whose bits sort as its values do."""
+    return gain.view(np.int32).astype(np.int64) << 32 | LAST_RANK - _reverse_missing_left(split)
+
+
+def decode_candidate(candidate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and the split."""
+    gain = (candidate >> 32).astype(np.int32).view(np.float32)
+    return gain, _reverse_missing_left(LAST_RANK - candidate.astype(np.int32))
+
+
+def _reverse_missing_left(split: Array) -> Array:
+    return split ^ (split >> 8 & 1) * 255

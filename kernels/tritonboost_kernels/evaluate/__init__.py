@@ -1,0 +1,1 @@
+"""Send rows of raw features through a forest."""

@@ -1,0 +1,1 @@
+"""Give grown trees their values in real units."""

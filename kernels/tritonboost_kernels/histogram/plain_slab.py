@@ -1,0 +1,41 @@
+"""A private histogram in global memory, in plain Triton for any card and the interpreter.
+
+The slab is int64 `[bin][feature]`. A cell holds gradient << 32 | hessian, so one atomic adds both.
+"""
+
+import triton
+import triton.language as tl
+
+from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS
+from tritonboost_kernels.histogram.planes import load_plane
+
+
+@triton.jit
+def locate(slabs_ptr):
+    program = tl.program_id(2) * tl.num_programs(1) + tl.program_id(1)
+    program = program.to(tl.int64) * tl.num_programs(0) + tl.program_id(0)
+    return slabs_ptr + program * (N_BINS * GROUP_FEATURES)
+
+
+@triton.jit
+def add(slab, by_row_ptr, width, entries_ptr, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
+    feature = tl.arange(0, GROUP_FEATURES)[None, :]
+    for base in range(0, count, BLOCK_ROWS):
+        index = base + tl.arange(0, BLOCK_ROWS)[:, None]
+        entry = tl.load(entries_ptr + index, index < count, 0)
+        gradient, hessian = load_plane(entry, index < count, wide_ptr, shift)
+        bins = tl.load(by_row_ptr + (entry & 0xFFFFFFFF) * width + feature).to(tl.int32)
+        cell = slab + bins * GROUP_FEATURES + feature
+        tl.atomic_add(cell, gradient.to(tl.int64) << 32 | hessian, index < count, sem="relaxed")
+
+
+@triton.jit
+def flush(slab, target_ptr, width, shift):
+    """Add the slab to the histogram and leave it zero."""
+    for base in range(0, N_BINS * GROUP_FEATURES, 1024):
+        cell = base + tl.arange(0, 1024)
+        # An exchange, since a plain load might be served by a cache that atomics bypass.
+        pair = tl.atomic_xchg(slab + cell, tl.zeros([1024], tl.int64), sem="relaxed")
+        target = target_ptr + cell // GROUP_FEATURES * 2 * width + cell % GROUP_FEATURES
+        tl.atomic_add(target, pair >> 32 << shift, pair != 0, sem="relaxed")
+        tl.atomic_add(target + width, (pair & 0xFFFFFFFF) << shift, pair != 0, sem="relaxed")

@@ -1,0 +1,48 @@
+import numpy as np
+
+from tritonboost_kernels.records import N_BINS, PLANE_ROWS, Bins, Gradients, Segments
+
+_CELLS_AT_ONCE = 1 << 17  # keeps the temporaries in the processor's cache
+
+
+def build_histograms(
+    bins: Bins, gradients: Gradients, to_build: Segments, histograms: np.ndarray
+) -> None:
+    """Sum the gradients and hessians of segment s into `histograms[s]`, by feature and bin.
+
+    `histograms` is int64 (slots, trees, 256, 2, padded width). The padding, and the slots past a
+    tree's last segment, hold nothing of use afterwards.
+    """
+    n_features = len(bins.by_column)
+    step = min(PLANE_ROWS, max(_CELLS_AT_ONCE // n_features, 1024))
+    for tree, size in enumerate(to_build.size):
+        wide = None if gradients.wide is None else gradients.wide[tree]
+        for segment in range(size):
+            start, stop = to_build.start[tree, segment], to_build.stop[tree, segment]
+            sums = np.zeros((2, n_features * N_BINS), np.int64)
+            for first in range(start, stop, step):
+                _add_rows(
+                    bins, gradients.entries[tree, first : min(first + step, stop)], wide, sums
+                )
+            by_bin = sums.reshape(2, n_features, N_BINS).transpose(2, 0, 1)
+            histograms[segment, tree, :, :, :n_features] = by_bin
+
+
+def _add_rows(bins: Bins, entries: np.ndarray, wide: np.ndarray | None, sums: np.ndarray) -> None:
+    n_features = len(bins.by_column)
+    rows = entries & 0xFFFFFFFF
+    cells = bins.by_row.take(rows, axis=0)[:, :n_features].T.astype(np.intp, order="C")
+    cells += np.arange(n_features)[:, None] * N_BINS
+
+    def add(total: np.ndarray, values: np.ndarray) -> None:
+        np.add.at(total, cells.ravel(), np.tile(values, n_features))
+
+    if wide is not None:
+        add(sums[0], wide[rows, 0])
+        add(sums[1], wide[rows, 1])
+        return
+    # One pass sums both: so few rows cannot carry from the low half into the high one.
+    pairs = np.zeros_like(sums[0])
+    add(pairs, entries >> 48 << 32 | entries >> 32 & 0xFFFF)
+    sums[0] += pairs >> 32
+    sums[1] += pairs & 0xFFFFFFFF

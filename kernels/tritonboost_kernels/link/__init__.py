@@ -1,0 +1,1 @@
+"""Turn raw predictions into probabilities, classes and other outputs."""

@@ -1,0 +1,24 @@
+import numpy as np
+
+from tritonboost_kernels.common.elementary.reference import exp64, log64
+
+
+def apply_link(link: str, raw: np.ndarray, result: np.ndarray) -> None:
+    """Fill `result` from `raw`, float64 (rows, outputs).
+
+    "exponent" keeps the shape. "probability" and "log_probability" give one column for each class,
+    and "class" one integer column with the likeliest, the lowest in a tie. A single output is the
+    margin of the second of two classes, beside a margin of 0 for the first.
+    """
+    if link == "exponent":
+        result[:] = exp64(raw)
+        return
+    if raw.shape[1] == 1:
+        raw = np.hstack([np.zeros_like(raw), raw])
+    if link == "class":
+        result[:, 0] = raw.argmax(axis=1)
+        return
+    shifted = raw - raw.max(axis=1, keepdims=True)
+    odds = exp64(shifted)
+    total = np.cumsum(odds, axis=1)[:, -1:]  # unlike a sum, in a fixed order
+    result[:] = odds / total if link == "probability" else shifted - log64(total)

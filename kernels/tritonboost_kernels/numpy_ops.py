@@ -1,0 +1,16 @@
+"""Every op's NumPy reference. Together they are the CPU backend."""
+
+from tritonboost_kernels.bin_features.reference import bin_features
+from tritonboost_kernels.choose_cuts.reference import choose_cuts
+from tritonboost_kernels.evaluate.reference import find_leaves, sum_leaves
+from tritonboost_kernels.finish_trees.reference import finish_trees
+from tritonboost_kernels.gradients.reference import compute_gradients
+from tritonboost_kernels.histogram.reference import build_histograms
+from tritonboost_kernels.link.reference import apply_link
+from tritonboost_kernels.open_children.reference import open_children
+from tritonboost_kernels.partition.reference import partition_rows
+from tritonboost_kernels.plant_roots.reference import plant_roots
+from tritonboost_kernels.round_gradients.reference import round_gradients
+from tritonboost_kernels.scan.reference import scan_histograms
+from tritonboost_kernels.split_nodes.reference import split_nodes
+from tritonboost_kernels.walk.reference import walk_trees

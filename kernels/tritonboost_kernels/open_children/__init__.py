@@ -1,0 +1,1 @@
+"""List the new children and plan their histograms."""

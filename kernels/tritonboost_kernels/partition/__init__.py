@@ -1,0 +1,1 @@
+"""Move the rows of split nodes to their children."""

@@ -1,0 +1,73 @@
+import torch
+import triton.language as tl
+
+from tritonboost_kernels.common.routing.kernel import goes_left, split_feature
+from tritonboost_kernels.common.segments.kernel import find_segment
+from tritonboost_kernels.records import Bins, Nodes, Segments
+from tritonboost_kernels.tuning import config, size_class, tuned
+
+
+@tuned(
+    [config(4, BLOCK_ROWS=256), config(4, BLOCK_ROWS=1024), config(8, BLOCK_ROWS=2048)],
+    key=["size_class", "segment_class"],
+    reset_to_zero=["child_sizes_ptr"],
+)
+def _partition_kernel(
+    by_column_ptr, splits_ptr, to_partition, entries_ptr, child_sizes_ptr, n_rows, capacity,
+    size_class, segment_class, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    """One program per block of one segment. Segment s starts at block `before // BLOCK_ROWS + s`."""
+    block, tree = tl.program_id(0), tl.program_id(1).to(tl.int64)
+    root = tree * capacity
+    n_segments = tl.load(to_partition.size + tree)
+    last_position = (block + 1).to(tl.int64) * BLOCK_ROWS - 1
+    segment = find_segment(to_partition.before + root, n_segments, last_position, BLOCK_ROWS)
+    node = tl.load(to_partition.node + root + segment)
+    start = tl.load(to_partition.start + root + segment)
+    length = tl.load(to_partition.stop + root + segment) - start
+    block -= tl.load(to_partition.before + root + segment) // BLOCK_ROWS + segment
+
+    if (n_segments > 0) & (block < tl.cdiv(length, BLOCK_ROWS)):
+        entries_ptr += tree * 2 * n_rows
+        count = tl.minimum(length - block * BLOCK_ROWS, BLOCK_ROWS)
+        index = tl.arange(0, BLOCK_ROWS)
+        entry = tl.load(entries_ptr + start + block * BLOCK_ROWS + index, index < count, 0)
+        split = tl.load(splits_ptr + root + node)
+        bins = tl.load(
+            by_column_ptr + split_feature(split).to(tl.int64) * n_rows + entry.to(tl.int32)
+        )
+        is_left = goes_left(bins, split) & (index < count)
+        lefts = tl.cumsum(is_left.to(tl.int32), 0)
+        n_left = tl.sum(is_left.to(tl.int32))
+
+        # The left child fills from the front and the right one from the back, so a block can claim
+        # its places without knowing where the two will meet.
+        sizes_ptr = child_sizes_ptr.to(tl.pointer_type(tl.int64)) + root + segment
+        claimed = tl.atomic_add(
+            sizes_ptr, (count - n_left).to(tl.int64) << 32 | n_left, sem="relaxed"
+        )
+        front = claimed.to(tl.int32)
+        back = length - (claimed >> 32).to(tl.int32) - (count - n_left)
+        target_ptr = entries_ptr + tl.where(start < n_rows, start + n_rows, start - n_rows)
+        tl.store(
+            target_ptr + tl.where(is_left, front + lefts - 1, back + index - lefts),
+            entry,
+            index < count,
+        )
+
+
+def partition_rows(
+    bins: Bins,
+    nodes: Nodes,
+    to_partition: Segments,
+    entries: torch.Tensor,
+    child_sizes: torch.Tensor,
+    *,
+    max_segments: int,
+) -> None:
+    n_rows = len(bins.by_row)
+    n_trees, capacity = nodes.left.shape
+    _partition_kernel[lambda tile: (n_rows // tile["BLOCK_ROWS"] + max_segments, n_trees)](
+        bins.by_column, nodes.split, to_partition, entries, child_sizes, n_rows, capacity,
+        size_class(n_trees * n_rows), size_class(max_segments),
+    )  # fmt: skip

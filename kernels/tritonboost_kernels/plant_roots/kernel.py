@@ -1,0 +1,70 @@
+import torch
+import triton.language as tl
+
+from tritonboost_kernels.records import Gradients, Level, Nodes, Rules, Segments
+from tritonboost_kernels.tuning import config, tuned
+
+
+@tuned([config(1)], key=[])  # a few scalars for each tree: there is nothing to choose
+def _plant_roots_kernel(
+    scales_ptr, totals_ptr, maxima_ptr, settings, rules, nodes, level, to_build, n_rows, capacity
+):
+    """One program per tree."""
+    tree = tl.program_id(0)
+    gradient_scale = tl.load(scales_ptr + 2 * tree)
+    hessian_scale = tl.load(scales_ptr + 2 * tree + 1)
+    largest = tl.load(maxima_ptr + 2 * tree).to(tl.float32, bitcast=True).to(tl.float64)
+    gradient = tl.load(totals_ptr + 2 * tree)
+    hessian = tl.load(totals_ptr + 2 * tree + 1)
+    weight_scale = gradient_scale / hessian_scale
+    gain_scale = gradient_scale * weight_scale
+    reg_lambda = tl.load(settings.reg_lambda + tree) * hessian_scale
+    reg_alpha = tl.load(settings.reg_alpha + tree) * gradient_scale
+    min_child_weight = tl.maximum(tl.load(settings.min_child_weight + tree) * hessian_scale, 1.0)
+    max_delta_step = tl.load(settings.max_delta_step + tree) * weight_scale
+    gamma = tl.load(settings.gamma + tree) * gain_scale
+    least_gain = tl.load(settings.least_gain + tree) * tl.minimum(largest * largest, 1.0)
+    tl.store(rules.reg_lambda + tree, reg_lambda)
+    tl.store(rules.reg_alpha + tree, reg_alpha)
+    tl.store(rules.min_child_weight + tree, min_child_weight)
+    tl.store(rules.max_delta_step + tree, max_delta_step)
+    tl.store(rules.gamma + tree, gamma)
+    tl.store(rules.least_gain + tree, least_gain * gain_scale)
+
+    root = tree.to(tl.int64) * capacity
+    tl.store(nodes.n_splits + tree, 0)
+    tl.store(nodes.left + root, 0)
+    tl.store(nodes.best + root, 0)
+    tl.store(nodes.start + root, 0)
+    tl.store(nodes.stop + root, n_rows)
+    tl.store(nodes.slot + root, 0)
+    tl.store(nodes.sums + 2 * root, gradient)
+    tl.store(nodes.sums + 2 * root + 1, hessian)
+
+    tl.store(level.size + tree, 1)
+    tl.store(level.node + root, 0)
+    tl.store(level.slot + root, 0)
+    tl.store(level.sibling_slot + root, -1)
+
+    tl.store(to_build.size + tree, 1)
+    tl.store(to_build.n_rows + tree, n_rows)
+    tl.store(to_build.node + root, 0)
+    tl.store(to_build.start + root, 0)
+    tl.store(to_build.stop + root, n_rows)
+    tl.store(to_build.before + root, 0)
+
+
+def plant_roots(
+    gradients: Gradients,
+    maxima: torch.Tensor,
+    settings: Rules,
+    rules: Rules,
+    nodes: Nodes,
+    level: Level,
+    to_build: Segments,
+) -> None:
+    n_trees, capacity = nodes.left.shape
+    _plant_roots_kernel[(n_trees,)](
+        gradients.scales, gradients.totals, maxima, settings, rules, nodes, level, to_build,
+        gradients.entries.shape[1] // 2, capacity,
+    )  # fmt: skip

@@ -1,0 +1,110 @@
+"""The arrays that ops hand to each other: NumPy arrays for references, tensors for kernels.
+
+The trees of one round, one for each output, grow side by side, so most arrays start with a tree
+axis. Every per-node array and list is `(trees, capacity)`, and one offset serves them all.
+"""
+
+from typing import Any, NamedTuple
+
+Array = Any
+
+N_BINS = 256
+MISSING_BIN = 255  # in a feature with missing values; elsewhere an ordinary bin
+GROUP_FEATURES = 16  # features that one histogram program sums
+PLANE_BITS = 15  # magnitude bits that a histogram sums in one pass
+PLANE_ROWS = 1 << 16  # rows of one plane whose sum fits an int32
+NOISE_BITS = 16  # random bits that round one value
+MAX_ROWS = (1 << 30) - 1  # positions in both halves of `Gradients.entries` fit an int32
+MAX_FEATURES = 1 << 21  # a split's code, and an offset in a histogram, fit an int32
+
+
+def padded_width(n_features: int) -> int:
+    """`n_features` rounded up to whole groups."""
+    return -(-n_features // GROUP_FEATURES) * GROUP_FEATURES
+
+
+class Bins(NamedTuple):
+    """A table as bytes, stored twice: histograms read rows, routing reads columns."""
+
+    by_row: Array  # uint8 (rows, padded width)
+    by_column: Array  # uint8 (features, rows)
+    n_cuts: Array  # int32 (features,)
+    has_missing: Array  # int32 (features,), 0 or 1
+
+
+class Gradients(NamedTuple):
+    """Gradients and hessians as integers: the real value times the tree's scale."""
+
+    # int64 (trees, 2 * rows): gradient << 48 | hessian << 32 | row. A node's entries lie together
+    # in one half, and partitioning writes its children's to the same place in the other half.
+    entries: Array
+    wide: Array | None  # int64 (trees, rows, 2) in high precision, where an entry is just the row
+    scales: Array  # float64 (trees, 2), powers of two
+    totals: Array  # int64 (trees, 2)
+
+
+class Rules(NamedTuple):
+    """The regularisers, each float64 (trees,), in real units or in a tree's integer units."""
+
+    reg_lambda: Array
+    reg_alpha: Array
+    min_child_weight: Array
+    max_delta_step: Array
+    gamma: Array
+    least_gain: Array
+
+
+class Nodes(NamedTuple):
+    """The pool of growing trees. Node 0 is the root; children are numbered as they are made."""
+
+    n_splits: Array  # int32 (trees,); a tree has twice as many nodes and one more
+    left: Array  # int32: the left child, or 0 in a leaf; the right child is the next node
+    split: Array  # int32: see `common.routing`
+    best: Array  # int64: the best candidate found by the scan, 0 if none; see `common.routing`
+    sums: Array  # int64 (trees, capacity, 2): gradient and hessian
+    start: Array  # int32: the node's range in `Gradients.entries`
+    stop: Array
+    slot: Array  # int32: where the node's histogram is kept
+
+
+class Level(NamedTuple):
+    """The list of open nodes, which the scan scores next."""
+
+    size: Array  # int32 (trees,)
+    node: Array  # int32
+    slot: Array  # int32: the node's histogram, or its parent's if there is a `sibling_slot`
+    sibling_slot: Array  # int32: the histogram to subtract, or -1
+
+
+class Segments(NamedTuple):
+    """A list of nodes with their entries laid end to end, for programs to share evenly."""
+
+    size: Array  # int32 (trees,)
+    n_rows: Array  # int32 (trees,): in all segments together
+    node: Array  # int32
+    start: Array  # int32: the range in `Gradients.entries`
+    stop: Array
+    before: Array  # int32: rows in earlier segments
+
+
+class GrownTrees(NamedTuple):
+    """Finished trees that still split on bins: `(rounds, outputs, capacity)`."""
+
+    n_nodes: Array  # int32 (rounds, outputs)
+    left: Array  # int32
+    split: Array  # int32
+    value: Array  # float32, with the learning rate applied
+    gain: Array  # float64, since it grows with the square of the targets
+    cover: Array  # float64: the sum of hessians
+
+
+class Forest(NamedTuple):
+    """Trees that split on raw features, end to end. Tree t adds to output t % outputs."""
+
+    roots: Array  # int64 (trees + 1,): each tree's first node, then the number of nodes
+    depth: Array  # int32 (trees,)
+    left: Array  # int32, counted from the tree's root; 0 in a leaf
+    feature: Array  # int32
+    threshold: Array  # float32; smaller values go left
+    default_left: Array  # uint8: 1 if NaN goes left
+    value: Array  # float64

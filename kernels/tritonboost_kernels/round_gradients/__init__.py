@@ -1,0 +1,1 @@
+"""Round gradients to integers, whose sums do not depend on order."""

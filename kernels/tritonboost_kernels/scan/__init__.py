@@ -1,0 +1,1 @@
+"""Subtract siblings' histograms and find each node's best split."""

@@ -1,0 +1,1 @@
+"""Give children to the nodes whose best split is worth taking."""

@@ -1,0 +1,16 @@
+"""Every op's Triton kernel, with the name and arguments of its reference."""
+
+from tritonboost_kernels.bin_features.kernel import bin_features
+from tritonboost_kernels.choose_cuts.kernel import choose_cuts
+from tritonboost_kernels.evaluate.kernel import find_leaves, sum_leaves
+from tritonboost_kernels.finish_trees.kernel import finish_trees
+from tritonboost_kernels.gradients.kernel import compute_gradients
+from tritonboost_kernels.histogram.kernel import build_histograms
+from tritonboost_kernels.link.kernel import apply_link
+from tritonboost_kernels.open_children.kernel import open_children
+from tritonboost_kernels.partition.kernel import partition_rows
+from tritonboost_kernels.plant_roots.kernel import plant_roots
+from tritonboost_kernels.round_gradients.kernel import round_gradients
+from tritonboost_kernels.scan.kernel import scan_histograms
+from tritonboost_kernels.split_nodes.kernel import split_nodes
+from tritonboost_kernels.walk.kernel import walk_trees

@@ -1,0 +1,1 @@
+"""Add new trees to the training margins."""

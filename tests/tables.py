@@ -1,0 +1,62 @@
+"""Small random problems, and what tests do with the models fitted to them."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tritonboost import TritonBoostClassifier, TritonBoostRegressor
+
+HAS_GPU = torch.cuda.is_available()
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+TASKS = ["regression", "binary", "multiclass"]
+
+
+def make_table(task="regression", n_rows=300, n_features=4, *, missing=0.0, levels=None, seed=0):
+    """X and y. With `missing`, every second column has NaN; with `levels`, values are that few."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_features))
+    if levels:
+        X = (rng.integers(0, levels, X.shape) - levels // 2) * 4 / levels
+    signal = np.sin(2 * X[:, 0]) + X[:, 1 % n_features] * X[:, -1] + 0.3 * rng.normal(size=n_rows)
+    gaps = (rng.random(X.shape) < missing) & (np.arange(n_features) % 2 == 0)
+    signal += gaps[:, 0]
+    X[gaps] = np.nan
+    y = {
+        "regression": signal.astype(np.float32),
+        "binary": (signal > 0.2).astype(int),
+        "multiclass": np.digitize(signal, [-0.4, 0.5]),
+    }[task]
+    return X.astype(np.float32), y
+
+
+def make_weights(n_rows, seed=0):
+    return np.random.default_rng(seed).uniform(0.2, 3, n_rows).astype(np.float32)
+
+
+def make_estimator(task="regression", **parameters):
+    kind = TritonBoostRegressor if task == "regression" else TritonBoostClassifier
+    return kind(**{"n_estimators": 5, "max_depth": 3, "device": "cpu"} | parameters)
+
+
+def file_bytes(estimator):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        estimator.model_.save(path)
+        return path.read_bytes()
+
+
+def saved_trees(estimator):
+    return json.loads(file_bytes(estimator))["trees"]
+
+
+def used_features(estimator):
+    return {
+        feature
+        for tree in saved_trees(estimator)
+        for feature, left in zip(tree["feature"], tree["left"], strict=True)
+        if left
+    }

@@ -1,0 +1,91 @@
+"""What only a real GPU can show: tensors that stay there, memory, and the sanitizer's verdict."""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tables import file_bytes, make_estimator, make_table, make_weights, needs_gpu
+
+pytestmark = needs_gpu
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+@pytest.mark.parametrize("device", ["auto", "cpu"])
+def test_gpu_input_gives_the_same_model_and_gpu_output(library, device):
+    X, y = make_table("multiclass", 500, missing=0.1)
+    y, weights = 10 * y, make_weights(500) * (np.arange(500) % 5 > 0)
+    convert = (
+        pytest.importorskip("cupy").asarray
+        if library == "cupy"
+        else lambda a: torch.tensor(a).cuda()
+    )
+    on_host = make_estimator("multiclass").fit(X, y, weights)
+    estimator = make_estimator("multiclass", device=device)
+    estimator.fit(convert(X.T.astype(np.float64)).T, convert(y), convert(weights))
+    assert file_bytes(estimator) == file_bytes(on_host)
+    for method in "predict", "predict_proba":
+        result = getattr(estimator, method)(convert(X))
+        assert type(result) is type(convert(X)) and torch.from_dlpack(result).is_cuda
+        np.testing.assert_array_equal(torch.from_dlpack(result).cpu(), getattr(on_host, method)(X))
+    assert estimator.predict_proba(convert(X[:0])).shape == (0, 3)
+
+
+def test_lossy_gpu_columns_are_named():
+    X = torch.tensor([[1e300, 1e9], [0, 1e9 + 1]], dtype=torch.float64, device="cuda")
+    with pytest.warns(UserWarning) as caught:
+        make_estimator(device="cuda").fit(X, [0, 1])
+    assert [str(each.message)[:12] for each in caught] == ["Column 0 has", "Column 1 var"]
+
+
+def test_fits_leave_no_device_memory_in_use():
+    before = torch.cuda.memory_allocated()
+    kept = []
+    for index in range(12):
+        task = ["regression", "multiclass"][index % 2]
+        X, y = make_table(task, 500 + 3000 * index, 2 + index)
+        kept.append(make_estimator(task, device="cuda", max_depth=1 + index % 7).fit(X, y))
+        kept[-1].predict(X)
+    assert torch.cuda.memory_allocated() == before
+
+
+def test_lack_of_memory_is_an_error_with_the_size_and_the_process_goes_on():
+    X, y = make_table(n_rows=200_000, n_features=200)
+    before = torch.cuda.memory_allocated()
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB") as caught:
+        make_estimator(device="cuda", max_depth=40).fit(X, y)
+    assert torch.cuda.memory_allocated() == before, caught
+    assert make_estimator(device="cuda").fit(X[:500], y[:500]).score(X[:500], y[:500]) > 0.2
+
+
+def test_a_gpu_that_is_not_there_is_an_error():
+    with pytest.raises(RuntimeError, match="finds only"):
+        make_estimator(device="cuda:99").fit(*make_table())
+
+
+def test_threads_may_fit_at_once():
+    X, y = make_table(n_rows=2000)
+    with ThreadPoolExecutor(4) as pool:
+        files = set(
+            pool.map(lambda _: file_bytes(make_estimator(device="cuda").fit(X, y)), range(8))
+        )
+    assert files == {file_bytes(make_estimator().fit(X, y))}
+
+
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
+def test_the_sanitizer_finds_nothing(tool):
+    # Without torch's allocator each array has its own bounds for the sanitizer to watch.
+    environment = os.environ | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
+    command += [sys.executable]
+    script = Path(__file__).with_name("launch_everything.py")
+    run = subprocess.run([*command, script], env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-4000:] + run.stderr[-4000:]

@@ -1,0 +1,119 @@
+"""Run an op's kernel beside its reference, under every tuning config, and demand equal arrays."""
+
+import copy
+import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+from triton.runtime import Autotuner
+
+from tables import HAS_GPU
+from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.boosting import train
+from tritonboost.data.training_set import read_training_set
+from tritonboost.objectives.losses import choose_objective
+from tritonboost.parameters import resolve_parameters
+from tritonboost_kernels import numpy_ops, triton_ops
+from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
+
+OPS = sorted(name for name in vars(numpy_ops) if not name.startswith("_"))
+DEVICE = "cuda" if HAS_GPU else "cpu"
+_GUARD = 64  # elements on either side of each array, which no kernel may touch
+
+
+def kernels_of(op):
+    module = sys.modules[getattr(triton_ops, op).__module__]
+    return [each for each in vars(module).values() if isinstance(each, Autotuner)]
+
+
+@contextmanager
+def only_config(kernels, index):
+    everything = [kernel.configs for kernel in kernels]
+    for kernel in kernels:
+        kernel.configs = [kernel.configs[index % len(kernel.configs)]]
+    try:
+        yield
+    finally:
+        for kernel, configs in zip(kernels, everything, strict=True):
+            kernel.configs = configs
+
+
+def check_twins(op, *arguments, every_config=True, kernel_options=None, **options):
+    """The reference runs on `arguments` themselves, so the caller can go on with its results."""
+    before = copy.deepcopy(arguments)
+    getattr(numpy_ops, op)(*arguments, **options)
+    expected = _settled(op, copy.deepcopy(arguments))
+    kernels = kernels_of(op)
+    for index in range(max(len(kernel.configs) for kernel in kernels) if every_config else 1):
+        buffers = []
+        tensors = _map_arrays(before, lambda array, into=buffers: _guarded(array, into))
+        with only_config(kernels, index):
+            getattr(triton_ops, op)(*tensors, **options, **(kernel_options or {}))
+        for buffer in buffers:
+            assert (buffer[:_GUARD] == 111).all() and (buffer[-_GUARD:] == 111).all()
+        found = _settled(op, _map_arrays(tensors, lambda tensor: tensor.cpu().numpy()))
+        for (name, array), (_, wanted) in zip(_arrays(found), _arrays(expected), strict=True):
+            message = f"{op}, config {index}, argument {name}"
+            np.testing.assert_array_equal(array, wanted, err_msg=message, strict=True)
+            if array.dtype.kind == "f":
+                np.testing.assert_array_equal(
+                    np.signbit(array[array == 0]), np.signbit(wanted[array == 0])
+                )
+
+
+def fit_with(replacements, X, y, weights=None, **parameters):
+    """A NumPy fit in which some ops are replaced, so that they meet the states of real training."""
+    backend = NumPyBackend()
+    backend.ops = SimpleNamespace(**{op: getattr(numpy_ops, op) for op in OPS} | replacements)
+    data = read_training_set(X, y, weights, classify=y.dtype.kind == "i")
+    objective = choose_objective(None, data.classes)
+    return train(data, objective, resolve_parameters(parameters), backend)
+
+
+def _guarded(array, buffers):
+    values = torch.from_numpy(np.array(array, order="C"))
+    buffers.append(torch.full((array.size + 2 * _GUARD,), 111, dtype=values.dtype, device=DEVICE))
+    return buffers[-1][_GUARD:-_GUARD].view(array.shape).copy_(values)
+
+
+def _map_arrays(value, function):
+    if isinstance(value, np.ndarray | torch.Tensor):
+        return function(value)
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(_map_arrays(each, function) for each in value)
+    return value
+
+
+def _arrays(value, name=""):
+    if isinstance(value, np.ndarray):
+        yield name, value
+    elif isinstance(value, tuple):
+        for field, each in zip(getattr(value, "_fields", range(len(value))), value, strict=True):
+            yield from _arrays(each, f"{name}.{field}")
+
+
+def _settled(op, arguments):
+    """Blank out what an op's contract leaves open."""
+    if op == "build_histograms":
+        bins, _, to_build, histograms = arguments
+        histograms[..., len(bins.n_cuts) :] = 0
+        histograms[np.arange(len(histograms))[:, None] >= to_build.size] = 0
+    elif op == "scan_histograms":
+        _, _, level, _, nodes, left_sums = arguments
+        is_result = np.zeros(left_sums.shape[:3], bool)
+        for tree, size in enumerate(level.size):
+            gain, split = decode_candidate(nodes.best[tree, level.node[tree, :size]])
+            is_result[tree, np.flatnonzero(gain), decode_split(split[gain > 0])[0]] = True
+        left_sums[~is_result] = 0
+    elif op == "partition_rows":
+        bins, _, segments, entries, child_sizes = arguments
+        for tree, size in enumerate(segments.size):
+            for start, (n_left, n_right) in zip(
+                segments.start[tree, :size], child_sizes[tree], strict=False
+            ):
+                moved = entries[tree, (start + len(bins.by_row)) % entries.shape[1] :]
+                moved[:n_left].sort()
+                moved[n_left : n_left + n_right].sort()
+    return arguments

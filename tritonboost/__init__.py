@@ -1,0 +1,7 @@
+"""Gradient-boosted trees on the GPU, with every hot loop a Triton kernel."""
+
+from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
+from tritonboost.model.model import Model, load
+
+__version__ = "0.1.0"
+__all__ = ["Model", "TritonBoostClassifier", "TritonBoostRegressor", "load"]

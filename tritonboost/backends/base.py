@@ -1,0 +1,56 @@
+"""What training and prediction need from a device."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from types import ModuleType
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from tritonboost_kernels.records import Array
+
+
+class Backend(ABC):
+    """A set of ops and the memory that they work on."""
+
+    name: str  # as the `device` parameter spells it
+    ops: ModuleType
+    batch_bytes: int  # for the trees that grow side by side; it never changes a model
+
+    @abstractmethod
+    def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array: ...
+
+    @abstractmethod
+    def upload(self, array: Array, rows: np.ndarray | None = None) -> Array:
+        """A host array or a GPU tensor, or just its `rows`, here and row-major. May be no copy."""
+
+    @abstractmethod
+    def sort_columns(self, table: Array) -> tuple[Array, Array]:
+        """Each column in rising order with NaN last, and its rows: both (columns, rows)."""
+
+    @abstractmethod
+    def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
+        """A faster way to call `step` again and again. Whatever varies must live in arrays."""
+
+    @abstractmethod
+    def running(self, needed_bytes: int) -> AbstractContextManager[None]:
+        """The context for any work here. Lack of memory leaves it as a `MemoryError`."""
+
+    def all_reduce(
+        self, array: Array, operation: Literal["sum", "max"] = "sum", *, in_place: bool = True
+    ) -> Array:
+        """Combine an array of integers, here or on the host, over all workers. There is one."""
+        return array
+
+    def out_of_memory(self, needed_bytes: int) -> MemoryError:
+        return MemoryError(
+            f"Out of memory on {self.name}: this needs about {needed_bytes / 1e9:,.2f} GB. "
+            "Use fewer rows or features, or a smaller max_depth."
+        )
+
+
+def to_host(array: Array) -> np.ndarray:
+    """An array of any backend as a NumPy array, without a copy if it is on the host."""
+    return array if isinstance(array, np.ndarray) else array.cpu().numpy()

@@ -1,0 +1,38 @@
+"""The CPU backend: the ops' NumPy references."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import numpy.typing as npt
+
+from tritonboost.backends.base import Backend, to_host
+from tritonboost_kernels import numpy_ops
+from tritonboost_kernels.records import Array
+
+
+class NumPyBackend(Backend):
+    name = "cpu"
+    ops = numpy_ops
+    batch_bytes = 64 << 20
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:
+        return np.zeros(shape, dtype)
+
+    def upload(self, array: Array, rows: np.ndarray | None = None) -> np.ndarray:
+        return np.ascontiguousarray(to_host(array if rows is None else array[rows]))
+
+    def sort_columns(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        columns = np.ascontiguousarray(table.T)
+        order = np.argsort(columns)
+        return np.take_along_axis(columns, order, axis=1), order
+
+    def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
+        return step
+
+    @contextmanager
+    def running(self, needed_bytes: int) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError as error:
+            raise self.out_of_memory(needed_bytes) from error

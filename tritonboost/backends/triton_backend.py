@@ -1,0 +1,98 @@
+"""The GPU backend: Triton kernels on torch's memory. On a CPU device they need the interpreter."""
+
+import math
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import numpy.typing as npt
+import torch
+
+from tritonboost.backends.base import Backend
+from tritonboost_kernels import triton_ops
+from tritonboost_kernels.records import Array
+
+# Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
+_LAUNCH_LOCK = threading.RLock()
+
+
+class TritonBackend(Backend):
+    ops = triton_ops
+    batch_bytes = 1 << 30
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self.name = str(device)
+        self._on_gpu = device.type == "cuda"
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> torch.Tensor:
+        return torch.zeros(shape, dtype=getattr(torch, np.dtype(dtype).name), device=self.device)
+
+    def upload(self, array: Array, rows: np.ndarray | None = None) -> torch.Tensor:
+        if not isinstance(array, np.ndarray):
+            return (array if rows is None else array[rows]).to(self.device).contiguous()
+        # torch fills a pinned block on all cores, while the one before is still on its way.
+        source = _as_tensor(array)
+        if rows is None:
+            pinned = torch.empty_like(source, pin_memory=self._on_gpu).copy_(source)
+        else:
+            pinned = source.new_empty((len(rows), *source.shape[1:]), pin_memory=self._on_gpu)
+            torch.index_select(source, 0, torch.from_numpy(rows), out=pinned)
+        return pinned.to(self.device, non_blocking=True).contiguous()
+
+    def sort_columns(self, table: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        # A radix sort would put NaN with its sign bit set first, so all NaN become the same one.
+        columns = table.T.contiguous().nan_to_num(math.nan, math.inf, -math.inf)
+        values, order = torch.sort(columns)
+        return values, order
+
+    def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
+        return _Replay(step) if self._on_gpu else step
+
+    @contextmanager
+    def running(self, needed_bytes: int) -> Iterator[None]:
+        try:
+            with _LAUNCH_LOCK, torch.cuda.device(self.device if self._on_gpu else -1):
+                yield
+        except torch.OutOfMemoryError as error:
+            traceback.clear_frames(error.__traceback__)  # they hold what was allocated so far
+            raise self.out_of_memory(needed_bytes) from error
+
+
+def _as_tensor(array: np.ndarray) -> torch.Tensor:
+    if any(stride < 0 or stride % array.itemsize for stride in array.strides):
+        array = array.copy()  # torch has no such strides
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # we only read it
+        return torch.from_numpy(array)
+
+
+class _Replay:
+    """Runs a step once as it is, which compiles and tunes its kernels, then as a CUDA graph."""
+
+    def __init__(self, step: Callable[[], None]) -> None:
+        self._step = step
+        self._tuned = False
+        self._graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self) -> None:
+        if not self._tuned:
+            self._step()
+            self._tuned = True
+            return
+        if self._graph is None:
+            self._graph = self._capture()
+        self._graph.replay()
+
+    def _capture(self) -> torch.cuda.CUDAGraph:
+        # `torch.cuda.graph` would also empty the allocator's cache, at the next fit's cost.
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                self._step()
+            finally:
+                graph.capture_end()
+        return graph

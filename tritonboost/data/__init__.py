@@ -1,0 +1,1 @@
+"""Tables in: checks, targets and bins."""

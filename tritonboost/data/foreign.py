@@ -1,0 +1,33 @@
+"""Arrays of torch, CuPy and other libraries that speak DLPack."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from tritonboost_kernels.records import Array
+
+
+def is_foreign(data: object) -> bool:
+    speaks_dlpack = hasattr(data, "__dlpack_device__") and hasattr(data, "ndim")
+    return speaks_dlpack and not isinstance(data, np.ndarray)
+
+
+def read_foreign(data: Any) -> Array:
+    """A NumPy array if `data` is on the host, else a torch tensor. Memory is shared."""
+    import torch
+
+    tensor = data.detach() if isinstance(data, torch.Tensor) else torch.from_dlpack(data)
+    if tensor.is_floating_point() and tensor.itemsize < 4:
+        tensor = tensor.float()  # NumPy lacks some of the short floats
+    return tensor if tensor.is_cuda else tensor.numpy()
+
+
+def return_like(result: Array, data: Any) -> Any:
+    """`result` on the GPU that holds `data`, in the same library."""
+    import torch
+
+    tensor = torch.as_tensor(result, device=read_foreign(data[:1]).device)
+    if isinstance(data, torch.Tensor):
+        return tensor
+    return sys.modules[type(data).__module__.partition(".")[0]].from_dlpack(tensor)

@@ -1,0 +1,51 @@
+"""The cast of features to float32, and warnings about what it loses."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from tritonboost.backends.base import to_host
+from tritonboost_kernels.records import Array
+
+_ROWS_AT_ONCE = 4096
+
+
+def narrow(source: Array, labels: Sequence[object], *, training: bool) -> Array:
+    """A matrix on the host or a GPU as float32. `labels` name its columns in warnings."""
+    if isinstance(source, np.ndarray):
+        with np.errstate(over="ignore"):
+            values = source.astype(np.float32, copy=False)
+    else:
+        values = source.float()
+    if values is source or source.itemsize < 4:
+        return values
+
+    def warn(column: int, problem: str) -> None:
+        warnings.warn(f"Column {labels[column]!r} {problem}. Rescale it.", stacklevel=2)
+
+    infinite = np.isinf(values) if isinstance(values, np.ndarray) else values.isinf()
+    if infinite.any():
+        for column in np.flatnonzero(to_host(infinite.any(0))):
+            if np.isfinite(to_host(source[:, column][infinite[:, column]])).any():
+                warn(column, "has values too large for float32, which become infinite")
+    if training:
+        for column in _constant_columns(values):
+            original = to_host(source[:, column])
+            if np.fmin.reduce(original) < np.fmax.reduce(original):
+                warn(column, "varies, but is constant as float32, so no tree can use it")
+    return values
+
+
+def _constant_columns(values: Array) -> list[int]:
+    """Most columns vary within their leading rows, so this seldom reads much."""
+    columns = np.arange(values.shape[1])
+    low = high = np.full(len(columns), np.nan, np.float32)
+    for first in range(0, len(values), _ROWS_AT_ONCE):
+        block = to_host(values[first : first + _ROWS_AT_ONCE, columns])
+        low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
+        constant = ~(low < high)
+        columns, low, high = columns[constant], low[constant], high[constant]
+        if len(columns) == 0:
+            break
+    return columns.tolist() if len(values) else []

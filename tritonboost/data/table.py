@@ -1,0 +1,142 @@
+"""The user's X as a float32 matrix."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+
+from tritonboost.data.foreign import is_foreign, read_foreign
+from tritonboost.data.narrowing import narrow
+from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
+
+_BLOCK_CELLS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Table:
+    """Features where the caller keeps them. The memory may be the caller's: never write to it."""
+
+    values: Array  # float32 (rows, features) with any strides: a NumPy array or a GPU tensor
+    names: tuple[str, ...] | None
+
+    @property
+    def on_gpu(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+
+def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
+    """Ranges of rows small enough to pass through a device one at a time."""
+    step = max(_BLOCK_CELLS // max(n_columns, 1), 1)
+    return (slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step))
+
+
+def read_training_table(X: Any) -> Table:
+    source, names = _open(X)
+    n_rows, n_features = shape = tuple(source.shape)
+    if n_rows == 0 or n_features == 0:
+        lacking = "feature" if n_features == 0 else "sample"
+        raise ValueError(f"X has 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required.")
+    if n_rows > MAX_ROWS or n_features > MAX_FEATURES:
+        raise ValueError(
+            f"X has shape {shape}; the limits are {MAX_ROWS:,} rows and {MAX_FEATURES:,} features."
+        )
+    return Table(_to_float32(source, names, training=True), names)
+
+
+def read_prediction_table(X: Any, n_features: int, names: tuple[str, ...] | None) -> Table:
+    """Columns are matched by name if both the model and X have names, else by position."""
+    source, found = _open(X)
+    if names is not None and found is not None:
+        if missing_or_extra := _describe_difference(names, found):
+            raise ValueError(f"X's columns are not those of training: {missing_or_extra}.")
+        place = {name: index for index, name in enumerate(found)}
+        source, found = source[:, [place[name] for name in names]], names
+    elif source.shape[1] != n_features:
+        raise ValueError(
+            f"X has {source.shape[1]} features, but TritonBoost is expecting {n_features} features "
+            "as input."
+        )
+    return Table(_to_float32(source, found, training=False), found)
+
+
+def _describe_difference(expected: Sequence[str], found: Sequence[str]) -> str:
+    differences = {"missing": set(expected) - set(found), "extra": set(found) - set(expected)}
+    return "; ".join(f"{kind} {sorted(names)}" for kind, names in differences.items() if names)
+
+
+def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
+    """A two-dimensional frame, sparse matrix or array, and the names of its columns."""
+    try:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+    except DuplicateError as error:
+        raise ValueError(f"X has duplicate column names. {error}") from None
+    if isinstance(frame, nw.DataFrame):
+        names = tuple(str(name) for name in frame.columns)
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise ValueError(f"X has duplicate column names: {repeated}.")
+        return frame, names
+
+    if is_foreign(X):
+        X = read_foreign(X)
+    elif not hasattr(X, "toarray"):
+        X = np.asanyarray(X)
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must have two dimensions, rows and features, but has shape {tuple(X.shape)}. "
+            "Reshape your data: X.reshape(-1, 1) for one feature, X.reshape(1, -1) for one row."
+        )
+    if "complex" in str(X.dtype):
+        raise ValueError("Complex data not supported.")
+    return X, None
+
+
+def _to_float32(source: Any, names: tuple[str, ...] | None, *, training: bool) -> Array:
+    labels = names or range(source.shape[1])
+    if isinstance(source, nw.DataFrame):
+        columns = map(_read_series, source.iter_columns(), labels)
+    elif isinstance(source, np.ndarray) and source.dtype.kind not in "biuf":
+        columns = map(_read_objects, source.T, labels)
+    else:
+        return narrow(_densify(source), labels, training=training)
+    values = np.empty(source.shape, np.float32, order="F")
+    for index, column in enumerate(columns):
+        values[:, index, None] = narrow(column[:, None], [labels[index]], training=training)
+    return values
+
+
+def _densify(source: Any) -> Array:
+    if hasattr(source, "toarray"):
+        return source.toarray()
+    if isinstance(source, np.ma.MaskedArray):
+        return np.where(source.mask, np.nan, source.data)
+    return np.asarray(source) if isinstance(source, np.ndarray) else source
+
+
+def _read_series(series: nw.Series, label: object) -> np.ndarray:
+    if series.dtype.is_numeric() or series.dtype == nw.Boolean:
+        values = series.to_numpy()
+        # Nulls among booleans, and decimals, come out as objects.
+        return values if values.dtype.kind in "biuf" else series.cast(nw.Float64).to_numpy()
+    if series.dtype in (nw.Object, nw.Unknown, nw.String):
+        present = ~series.is_null().to_numpy()
+        values = np.full(len(series), np.nan)
+        values[present] = _read_objects(series.to_numpy()[present].astype(object), label)
+        return values
+    raise TypeError(f"Column {label!r} has type {series.dtype}. Convert it to numbers, or drop it.")
+
+
+def _read_objects(values: np.ndarray, label: object) -> np.ndarray:
+    """Python numbers and None are accepted. Text is not, even if it spells a number."""
+    refused = (str, bytes, np.datetime64, np.timedelta64, complex)
+    kinds = {kind.__name__ for kind in set(map(type, values)) if issubclass(kind, refused)}
+    try:
+        if not kinds:
+            return values.astype(np.float64)
+        cause = f"it holds {', '.join(sorted(kinds))}"
+    except (TypeError, ValueError, OverflowError) as error:
+        cause = str(error)
+    raise TypeError(f"Column {label!r} is not numeric: {cause}. Convert it to numbers, or drop it.")

@@ -1,0 +1,1 @@
+"""The fitted ensemble, its evaluator and its file. Nothing here imports from training."""

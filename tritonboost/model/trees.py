@@ -1,0 +1,59 @@
+"""The nodes of many trees, end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tritonboost_kernels.records import Forest
+
+NODE_FIELDS: dict[str, type[np.generic]] = {
+    "left": np.int32,
+    "feature": np.int32,
+    "threshold": np.float32,
+    "default_left": np.uint8,
+    "value": np.float64,
+    "gain": np.float64,
+    "cover": np.float64,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """`docs/model-file.md` describes the fields."""
+
+    sizes: np.ndarray  # int64: the nodes in each tree
+    left: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    default_left: np.ndarray
+    value: np.ndarray
+    gain: np.ndarray
+    cover: np.ndarray
+
+    @staticmethod
+    def concatenate(parts: Sequence["Trees"]) -> "Trees":
+        names = ["sizes", *NODE_FIELDS]
+        return Trees(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    @property
+    def roots(self) -> np.ndarray:
+        """Each tree's first node, then the number of nodes."""
+        return np.cumsum(np.insert(self.sizes, 0, 0))
+
+    @cached_property
+    def forest(self) -> Forest:
+        """What the evaluator reads."""
+        roots = self.roots
+        depth = np.zeros(len(self.sizes), np.int32)
+        tree, node = np.arange(len(self.sizes)), roots[:-1]
+        while len(node):
+            is_split = self.left[node] > 0
+            tree, node = tree[is_split], node[is_split]
+            depth[tree] += 1
+            left = roots[tree] + self.left[node]
+            tree, node = np.tile(tree, 2), np.concatenate([left, left + 1])
+        return Forest(
+            roots, depth, self.left, self.feature, self.threshold, self.default_left, self.value
+        )

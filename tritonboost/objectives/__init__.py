@@ -1,0 +1,1 @@
+"""Losses: their domains, starting margins and links."""
