@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import log_loss, root_mean_squared_error
@@ -52,22 +53,23 @@ def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
     """On the CPU it gets one thread, as our NumPy backend has."""
     import xgboost
 
-    objective = {
+    objectives: dict[str, dict[str, Any]] = {
         "regression": {"objective": "reg:squarederror"},
         "binary": {"objective": "binary:logistic"},
         "multiclass": {"objective": "multi:softprob", "num_class": int(problem.y.max()) + 1},
-    }[problem.task]
+    }
     settings = {"device": device, "max_depth": problem.depth, "eta": LEARNING_RATE}
+    settings |= objectives[problem.task]
     if device == "cpu":
         matrix = xgboost.QuantileDMatrix(problem.X, problem.y, nthread=1)
-        return xgboost.train(settings | objective | {"nthread": 1}, matrix, rounds).inplace_predict
+        return xgboost.train(settings | {"nthread": 1}, matrix, rounds).inplace_predict
 
     import cupy
 
     # Given a table that is already uploaded, XGBoost bins it on the GPU: its fastest way.
     matrix = xgboost.QuantileDMatrix(cupy.asarray(problem.X), problem.y)
-    booster = xgboost.train(settings | objective, matrix, rounds)
-    return lambda X: booster.inplace_predict(cupy.asarray(X)).get()
+    booster = xgboost.train(settings, matrix, rounds)
+    return lambda X: cupy.asnumpy(booster.inplace_predict(cupy.asarray(X)))
 
 
 Fit = Callable[[Problem, int, str], Predictor]

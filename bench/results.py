@@ -4,9 +4,15 @@ import json
 import os
 import platform
 import statistics
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import torch
+import triton
+
+import tritonboost
 
 REPORTS = Path(__file__).parents[1] / "reports"
 RESULTS = REPORTS / "results"
@@ -22,14 +28,8 @@ def write_results(path: Path, **results: Any) -> None:
 
 
 def _describe_machine() -> dict[str, Any]:
-    import numpy
-    import torch
-    import triton
-    import xgboost
-
-    import tritonboost
-
-    modules = tritonboost, torch, triton, numpy, xgboost
+    peers = [sys.modules[name] for name in ("xgboost", "catboost") if name in sys.modules]
+    modules = [tritonboost, torch, triton, *peers]
     return {
         "card": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
         "cpu_cores": os.cpu_count(),

@@ -1,7 +1,6 @@
 """How every kernel is compiled and autotuned."""
 
 import inspect
-import statistics
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,8 +8,8 @@ import torch
 import triton
 import triton.language as tl
 
-_TRIALS = 5
-_HEAD_START_CYCLES = 400_000  # about 0.2 ms, longer than Python takes to launch a kernel
+_TRIALS = 4
+_HEAD_START_CYCLES = 1_000_000  # about 0.5 ms, longer than Python takes to launch a kernel
 
 
 def config(num_warps: int, maxnreg: int | None = None, **values: int) -> triton.Config:
@@ -61,4 +60,4 @@ def _time(launch: Callable[[], None], quantiles: Sequence[float]) -> list[float]
         launch()
         stop.record()
     torch.cuda.current_stream().synchronize()
-    return [statistics.median(start.elapsed_time(stop) for start, stop in trials)] * len(quantiles)
+    return [min(start.elapsed_time(stop) for start, stop in trials)] * len(quantiles)

@@ -35,7 +35,7 @@ LARGE = {
     "deep": (
         dict(n_rows=30_000, n_features=3, missing=0.1),
         False,
-        dict(max_depth=13, reg_lambda=0),
+        dict(max_depth=12, reg_lambda=0),
     ),
 }
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.sampling import SAMPLE_ROWS, sample_rows
+from tritonboost.data.sampling import sample_rows
 from tritonboost.data.table import Table, row_blocks
-from tritonboost_kernels.records import MISSING_BIN, N_BINS, Array, Bins, padded_width
+from tritonboost_kernels.records import MISSING_BIN, N_BINS, Bins, padded_width
 
 
 def bin_table(
@@ -13,9 +13,6 @@ def bin_table(
 ) -> tuple[Bins, np.ndarray]:
     """The bins, and the cuts as float32 (features, 256) on the host, padded with NaN."""
     n_rows, n_features = table.values.shape
-    rows = sample_rows(n_rows, seed)
-    sample = _gather_rows(table, rows, backend)
-    sample_weights = backend.upload(_integer_weights(weights, rows))
     bins = Bins(
         by_row=backend.zeros((n_rows, padded_width(n_features)), np.uint8),
         by_column=backend.zeros((n_features, n_rows), np.uint8),
@@ -24,7 +21,7 @@ def bin_table(
     )
     has_missing = np.zeros(n_features, bool)
     while True:
-        cuts = _choose_cuts(sample, sample_weights, has_missing, max_bin, backend)
+        cuts = _choose_cuts(table, weights, has_missing, max_bin, seed, backend)
         device_cuts = backend.upload(cuts)
         for block in row_blocks(n_rows, n_features):
             features = backend.upload(table.values[block])
@@ -40,14 +37,6 @@ def binning_bytes(n_rows: int, n_features: int) -> int:
     return n_rows * (n_features + padded_width(n_features))
 
 
-def _gather_rows(table: Table, rows: np.ndarray, backend: Backend) -> Array:
-    n_features = table.values.shape[1]
-    sample = backend.zeros((len(rows), n_features), np.float32)
-    for block in row_blocks(len(rows), n_features):
-        sample[block] = backend.upload(table.values, rows[block])
-    return sample
-
-
 def _integer_weights(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
     """From 1 to 2**32, so that running sums are exact on every device."""
     if weights is None:
@@ -57,16 +46,23 @@ def _integer_weights(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray
 
 
 def _choose_cuts(
-    sample: Array, weights: Array, has_missing: np.ndarray, max_bin: int, backend: Backend
+    table: Table,
+    weights: np.ndarray | None,
+    has_missing: np.ndarray,
+    max_bin: int,
+    seed: int,
+    backend: Backend,
 ) -> np.ndarray:
-    n_features = sample.shape[1]
+    n_rows, n_features = table.values.shape
+    rows = sample_rows(n_rows, seed)
+    sample_weights = backend.upload(_integer_weights(weights, rows))
     cuts = backend.zeros((n_features, N_BINS), np.float32)
     room = np.zeros(n_features, np.int32)
-    for block in row_blocks(n_features, SAMPLE_ROWS):
-        values, order = backend.sort_columns(sample[:, block])
+    for block in row_blocks(n_features, len(rows)):
+        values, order = backend.sort_columns(backend.upload(table.values[:, block], rows))
         room[block] = N_BINS - (has_missing[block] | np.isnan(to_host(values[:, -1])))
         limits = backend.upload(np.minimum(room[block], max_bin))
-        backend.ops.choose_cuts(values, order, weights, limits, cuts[block])
+        backend.ops.choose_cuts(values, order, sample_weights, limits, cuts[block])
 
     # Sorting closes the gaps. Adding zero turns -0 into 0, since sorts differ on their order.
     packed = np.sort(to_host(cuts), axis=1) + np.float32(0)

@@ -26,7 +26,7 @@ def narrow(source: Array, labels: Sequence[object], *, training: bool) -> Array:
 
     infinite = np.isinf(values) if isinstance(values, np.ndarray) else values.isinf()
     if infinite.any():
-        for column in np.flatnonzero(to_host(infinite.any(0))):
+        for column in np.flatnonzero(to_host(infinite.any(0))).tolist():
             if np.isfinite(to_host(source[:, column][infinite[:, column]])).any():
                 warn(column, "has values too large for float32, which become infinite")
     if training:

@@ -13,7 +13,7 @@ from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.narrowing import narrow
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
 
-_BLOCK_CELLS = 1 << 24
+_BLOCK_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)

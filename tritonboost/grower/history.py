@@ -1,4 +1,4 @@
-"""The trees grown so far. They wait on the device, so that the host need not wait for each round."""
+"""The trees grown so far. They gather on the device, so the host need not wait for each round."""
 
 import numpy as np
 

@@ -16,7 +16,7 @@ def _load_block(values_ptr, order_ptr, weights_ptr, index, n_rows):
     return value, present, present & ~(value == previous), weight
 
 
-@tuned([config(4, BLOCK_ROWS=512), config(16, BLOCK_ROWS=1024)])
+@tuned([config(8, BLOCK_ROWS=512), config(32, BLOCK_ROWS=2048)])
 def _choose_cuts_kernel(
     values_ptr, order_ptr, weights_ptr, limits_ptr, cuts_ptr, n_rows, size_class,
     BLOCK_ROWS: tl.constexpr,

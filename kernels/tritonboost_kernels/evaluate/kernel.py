@@ -5,7 +5,7 @@ import triton.language as tl
 from tritonboost_kernels.records import Forest
 from tritonboost_kernels.tuning import config, size_class, tuned
 
-_CONFIGS = [config(4, BLOCK_ROWS=128), config(4, BLOCK_ROWS=256)]
+_CONFIGS = [config(4, BLOCK_ROWS=128), config(16, BLOCK_ROWS=512)]
 
 
 @triton.jit

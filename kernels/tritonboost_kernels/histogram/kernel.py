@@ -80,11 +80,9 @@ def _sum_share(
         config(warps, maxnreg=64, BLOCK_ROWS=rows, per_processor=programs, least_rows=least)
         for warps, rows, programs, least in [
             (16, 1024, 2, 1024),
-            (16, 1024, 2, 256),
             (16, 1024, 1, 512),
             (16, 1024, 4, 1024),
-            (8, 512, 4, 1024),
-            (8, 512, 8, 1024),
+            (32, 2048, 1, 1024),
         ]
     ],
     key=_KEY,

@@ -34,8 +34,8 @@ def flush(slab, target_ptr, width, shift):
     """Add the slab to the histogram and leave it zero."""
     for base in range(0, N_BINS * GROUP_FEATURES, 1024):
         cell = base + tl.arange(0, 1024)
-        # An exchange, since a plain load might be served by a cache that atomics bypass.
-        pair = tl.atomic_xchg(slab + cell, tl.zeros([1024], tl.int64), sem="relaxed")
+        # Read by an atomic, since a plain load might be served by a cache that atomics bypass.
+        pair = tl.atomic_and(slab + cell, tl.zeros([1024], tl.int64), sem="relaxed")
         target = target_ptr + cell // GROUP_FEATURES * 2 * width + cell % GROUP_FEATURES
         tl.atomic_add(target, pair >> 32 << shift, pair != 0, sem="relaxed")
         tl.atomic_add(target + width, (pair & 0xFFFFFFFF) << shift, pair != 0, sem="relaxed")

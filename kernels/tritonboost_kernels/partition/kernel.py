@@ -8,7 +8,7 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 
 @tuned(
-    [config(4, BLOCK_ROWS=256), config(4, BLOCK_ROWS=1024), config(8, BLOCK_ROWS=2048)],
+    [config(4, BLOCK_ROWS=256), config(4, BLOCK_ROWS=512), config(4, BLOCK_ROWS=1024)],
     key=["size_class", "segment_class"],
     reset_to_zero=["child_sizes_ptr"],
 )
@@ -16,7 +16,7 @@ def _partition_kernel(
     by_column_ptr, splits_ptr, to_partition, entries_ptr, child_sizes_ptr, n_rows, capacity,
     size_class, segment_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of one segment. Segment s starts at block `before // BLOCK_ROWS + s`."""
+    """One program per block of a segment. Segment s starts at block `before // BLOCK_ROWS + s`."""
     block, tree = tl.program_id(0), tl.program_id(1).to(tl.int64)
     root = tree * capacity
     n_segments = tl.load(to_partition.size + tree)

@@ -19,7 +19,7 @@ def _round(value, maximum_ptr, scale_ptr, noise, bits):
     return tl.minimum(tl.maximum((fixed + noise.to(tl.int64)) >> NOISE_BITS, -limit), limit - 1)
 
 
-@tuned([config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=2048)], reset_to_zero=["totals_ptr"])
+@tuned([config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=1024)], reset_to_zero=["totals_ptr"])
 def _round_gradients_kernel(
     derivatives_ptr, maxima_ptr, round_ptr, entries_ptr, wide_ptr, scales_ptr, totals_ptr, key,
     first_output, bits, n_rows, size_class, BLOCK_ROWS: tl.constexpr,

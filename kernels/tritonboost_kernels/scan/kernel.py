@@ -47,9 +47,8 @@ def _keep_better(best, gradient, hessian, split, allowed, parent, penalties, CLI
         # From many threads on one feature, for small levels, to one thread for each feature,
         # whose running sum needs no other thread.
         config(8, BLOCK_BINS=256, BLOCK_FEATURES=2),
-        config(4, BLOCK_BINS=64, BLOCK_FEATURES=4),
-        config(1, BLOCK_BINS=8, BLOCK_FEATURES=8),
-        config(1, BLOCK_BINS=2, BLOCK_FEATURES=32),
+        config(1, BLOCK_BINS=32, BLOCK_FEATURES=4),
+        config(1, BLOCK_BINS=4, BLOCK_FEATURES=32),
     ],
     restore_value=["kept_ptr"],
 )
@@ -151,7 +150,12 @@ def scan_histograms(
 ) -> None:
     n_trees, list_length, n_features, _ = left_sums.shape
     kept = histograms[: max(n_kept, 1)]  # apart, so that tuning saves and restores only these
-    _scan_kernel[lambda tile: (max_open * triton.cdiv(n_features, tile["BLOCK_FEATURES"]), n_trees)](
+    size_class = (n_trees * max_open * n_features).bit_length()
+
+    def grid(tile: dict[str, int]) -> tuple[int, int]:
+        return max_open * triton.cdiv(n_features, tile["BLOCK_FEATURES"]), n_trees
+
+    _scan_kernel[grid](
         histograms, kept, bins, level, rules, nodes, left_sums, n_features, histograms.shape[-1],
-        nodes.left.shape[1], list_length, n_kept, (n_trees * max_open * n_features).bit_length(), clip,
+        nodes.left.shape[1], list_length, n_kept, size_class, clip,
     )  # fmt: skip

@@ -2,7 +2,7 @@ import numpy as np
 
 from tritonboost_kernels.common.gain.reference import leaf_score, rules_of
 from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
-from tritonboost_kernels.records import MISSING_BIN, N_BINS, Bins, Level, Nodes, Rules
+from tritonboost_kernels.records import MISSING_BIN, Bins, Level, Nodes, Rules
 
 _CANDIDATES_AT_ONCE = 1 << 15  # keeps the temporaries in the processor's cache
 
@@ -29,7 +29,7 @@ def scan_histograms(
     of the level, and `clip` says that `max_delta_step` is in force.
     """
     n_features = len(bins.n_cuts)
-    step = max(_CANDIDATES_AT_ONCE // (n_features * N_BINS), 1)
+    step = max(_CANDIDATES_AT_ONCE // (n_features * (int(bins.n_cuts.max()) + 1)), 1)
     for tree, size in enumerate(level.size):
         for first in range(0, size, step):
             index = np.arange(first, min(first + step, size))
@@ -53,14 +53,16 @@ def scan_histograms(
 
 def _list_candidates(sums: np.ndarray, bins: Bins) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Left sums (2, nodes, candidates), splits, and which are allowed; ties go to the earliest."""
-    sums = np.ascontiguousarray(sums.transpose(2, 0, 3, 1))
+    n_used = int(bins.n_cuts.max()) + 1
+    missing = sums[:, MISSING_BIN].transpose(1, 0, 2)[..., None]
+    sums = np.ascontiguousarray(sums[:, :n_used].transpose(2, 0, 3, 1))
     left = np.cumsum(sums, axis=-1)
-    boundary = np.arange(1, N_BINS + 1)
-    missing_left = np.zeros(N_BINS, np.int64)
+    boundary = np.arange(1, n_used + 1)
+    missing_left = np.zeros(n_used, np.int64)
     allowed = boundary <= bins.n_cuts[:, None]
     if bins.has_missing.any():
-        with_missing = (left - sums + sums[..., MISSING_BIN, None])[..., ::-1]
-        falling = np.arange(N_BINS)[::-1]
+        with_missing = (left - sums + missing)[..., ::-1]
+        falling = np.arange(n_used)[::-1]
         left = np.concatenate([left, with_missing], axis=-1)
         boundary = np.concatenate([boundary, falling])
         missing_left = np.concatenate([missing_left, missing_left + 1])

@@ -1,0 +1,27 @@
+import shutil
+
+import pytest
+
+from bench.contenders import fit_tritonboost, fit_xgboost
+from bench.report import write_report
+from bench.results import REPORTS, RESULTS
+from bench.speed import load_problem, measure
+
+
+def test_the_report_is_what_its_results_give(tmp_path):
+    shutil.copytree(RESULTS, tmp_path / "results")
+    write_report(tmp_path)
+    assert (tmp_path / "README.md").read_bytes() == (REPORTS / "README.md").read_bytes()
+    assert {path.name for path in tmp_path.glob("*.png")} == {
+        path.name for path in REPORTS.glob("*.png")
+    }
+
+
+@pytest.mark.parametrize(("workload", "scale"), [("small", 0.1), ("tall", 0.0005)])
+def test_both_sides_are_given_the_same_problem(workload, scale):
+    pytest.importorskip("xgboost")
+    problem = load_problem(workload, "cpu", scale)
+    ours, peer = (
+        measure(fit, problem, 1, "cpu", rounds=12) for fit in (fit_tritonboost, fit_xgboost)
+    )
+    assert ours["test_loss"] == pytest.approx(peer["test_loss"], rel=0.03)
