@@ -1,11 +1,11 @@
 """Each library trained from host arrays with the same settings, and how a fit is scored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.metrics import log_loss, mean_pinball_loss, root_mean_squared_error
 
 from tritonboost import TritonBoostClassifier, TritonBoostRegressor
 
@@ -23,10 +23,13 @@ class Problem:
     X_test: np.ndarray
     y_test: np.ndarray
     depth: int
+    options: dict[str, Any] = field(default_factory=dict)  # by XGBoost's names
 
     def test_loss(self, predict: Predictor) -> float:
-        """RMSE or log loss."""
+        """RMSE, log loss or pinball loss."""
         predictions = predict(self.X_test).astype(np.float64)
+        if level := self.options.get("quantile_alpha"):
+            return float(mean_pinball_loss(self.y_test, predictions, alpha=level))
         if self.task == "regression":
             return float(root_mean_squared_error(self.y_test, predictions))
         if self.task == "multiclass":
@@ -38,10 +41,14 @@ def fit_estimator(
     problem: Problem, rounds: int, device: str
 ) -> TritonBoostClassifier | TritonBoostRegressor:
     kind = TritonBoostRegressor if problem.task == "regression" else TritonBoostClassifier
+    settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "max_depth": problem.depth}
     estimator = kind(
-        n_estimators=rounds, learning_rate=LEARNING_RATE, max_depth=problem.depth, device=device
+        n_estimators=rounds, device=device, verbose=False, **settings | problem.options
     )
-    return estimator.fit(problem.X, problem.y)
+    watched = [(problem.X_test, problem.y_test)] if estimator.early_stopping_rounds else None
+    estimator.fit(problem.X, problem.y, eval_set=watched)
+    _require_all_rounds(estimator.model_.n_rounds, rounds)
+    return estimator
 
 
 def fit_tritonboost(problem: Problem, rounds: int, device: str) -> Predictor:
@@ -59,7 +66,8 @@ def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
         "multiclass": {"objective": "multi:softprob", "num_class": int(problem.y.max()) + 1},
     }
     settings = {"device": device, "max_depth": problem.depth, "eta": LEARNING_RATE}
-    settings |= objectives[problem.task]
+    settings |= objectives[problem.task] | problem.options
+    patience = settings.pop("early_stopping_rounds", None)
     if device == "cpu":
         matrix = xgboost.QuantileDMatrix(problem.X, problem.y, nthread=1)
         return xgboost.train(settings | {"nthread": 1}, matrix, rounds).inplace_predict
@@ -68,9 +76,38 @@ def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
 
     # Given a table that is already uploaded, XGBoost bins it on the GPU: its fastest way.
     matrix = xgboost.QuantileDMatrix(cupy.asarray(problem.X), problem.y)
-    booster = xgboost.train(settings, matrix, rounds)
+    watched = []
+    if patience:
+        X_test = cupy.asarray(problem.X_test)
+        watched = [(xgboost.QuantileDMatrix(X_test, problem.y_test, ref=matrix), "test")]
+    booster = xgboost.train(
+        settings, matrix, rounds, evals=watched, early_stopping_rounds=patience, verbose_eval=False
+    )
+    _require_all_rounds(booster.num_boosted_rounds(), rounds)
     return lambda X: cupy.asnumpy(booster.inplace_predict(cupy.asarray(X)))
 
 
+def fit_catboost(problem: Problem, rounds: int, device: str) -> Predictor:
+    """Its trees are symmetric, whatever the problem's options."""
+    import catboost
+
+    loss = {"regression": "RMSE", "binary": "Logloss", "multiclass": "MultiClass"}[problem.task]
+    model = catboost.CatBoost({
+        "task_type": "GPU" if device == "cuda" else "CPU", "loss_function": loss,
+        "iterations": rounds, "depth": problem.depth, "learning_rate": LEARNING_RATE,
+        "border_count": 254, "l2_leaf_reg": 1, "bootstrap_type": "No", "boosting_type": "Plain",
+        "leaf_estimation_iterations": 1, "gpu_ram_part": 0.4, "metric_period": rounds, "verbose": 0,
+        "allow_writing_files": False,
+    })  # fmt: skip
+    model.fit(problem.X, problem.y)
+    output = "RawFormulaVal" if problem.task == "regression" else "Probability"
+    return lambda X: model.predict(X, prediction_type=output)
+
+
+def _require_all_rounds(trained: int, rounds: int) -> None:
+    if trained != rounds:
+        raise RuntimeError(f"The fit stopped after {trained} of {rounds} rounds. Ask for fewer.")
+
+
 Fit = Callable[[Problem, int, str], Predictor]
-PEERS: dict[str, Fit] = {"xgboost": fit_xgboost}
+PEERS: dict[str, Fit] = {"xgboost": fit_xgboost, "catboost": fit_catboost}

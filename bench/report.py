@@ -66,16 +66,26 @@ def speed_section(results: Results, folder: Path) -> str:
     times = _table(
         ["Workload", "Round, ms", peer, "Times faster", "Fit, s", peer, "Times faster"],
         (
-            [name, *_pair(case, "round_ms"), f"**{_speedup(case, 'round_ms'):.1f}**"]
-            + [*_pair(case, "fit_seconds"), f"**{_speedup(case, 'fit_seconds'):.1f}**"]
+            [
+                name,
+                *_pair(case, "round_ms"),
+                f"**{_speedup(case, 'round_ms'):.1f}**",
+                *_pair(case, "fit_seconds"),
+                f"**{_speedup(case, 'fit_seconds'):.1f}**",
+            ]
             for name, case in cases.items()
         ),
     )
     losses = _table(
         ["Workload", "Table", "Depth", "Test loss", peer, "Difference", "Peak memory, GB"],
         (
-            [name, f"{spec.rows:,} x {spec.features:,}, {spec.task}", spec.depth, *_losses(case)]
-            + [f"{case['ours']['peak_bytes'] / 1e9:.2f}"]
+            [
+                name,
+                f"{spec.rows:,} x {spec.features:,}, {spec.task}",
+                spec.depth,
+                *_losses(case),
+                f"{case['ours']['peak_bytes'] / 1000000000.0:.2f}",
+            ]
             for name, case in cases.items()
             for spec in [WORKLOADS[name]]
         ),
@@ -100,12 +110,26 @@ tuning included and the CUDA context not."""
 
 def real_tables_section(results: Results, folder: Path) -> str:
     table = _table(
-        ["Table", "Numeric columns", "Test loss", "XGBoost", "Difference", "CPU file = GPU file"]
-        + ["CPU fit, s", "XGBoost", "Times slower"],
+        [
+            "Table",
+            "Numeric columns",
+            "Test loss",
+            "XGBoost",
+            "Difference",
+            "CPU file = GPU file",
+            "CPU fit, s",
+            "XGBoost",
+            "Times slower",
+        ],
         (
-            [name, "{:,} x {}".format(*case["shape"]), *_losses(case)]
-            + ["yes" if case["same_file"] else "**no**", *_pair(case, "cpu_seconds")]
-            + [f"{1 / _speedup(case, 'cpu_seconds'):.1f}"]
+            [
+                name,
+                "{:,} x {}".format(*case["shape"]),
+                *_losses(case),
+                "yes" if case["same_file"] else "**no**",
+                *_pair(case, "cpu_seconds"),
+                f"{1 / _speedup(case, 'cpu_seconds'):.1f}",
+            ]
             for name, case in results["tables"].items()
         ),
     )

@@ -40,6 +40,14 @@ def measure(
     }
 
 
+def measure_ours(problem: Problem, repeats: int, rounds: int = LONG_ROUNDS) -> dict[str, Any]:
+    """With the peak of device memory."""
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    results = measure(fit_tritonboost, problem, repeats, rounds=rounds)
+    return results | {"peak_bytes": torch.cuda.max_memory_reserved()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -55,10 +63,7 @@ def main() -> None:
     workloads = {}
     for name in options.workloads:
         problem = load_problem(name)
-        torch.cuda.empty_cache()
-        torch.cuda.reset_peak_memory_stats()
-        ours = measure(fit_tritonboost, problem, options.repeats)
-        ours["peak_bytes"] = torch.cuda.max_memory_reserved()
+        ours = measure_ours(problem, options.repeats)
         workloads[name] = {
             "ours": ours,
             "peer": measure(PEERS[options.peer], problem, options.repeats),

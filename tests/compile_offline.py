@@ -8,22 +8,25 @@ import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
+from unittest import mock
 
+import numpy as np
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import Autotuner, JITFunction, driver
 
-from tables import TASKS, make_estimator, make_table, make_weights
+from scenarios import SMALL
+from tritonboost import estimators
+from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.backends.triton_backend import TritonBackend
-from tritonboost.boosting import train
-from tritonboost.data.table import Table
-from tritonboost.data.training_set import read_training_set
-from tritonboost.model.evaluator import evaluate
-from tritonboost.objectives.losses import choose_objective
-from tritonboost.parameters import Parameters
+from tritonboost.data.table import Columns, Table
+from tritonboost.model.evaluator import Evaluator
+from tritonboost.training.history import History
 from tritonboost_kernels import triton_ops
 from tritonboost_kernels.histogram.kernel import build_histograms
+from tritonboost_kernels.records import Forest
 
 TARGETS = {
     "sm_80": GPUTarget("cuda", 80, 32),
@@ -61,22 +64,21 @@ def compile_instead_of_launching(target):
     return compiled
 
 
-def use_everything(n_rows, n_features, max_depth):
+def use_everything(n_rows, **changes):
     backend = TritonBackend(torch.device("cpu"))
-    for task, special in zip(TASKS, [False, False, True], strict=True):
-        X, y = make_table(task, n_rows, n_features)
-        weights = make_weights(n_rows) if special else None
-        data = read_training_set(X, y, weights, classify=task != "regression")
-        parameters = Parameters(
-            n_estimators=1,
-            max_depth=max_depth,
-            precision="high" if special else "fast",
-            max_delta_step=float(special),
-        )
-        train(data, choose_objective(None, data.classes), parameters, backend)
-    ensemble = make_estimator(task).fit(X, y).model_._ensemble
+    estimators.choose_backend = lambda device, data: NumPyBackend() if device == "cpu" else backend
+    for scenario in SMALL.values():
+        # No kernel runs, so there are no trees to fetch.
+        with mock.patch.object(History, "_fetch"):
+            replace(scenario, table=scenario.table | {"n_rows": n_rows}, resumed=False).fit(
+                "cuda", **changes
+            )
+    ensemble = SMALL["classes"].fit().model_._ensemble
+    X = np.ones((n_rows, 2), np.float32)
     for output in ("probability", "log_probability", "class", "exponent", "leaf"):
-        evaluate(ensemble, Table(X, None), output, range(ensemble.n_rounds), backend)
+        Evaluator(ensemble, output, range(1), backend).run(Table(X, Columns(2, None)))
+    forest = Forest(*map(backend.upload, ensemble.trees.forest))
+    backend.ops.add_to_margins(backend.upload(X), forest, 0, backend.zeros((3, n_rows), np.float32))
 
 
 def describe(kernel):
@@ -98,8 +100,8 @@ def describe(kernel):
 
 if __name__ == "__main__":
     compiled = compile_instead_of_launching(TARGETS[sys.argv[1]])
-    use_everything(n_rows=100, n_features=3, max_depth=2)
+    use_everything(n_rows=300)
     kernels = [describe(kernel) for kernel in compiled.values()]
-    use_everything(n_rows=4096, n_features=32, max_depth=9)
-    use_everything(n_rows=33, n_features=1, max_depth=1)
+    use_everything(n_rows=4096, max_depth=5)
+    use_everything(n_rows=161, max_depth=1)
     print(json.dumps({"kernels": kernels, "for_new_shapes": len(compiled) - len(kernels)}))

@@ -2,20 +2,20 @@
 
 from functools import partial
 
-from tables import TASKS, make_estimator, make_table, make_weights
+import numpy as np
+
+from scenarios import SMALL
+from tritonboost.backends.triton_backend import TritonBackend
 from tritonboost_kernels import triton_ops
 from tritonboost_kernels.histogram.kernel import build_histograms
 from twins import OPS, kernels_of, only_config
 
+TritonBackend.replayable = lambda self, step: step  # a graph cannot hold uncached allocations
 kernels = list({kernel for op in OPS for kernel in kernels_of(op)})
 for index in range(max(len(kernel.configs) for kernel in kernels)):
-    for shared, task in zip([True, False, True], TASKS, strict=True):
-        triton_ops.build_histograms = partial(build_histograms, shared=shared)
-        special = task == "multiclass"
-        X, y = make_table(task, 2500, 19, missing=0.1)
-        precision = "high" if special else "fast"
-        estimator = make_estimator(task, n_estimators=1, device="cuda", precision=precision)
+    for number, scenario in enumerate(SMALL.values()):
+        triton_ops.build_histograms = partial(build_histograms, shared=number % 3 < 2)
         with only_config(kernels, index):
-            estimator.fit(X, y, make_weights(len(y)) if special else None)
+            model = scenario.fit("cuda").model_
             for output in "value", "leaf":
-                estimator.model_.predict(X[:300], output=output, device="cuda")
+                model.predict(np.ones((300, model.n_features)), output=output, device="cuda")

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -40,6 +41,20 @@ def make_weights(n_rows, seed=0):
 def make_estimator(task="regression", **parameters):
     kind = TritonBoostRegressor if task == "regression" else TritonBoostClassifier
     return kind(**{"n_estimators": 5, "max_depth": 3, "device": "cpu"} | parameters)
+
+
+def targets_for(objective, y):
+    """Regression targets moved into the objective's domain."""
+    if objective in ("poisson", "tweedie"):
+        return np.floor(np.exp(y / 2))
+    return {"gamma": np.exp(y / 2), "logloss": 1 / (1 + np.exp(-y))}.get(objective, y)
+
+
+def histogram_room(kept, batch):
+    """A context with room for just so many histograms of up to 16 features."""
+    return mock.patch.multiple(
+        "tritonboost.grower.plan", KEPT_BYTES=kept << 16, BATCH_BYTES=batch << 16
+    )
 
 
 def file_bytes(estimator):

@@ -48,11 +48,17 @@ def test_unset_parameters_are_xgboosts_defaults():
     ("name", "value", "message"),
     [
         ("max_bin", 257, "from 2 to 256"),
-        ("max_depth", 0, "from 1 to 64"),
+        ("max_depth", -1, "from 0 to"),
         ("max_depth", 2.5, "integer"),
         ("n_estimators", True, "integer"),
         ("learning_rate", np.nan, "finite"),
-        ("reg_lambda", -1, "from 0 up"),
+        ("reg_lambda", -1, r"\[0, inf\)"),
+        ("subsample", 0, r"\(0, 1\]"),
+        ("quantile_alpha", [0.5, 2], r"\[0, 1\]"),
+        ("tweedie_variance_power", 2, r"\(1, 2\)"),
+        ("grow_policy", "oblivious", "'symmetric'"),
+        ("tree_method", "approx", "'hist'"),
+        ("importance_type", "shap", "'cover'"),
         ("gamma", "1", "number"),
         ("random_state", -1, "from 0 to"),
         ("precision", "double", "'fast'"),
@@ -121,14 +127,20 @@ def test_lack_of_host_memory_is_an_error_with_the_size(monkeypatch):
         raise MemoryError
 
     monkeypatch.setattr("tritonboost.backends.numpy_backend.NumPyBackend.zeros", refuse)
-    with pytest.raises(MemoryError, match=r"needs about 2\.1\d GB"):  # 2**15 slots of 64 KB
-        make_estimator(max_depth=16).fit(*make_table(n_rows=70_000))
+    with pytest.raises(MemoryError, match=r"needs about 1\.0\d GB"):  # 2**14 slots of 64 KB
+        make_estimator(max_depth=15).fit(*make_table(n_rows=70_000))
 
 
 def test_the_public_names_are_those_in_the_manual():
-    manual = (Path(__file__).parents[1] / "docs/api.md").read_text()
+    docs = Path(__file__).parents[1] / "docs"
+    manual = (docs / "api.md").read_text() + (docs / "parameters.md").read_text()
     methods = [name for name in vars(tritonboost.Model) if not name.startswith("_")]
-    for name in [*tritonboost.__all__, *methods, *TritonBoostRegressor().get_params()]:
+    for name in [
+        *tritonboost.__all__,
+        *tritonboost.callback.__all__,
+        *methods,
+        *TritonBoostRegressor().get_params(),
+    ]:
         assert f"`{name}" in manual
 
 

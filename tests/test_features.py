@@ -38,7 +38,7 @@ def test_with_nothing_to_split_the_intercept_is_predicted(X):
         (np.ones(3), [1, 2, 3], None, r"shape \(3,\)"),
         (np.ones((3, 2, 2)), [1, 2, 3], None, r"shape \(3, 2, 2\)"),
         (np.ones((3, 2)), [1, 2], None, r"y .* \(2,\) .* \(3, 2\)"),
-        (np.ones((3, 2)), np.ones((3, 2)), None, r"y .* \(3, 2\) .* \(3, 2\)"),
+        (np.ones((3, 2)), np.ones((3, 2, 1)), None, r"y .* \(3, 2, 1\) .* \(3, 2\)"),
         (np.ones((3, 2)), [1, 2, 3], [1], r"sample_weight .* \(1,\) .* \(3, 2\)"),
         (np.broadcast_to(1.0, (2**30, 1)), [1], None, "the limits are 1,073,741,823 rows"),
     ],
@@ -213,3 +213,9 @@ def test_the_callers_arrays_are_never_written(task, on_triton):
         )
     for array, copy in zip(arrays, copies, strict=True):
         np.testing.assert_array_equal(array, copy)
+
+
+def test_a_sparse_matrix_too_large_for_memory_is_refused_at_once():
+    X = scipy.sparse.coo_array(([1.0], ([0], [0])), shape=(10**8, 10**6))
+    with pytest.raises(MemoryError, match=r"Sparse X .* needs [\d,.]+ GB"):
+        make_estimator().fit(X, [0])

@@ -58,8 +58,14 @@ def test_fits_leave_no_device_memory_in_use():
 def test_lack_of_memory_is_an_error_with_the_size_and_the_process_goes_on():
     X, y = make_table(n_rows=200_000, n_features=200)
     before = torch.cuda.memory_allocated()
-    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB") as caught:
-        make_estimator(device="cuda", max_depth=40).fit(X, y)
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + 500e6
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        with pytest.raises(MemoryError, match=r"needs about 1\.\d+ GB") as caught:
+            make_estimator(device="cuda", max_depth=40).fit(X, y)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
     assert torch.cuda.memory_allocated() == before, caught
     assert make_estimator(device="cuda").fit(X[:500], y[:500]).score(X[:500], y[:500]) > 0.2
 
@@ -89,3 +95,16 @@ def test_the_sanitizer_finds_nothing(tool):
     script = Path(__file__).with_name("launch_everything.py")
     run = subprocess.run([*command, script], env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-4000:] + run.stderr[-4000:]
+
+
+def test_more_than_2_to_the_32_cells():
+    n_rows, n_features = 4_400_000, 1000
+    if torch.cuda.mem_get_info()[0] < 35e9:
+        pytest.skip("needs 35 GB on the GPU")
+    X = torch.empty(n_rows, n_features, device="cuda").random_(0, 4)
+    X[:-50_000, -2] = 0  # only rows past cell 2**32 tell what this column does
+    y = X[:, -1] + 10 * X[:, -2]
+    estimator = make_estimator(
+        device="cuda", n_estimators=3, max_depth=6, learning_rate=1, reg_lambda=0
+    )
+    assert (estimator.fit(X, y).predict(X) - y).abs().max() < 1e-3

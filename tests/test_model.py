@@ -80,6 +80,7 @@ def test_format_1_still_opens():
         2,
         ("width", "height"),
     )
+    assert (model.best_iteration, model.best_score) == (1, 0.5)
     raw = [-0.48298802971839905, 0.0, 0.48298804461956024, 0.0]
     np.testing.assert_array_equal(model.predict(frame, output="raw"), raw)
     assert model.predict(frame, output="class").tolist() == ["no", "no", "yes", "no"]
@@ -117,8 +118,9 @@ def test_an_unreadable_file_is_an_error_that_says_why(content, message, tmp_path
     ("place", "value", "message"),
     [
         (["format_version"], 2, "version 2"),
+        (["best_iteration"], 2, "best_iteration"),
         (["link"], "probit", "link 'probit'"),
-        (["bias"], [0, 0], "cannot have 2 outputs"),
+        (["bias"], [], "cannot have 0 outputs"),
         (["bias", 0], float("nan"), "bias is not finite"),
         (["n_features"], 3, "feature_names"),
         (["classes"], ["a"], "classes"),
@@ -141,3 +143,10 @@ def test_a_damaged_file_is_an_error_that_says_where(place, value, message, tmp_p
     (tmp_path / "model.json").write_text(json.dumps(document))
     with pytest.raises(ValueError, match=message):
         load(tmp_path / "model.json")
+
+
+def test_threads_change_no_prediction():
+    X, y = make_table("multiclass", 40_000)
+    model = make_estimator("multiclass").fit(X[:500], y[:500]).model_
+    expected = model.predict(X, base_margin=X[:, :3])
+    np.testing.assert_array_equal(model.predict(X, base_margin=X[:, :3], n_jobs=3), expected)

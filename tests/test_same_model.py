@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 
+from scenarios import LARGE, SMALL
 from tables import TASKS, file_bytes, make_estimator, make_table, make_weights, needs_gpu
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.backends.triton_backend import TritonBackend
-from tritonboost.grower import history
-from tritonboost.grower.workspace import TreeBounds
+from tritonboost.grower.plan import plan_growth
+from tritonboost.grower.workspace import workspace_bytes
+from tritonboost.parameters import Parameters
+from tritonboost.training import history
 
 OPTIONS = {
     "plain": {},
@@ -32,6 +35,14 @@ def test_same_file(task, precision, options, on_triton):
     weights = make_weights(200) if options == "clipped" else None
     parameters = OPTIONS[options] | {"precision": precision, "n_estimators": 3}
     assert_same_file(on_triton, task, X, y, weights, **parameters)
+
+
+@pytest.mark.parametrize("name", [*SMALL, *(pytest.param(name, marks=needs_gpu) for name in LARGE)])
+def test_same_file_and_scores_with_every_feature(name, on_triton):
+    scenario = (SMALL | LARGE)[name]
+    on_cpu, on_gpu = (scenario.fit(device, n_estimators=3) for device in ("cpu", on_triton))
+    assert file_bytes(on_gpu) == file_bytes(on_cpu)
+    assert on_gpu.evals_result_ == on_cpu.evals_result_
 
 
 @pytest.mark.parametrize("scale", [0, 1e-20, 1e20])
@@ -65,7 +76,7 @@ def test_batches_of_classes_and_a_short_ring_change_nothing(trees_at_once, on_tr
     expected = file_bytes(make_estimator("multiclass", **parameters).fit(X, y))
     monkeypatch.setattr(history, "_RING_NODES", 2 * 3 * 7)
     for backend in NumPyBackend, TritonBackend:
-        room = trees_at_once * TreeBounds(150, 2, 2, False).workspace_bytes
+        room = trees_at_once * workspace_bytes(plan_growth(Parameters(max_depth=2), 150, 2, False))
         monkeypatch.setattr(backend, "batch_bytes", room)
     for device in "cpu", on_triton:
         assert (

@@ -111,7 +111,7 @@ def test_rows_of_weight_zero_leave_no_trace(task, precision):
         ([1, -1, 1, 1], "negative, first in row 1"),
         ([1, 1, np.inf, 1], "infinite, first in row 2"),
         ([1, 1, 1, np.nan], "NaN.* row 3"),
-        ([0, 0, 0, 0], "Every sample_weight is zero"),
+        ([0, 0, 0, 0], "Every sample_weight .* is zero"),
     ],
 )
 def test_bad_weights_are_errors(weights, message):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tables import TASKS, make_estimator, make_table, make_weights
+from tables import TASKS, make_estimator, make_table, make_weights, targets_for
 
 xgboost = pytest.importorskip("xgboost")
 if not xgboost.__version__.startswith("3.2."):
@@ -16,16 +16,19 @@ OBJECTIVES = {
 }
 
 
-def assert_same_margins(task, X, y, weights, unseen, **parameters):
+def assert_same_margins(task, X, y, weights, unseen, base_margin=None, **parameters):
     parameters = {"max_depth": 4, "learning_rate": 0.3} | parameters
-    ours = make_estimator(task, n_estimators=8, precision="high", **parameters).fit(X, y, weights)
+    ours = make_estimator(task, n_estimators=8, precision="high", **parameters)
+    ours.fit(X, y, weights, base_margin=base_margin)
     settings = OBJECTIVES[task] | parameters | {"tree_method": "hist", "nthread": 1}
-    theirs = xgboost.train(settings, xgboost.DMatrix(X, y, weight=weights), 8)
-    for rows in X, unseen:
-        expected = theirs.predict(xgboost.DMatrix(rows), output_margin=True)
-        np.testing.assert_allclose(
-            ours.model_.predict(rows, output="raw"), expected, rtol=0, atol=1e-5
-        )
+    theirs = xgboost.train(
+        settings, xgboost.DMatrix(X, y, weight=weights, base_margin=base_margin), 8
+    )
+    for rows, offsets in (X, base_margin), (unseen, None):
+        expected = theirs.predict(xgboost.DMatrix(rows, base_margin=offsets), output_margin=True)
+        margins = ours.predict(rows, output_margin=True, base_margin=offsets)
+        np.testing.assert_allclose(margins, expected, rtol=0, atol=1e-5)
+    return ours, theirs
 
 
 def unseen_rows(n_features):
@@ -45,6 +48,13 @@ def unseen_rows(n_features):
         {"gamma": 2},
         {"max_delta_step": 1.2, "max_depth": 2},
         {"max_bin": 40},
+        {"max_leaves": 11},
+        {"max_depth": 0, "min_child_weight": 4},
+        {"grow_policy": "lossguide", "max_leaves": 12, "max_depth": 0},
+        {"grow_policy": "lossguide", "max_leaves": 12},
+        {"monotone_constraints": (1, -1, 0, 0, 1), "max_depth": 3},
+        {"interaction_constraints": "[[0, 1], [1, 4, 2]]"},
+        {"base_score": 0.3},
     ],
     ids=str,
 )
@@ -54,6 +64,105 @@ def test_margins_match(task, weighted, parameters):
     X, y = make_table(task, 400, 5, missing=0.2, levels=40)
     weights = make_weights(400) if weighted else None
     assert_same_margins(task, X, y, weights, unseen_rows(5), **parameters)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("ours", "parameters"),
+    [
+        ("poisson", {"objective": "count:poisson"}),
+        ("gamma", {"objective": "reg:gamma"}),
+        ("tweedie", {"objective": "reg:tweedie", "tweedie_variance_power": 1.3}),
+        ("huber", {"objective": "reg:pseudohubererror", "huber_slope": 2, "base_score": 0.1}),
+        ("logloss", {"objective": "reg:logistic"}),
+        ("absolute_error", {"objective": "reg:absoluteerror"}),
+        ("quantile", {"objective": "reg:quantileerror", "quantile_alpha": 0.3}),
+        ("quantile", {"objective": "reg:quantileerror", "quantile_alpha": [0.25, 0.75]}),
+    ],
+    ids=str,
+)
+def test_margins_match_under_other_objectives(ours, parameters, weighted):
+    X, y = make_table("regression", 400, 5, missing=0.2, levels=40)
+    weights = make_weights(400) if weighted else None
+    assert_same_margins(
+        "regression", X, targets_for(ours, y), weights, unseen_rows(5), **parameters
+    )
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "reg:absoluteerror"])
+def test_margins_match_for_several_targets(objective):
+    X, y = make_table("regression", 400, 5, missing=0.2, levels=40)
+    Y = np.stack([y, y * X[:, 1], X[:, 3] - y], axis=1)
+    assert_same_margins("regression", X, Y, None, unseen_rows(5), objective=objective)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_margins_match_with_scale_pos_weight(weighted):
+    X, y = make_table("binary", 400, 5, missing=0.2, levels=40)
+    weights = make_weights(400) if weighted else None
+    assert_same_margins("binary", X, y, weights, unseen_rows(5), scale_pos_weight=3)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_margins_match_with_base_margin(task):
+    X, y = make_table(task, 400, 5, missing=0.2, levels=40)
+    offsets = np.random.default_rng(1).normal(size=(400, 3) if task == "multiclass" else 400)
+    assert_same_margins(task, X, y, None, unseen_rows(5), base_margin=offsets)
+
+
+@pytest.mark.parametrize("kind", ["gain", "cover", "weight", "total_gain", "total_cover"])
+def test_importances_match(kind):
+    X, y = make_table("binary", 400, 5, missing=0.2, levels=40)
+    ours, theirs = assert_same_margins("binary", X, y, make_weights(400), unseen_rows(5))
+    expected = np.array(list(theirs.get_score(importance_type=kind).values()))
+    np.testing.assert_allclose(ours.model_.feature_importances(kind), expected, rtol=1e-4)
+    shares = ours.set_params(importance_type=kind).feature_importances_
+    np.testing.assert_allclose(shares, expected / expected.sum(), rtol=1e-4)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("task", "loss", "parameters", "metrics"),
+    [
+        ("regression", None, {}, ["rmse", "mae", "mape", "mphe"]),
+        ("binary", None, {}, ["logloss", "error", "error@0.7", "auc", "aucpr", "rmse"]),
+        ("multiclass", None, {}, ["mlogloss", "merror", "auc", "aucpr"]),
+        ("regression", "poisson", {"objective": "count:poisson"}, None),
+        ("regression", "gamma", {"objective": "reg:gamma"}, ["gamma-deviance", "gamma-nloglik"]),
+        ("regression", "gamma", {"objective": "reg:gamma"}, None),
+        (
+            "regression",
+            "tweedie",
+            {"objective": "reg:tweedie", "tweedie_variance_power": 1.2},
+            None,
+        ),
+        (
+            "regression",
+            None,
+            {"objective": "reg:quantileerror", "quantile_alpha": [0.25, 0.75]},
+            None,
+        ),
+    ],
+    ids=str,
+)
+def test_scores_match(task, loss, parameters, metrics, weighted):
+    X, y = make_table(task, 900, 5, missing=0.2, levels=40)
+    X[500::3, 1] = np.nan  # a column that has none in training
+    y, weights = targets_for(loss, y), [make_weights(400)] if weighted else None
+    settings = dict(n_estimators=4, max_depth=2, eval_metric=metrics, n_jobs=1, **parameters)
+    peer = xgboost.XGBRegressor if task == "regression" else xgboost.XGBClassifier
+    found, expected = (
+        each.fit(
+            X[:500],
+            y[:500],
+            eval_set=[(X[500:], y[500:])],
+            sample_weight_eval_set=weights,
+            verbose=False,
+        ).evals_result()["validation_0"]
+        for each in (make_estimator(task, **settings), peer(**settings))
+    )
+    assert list(found) == list(expected)
+    np.testing.assert_allclose(list(found.values()), list(expected.values()), rtol=2e-5)
 
 
 def test_margins_match_with_all_256_bins_in_use():

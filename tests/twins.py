@@ -1,9 +1,9 @@
 """Run an op's kernel beside its reference, under every tuning config, and demand equal arrays."""
 
 import copy
-import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import torch
@@ -11,10 +11,6 @@ from triton.runtime import Autotuner
 
 from tables import HAS_GPU
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.boosting import train
-from tritonboost.data.training_set import read_training_set
-from tritonboost.objectives.losses import choose_objective
-from tritonboost.parameters import resolve_parameters
 from tritonboost_kernels import numpy_ops, triton_ops
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 
@@ -24,8 +20,9 @@ _GUARD = 64  # elements on either side of each array, which no kernel may touch
 
 
 def kernels_of(op):
-    module = sys.modules[getattr(triton_ops, op).__module__]
-    return [each for each in vars(module).values() if isinstance(each, Autotuner)]
+    wrapper = getattr(triton_ops, op)
+    names = [wrapper.__globals__.get(name) for name in wrapper.__code__.co_names]
+    return [each for each in names if isinstance(each, Autotuner)]
 
 
 @contextmanager
@@ -63,13 +60,10 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
                 )
 
 
-def fit_with(replacements, X, y, weights=None, **parameters):
-    """A NumPy fit in which some ops are replaced, so that they meet the states of real training."""
-    backend = NumPyBackend()
-    backend.ops = SimpleNamespace(**{op: getattr(numpy_ops, op) for op in OPS} | replacements)
-    data = read_training_set(X, y, weights, classify=y.dtype.kind == "i")
-    objective = choose_objective(None, data.classes)
-    return train(data, objective, resolve_parameters(parameters), backend)
+def replacing_ops(**replacements):
+    """A context in which the CPU backend calls these, so that they meet the states of real fits."""
+    ops = SimpleNamespace(**{op: getattr(numpy_ops, op) for op in OPS} | replacements)
+    return mock.patch.object(NumPyBackend, "ops", ops)
 
 
 def _guarded(array, buffers):
@@ -100,8 +94,15 @@ def _settled(op, arguments):
         bins, _, to_build, histograms = arguments
         histograms[..., len(bins.n_cuts) :] = 0
         histograms[np.arange(len(histograms))[:, None] >= to_build.size] = 0
+    elif op == "round_gradients":
+        gradients = arguments[-1]
+        gradients.entries[:, : gradients.n_sampled[0]].sort()
+    elif op == "split_nodes":
+        nodes = arguments[4]
+        has_had_its_turn = np.arange(nodes.left.shape[1]) < nodes.n_settled[:, None]
+        nodes.left_sums[has_had_its_turn | (nodes.left > 0)] = 0
     elif op == "scan_histograms":
-        _, _, level, _, nodes, left_sums = arguments
+        _, _, level, _, _, nodes, left_sums, _ = arguments
         is_result = np.zeros(left_sums.shape[:3], bool)
         for tree, size in enumerate(level.size):
             gain, split = decode_candidate(nodes.best[tree, level.node[tree, :size]])

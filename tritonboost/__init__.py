@@ -1,7 +1,8 @@
 """Gradient-boosted trees on the GPU, with every hot loop a Triton kernel."""
 
+from tritonboost import callback
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
 from tritonboost.model.model import Model, load
 
 __version__ = "0.1.0"
-__all__ = ["Model", "TritonBoostClassifier", "TritonBoostRegressor", "load"]
+__all__ = ["Model", "TritonBoostClassifier", "TritonBoostRegressor", "callback", "load"]

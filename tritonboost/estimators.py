@@ -1,79 +1,158 @@
 """The scikit-learn estimators. `docs/parameters.md` describes their parameters."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, Self, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tritonboost.backends.choice import choose_backend, prediction_device
-from tritonboost.boosting import train
-from tritonboost.data.training_set import read_training_set
+from tritonboost.callback import EarlyStopping
+from tritonboost.checks import Choice
+from tritonboost.data.dataset import Dataset, read_dataset
+from tritonboost.data.foreign import on_host
+from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model
-from tritonboost.objectives.losses import choose_objective
-from tritonboost.parameters import refuse_unknown, resolve_parameters
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-def _naming_the_nearest(method: _Method) -> _Method:
-    """Refuse unknown parameters helpfully, and keep the signature that scikit-learn reads."""
-
-    @wraps(method)
-    def checked(self: BaseEstimator, **parameters: Any) -> Any:
-        refuse_unknown(parameters, self._get_param_names())
-        return method(self, **parameters)
-
-    return cast(_Method, checked)
+from tritonboost.objectives.task import CUSTOM, define_task, find_loss
+from tritonboost.parameters import resolve_parameters
+from tritonboost.training.boosting import Job
+from tritonboost.training.loop import train
+from tritonboost.training.start import check_kind, read_init_model, starting_ensemble
+from tritonboost.xgboost_style import (
+    XGBoostMethods,
+    accepting_other_names,
+    list_evaluation_sets,
+    rounds_of,
+)
 
 
-class _Estimator(BaseEstimator):
-    @_naming_the_nearest
+class _Estimator(XGBoostMethods, BaseEstimator):
+    @accepting_other_names
     def __init__(
         self,
         *,
         n_estimators: int | None = None,
         learning_rate: float | None = None,
         max_depth: int | None = None,
+        max_leaves: int | None = None,
         max_bin: int | None = None,
+        grow_policy: str | None = None,
+        tree_method: str | None = None,
         reg_lambda: float | None = None,
         reg_alpha: float | None = None,
         gamma: float | None = None,
         min_child_weight: float | None = None,
         max_delta_step: float | None = None,
-        objective: str | None = None,
+        subsample: float | None = None,
+        colsample_bytree: float | None = None,
+        colsample_bylevel: float | None = None,
+        colsample_bynode: float | None = None,
+        monotone_constraints: Any = None,
+        interaction_constraints: Any = None,
+        objective: str | Callable[[Any, Any], Any] | None = None,
+        base_score: float | Sequence[float] | None = None,
+        scale_pos_weight: float | None = None,
+        quantile_alpha: float | Sequence[float] | None = None,
+        huber_slope: float | None = None,
+        tweedie_variance_power: float | None = None,
+        leaf_estimation_iterations: int | None = None,
+        eval_metric: Any = None,
+        early_stopping_rounds: int | None = None,
+        callbacks: Sequence[Any] | None = None,
+        importance_type: str | None = None,
         precision: str = "auto",
-        random_state: int | None = None,
-        device: str = "auto",
+        random_state: Any = None,
+        device: str | None = "auto",
+        n_jobs: int | None = None,
+        verbose: bool | int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.max_depth = max_depth
+        self.max_leaves = max_leaves
         self.max_bin = max_bin
+        self.grow_policy = grow_policy
+        self.tree_method = tree_method
         self.reg_lambda = reg_lambda
         self.reg_alpha = reg_alpha
         self.gamma = gamma
         self.min_child_weight = min_child_weight
         self.max_delta_step = max_delta_step
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.colsample_bylevel = colsample_bylevel
+        self.colsample_bynode = colsample_bynode
+        self.monotone_constraints = monotone_constraints
+        self.interaction_constraints = interaction_constraints
         self.objective = objective
+        self.base_score = base_score
+        self.scale_pos_weight = scale_pos_weight
+        self.quantile_alpha = quantile_alpha
+        self.huber_slope = huber_slope
+        self.tweedie_variance_power = tweedie_variance_power
+        self.leaf_estimation_iterations = leaf_estimation_iterations
+        self.eval_metric = eval_metric
+        self.early_stopping_rounds = early_stopping_rounds
+        self.callbacks = callbacks
+        self.importance_type = importance_type
         self.precision = precision
         self.random_state = random_state
         self.device = device
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
-    set_params = _naming_the_nearest(BaseEstimator.set_params)
+    set_params = accepting_other_names(BaseEstimator.set_params)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on an array, a numeric frame or a GPU tensor. NaN in X is a missing value."""
-        parameters = resolve_parameters(self.get_params())
-        data = read_training_set(X, y, sample_weight, classify=is_classifier(self))
-        objective = choose_objective(self.objective, data.classes)
-        backend = choose_backend(self.device, data.table.values)
-        self.model_ = Model(train(data, objective, parameters, backend))
-        self.device_ = backend.name
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        base_margin: Any = None,
+        eval_set: Any = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        init_model: Any = None,
+        early_stopping_rounds: int | None = None,
+        verbose: bool | int | None = None,
+    ) -> Self:
+        """Train on an array, a numeric frame, a sparse matrix or a GPU tensor; NaN is missing.
+
+        `early_stopping_rounds` and `verbose` stand in for the parameters of those names.
+        """
+        classify = is_classifier(self)
+        earlier = read_init_model(init_model, classify)
+        data = read_dataset(
+            X, y, sample_weight, base_margin, classify=classify,
+            columns=earlier.columns if earlier else None, classes=earlier.classes if earlier else None,
+        )  # fmt: skip
+        loss = CUSTOM if callable(self.objective) else find_loss(self.objective, data.classes).name
+        parameters = resolve_parameters(self.get_params(deep=False), loss)
+        task = define_task(self.objective, parameters, data)
+        evaluation_sets = _read_evaluation_sets(
+            data, list_evaluation_sets(eval_set), sample_weight_eval_set, base_margin_eval_set
+        )
+        for each in evaluation_sets:
+            task.check(each)
+        callbacks = self._list_callbacks(early_stopping_rounds)
+        self._importance_type()
+
+        backend = choose_backend(self.device or "auto", data.table.values)
+        start = starting_ensemble(earlier, data, task, backend)
+        job = Job(data, task, parameters, start, evaluation_sets, self.eval_metric)
+        ensemble, scores = train(
+            job, backend, callbacks, self.verbose if verbose is None else verbose
+        )
+        self.model_, self.evals_result_, self.device_ = Model(ensemble), scores, backend.name
         return self
+
+    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
+        """The leaf that each row reaches in each tree."""
+        return self._predict(X, "leaf", None, iteration_range)
 
     @property
     def n_features_in_(self) -> int:
@@ -86,13 +165,42 @@ class _Estimator(BaseEstimator):
             raise AttributeError("feature_names_in_ exists only after a fit on a frame.")
         return np.array(names, object)
 
+    @property
+    def best_iteration_(self) -> int | None:
+        """The last round that predictions use, counted from 0; None without early stopping."""
+        return self._fitted_model().best_iteration
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """By `importance_type`, as shares of their sum."""
+        importances = self._fitted_model().feature_importances(self._importance_type())
+        return importances / (importances.sum() or 1)
+
+    def _importance_type(self) -> str:
+        return Choice(IMPORTANCE_TYPES).check("importance_type", self.importance_type or "gain")
+
+    def _list_callbacks(self, early_stopping_rounds: int | None) -> list[Any]:
+        if not isinstance(self.callbacks, list | tuple | None):
+            raise ValueError(f"callbacks must be a list of callables, not {self.callbacks!r}.")
+        rounds = (
+            self.early_stopping_rounds if early_stopping_rounds is None else early_stopping_rounds
+        )
+        return [*(self.callbacks or []), *([EarlyStopping(rounds)] if rounds else [])]
+
+    def _adopt(self, model: Model) -> None:
+        check_kind(model, is_classifier(self))
+        self.model_, self.evals_result_ = model, {}
+
     def _fitted_model(self) -> Model:
         check_is_fitted(self, "model_")
         return self.model_
 
-    def _predict(self, X: Any, output: str) -> Any:
+    def _predict(self, X: Any, output: str, base_margin: Any, iteration_range: Any) -> Any:
         model = self._fitted_model()
-        return model.predict(X, output=output, device=prediction_device(self.device))
+        return model.predict(
+            X, output=output, rounds=rounds_of(iteration_range, model), base_margin=base_margin,
+            device=prediction_device(self.device or "auto"), n_jobs=self.n_jobs,
+        )  # fmt: skip
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -101,15 +209,50 @@ class _Estimator(BaseEstimator):
         return tags
 
 
+def _read_evaluation_sets(
+    training: Dataset,
+    pairs: list[Any],
+    weights: Sequence[Any] | None,
+    margins: Sequence[Any] | None,
+) -> list[Dataset]:
+    for name, given in ("sample_weight_eval_set", weights), ("base_margin_eval_set", margins):
+        if given is not None and len(given) != len(pairs):
+            raise ValueError(f"{name} has {len(given)} entries, but eval_set has {len(pairs)}.")
+    return [
+        read_dataset(
+            X, y, None if weights is None else weights[index],
+            None if margins is None else margins[index], classify=training.classes is not None,
+            name=f"validation_{index}", columns=training.table.columns, classes=training.classes,
+        )
+        for index, (X, y) in enumerate(pairs)
+    ]  # fmt: skip
+
+
 class TritonBoostRegressor(RegressorMixin, _Estimator):
-    """Gradient-boosted trees for a numeric target, by default under squared error.
+    """Gradient-boosted trees for one or several numeric targets, by default under squared error.
 
     Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model` and `device_`
     says where it was trained.
     """
 
-    def predict(self, X: Any) -> Any:
-        return self._predict(X, "value")
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
+        return self._predict(X, "raw" if output_margin else "value", base_margin, iteration_range)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared."""
+        return r2_score(on_host(y), on_host(self.predict(X)), sample_weight=on_host(sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class TritonBoostClassifier(ClassifierMixin, _Estimator):
@@ -123,13 +266,29 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
     def classes_(self) -> np.ndarray | None:
         return self._fitted_model().classes
 
-    def predict(self, X: Any) -> Any:
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
         """The likeliest label of each row."""
-        return self._predict(X, "class")
+        return self._predict(X, "raw" if output_margin else "class", base_margin, iteration_range)
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(
+        self, X: Any, *, base_margin: Any = None, iteration_range: tuple[int, int] | None = None
+    ) -> Any:
         """One column for each of `classes_`."""
-        return self._predict(X, "probability")
+        return self._predict(X, "probability", base_margin, iteration_range)
 
-    def predict_log_proba(self, X: Any) -> Any:
-        return self._predict(X, "log_probability")
+    def predict_log_proba(
+        self, X: Any, *, base_margin: Any = None, iteration_range: tuple[int, int] | None = None
+    ) -> Any:
+        return self._predict(X, "log_probability", base_margin, iteration_range)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        predicted = on_host(self.predict(X))
+        return accuracy_score(on_host(y), predicted, sample_weight=on_host(sample_weight))

@@ -1,17 +1,15 @@
-"""The estimators' parameters: their ranges, and what they are when left unset."""
+"""The parameters that shape a model: their ranges, and what they are when left unset."""
 
-import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from tritonboost.checks import Choice, Integer, Number
 from tritonboost_kernels.records import N_BINS
 
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
-_LARGEST_INTEGER = 2**31 - 1
+MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
 
 
 @dataclass(frozen=True)
@@ -21,58 +19,94 @@ class Parameters:
     n_estimators: int = 100
     learning_rate: float = 0.3
     max_depth: int = 6
+    max_leaves: int = 0
     max_bin: int = 256
+    grow_policy: str = "depthwise"
+    tree_method: str = "hist"
     reg_lambda: float = 1.0
     reg_alpha: float = 0.0
     gamma: float = 0.0
     min_child_weight: float = 1.0
     max_delta_step: float = 0.0
+    subsample: float = 1.0
+    colsample_bytree: float = 1.0
+    colsample_bylevel: float = 1.0
+    colsample_bynode: float = 1.0
+    monotone_constraints: Any = None  # these two are read by `constraints`, given the columns
+    interaction_constraints: Any = None
+    base_score: tuple[float, ...] | None = None
+    scale_pos_weight: float = 1.0
+    quantile_alpha: tuple[float, ...] = (0.5,)
+    huber_slope: float = 1.0
+    tweedie_variance_power: float = 1.5
+    leaf_estimation_iterations: int = 1
     precision: str = "auto"
     random_state: int = 0
 
 
-# Other numbers may be any float32 from 0 up.
-_INTEGER_RANGES = {
-    "n_estimators": (0, _LARGEST_INTEGER),
-    "max_depth": (1, 64),
-    "max_bin": (2, N_BINS),
-    "random_state": (0, 2**32 - 1),
+_SHARE = Number(0, 1, "(]")
+_POSITIVE = Number(ends="()")
+_RANGES: dict[str, Integer | Number | Choice] = {
+    "n_estimators": Integer(0),
+    "learning_rate": Number(),
+    "max_depth": Integer(0),
+    "max_leaves": Integer(0),
+    "max_bin": Integer(2, N_BINS),
+    "grow_policy": Choice(("depthwise", "lossguide", "symmetric")),
+    "tree_method": Choice(("hist", "auto", "gpu_hist")),
+    "reg_lambda": Number(),
+    "reg_alpha": Number(),
+    "gamma": Number(),
+    "min_child_weight": Number(),
+    "max_delta_step": Number(),
+    "subsample": _SHARE,
+    "colsample_bytree": _SHARE,
+    "colsample_bylevel": _SHARE,
+    "colsample_bynode": _SHARE,
+    "base_score": Number(-np.inf, ends="()"),
+    "scale_pos_weight": _POSITIVE,
+    "quantile_alpha": Number(0, 1, "[]"),
+    "huber_slope": _POSITIVE,
+    "tweedie_variance_power": Number(1, 2, "()"),
+    "leaf_estimation_iterations": Integer(1, 100),
+    "precision": Choice(("auto", "fast", "high")),
+    "random_state": Integer(0, 2**32 - 1),
 }
-_CHOICES = {"precision": ("auto", "fast", "high")}
+_ONE_FOR_EACH_OUTPUT = ("base_score", "quantile_alpha")
 
 
-def resolve_parameters(given: Mapping[str, Any]) -> Parameters:
+def resolve_parameters(given: Mapping[str, Any], objective: str) -> Parameters:
     """Check the parameters that are set, and fill in those that are None."""
     names = [field.name for field in fields(Parameters) if given.get(field.name) is not None]
-    return Parameters(**{name: _check(name, given[name]) for name in names})
+    defaults: dict[str, Any] = {"max_delta_step": 0.7} if objective == "poisson" else {}
+    parameters = Parameters(**defaults | {name: _check(name, given[name]) for name in names})
+    _refuse_conflicts(parameters, objective)
+    return parameters
 
 
 def _check(name: str, value: Any) -> Any:
-    if name in _CHOICES:
-        return check_choice(name, value, _CHOICES[name])
-    is_integer = name in _INTEGER_RANGES
-    low, high = _INTEGER_RANGES.get(name, (0, _LARGEST_FLOAT))
-    is_number = isinstance(value, Integral if is_integer else Real) and not isinstance(value, bool)
-    if not (is_number and low <= value <= high):
-        wanted = f"an integer from {low} to {high}" if is_integer else "a finite number from 0 up"
-        raise ValueError(f"{name} must be {wanted}, not {value!r}.")
-    return int(value) if is_integer else float(value)
+    if name == "random_state" and isinstance(value, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(value.bytes(4))
+    if name in _ONE_FOR_EACH_OUTPUT:
+        values = value if np.ndim(value) == 1 and len(value) else [value]
+        return tuple(_RANGES[name].check(name, each) for each in values)
+    return _RANGES[name].check(name, value) if name in _RANGES else value
 
 
-def check_choice(name: str, value: object, choices: Iterable[str]) -> str:
-    choices = list(choices)
-    if not (isinstance(value, str) and value in choices):
-        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
-    return value
-
-
-def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
-    """Raise an error that names each unknown parameter and the valid one nearest to it."""
-    known = list(known)
-    unknown = [
-        f"{name!r} (the nearest is {difflib.get_close_matches(name, known, 1, cutoff=0)[0]!r})"
-        for name in given
-        if name not in known
-    ]
-    if unknown:
-        raise ValueError(f"Unknown parameter {', '.join(unknown)}.")
+def _refuse_conflicts(parameters: Parameters, objective: str) -> None:
+    if parameters.grow_policy == "symmetric":
+        if parameters.colsample_bynode < 1:
+            raise ValueError(
+                "colsample_bynode cannot serve symmetric trees. Use colsample_bylevel."
+            )
+        is_shallow = 0 < parameters.max_depth <= MAX_SYMMETRIC_DEPTH
+        if not (is_shallow or 0 < parameters.max_leaves <= 2**MAX_SYMMETRIC_DEPTH):
+            raise ValueError(
+                f"max_depth must be from 1 to {MAX_SYMMETRIC_DEPTH} for symmetric trees."
+            )
+    if parameters.leaf_estimation_iterations > 1 and objective in ("absolute_error", "quantile"):
+        raise ValueError(
+            f"leaf_estimation_iterations must be 1: {objective} refits leaves exactly."
+        )
+    if parameters.scale_pos_weight != 1 and objective not in ("logloss", "squared_error"):
+        raise ValueError(f"scale_pos_weight does not apply to {objective}. Use sample_weight.")

@@ -2,15 +2,23 @@
 
 from tritonboost_kernels.bin_features.reference import bin_features
 from tritonboost_kernels.choose_cuts.reference import choose_cuts
-from tritonboost_kernels.evaluate.reference import find_leaves, sum_leaves
+from tritonboost_kernels.choose_features.reference import choose_features
+from tritonboost_kernels.curve_area.reference import sum_curve_areas
+from tritonboost_kernels.evaluate.reference import add_to_margins, find_leaves, sum_leaves
 from tritonboost_kernels.finish_trees.reference import finish_trees
 from tritonboost_kernels.gradients.reference import compute_gradients
 from tritonboost_kernels.histogram.reference import build_histograms
+from tritonboost_kernels.leaf_quantiles.reference import count_residuals, pick_digits
+from tritonboost_kernels.level_split.reference import adopt_level_split, sum_level_gains
 from tritonboost_kernels.link.reference import apply_link
+from tritonboost_kernels.metrics.reference import sum_losses
+from tritonboost_kernels.newton_steps.reference import sum_by_leaf, take_newton_steps
 from tritonboost_kernels.open_children.reference import open_children
+from tritonboost_kernels.order_leaves.reference import order_leaves
 from tritonboost_kernels.partition.reference import partition_rows
 from tritonboost_kernels.plant_roots.reference import plant_roots
+from tritonboost_kernels.record_trees.reference import record_trees
 from tritonboost_kernels.round_gradients.reference import round_gradients
 from tritonboost_kernels.scan.reference import scan_histograms
 from tritonboost_kernels.split_nodes.reference import split_nodes
-from tritonboost_kernels.walk.reference import walk_trees
+from tritonboost_kernels.walk.reference import locate_rows, walk_trees

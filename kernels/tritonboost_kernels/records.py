@@ -14,6 +14,7 @@ GROUP_FEATURES = 16  # features that one histogram program sums
 PLANE_BITS = 15  # magnitude bits that a histogram sums in one pass
 PLANE_ROWS = 1 << 16  # rows of one plane whose sum fits an int32
 NOISE_BITS = 16  # random bits that round one value
+N_BUCKETS = 256  # of an exact sum
 MAX_ROWS = (1 << 30) - 1  # positions in both halves of `Gradients.entries` fit an int32
 MAX_FEATURES = 1 << 21  # a split's code, and an offset in a histogram, fit an int32
 
@@ -41,6 +42,7 @@ class Gradients(NamedTuple):
     wide: Array | None  # int64 (trees, rows, 2) in high precision, where an entry is just the row
     scales: Array  # float64 (trees, 2), powers of two
     totals: Array  # int64 (trees, 2)
+    n_sampled: Array  # int32 (trees,): the entries in the root
 
 
 class Rules(NamedTuple):
@@ -58,10 +60,16 @@ class Nodes(NamedTuple):
     """The pool of growing trees. Node 0 is the root; children are numbered as they are made."""
 
     n_splits: Array  # int32 (trees,); a tree has twice as many nodes and one more
+    n_settled: Array  # int32 (trees,): earlier nodes have had their turn to split, depth-wise
+    height: Array  # int32 (trees,): the greatest depth
     left: Array  # int32: the left child, or 0 in a leaf; the right child is the next node
+    parent: Array  # int32
+    depth: Array  # int32
     split: Array  # int32: see `common.routing`
     best: Array  # int64: the best candidate found by the scan, 0 if none; see `common.routing`
     sums: Array  # int64 (trees, capacity, 2): gradient and hessian
+    left_sums: Array  # likewise, of the best candidate's left child, while the node waits to split
+    bounds: Array  # float64 (trees, capacity, 2): the least and the greatest weight
     start: Array  # int32: the node's range in `Gradients.entries`
     stop: Array
     slot: Array  # int32: where the node's histogram is kept
@@ -87,15 +95,38 @@ class Segments(NamedTuple):
     before: Array  # int32: rows in earlier segments
 
 
-class GrownTrees(NamedTuple):
-    """Finished trees that still split on bins: `(rounds, outputs, capacity)`."""
+class Constraints(NamedTuple):
+    """What the scan must respect besides the rules."""
 
-    n_nodes: Array  # int32 (rounds, outputs)
+    # int32 (features,): -1, 0 or 1. None if weights have no bounds at all, not even max_delta_step.
+    monotone: Array | None
+    allowed: Array | None  # uint8 (trees, open nodes, features); None allows every feature
+
+
+class Stream(NamedTuple):
+    """The source of one kind of randomness; see `common.hashing`."""
+
+    key: int
+    round_number: Array  # int32 (outputs,), all equal: `record_trees` advances each output's own
+
+
+class GrownTrees(NamedTuple):
+    """A round's trees in real units, still splitting on bins: `(outputs, capacity)`."""
+
+    n_nodes: Array  # int32 (outputs,)
+    height: Array  # int32 (outputs,)
     left: Array  # int32
     split: Array  # int32
-    value: Array  # float32, with the learning rate applied
+    weight: Array  # float32, before the learning rate
     gain: Array  # float64, since it grows with the square of the targets
     cover: Array  # float64: the sum of hessians
+
+
+class NodeLimits(NamedTuple):
+    """What refitting must know about `GrownTrees` besides."""
+
+    depth: Array  # int32
+    bounds: Array  # float64 (outputs, capacity, 2)
 
 
 class Forest(NamedTuple):

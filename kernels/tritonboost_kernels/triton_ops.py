@@ -2,15 +2,23 @@
 
 from tritonboost_kernels.bin_features.kernel import bin_features
 from tritonboost_kernels.choose_cuts.kernel import choose_cuts
-from tritonboost_kernels.evaluate.kernel import find_leaves, sum_leaves
+from tritonboost_kernels.choose_features.kernel import choose_features
+from tritonboost_kernels.curve_area.kernel import sum_curve_areas
+from tritonboost_kernels.evaluate.kernel import add_to_margins, find_leaves, sum_leaves
 from tritonboost_kernels.finish_trees.kernel import finish_trees
 from tritonboost_kernels.gradients.kernel import compute_gradients
 from tritonboost_kernels.histogram.kernel import build_histograms
+from tritonboost_kernels.leaf_quantiles.kernel import count_residuals, pick_digits
+from tritonboost_kernels.level_split.kernel import adopt_level_split, sum_level_gains
 from tritonboost_kernels.link.kernel import apply_link
+from tritonboost_kernels.metrics.kernel import sum_losses
+from tritonboost_kernels.newton_steps.kernel import sum_by_leaf, take_newton_steps
 from tritonboost_kernels.open_children.kernel import open_children
+from tritonboost_kernels.order_leaves.kernel import order_leaves
 from tritonboost_kernels.partition.kernel import partition_rows
 from tritonboost_kernels.plant_roots.kernel import plant_roots
+from tritonboost_kernels.record_trees.kernel import record_trees
 from tritonboost_kernels.round_gradients.kernel import round_gradients
 from tritonboost_kernels.scan.kernel import scan_histograms
 from tritonboost_kernels.split_nodes.kernel import split_nodes
-from tritonboost_kernels.walk.kernel import walk_trees
+from tritonboost_kernels.walk.kernel import locate_rows, walk_trees

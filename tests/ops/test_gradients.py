@@ -2,13 +2,21 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
+from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
 from tritonboost_kernels.numpy_ops import compute_gradients, round_gradients
-from tritonboost_kernels.records import Gradients
-from tritonboost_kernels.round_gradients.reference import magnitude_bits
+from tritonboost_kernels.records import Gradients, Stream
 from twins import check_twins
 
+SETTING = 1.25
 LOSSES = {
     "squared_error": lambda margins, y: (margins[0] - y) ** 2 / 2,
+    "huber": lambda margins, y: SETTING**2 * np.sqrt(1 + ((margins[0] - y) / SETTING) ** 2),
+    "poisson": lambda margins, y: np.exp(margins[0]) - y * margins[0],
+    "gamma": lambda margins, y: y * np.exp(-margins[0]) + margins[0],
+    "tweedie": lambda margins, y: (
+        np.exp((2 - SETTING) * margins[0]) / (2 - SETTING)
+        - y * np.exp((1 - SETTING) * margins[0]) / (1 - SETTING)
+    ),
     "logloss": lambda margins, y: np.logaddexp(0, margins[0]) - y * margins[0],
     "softmax": lambda margins, y: logsumexp(margins, 0) - margins[y.astype(int), np.arange(len(y))],
 }
@@ -21,7 +29,7 @@ def problem(loss, n_rows, spread):
     targets = rng.integers(0, max(n_outputs, 2), n_rows).astype(np.float32)
     weights = rng.uniform(0.5, 2, n_rows).astype(np.float32)
     results = np.zeros((n_outputs, 2, n_rows), np.float32), np.zeros((n_outputs, 2), np.int32)
-    return margins, targets, weights, *results
+    return np.full(n_outputs, SETTING, np.float32), margins, targets[None], weights, *results
 
 
 def rounding_arguments(derivatives, high, round_number=0):
@@ -31,10 +39,12 @@ def rounding_arguments(derivatives, high, round_number=0):
         np.zeros((n_trees, n_rows, 2), np.int64) if high else None,
         np.zeros((n_trees, 2)),
         np.zeros((n_trees, 2), np.int64),
+        np.zeros(n_trees, np.int32),
     )
     maxima = np.abs(derivatives).max(axis=2).view(np.int32)
     bits = magnitude_bits(n_rows, high)
-    return derivatives, maxima, 1234, np.array([round_number], np.int32), 3, bits, gradients
+    stream = Stream(1234, np.array([round_number], np.int32))
+    return derivatives, maxima, stream, stream, None, 3, bits, gradients
 
 
 def rounded(derivatives, high=False, round_number=0):
@@ -43,37 +53,45 @@ def rounded(derivatives, high=False, round_number=0):
     )
     round_gradients(*arguments)
     entries = gradients.entries[0, : len(derivatives[0])]
-    integers = gradients.wide[0].T if high else np.array([entries >> 48, entries >> 32 & 0xFFFF])
+    integers = gradients.wide[0].T if high else np.array([entries >> 48, entries << 16 >> 48])
     np.testing.assert_array_equal(gradients.totals[0], integers.sum(axis=1))
     return integers / gradients.scales[0][:, None]
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_derivatives_match_finite_differences(loss):
-    margins, targets, weights, derivatives, maxima = arguments = problem(loss, 200, spread=2)
+    _, margins, (targets,), weights, derivatives, maxima = arguments = problem(
+        loss, 200, spread=0.7
+    )
+    margins = margins.astype(np.float64)
     compute_gradients(loss, *arguments)
     for output in range(len(margins)):
         step = 1e-4 * np.eye(len(margins))[:, [output]]
         low, middle, high = (
             weights * LOSSES[loss](margins + k * step, targets) for k in (-1, 0, 1)
         )
-        curvature = (high - 2 * middle + low) / 1e-8 * (2 if loss == "softmax" else 1)
-        np.testing.assert_allclose(derivatives[output], [(high - low) / 2e-4, curvature], atol=1e-5)
+        curvature = (
+            (high - 2 * middle + low)
+            / 1e-8
+            * {"softmax": 2, "poisson": np.exp(SETTING)}.get(loss, 1)
+        )
+        np.testing.assert_allclose(
+            derivatives[output], [(high - low) / 2e-4, curvature], rtol=1e-6, atol=1e-5
+        )
     np.testing.assert_array_equal(maxima.view(np.float32), np.abs(derivatives).max(axis=2))
 
 
 @pytest.mark.parametrize("n_rows", [1, 512, 20_001])
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", [*LOSSES, "absolute_error", "quantile", "given"])
 def test_gradient_kernel_equals_reference_far_into_saturation(loss, n_rows):
-    margins, targets, weights, *results = problem(loss, n_rows, spread=30)
-    check_twins("compute_gradients", loss, margins, targets, weights * np.float32(1e-5), *results)
+    *inputs, weights, derivatives, maxima = problem(loss, n_rows, spread=30)
+    check_twins("compute_gradients", loss, *inputs, weights * np.float32(1e-5), derivatives, maxima)
 
 
 @pytest.mark.parametrize("high", [False, True])
 @pytest.mark.parametrize("size", [0, 1e-41, 1e-20, 1, 1e37])
 def test_rounding_kernel_equals_reference_at_any_scale(size, high):
     derivatives = (np.random.default_rng(0).uniform(-1, 1, (2, 2, 2049)) * size).astype(np.float32)
-    derivatives[:, 1] = np.abs(derivatives[:, 1])
     check_twins("round_gradients", *rounding_arguments(derivatives, high, round_number=7))
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tables import make_estimator, make_table, make_weights, saved_trees
 from tritonboost_kernels import numpy_ops
-from twins import fit_with
+from twins import replacing_ops
 
 
 def weight_and_score(gradient, hessian, rules):
@@ -92,9 +92,8 @@ def test_the_smaller_sibling_is_the_one_built():
         numpy_ops.build_histograms(bins, gradients, to_build, histograms)
 
     X = np.arange(100.0)[:, None]
-    fit_with(
-        {"build_histograms": record}, X, np.float32(X[:, 0] >= 90), n_estimators=1, max_depth=2
-    )
+    with replacing_ops(build_histograms=record):
+        make_estimator(n_estimators=1, max_depth=2).fit(X, X[:, 0] >= 90)
     assert built == [100, 10]
 
 
@@ -107,6 +106,6 @@ def test_walking_bins_agrees_with_walking_raw_features():
 
     X, y = make_table(n_rows=2000, missing=0.2)
     X[::7, 0], X[::11, 0], X[::13, 1] = np.inf, -np.inf, np.inf
-    fit_with({"walk_trees": record}, X, y, n_estimators=10, max_depth=6)
-    predictions = make_estimator(n_estimators=10, max_depth=6).fit(X, y).predict(X)
+    with replacing_ops(walk_trees=record):
+        predictions = make_estimator(n_estimators=10, max_depth=6).fit(X, y).predict(X)
     np.testing.assert_allclose(margins, predictions, atol=1e-5)

@@ -15,8 +15,10 @@ def problem(table, values, lengths, high):
     by_row[:, :n_features] = table
     bins = Bins(by_row, table.T.copy(), *np.zeros((2, n_features), np.int32))
     rows = np.random.default_rng(0).permutation(n_rows)
-    entries = rows if high else values[rows, 0] << 48 | values[rows, 1] << 32 | rows
-    gradients = Gradients(np.tile(entries, 2)[None], values[None] if high else None, None, None)
+    entries = rows if high else values[rows, 0] << 48 | (values[rows, 1] & 0xFFFF) << 32 | rows
+    gradients = Gradients(
+        np.tile(entries, 2)[None], values[None] if high else None, None, None, None
+    )
     stop = np.cumsum(lengths, dtype=np.int32)[None]
     start = stop - np.int32(lengths)
     segments = Segments(np.int32([len(lengths)]), stop[:, -1], start, start, stop, start)
@@ -27,7 +29,7 @@ def problem(table, values, lengths, high):
 def random_problem(lengths, n_features, high):
     rng = np.random.default_rng(1)
     limit = 2**45 if high else 2**15
-    values = rng.integers([-limit, 0], limit, (sum(lengths) + 5, 2))
+    values = rng.integers(-limit, limit, (sum(lengths) + 5, 2))
     table = rng.integers(0, 256, (len(values), n_features), np.uint8)
     return table, values, *problem(table, values, lengths, high)
 
@@ -62,7 +64,7 @@ def test_kernel_equals_reference_on_awkward_segments(lengths, n_features, high):
 def test_extreme_values_in_one_bin_do_not_overflow(gradient, shared, monkeypatch):
     monkeypatch.setattr(kernel, "_count_processors", lambda device: 0)  # one program takes all rows
     n_rows = 70_000
-    values = np.tile([gradient, 2**15 - 1], (n_rows, 1))
+    values = np.tile([gradient, gradient], (n_rows, 1))
     arguments, _ = problem(np.full((n_rows, 1), 9, np.uint8), values, [n_rows], False)
     check_twins(
         "build_histograms", *arguments, every_config=HAS_GPU, kernel_options={"shared": shared}

@@ -2,15 +2,19 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
 
-from tables import make_table
+from tables import make_estimator, make_table
 from tritonboost_kernels.common.elementary.reference import exp32, exp64, log64
-from twins import check_twins, fit_with
+from twins import check_twins
 
 
 @pytest.fixture(scope="module")
 def forest():
     X, y = make_table("multiclass", missing=0.2)
-    return fit_with({}, X, y, n_estimators=3, max_depth=4, gamma=2).trees.forest
+    return (
+        make_estimator("multiclass", n_estimators=3, max_depth=4, gamma=2)
+        .fit(X, y)
+        .model_._ensemble.trees.forest
+    )
 
 
 def leaf_by_loop(forest, tree, row):
@@ -39,10 +43,11 @@ def test_both_evaluators_equal_a_loop_over_rows(forest, trees, n_rows):
     check_twins("sum_leaves", X, forest, trees, bias, raw)
     values = forest.value[forest.roots[trees] + expected].reshape(n_rows, -1, 3)
     np.testing.assert_allclose(raw, values.sum(axis=1) + bias, rtol=1e-14)
+    check_twins("sum_leaves", X, forest, trees, np.sin(raw), raw)
 
 
 @pytest.mark.parametrize("n_outputs", [1, 2, 9])
-@pytest.mark.parametrize("link", ["exponent", "probability", "log_probability", "class"])
+@pytest.mark.parametrize("link", ["exponent", "sigmoid", "probability", "log_probability", "class"])
 def test_both_links_equal_scipy(link, n_outputs):
     raw = (
         np.random.default_rng(0).normal(size=(600, n_outputs))
@@ -53,6 +58,7 @@ def test_both_links_equal_scipy(link, n_outputs):
     with np.errstate(over="ignore"):
         expected = {
             "exponent": np.exp(raw),
+            "sigmoid": expit(raw),
             "probability": softmax(margins, 1) if n_outputs > 1 else expit(np.hstack([-raw, raw])),
             "log_probability": log_softmax(margins, axis=1),
             "class": margins.argmax(axis=1)[:, None],

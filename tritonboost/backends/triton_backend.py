@@ -25,7 +25,7 @@ class TritonBackend(Backend):
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
-        self.name = str(device)
+        self.name = str(device) if device.type == "cuda" else "the interpreter"
         self._on_gpu = device.type == "cuda"
 
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> torch.Tensor:

@@ -12,25 +12,30 @@ def bin_table(
     table: Table, weights: np.ndarray | None, max_bin: int, seed: int, backend: Backend
 ) -> tuple[Bins, np.ndarray]:
     """The bins, and the cuts as float32 (features, 256) on the host, padded with NaN."""
+    has_missing = np.zeros(table.columns.count, bool)
+    while True:
+        cuts = _choose_cuts(table, weights, has_missing, max_bin, seed, backend)
+        bins = apply_cuts(table, cuts, backend)
+        has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
+        # Only NaN too rare for the sample finds its bin taken, and makes for a second pass.
+        if not (has_missing & (to_host(bins.n_cuts) == MISSING_BIN)).any():
+            return bins, cuts
+        del bins
+
+
+def apply_cuts(table: Table, cuts: np.ndarray, backend: Backend) -> Bins:
+    """In an evaluation set NaN may share the last bin with values, since both then go right."""
     n_rows, n_features = table.values.shape
     bins = Bins(
         by_row=backend.zeros((n_rows, padded_width(n_features)), np.uint8),
         by_column=backend.zeros((n_features, n_rows), np.uint8),
-        n_cuts=backend.zeros(n_features, np.int32),
+        n_cuts=backend.upload(np.count_nonzero(~np.isnan(cuts), axis=1).astype(np.int32)),
         has_missing=backend.zeros(n_features, np.int32),
     )
-    has_missing = np.zeros(n_features, bool)
-    while True:
-        cuts = _choose_cuts(table, weights, has_missing, max_bin, seed, backend)
-        device_cuts = backend.upload(cuts)
-        for block in row_blocks(n_rows, n_features):
-            features = backend.upload(table.values[block])
-            backend.ops.bin_features(features, device_cuts, block.start, bins)
-        has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
-        n_cuts = np.count_nonzero(~np.isnan(cuts), axis=1).astype(np.int32)
-        # Only NaN too rare for the sample finds its bin taken, and makes for a second pass.
-        if not (has_missing & (n_cuts == MISSING_BIN)).any():
-            return bins._replace(n_cuts=backend.upload(n_cuts)), cuts
+    cuts = backend.upload(cuts)
+    for block in row_blocks(n_rows, n_features):
+        backend.ops.bin_features(backend.upload(table.values[block]), cuts, block.start, bins)
+    return bins
 
 
 def binning_bytes(n_rows: int, n_features: int) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tritonboost.backends.base import to_host
 from tritonboost_kernels.records import Array
 
 
@@ -21,6 +22,11 @@ def read_foreign(data: Any) -> Array:
     if tensor.is_floating_point() and tensor.itemsize < 4:
         tensor = tensor.float()  # NumPy lacks some of the short floats
     return tensor if tensor.is_cuda else tensor.numpy()
+
+
+def on_host(data: Any) -> Any:
+    """A foreign array as a NumPy one; anything else as it is."""
+    return to_host(read_foreign(data)) if is_foreign(data) else data
 
 
 def return_like(result: Array, data: Any) -> Any:

@@ -1,5 +1,6 @@
 """The user's X as a float32 matrix."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,25 +18,34 @@ _BLOCK_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
+class Columns:
+    count: int
+    names: tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
 class Table:
     """Features where the caller keeps them. The memory may be the caller's: never write to it."""
 
     values: Array  # float32 (rows, features) with any strides: a NumPy array or a GPU tensor
-    names: tuple[str, ...] | None
+    columns: Columns
 
     @property
     def on_gpu(self) -> bool:
         return not isinstance(self.values, np.ndarray)
 
 
-def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
+def row_blocks(n_rows: int, n_columns: int, most: int = MAX_ROWS) -> Iterator[slice]:
     """Ranges of rows small enough to pass through a device one at a time."""
-    step = max(_BLOCK_CELLS // max(n_columns, 1), 1)
+    step = max(min(_BLOCK_CELLS // max(n_columns, 1), most), 1)
     return (slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step))
 
 
-def read_training_table(X: Any) -> Table:
+def read_training_table(X: Any, columns: Columns | None, *, warn_of_constants: bool) -> Table:
+    """For training or evaluating on. If `columns` are given, X must match them."""
     source, names = _open(X)
+    if columns is not None:
+        source = _match(source, names, columns)
     n_rows, n_features = shape = tuple(source.shape)
     if n_rows == 0 or n_features == 0:
         lacking = "feature" if n_features == 0 else "sample"
@@ -44,23 +54,27 @@ def read_training_table(X: Any) -> Table:
         raise ValueError(
             f"X has shape {shape}; the limits are {MAX_ROWS:,} rows and {MAX_FEATURES:,} features."
         )
-    return Table(_to_float32(source, names, training=True), names)
+    columns = columns or Columns(n_features, names)
+    return Table(_to_float32(source, columns.names, training=warn_of_constants), columns)
 
 
-def read_prediction_table(X: Any, n_features: int, names: tuple[str, ...] | None) -> Table:
-    """Columns are matched by name if both the model and X have names, else by position."""
-    source, found = _open(X)
-    if names is not None and found is not None:
-        if missing_or_extra := _describe_difference(names, found):
+def read_prediction_table(X: Any, columns: Columns) -> Table:
+    return Table(_to_float32(_match(*_open(X), columns), columns.names, training=False), columns)
+
+
+def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
+    """Columns are matched by name if both sides have names, else by position."""
+    if columns.names is not None and found is not None:
+        if missing_or_extra := _describe_difference(columns.names, found):
             raise ValueError(f"X's columns are not those of training: {missing_or_extra}.")
         place = {name: index for index, name in enumerate(found)}
-        source, found = source[:, [place[name] for name in names]], names
-    elif source.shape[1] != n_features:
+        return source[:, [place[name] for name in columns.names]]
+    if source.shape[1] != columns.count:
         raise ValueError(
-            f"X has {source.shape[1]} features, but TritonBoost is expecting {n_features} features "
-            "as input."
+            f"X has {source.shape[1]} features, but TritonBoost is expecting {columns.count} "
+            "features as input."
         )
-    return Table(_to_float32(source, found, training=False), found)
+    return source
 
 
 def _describe_difference(expected: Sequence[str], found: Sequence[str]) -> str:
@@ -110,6 +124,15 @@ def _to_float32(source: Any, names: tuple[str, ...] | None, *, training: bool) -
 
 def _densify(source: Any) -> Array:
     if hasattr(source, "toarray"):
+        # Whether so much could be allocated says little: the system hands it out page by page.
+        needed = source.shape[0] * source.shape[1] * (source.dtype.itemsize + 4)
+        if hasattr(os, "sysconf") and needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf(
+            "SC_PAGE_SIZE"
+        ):
+            raise MemoryError(
+                f"Sparse X of shape {source.shape} is read as a dense table, which needs "
+                f"{needed / 1e9:,.1f} GB, more than this machine has. Use fewer rows or features."
+            )
         return source.toarray()
     if isinstance(source, np.ma.MaskedArray):
         return np.where(source.mask, np.nan, source.data)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tritonboost.data.table import Columns
 from tritonboost.model.trees import Trees
 
-LINKS = ("identity", "sigmoid", "softmax")
+LINKS = ("identity", "sigmoid", "softmax", "exponent")
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +16,10 @@ class Ensemble:
     bias: np.ndarray  # float64 (outputs,)
     objective: str
     link: str
-    n_features: int
-    feature_names: tuple[str, ...] | None
+    columns: Columns
     classes: np.ndarray | None
+    best_iteration: int | None = None  # after early stopping, the last round used by default
+    best_score: float | None = None
 
     @property
     def n_rounds(self) -> int:

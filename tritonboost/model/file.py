@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tritonboost.data.table import Columns
 from tritonboost.model.ensemble import LINKS, Ensemble
 from tritonboost.model.trees import NODE_FIELDS, Trees
 
@@ -26,9 +27,11 @@ def write_ensemble(ensemble: Ensemble, path: str | os.PathLike[str]) -> None:
         "format_version": FORMAT_VERSION,
         "objective": ensemble.objective,
         "link": ensemble.link,
-        "n_features": ensemble.n_features,
-        "feature_names": ensemble.feature_names,
+        "n_features": ensemble.columns.count,
+        "feature_names": ensemble.columns.names,
         "classes": None if ensemble.classes is None else ensemble.classes.tolist(),
+        "best_iteration": ensemble.best_iteration,
+        "best_score": ensemble.best_score,
         "bias": ensemble.bias.tolist(),
         "trees": [
             {name: column[start:stop] for name, column in columns.items()}
@@ -78,7 +81,7 @@ def _parse(document: Any) -> Ensemble:
     bias = _read_numbers(document["bias"], "bias", np.float64)
     _require(isinstance(document["objective"], str), "the objective is not a name")
     _require(link in LINKS, f"the link {link!r} is unknown")
-    fits_link = len(bias) > 1 if link == "softmax" else len(bias) == 1
+    fits_link = len(bias) >= (2 if link == "softmax" else 1)
     _require(fits_link, f"the link {link!r} cannot have {len(bias)} outputs")
     _require(type(n_features) is int and n_features > 0, "n_features is not a positive integer")
     if names is not None:
@@ -86,17 +89,25 @@ def _parse(document: Any) -> Ensemble:
     classes = document["classes"]
     if classes is not None:
         fits = _are_distinct(classes, max(len(bias), 2), {str, int, float, bool})
-        _require(fits and link != "identity", "the classes do not match the outputs")
+        fits_link = link == "softmax" or (link, len(bias)) == ("sigmoid", 1)
+        _require(fits and fits_link, "the classes do not match the outputs")
+        _require(classes == sorted(classes), "the classes are out of order")
     trees = _read_trees(document["trees"], n_features)
     _require(len(trees.sizes) % len(bias) == 0, "the last round lacks some of its trees")
+    best, score = document["best_iteration"], document["best_score"]
+    is_round = type(best) is int and 0 <= best < len(trees.sizes) // len(bias)
+    _require(best is None or is_round, "best_iteration is not one of the rounds")
     return Ensemble(
         trees=trees,
         bias=bias,
         objective=document["objective"],
         link=link,
-        n_features=n_features,
-        feature_names=None if names is None else tuple(names),
+        columns=Columns(n_features, None if names is None else tuple(names)),
         classes=None if classes is None else np.array(classes),
+        best_iteration=best,
+        best_score=None
+        if score is None
+        else _read_numbers([score], "best_score", np.float64).item(),
     )
 
 

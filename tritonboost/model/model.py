@@ -5,14 +5,18 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from tritonboost.backends.base import to_host
 from tritonboost.backends.choice import choose_backend
+from tritonboost.checks import Choice, Integer
 from tritonboost.data.foreign import return_like
 from tritonboost.data.table import read_prediction_table
+from tritonboost.data.vectors import read_numbers
 from tritonboost.model.ensemble import Ensemble
-from tritonboost.model.evaluator import evaluate
+from tritonboost.model.evaluator import Evaluator
 from tritonboost.model.file import read_ensemble, write_ensemble
+from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
 
 
 class Model:
@@ -34,22 +38,41 @@ class Model:
 
     @property
     def n_outputs(self) -> int:
-        """Trees in a round: one for each class under softmax, else one."""
+        """Trees in a round: one for each class under softmax, else for each target or quantile."""
         return len(self._ensemble.bias)
 
     @property
     def n_features(self) -> int:
-        return self._ensemble.n_features
+        return self._ensemble.columns.count
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
         """The columns of the frame that the model was trained on, if it was."""
-        return self._ensemble.feature_names
+        return self._ensemble.columns.names
 
     @property
     def classes(self) -> np.ndarray | None:
         """A classifier's labels, in the order of its probabilities."""
         return self._ensemble.classes
+
+    @property
+    def best_iteration(self) -> int | None:
+        """After early stopping, the best round, counted from 0."""
+        return self._ensemble.best_iteration
+
+    @property
+    def best_score(self) -> float | None:
+        return self._ensemble.best_score
+
+    def feature_importances(self, kind: str = "gain") -> np.ndarray:
+        """Over the splits on each feature, in the rounds that predictions use by default.
+
+        kind: the mean "gain" or "cover", the "total_gain" or "total_cover", or the "count".
+        """
+        trees = self._ensemble.trees.head(len(self._check_rounds(None)) * self.n_outputs)
+        return feature_importances(
+            trees, self.n_features, Choice(IMPORTANCE_TYPES).check("kind", kind)
+        )
 
     def predict(
         self,
@@ -57,21 +80,34 @@ class Model:
         *,
         output: str = "value",
         rounds: tuple[int, int] | None = None,
+        base_margin: Any = None,
         device: str | None = None,
+        n_jobs: int | None = None,
     ) -> Any:
         """Predict for the rows of X. For an X on a GPU the result is there too.
 
         output: "value" (through the objective's link), "raw", "probability", "log_probability",
             "class", "exponent" or "leaf".
-        rounds: a half-open range. It includes the bias only if it starts at 0.
+        rounds: a half-open range, by default through the best round or else the last. It includes
+            the bias only if it starts at 0.
+        base_margin: a raw prediction for each row and output, which takes the place of the bias.
         device: where to compute, by default where X is. Every device gives the same bits.
+        n_jobs: threads on the CPU; -1 for all cores.
         """
         chosen = self._check_rounds(rounds)
-        table = read_prediction_table(X, self.n_features, self.feature_names)
+        table = read_prediction_table(X, self._ensemble.columns)
+        if base_margin is not None:
+            base_margin = read_numbers(base_margin, "base_margin", table.values.shape)
+            if len(base_margin) != self.n_outputs:
+                raise ValueError(f"base_margin must have {self.n_outputs} value(s) for each row.")
         if device is None:
             device = "auto" if table.on_gpu else "cpu"
         backend = choose_backend(device, table.values)
-        result = evaluate(self._ensemble, table, output, chosen, backend)
+        n_jobs = 1 if n_jobs is None else Integer(-(2**15), 2**15).check("n_jobs", n_jobs)
+        n_threads = effective_n_jobs(n_jobs or -1) if backend.name == "cpu" else 1
+        result = Evaluator(self._ensemble, output, chosen, backend).run(
+            table, base_margin, n_threads
+        )
         if output == "class" and self.classes is not None:
             if not table.on_gpu or self.classes.dtype.kind in "UO":  # no GPU array holds text
                 return self.classes[to_host(result)]
@@ -88,7 +124,9 @@ class Model:
     def _check_rounds(self, rounds: Any) -> range:
         match rounds:
             case None:
-                return range(self.n_rounds)
+                return range(
+                    self.n_rounds if self.best_iteration is None else self.best_iteration + 1
+                )
             case (Integral(), Integral()) if 0 <= rounds[0] < rounds[1] <= self.n_rounds:
                 return range(*rounds)
         raise ValueError(

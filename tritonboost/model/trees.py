@@ -33,9 +33,17 @@ class Trees:
     cover: np.ndarray
 
     @staticmethod
+    def empty() -> "Trees":
+        return Trees(*(np.zeros(0, dtype) for dtype in (np.int64, *NODE_FIELDS.values())))
+
+    @staticmethod
     def concatenate(parts: Sequence["Trees"]) -> "Trees":
         names = ["sizes", *NODE_FIELDS]
         return Trees(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    def head(self, n_trees: int) -> "Trees":
+        n_nodes = self.sizes[:n_trees].sum()
+        return Trees(self.sizes[:n_trees], *(getattr(self, name)[:n_nodes] for name in NODE_FIELDS))
 
     @property
     def roots(self) -> np.ndarray:

@@ -1,68 +1,176 @@
 """The losses. Their gradients are the op `compute_gradients`, which knows them by `name`."""
 
 import math
-from abc import ABC, abstractmethod
 from decimal import Context, Decimal
 
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.training_set import TrainingSet
-from tritonboost.objectives.means import class_shares, weighted_mean
-from tritonboost.parameters import check_choice
+from tritonboost.data.dataset import Dataset
+from tritonboost.objectives.averages import class_shares, quantile, weighted_mean
+from tritonboost.parameters import Parameters
 
 _LEAST_SHARE = 1e-6
+_LEAST_MEAN = 1e-30
+DOMAINS = {
+    "of any size": lambda low, high: True,
+    "from 0 to 1": lambda low, high: low >= 0 and high <= 1,
+    "of 0 or more": lambda low, high: low >= 0,
+    "above 0": lambda low, high: low > 0,
+}
 
 
-class Objective(ABC):
-    name: str
-    link: str  # from raw predictions to values
+def check_domain(data: Dataset, domain: str, user: str) -> None:
+    low, high = data.targets.min(), data.targets.max()
+    if not DOMAINS[domain](low, high):
+        raise ValueError(
+            f"{user} needs y {domain}, but y of {data.name} runs from {low} to {high}."
+        )
 
-    @abstractmethod
-    def starting_margins(self, data: TrainingSet, backend: Backend) -> list[float]:
-        """The intercept of each output. A target outside the loss's domain is an error."""
 
-    @abstractmethod
+class Objective:
+    """Squared error, from which the others differ in a few points each."""
+
+    name = "squared_error"
+    link = "identity"  # from raw predictions to values
+    metric = "rmse"
+    domain = "of any size"
+    refits_quantile = False  # if so, the setting is the quantile's level
+
+    def __init__(self, parameters: Parameters) -> None:
+        self.parameters = parameters
+
+    def n_outputs(self, data: Dataset) -> int:
+        return len(data.targets)
+
+    def setting(self) -> float | tuple[float, ...]:
+        """The loss's parameter: one for all outputs, or one for each."""
+        return 0.0
+
+    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+        """The margin that each output starts from. `data` has the weights of the gradients."""
+        return [self.margin_of(weighted_mean(each, data.weights, backend)) for each in data.targets]
+
+    def margin_of(self, value: float) -> float:
+        """The inverse of the link."""
+        return value
+
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
         """Roughly how large each row's gradient will be, up to a factor, given sampled targets."""
-
-
-class SquaredError(Objective):
-    name = "squared_error"
-    link = "identity"
-
-    def starting_margins(self, data: TrainingSet, backend: Backend) -> list[float]:
-        return [weighted_mean(data.targets, data.weights, backend)]
-
-    def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
         # An outlier drags the intercept away from the other rows, but only for a few rounds.
         return np.abs(targets - np.quantile(sample, 0.5, method="lower"))
 
 
-class LogLoss(Objective):
-    name = "logloss"
-    link = "sigmoid"
+class _Robust(Objective):
+    """A loss with bounded gradients, which starts from the median."""
 
-    def starting_margins(self, data: TrainingSet, backend: Backend) -> list[float]:
-        low, high = data.targets.min(), data.targets.max()
-        if low < 0 or high > 1:
-            raise ValueError(f"logloss needs y from 0 to 1, but y runs from {low} to {high}.")
-        mean = weighted_mean(data.targets, data.weights, backend)
-        mean = min(max(mean, _LEAST_SHARE), 1 - _LEAST_SHARE)
-        return [_log(mean / (1 - mean))]
+    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+        return [quantile(each, data.weights, 0.5) for each in data.targets]
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
-        mean = math.fsum(sample.tolist()) / len(sample)
-        return np.abs(targets - min(max(mean, _LEAST_SHARE), 1 - _LEAST_SHARE))
+        return np.broadcast_to(np.float32(1), len(targets))
+
+
+class Huber(_Robust):
+    name = "huber"
+    metric = "mphe"
+
+    def setting(self) -> float:
+        return self.parameters.huber_slope
+
+    def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        # Here the hessians are what ranges widely: they fall with the cube of the residual.
+        residuals = Objective.gradient_sizes(self, targets, sample)
+        ratio = np.maximum(residuals.astype(np.float64) / self.parameters.huber_slope, 1)
+        return 1 / (ratio * ratio * ratio)
+
+
+class AbsoluteError(_Robust):
+    name = "absolute_error"
+    metric = "mae"
+    refits_quantile = True
+
+    def setting(self) -> float:
+        return 0.5
+
+
+class Quantile(_Robust):
+    name = metric = "quantile"
+    refits_quantile = True
+
+    def n_outputs(self, data: Dataset) -> int:
+        if len(data.targets) > 1 and len(self.setting()) > 1:
+            raise ValueError("quantile_alpha must be one level when y has several columns.")
+        return max(len(data.targets), len(self.setting()))
+
+    def setting(self) -> tuple[float, ...]:
+        return self.parameters.quantile_alpha
+
+    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+        return [quantile(y, data.weights, level) for y in data.targets for level in self.setting()]
+
+
+class _LogLink(Objective):
+    link = "exponent"
+    domain = "of 0 or more"
+
+    def margin_of(self, value: float) -> float:
+        return _log(max(value, _LEAST_MEAN))
+
+
+class Poisson(_LogLink):
+    name = "poisson"
+    metric = "poisson-nloglik"
+
+    def setting(self) -> float:
+        return self.parameters.max_delta_step
+
+
+class Gamma(_LogLink):
+    name = "gamma"
+    metric = "gamma-deviance"
+    domain = "above 0"
+
+
+class Tweedie(_LogLink):
+    name = "tweedie"
+
+    def __init__(self, parameters: Parameters) -> None:
+        super().__init__(parameters)
+        self.metric = f"tweedie-nloglik@{self.setting():g}"
+
+    def setting(self) -> float:
+        return self.parameters.tweedie_variance_power
+
+
+class LogLoss(Objective):
+    name = metric = "logloss"
+    link = "sigmoid"
+    domain = "from 0 to 1"
+
+    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+        means = [weighted_mean(each, data.weights, backend) for each in data.targets]
+        if self.parameters.scale_pos_weight != 1:
+            return [4 * mean - 2 for mean in means]  # one Newton step from 0, as in XGBoost
+        return [self.margin_of(_keep_from_ends(mean)) for mean in means]
+
+    def margin_of(self, value: float) -> float:
+        return _log(value / (1 - value))
+
+    def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        return np.abs(targets - _keep_from_ends(math.fsum(sample.tolist()) / len(sample)))
 
 
 class Softmax(Objective):
-    name = "softmax"
-    link = "softmax"
+    name = link = "softmax"
+    metric = "mlogloss"
 
-    def starting_margins(self, data: TrainingSet, backend: Backend) -> list[float]:
+    def n_outputs(self, data: Dataset) -> int:
         assert data.classes is not None
-        shares = class_shares(data.targets, len(data.classes), data.weights, backend)
+        return len(data.classes)
+
+    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+        shares = class_shares(data.targets[0], self.n_outputs(data), data.weights, backend)
         margins = [_log(share + _LEAST_SHARE) for share in shares]
         centre = math.fsum(margins) / len(margins)
         return [margin - centre for margin in margins]
@@ -73,26 +181,8 @@ class Softmax(Objective):
         return (1 / np.maximum(np.bincount(places), 1))[places]
 
 
-# XGBoost's and CatBoost's spellings follow ours.
-_REGRESSION: dict[str, type[Objective]] = {
-    **dict.fromkeys(["squared_error", "reg:squarederror", "RMSE"], SquaredError),
-    **dict.fromkeys(["logloss", "reg:logistic", "binary:logistic", "CrossEntropy"], LogLoss),
-}
-_CLASSIFICATION: dict[str, type[Objective]] = {
-    **dict.fromkeys(["logloss", "binary:logistic", "Logloss", "CrossEntropy"], LogLoss),
-    **dict.fromkeys(["softmax", "multi:softprob", "multi:softmax", "MultiClass"], Softmax),
-}
-
-
-def choose_objective(name: str | None, classes: np.ndarray | None) -> Objective:
-    """`classes` is None for regression."""
-    if name is None:
-        return SquaredError() if classes is None else LogLoss() if len(classes) == 2 else Softmax()
-    known = _REGRESSION if classes is None else _CLASSIFICATION
-    objective = known[check_choice("objective", name, known)]()
-    if isinstance(objective, LogLoss) and classes is not None and len(classes) > 2:
-        raise ValueError(f"{name} needs two classes, but y has {len(classes)}. Use 'softmax'.")
-    return objective
+def _keep_from_ends(share: float) -> float:
+    return min(max(share, _LEAST_SHARE), 1 - _LEAST_SHARE)
 
 
 def _log(value: float) -> float:

@@ -32,8 +32,8 @@ def _block_rows(n_rows, BLOCK_ROWS: tl.constexpr):
 
 @tuned(_CONFIGS)
 def _sum_leaves_kernel(
-    features_ptr, forest, bias_ptr, raw_ptr, first_tree, stop_tree, n_rows, n_features, size_class,
-    BLOCK_ROWS: tl.constexpr,
+    features_ptr, forest, bias_ptr, raw_ptr, bias_stride, first_tree, stop_tree, n_rows, n_features,
+    size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and output."""
     output, n_outputs = tl.program_id(1), tl.num_programs(1)
@@ -42,7 +42,24 @@ def _sum_leaves_kernel(
     for tree in range(first_tree + output, stop_tree, n_outputs):
         root, leaf = _walk(features_ptr + row * n_features, forest, tree)
         total += tl.load(forest.value + root + leaf)
-    tl.store(raw_ptr + row * n_outputs + output, total + tl.load(bias_ptr + output), inside)
+    total += tl.load(bias_ptr + row * bias_stride + output)
+    tl.store(raw_ptr + row * n_outputs + output, total, inside)
+
+
+@tuned(_CONFIGS, restore_value=["margins_ptr"])
+def _add_to_margins_kernel(
+    features_ptr, forest, margins_ptr, stride, n_trees, n_rows, n_features, size_class,
+    BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    """One program per block of rows and output."""
+    output, n_outputs = tl.program_id(1), tl.num_programs(1)
+    row, inside = _block_rows(n_rows, BLOCK_ROWS)
+    margins_ptr += output.to(tl.int64) * stride + row
+    margin = tl.load(margins_ptr, inside)
+    for tree in range(output, n_trees, n_outputs):
+        root, leaf = _walk(features_ptr + row * n_features, forest, tree)
+        margin += tl.load(forest.value + root + leaf).to(tl.float32)
+    tl.store(margins_ptr, margin, inside)
 
 
 @tuned(_CONFIGS)
@@ -61,9 +78,21 @@ def sum_leaves(
     features: torch.Tensor, forest: Forest, trees: range, bias: torch.Tensor, raw: torch.Tensor
 ) -> None:
     n_rows, n_features = features.shape
-    _sum_leaves_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), len(bias))](
-        features, forest, bias, raw, trees.start, trees.stop, n_rows, n_features, size_class(n_rows)
-    )
+    n_outputs = raw.shape[1]
+    _sum_leaves_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
+        features, forest, bias, raw, n_outputs if bias.ndim == 2 else 0, trees.start, trees.stop,
+        n_rows, n_features, size_class(n_rows),
+    )  # fmt: skip
+
+
+def add_to_margins(
+    features: torch.Tensor, forest: Forest, first_row: int, margins: torch.Tensor
+) -> None:
+    n_rows, n_features = features.shape
+    _add_to_margins_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), len(margins))](
+        features, forest, margins[:, first_row : first_row + n_rows], margins.shape[1],
+        len(forest.depth), n_rows, n_features, size_class(n_rows),
+    )  # fmt: skip
 
 
 def find_leaves(features: torch.Tensor, forest: Forest, trees: range, leaves: torch.Tensor) -> None:

@@ -12,12 +12,22 @@ def sum_leaves(
 ) -> None:
     """Fill `raw`, float64 (rows, outputs): the leaves' values summed in tree order, then `bias`.
 
-    `features` is float32 (rows, features), and `trees` holds whole rounds.
+    `features` is float32 (rows, features), and `trees` holds whole rounds. `bias` has the shape of
+    `raw`, or of one row of it.
     """
     raw[:] = 0
     for rows, tree, leaves in _walk(features, forest, trees):
-        raw[rows, tree % len(bias)] += forest.value.take(leaves)
+        raw[rows, tree % raw.shape[1]] += forest.value.take(leaves)
     raw += bias
+
+
+def add_to_margins(
+    features: np.ndarray, forest: Forest, first_row: int, margins: np.ndarray
+) -> None:
+    """Add every tree to `margins`, float32 (outputs, all rows), rounding as training does."""
+    block = margins[:, first_row : first_row + len(features)]
+    for rows, tree, leaves in _walk(features, forest, range(len(forest.depth))):
+        block[tree % len(margins), rows] += forest.value.take(leaves).astype(np.float32)
 
 
 def find_leaves(features: np.ndarray, forest: Forest, trees: range, leaves: np.ndarray) -> None:

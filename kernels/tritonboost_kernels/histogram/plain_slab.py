@@ -1,6 +1,6 @@
 """A private histogram in global memory, in plain Triton for any card and the interpreter.
 
-The slab is int64 `[bin][feature]`. A cell holds gradient << 32 | hessian, so one atomic adds both.
+The slab is int64 `[bin][feature]`. A cell is (gradient << 32) + hessian: one atomic adds both.
 """
 
 import triton
@@ -26,7 +26,7 @@ def add(slab, by_row_ptr, width, entries_ptr, count, wide_ptr, shift, BLOCK_ROWS
         gradient, hessian = load_plane(entry, index < count, wide_ptr, shift)
         bins = tl.load(by_row_ptr + (entry & 0xFFFFFFFF) * width + feature).to(tl.int32)
         cell = slab + bins * GROUP_FEATURES + feature
-        tl.atomic_add(cell, gradient.to(tl.int64) << 32 | hessian, index < count, sem="relaxed")
+        tl.atomic_add(cell, (gradient.to(tl.int64) << 32) + hessian, index < count, sem="relaxed")
 
 
 @triton.jit
@@ -37,5 +37,6 @@ def flush(slab, target_ptr, width, shift):
         # Read by an atomic, since a plain load might be served by a cache that atomics bypass.
         pair = tl.atomic_and(slab + cell, tl.zeros([1024], tl.int64), sem="relaxed")
         target = target_ptr + cell // GROUP_FEATURES * 2 * width + cell % GROUP_FEATURES
-        tl.atomic_add(target, pair >> 32 << shift, pair != 0, sem="relaxed")
-        tl.atomic_add(target + width, (pair & 0xFFFFFFFF) << shift, pair != 0, sem="relaxed")
+        hessian = pair.to(tl.int32).to(tl.int64)
+        tl.atomic_add(target, (pair - hessian) >> 32 << shift, pair != 0, sem="relaxed")
+        tl.atomic_add(target + width, hessian << shift, pair != 0, sem="relaxed")

@@ -11,7 +11,7 @@ def load_plane(entry, inside, wide_ptr, shift):
     """Both as int32. Outside the segment the entry must be 0, and then both are."""
     if wide_ptr is None:
         gradient = (entry >> 48).to(tl.int32)
-        hessian = (entry >> 32).to(tl.int32) & 0xFFFF
+        hessian = (entry >> 32).to(tl.int16).to(tl.int32)
     else:
         # The top plane carries the sign, and the others are plain digits.
         digits = tl.where(shift == 2 * PLANE_BITS, -1, 2**PLANE_BITS - 1)

@@ -41,8 +41,9 @@ def _add_rows(bins: Bins, entries: np.ndarray, wide: np.ndarray | None, sums: np
         add(sums[0], wide[rows, 0])
         add(sums[1], wide[rows, 1])
         return
-    # One pass sums both: so few rows cannot carry from the low half into the high one.
+    # One pass sums both: for so few rows each sum fits its half of the word.
     pairs = np.zeros_like(sums[0])
-    add(pairs, entries >> 48 << 32 | entries >> 32 & 0xFFFF)
-    sums[0] += pairs >> 32
-    sums[1] += pairs & 0xFFFFFFFF
+    add(pairs, (entries >> 48 << 32) + (entries << 16 >> 48))
+    hessian = pairs.astype(np.int32)
+    sums[0] += (pairs - hessian) >> 32
+    sums[1] += hessian

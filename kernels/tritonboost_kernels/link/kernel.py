@@ -8,6 +8,15 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 
 @triton.jit
+def link_value(raw, LINK: tl.constexpr):
+    if LINK == "sigmoid":
+        raw = 1 / (1 + exp64(-raw))
+    elif LINK == "exponent":
+        raw = exp64(raw)
+    return raw
+
+
+@triton.jit
 def _load_margin(raw_ptr, inside, label, n_outputs):
     """A single output belongs to the second class, and the first has a margin of 0."""
     output = label - (n_outputs == 1).to(tl.int32)
@@ -24,9 +33,10 @@ def _link_kernel(
     inside = row < n_rows
     raw_ptr += row * n_outputs
     result_ptr += row * n_columns
-    if LINK == "exponent":
+    if LINK == "exponent" or LINK == "sigmoid":
         for output in range(n_outputs):
-            tl.store(result_ptr + output, exp64(tl.load(raw_ptr + output, inside, 0.0)), inside)
+            value = link_value(tl.load(raw_ptr + output, inside, 0.0), LINK)
+            tl.store(result_ptr + output, value, inside)
     else:
         n_classes = tl.maximum(n_outputs, 2)
         largest = tl.full([BLOCK_ROWS], -INFINITY, tl.float64)

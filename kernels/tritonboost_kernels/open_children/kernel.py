@@ -6,48 +6,50 @@ from tritonboost_kernels.records import Level, Nodes, Segments
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
-@tuned([config(2, BLOCK_NODES=64), config(16, BLOCK_NODES=512)])
+@tuned([config(4, BLOCK_NODES=128), config(8, BLOCK_NODES=512)])
 def _open_children_kernel(
-    partitioned, child_sizes_ptr, total_sizes_ptr, nodes, level, to_build, n_rows, first_slot,
-    capacity, size_class, BLOCK_NODES: tl.constexpr,
+    partitioned, child_sizes_ptr, total_sizes_ptr, nodes, level, to_build, n_rows, first_parent,
+    stop_parent, first_slot, subtract, capacity, size_class, BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
-    """One program per tree."""
+    """One program per tree, and one element per child. `subtract` is 0 or 1."""
     tree = tl.program_id(0).to(tl.int64)
     root = tree * capacity
-    size = tl.load(partitioned.size + tree)
+    size = 2 * tl.maximum(
+        tl.minimum(tl.load(partitioned.size + tree), stop_parent) - first_parent, 0
+    )
     n_built_rows = 0
     for base in range(0, size, BLOCK_NODES):
         index = base + tl.arange(0, BLOCK_NODES)
-        inside = index < size
-        place = root + index
+        inside, side = index < size, index & 1
+        place = root + first_parent + (index >> 1)
         parent = root + tl.load(partitioned.node + place, inside, 0)
-        left, parent_slot = tl.load(nodes.left + parent), tl.load(nodes.slot + parent)
+        child, parent_slot = tl.load(nodes.left + parent) + side, tl.load(nodes.slot + parent)
         start = tl.load(partitioned.start + place, inside, 0)
         start = tl.where(start < n_rows, start + n_rows, start - n_rows)
-        middle = start + tl.load(child_sizes_ptr + 2 * place, inside, 0)
-        stop = middle + tl.load(child_sizes_ptr + 2 * place + 1, inside, 0)
+        start += tl.load(child_sizes_ptr + 2 * place, inside & (side == 1), 0)
+        stop = start + tl.load(child_sizes_ptr + 2 * place + side, inside, 0)
         total_left = tl.load(total_sizes_ptr + 2 * place, inside, 0)
-        build_right = tl.load(total_sizes_ptr + 2 * place + 1, inside, 0) < total_left
+        smaller_side = (tl.load(total_sizes_ptr + 2 * place + 1, inside, 0) < total_left).to(
+            tl.int32
+        )
 
-        for side in tl.static_range(2):
-            is_built = build_right if side else ~build_right
-            slot = tl.where(is_built, first_slot + index, parent_slot)
-            tl.store(nodes.start + root + left + side, middle if side else start, inside)
-            tl.store(nodes.stop + root + left + side, stop if side else middle, inside)
-            tl.store(nodes.slot + root + left + side, slot, inside)
-            listed = root + 2 * index + side
-            tl.store(level.node + listed, left + side, inside)
-            tl.store(level.slot + listed, slot, inside)
-            tl.store(
-                level.sibling_slot + listed, tl.where(is_built, -1, first_slot + index), inside
-            )
+        is_built = (side == smaller_side) | (subtract == 0)
+        segment = index >> subtract
+        slot = tl.where(is_built, first_slot + segment, parent_slot)
+        tl.store(nodes.start + root + child, start, inside)
+        tl.store(nodes.stop + root + child, stop, inside)
+        tl.store(nodes.slot + root + child, slot, inside)
+        tl.store(level.node + root + index, child, inside)
+        tl.store(level.slot + root + index, slot, inside)
+        tl.store(
+            level.sibling_slot + root + index, tl.where(is_built, -1, first_slot + segment), inside
+        )
         n_built_rows = append_segments(
-            to_build, place, left + build_right.to(tl.int32), tl.where(build_right, middle, start),
-            tl.where(build_right, stop, middle), inside, n_built_rows,
-        )  # fmt: skip
+            to_build, root + segment, child, start, stop, inside & is_built, n_built_rows
+        )
 
-    tl.store(level.size + tree, 2 * size)
-    tl.store(to_build.size + tree, size)
+    tl.store(level.size + tree, size)
+    tl.store(to_build.size + tree, size >> subtract)
     tl.store(to_build.n_rows + tree, n_built_rows)
 
 
@@ -56,13 +58,16 @@ def open_children(
     child_sizes: torch.Tensor,
     total_sizes: torch.Tensor,
     n_rows: int,
-    first_slot: int,
     nodes: Nodes,
     level: Level,
     to_build: Segments,
+    *,
+    parents: range,
+    first_slot: int,
+    subtract: bool,
 ) -> None:
     n_trees, capacity = nodes.left.shape
     _open_children_kernel[(n_trees,)](
-        partitioned, child_sizes, total_sizes, nodes, level, to_build, n_rows, first_slot, capacity,
-        size_class(first_slot),
+        partitioned, child_sizes, total_sizes, nodes, level, to_build, n_rows, parents.start,
+        parents.stop, first_slot, int(subtract), capacity, size_class(len(parents)),
     )  # fmt: skip

@@ -9,30 +9,36 @@ def open_children(
     child_sizes: np.ndarray,
     total_sizes: np.ndarray,
     n_rows: int,
-    first_slot: int,
     nodes: Nodes,
     level: Level,
     to_build: Segments,
+    *,
+    parents: range,
+    first_slot: int,
+    subtract: bool,
 ) -> None:
-    """Make the children of the `partitioned` nodes the new level.
+    """Make the new level from the children of the nodes at the places `parents` of `partitioned`.
 
-    The smaller of two siblings goes on `to_build`, and takes a fresh slot from `first_slot` on; the
-    other inherits the parent's slot, to be subtracted from. `total_sizes` is `child_sizes` summed
-    over all workers, which must agree on the choice.
+    Children on `to_build` take fresh slots from `first_slot` on. With `subtract` that is only the
+    smaller of two siblings; the other inherits the parent's slot, to be subtracted from.
+    `total_sizes` is `child_sizes` summed over all workers, which must agree on the choice.
     """
     for tree, size in enumerate(partitioned.size):
-        parent = partitioned.node[tree, :size]
+        places = np.arange(parents.start, min(parents.stop, size))
+        parent = partitioned.node[tree, places]
         children = nodes.left[tree, parent, None] + np.arange(2)
-        sizes = child_sizes[tree, :size]
-        moved = (partitioned.start[tree, :size] + np.int64(n_rows)) % (2 * n_rows)
+        sizes = child_sizes[tree, places]
+        moved = (partitioned.start[tree, places] + np.int64(n_rows)) % (2 * n_rows)
         nodes.stop[tree, children] = moved[:, None] + np.cumsum(sizes, axis=1)
         nodes.start[tree, children] = nodes.stop[tree, children] - sizes
 
-        is_built = total_sizes[tree, :size].argmin(axis=1)[:, None] == np.arange(2)
-        fresh = first_slot + np.arange(size)[:, None]
+        is_smaller = total_sizes[tree, places].argmin(axis=1)[:, None] == np.arange(2)
+        is_built = is_smaller | (not subtract)
+        index = np.arange(children.size).reshape(-1, 2)
+        fresh = first_slot + (index // 2 if subtract else index)
         nodes.slot[tree, children] = np.where(is_built, fresh, nodes.slot[tree, parent, None])
-        level.size[tree] = 2 * size
-        level.node[tree, : 2 * size] = children.ravel()
-        level.slot[tree, : 2 * size] = nodes.slot[tree, children].ravel()
-        level.sibling_slot[tree, : 2 * size] = np.where(is_built, -1, fresh).ravel()
+        level.size[tree] = children.size
+        level.node[tree, index] = children
+        level.slot[tree, index] = nodes.slot[tree, children]
+        level.sibling_slot[tree, index] = np.where(is_built, -1, fresh)
         list_segments(to_build, tree, nodes, children[is_built])

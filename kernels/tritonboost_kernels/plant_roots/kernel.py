@@ -7,8 +7,9 @@ from tritonboost_kernels.tuning import config, tuned
 
 @tuned([config(1)], key=[])  # a few scalars for each tree: there is nothing to choose
 def _plant_roots_kernel(
-    scales_ptr, totals_ptr, maxima_ptr, settings, rules, nodes, level, to_build, n_rows, capacity
-):
+    scales_ptr, totals_ptr, n_sampled_ptr, maxima_ptr, settings, rules, nodes, level, to_build,
+    capacity,
+):  # fmt: skip
     """One program per tree."""
     tree = tl.program_id(0)
     gradient_scale = tl.load(scales_ptr + 2 * tree)
@@ -16,6 +17,7 @@ def _plant_roots_kernel(
     largest = tl.load(maxima_ptr + 2 * tree).to(tl.float32, bitcast=True).to(tl.float64)
     gradient = tl.load(totals_ptr + 2 * tree)
     hessian = tl.load(totals_ptr + 2 * tree + 1)
+    n_rows = tl.load(n_sampled_ptr + tree)
     weight_scale = gradient_scale / hessian_scale
     gain_scale = gradient_scale * weight_scale
     reg_lambda = tl.load(settings.reg_lambda + tree) * hessian_scale
@@ -33,6 +35,11 @@ def _plant_roots_kernel(
 
     root = tree.to(tl.int64) * capacity
     tl.store(nodes.n_splits + tree, 0)
+    tl.store(nodes.n_settled + tree, 0)
+    tl.store(nodes.height + tree, 0)
+    tl.store(nodes.depth + root, 0)
+    tl.store(nodes.bounds + 2 * root, -max_delta_step)
+    tl.store(nodes.bounds + 2 * root + 1, max_delta_step)
     tl.store(nodes.left + root, 0)
     tl.store(nodes.best + root, 0)
     tl.store(nodes.start + root, 0)
@@ -65,6 +72,6 @@ def plant_roots(
 ) -> None:
     n_trees, capacity = nodes.left.shape
     _plant_roots_kernel[(n_trees,)](
-        gradients.scales, gradients.totals, maxima, settings, rules, nodes, level, to_build,
-        gradients.entries.shape[1] // 2, capacity,
+        gradients.scales, gradients.totals, gradients.n_sampled, maxima, settings, rules, nodes,
+        level, to_build, capacity,
     )  # fmt: skip

@@ -13,7 +13,7 @@ def plant_roots(
     level: Level,
     to_build: Segments,
 ) -> None:
-    """Reset each tree to an open root that holds every row, with its histogram in slot 0.
+    """Reset each tree to an open root that holds the sampled rows, with its histogram in slot 0.
 
     `rules` gets the `settings` in the tree's integer units, where gains neither overflow nor
     vanish whatever the size of the targets.
@@ -30,9 +30,10 @@ def plant_roots(
     rules.gamma[:] = settings.gamma * gain_scale
     rules.least_gain[:] = settings.least_gain * np.minimum(largest * largest, 1) * gain_scale
 
-    nodes.n_splits[:] = 0
+    nodes.n_splits[:] = nodes.n_settled[:] = nodes.height[:] = nodes.depth[:, 0] = 0
+    nodes.bounds[:, 0] = rules.max_delta_step[:, None] * [-1, 1]
     nodes.left[:, 0] = nodes.best[:, 0] = nodes.start[:, 0] = nodes.slot[:, 0] = 0
-    nodes.stop[:, 0] = gradients.entries.shape[1] // 2
+    nodes.stop[:, 0] = gradients.n_sampled
     nodes.sums[:, 0] = gradients.totals
     level.size[:] = 1
     level.node[:, 0] = level.slot[:, 0] = 0

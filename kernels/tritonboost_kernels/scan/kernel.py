@@ -3,9 +3,9 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import INFINITY, MISSING_BIN, N_BINS
-from tritonboost_kernels.common.gain.kernel import leaf_score
+from tritonboost_kernels.common.gain.kernel import weight_and_score
 from tritonboost_kernels.common.routing.kernel import encode_candidate, encode_split
-from tritonboost_kernels.records import Bins, Level, Nodes, Rules
+from tritonboost_kernels.records import Bins, Constraints, Level, Nodes, Rules
 from tritonboost_kernels.tuning import config, tuned
 
 
@@ -19,22 +19,47 @@ def _load_sums(own_ptr, sibling_ptr, cell, width, inside, subtract):
 
 
 @triton.jit
-def _keep_better(best, gradient, hessian, split, allowed, parent, penalties, CLIP: tl.constexpr):
-    """Score the splits with these left sums; each element keeps its best candidate and sums."""
-    best_candidate, best_gradient, best_hessian = best
-    parent_gradient, parent_hessian, parent_score = parent
-    reg_lambda, reg_alpha, max_delta_step, min_child_weight = penalties
-    left_hessian = hessian.to(tl.float32)
-    right_hessian = (parent_hessian - hessian).to(tl.float32)
-    allowed &= tl.minimum(left_hessian, right_hessian) >= min_child_weight
+def _load_parent(rules, nodes, tree, node, BOUNDED: tl.constexpr):
+    """What `_gain` needs to know of the node that is being split."""
+    reg_lambda = tl.load(rules.reg_lambda + tree).to(tl.float32)
+    reg_alpha = tl.load(rules.reg_alpha + tree).to(tl.float32)
+    min_child_weight = tl.load(rules.min_child_weight + tree).to(tl.float32)
+    low = tl.load(nodes.bounds + 2 * node).to(tl.float32)
+    high = tl.load(nodes.bounds + 2 * node + 1).to(tl.float32)
+    gradient, hessian = tl.load(nodes.sums + 2 * node), tl.load(nodes.sums + 2 * node + 1)
+    _, score = weight_and_score(
+        gradient.to(tl.float32), hessian.to(tl.float32), reg_lambda, reg_alpha, low, high, BOUNDED
+    )
+    return gradient, hessian, score, reg_lambda, reg_alpha, min_child_weight, low, high
+
+
+@triton.jit
+def _gain(gradient, hessian, valid, parent, direction, BOUNDED: tl.constexpr):
+    """The gain of splits with these left sums, or 0 if they are not valid."""
+    all_gradient, all_hessian, score, reg_lambda, reg_alpha, min_child_weight, low, high = parent
+    left_hessian, right_hessian = hessian.to(tl.float32), (all_hessian - hessian).to(tl.float32)
+    valid &= tl.minimum(left_hessian, right_hessian) >= min_child_weight
     # An empty child would send its whole warp down the slow path of IEEE division.
-    left_gradient = tl.where(allowed, gradient.to(tl.float32), 1.0)
-    right_gradient = tl.where(allowed, (parent_gradient - gradient).to(tl.float32), 1.0)
-    left = leaf_score(left_gradient, left_hessian, reg_lambda, reg_alpha, max_delta_step, CLIP)
-    right = leaf_score(right_gradient, right_hessian, reg_lambda, reg_alpha, max_delta_step, CLIP)
-    gain = left + right - parent_score
+    left_gradient = tl.where(valid, gradient.to(tl.float32), 1.0)
+    right_gradient = tl.where(valid, (all_gradient - gradient).to(tl.float32), 1.0)
+    left_weight, left_score = weight_and_score(
+        left_gradient, left_hessian, reg_lambda, reg_alpha, low, high, BOUNDED
+    )
+    right_weight, right_score = weight_and_score(
+        right_gradient, right_hessian, reg_lambda, reg_alpha, low, high, BOUNDED
+    )
+    if BOUNDED:
+        valid &= ~(direction * (right_weight - left_weight) < 0)
+    gain = left_score + right_score - score
+    return tl.where(valid & (tl.abs(gain) < INFINITY), gain, 0.0)
+
+
+@triton.jit
+def _keep_better(best, gain, split, gradient, hessian):
+    """Each element keeps its best candidate so far, and that one's left sums."""
+    best_candidate, best_gradient, best_hessian = best
     candidate = encode_candidate(gain, split)
-    better = allowed & (gain > 0) & (gain < INFINITY) & (candidate > best_candidate)
+    better = (gain > 0) & (candidate > best_candidate)
     return (
         tl.where(better, candidate, best_candidate),
         tl.where(better, gradient, best_gradient),
@@ -53,52 +78,45 @@ def _keep_better(best, gradient, hessian, split, allowed, parent, penalties, CLI
     restore_value=["kept_ptr"],
 )
 def _scan_kernel(
-    histograms_ptr, kept_ptr, bins, level, rules, nodes, left_sums_ptr, n_features, width, capacity,
-    list_length, n_kept, size_class, CLIP: tl.constexpr, BLOCK_BINS: tl.constexpr,
-    BLOCK_FEATURES: tl.constexpr,
+    histograms_ptr, kept_ptr, bins, level, rules, monotone_ptr, allowed_ptr, nodes, left_sums_ptr,
+    gains_ptr, n_directions, n_features, width, capacity, list_length, n_kept, size_class,
+    BLOCK_BINS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
     """One program per open node and block of features."""
+    BOUNDED: tl.constexpr = monotone_ptr is not None
     n_blocks = tl.cdiv(n_features, BLOCK_FEATURES)
     index = tl.program_id(0) // n_blocks
     tree, n_trees = tl.program_id(1).to(tl.int64), tl.num_programs(1)
     feature = tl.program_id(0) % n_blocks * BLOCK_FEATURES + tl.arange(0, BLOCK_FEATURES)[None, :]
     inside = feature < n_features
-    root = tree * capacity
+    root, listed = tree * capacity, tree * list_length + index
     node = root + tl.load(level.node + root + index)
     slot = tl.load(level.slot + root + index)
     sibling_slot = tl.load(level.sibling_slot + root + index)
+    has_missing = tl.load(bins.has_missing + feature, inside, 0) > 0
     n_cuts = tl.load(bins.n_cuts + feature, inside, -1)
-    has_missing = tl.load(bins.has_missing + feature, inside, 0)
-    reg_lambda = tl.load(rules.reg_lambda + tree).to(tl.float32)
-    reg_alpha = tl.load(rules.reg_alpha + tree).to(tl.float32)
-    max_delta_step = tl.load(rules.max_delta_step + tree).to(tl.float32)
-    min_child_weight = tl.load(rules.min_child_weight + tree).to(tl.float32)
-    penalties = reg_lambda, reg_alpha, max_delta_step, min_child_weight
+    if allowed_ptr is not None:
+        is_allowed = tl.load(allowed_ptr + listed * n_features + feature, inside, 0) > 0
+        n_cuts = tl.where(is_allowed, n_cuts, -1)
+    direction = 0.0
+    if BOUNDED:
+        direction = tl.load(monotone_ptr + feature, inside, 0).to(tl.float32)
 
     if index < tl.load(level.size + tree):
-        total_gradient = tl.load(nodes.sums + 2 * node)
-        total_hessian = tl.load(nodes.sums + 2 * node + 1)
-        parent_score = leaf_score(
-            total_gradient.to(tl.float32), total_hessian.to(tl.float32), reg_lambda, reg_alpha,
-            max_delta_step, CLIP,
-        )  # fmt: skip
-        parent = total_gradient, total_hessian, parent_score
-        own = (slot.to(tl.int64) * n_trees + tree) * (2 * N_BINS) * width
+        parent = _load_parent(rules, nodes, tree, node, BOUNDED)
+        slot_length = width * (2 * N_BINS)
+        own = (slot.to(tl.int64) * n_trees + tree) * slot_length
         own_ptr = histograms_ptr + own
-        sibling_ptr = (
-            histograms_ptr + (sibling_slot.to(tl.int64) * n_trees + tree) * (2 * N_BINS) * width
-        )
+        sibling_ptr = histograms_ptr + (sibling_slot.to(tl.int64) * n_trees + tree) * slot_length
         subtract = sibling_slot >= 0
         keep = inside & subtract & (slot < n_kept)
 
-        any_missing = tl.max(has_missing) > 0
+        any_missing = tl.max(has_missing.to(tl.int32)) > 0
+        if gains_ptr is not None:
+            any_missing = n_directions > 1
+            gains_ptr += listed * n_directions * N_BINS * n_features
         missing_gradient, missing_hessian = _load_sums(
-            own_ptr,
-            sibling_ptr,
-            MISSING_BIN * 2 * width + feature,
-            width,
-            has_missing > 0,
-            subtract,
+            own_ptr, sibling_ptr, width * (2 * MISSING_BIN) + feature, width, has_missing, subtract
         )
         tl.debug_barrier()  # every thread has read the missing bin before one overwrites it
 
@@ -114,26 +132,36 @@ def _scan_kernel(
             tl.store(kept_ptr + own + cell + width, hessian, keep)
             left_gradient = earlier_gradient + tl.cumsum(gradient, 0)
             left_hessian = earlier_hessian + tl.cumsum(hessian, 0)
-            best = _keep_better(
-                best, left_gradient, left_hessian, encode_split(feature, 0, position + 1),
-                position < n_cuts, parent, penalties, CLIP,
-            )  # fmt: skip
+
+            gain = _gain(left_gradient, left_hessian, position < n_cuts, parent, direction, BOUNDED)
+            if gains_ptr is None:
+                split = encode_split(feature, 0, position + 1)
+                best = _keep_better(best, gain, split, left_gradient, left_hessian)
+            else:
+                tl.store(gains_ptr + position * n_features + feature, gain + 0.0, inside)
             if any_missing:
-                best = _keep_better(
-                    best, left_gradient - gradient + missing_gradient,
-                    left_hessian - hessian + missing_hessian, encode_split(feature, 1, position),
-                    (position <= n_cuts) & (has_missing > 0), parent, penalties, CLIP,
-                )  # fmt: skip
+                left_gradient += missing_gradient - gradient
+                left_hessian += missing_hessian - hessian
+                exists = (position <= n_cuts) & has_missing
+                gain = _gain(left_gradient, left_hessian, exists, parent, direction, BOUNDED)
+                if gains_ptr is None:
+                    split = encode_split(feature, 1, position)
+                    best = _keep_better(best, gain, split, left_gradient, left_hessian)
+                else:
+                    tl.store(
+                        gains_ptr + (position + N_BINS) * n_features + feature, gain + 0.0, inside
+                    )
             if BLOCK_BINS < N_BINS:
                 earlier_gradient += tl.sum(gradient, 0, keep_dims=True)
                 earlier_hessian += tl.sum(hessian, 0, keep_dims=True)
 
-        candidate, best_gradient, best_hessian = best
-        winner = tl.max(candidate)
-        tl.atomic_max(nodes.best + node, winner, sem="relaxed")
-        place = left_sums_ptr + 2 * ((tree * list_length + index) * n_features + feature) + zeros
-        tl.store(place, best_gradient, (candidate == winner) & (winner > 0))
-        tl.store(place + 1, best_hessian, (candidate == winner) & (winner > 0))
+        if gains_ptr is None:
+            candidate, best_gradient, best_hessian = best
+            winner = tl.max(candidate)
+            tl.atomic_max(nodes.best + node, winner, sem="relaxed")
+            place = left_sums_ptr + 2 * (listed * n_features + feature) + zeros
+            tl.store(place, best_gradient, (candidate == winner) & (winner > 0))
+            tl.store(place + 1, best_hessian, (candidate == winner) & (winner > 0))
 
 
 def scan_histograms(
@@ -141,12 +169,13 @@ def scan_histograms(
     bins: Bins,
     level: Level,
     rules: Rules,
+    constraints: Constraints,
     nodes: Nodes,
     left_sums: torch.Tensor,
+    gains: torch.Tensor | None,
     *,
     max_open: int,
     n_kept: int,
-    clip: bool,
 ) -> None:
     n_trees, list_length, n_features, _ = left_sums.shape
     kept = histograms[: max(n_kept, 1)]  # apart, so that tuning saves and restores only these
@@ -156,6 +185,7 @@ def scan_histograms(
         return max_open * triton.cdiv(n_features, tile["BLOCK_FEATURES"]), n_trees
 
     _scan_kernel[grid](
-        histograms, kept, bins, level, rules, nodes, left_sums, n_features, histograms.shape[-1],
-        nodes.left.shape[1], list_length, n_kept, size_class, clip,
+        histograms, kept, bins, level, rules, *constraints, nodes, left_sums, gains,
+        0 if gains is None else gains.shape[2], n_features, histograms.shape[-1],
+        nodes.left.shape[1], list_length, n_kept, size_class,
     )  # fmt: skip

@@ -1,8 +1,10 @@
+from collections.abc import Iterator
+
 import numpy as np
 
-from tritonboost_kernels.common.gain.reference import leaf_score, rules_of
+from tritonboost_kernels.common.gain.reference import rules_of, weight_and_score
 from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
-from tritonboost_kernels.records import MISSING_BIN, Bins, Level, Nodes, Rules
+from tritonboost_kernels.records import MISSING_BIN, Bins, Constraints, Level, Nodes, Rules
 
 _CANDIDATES_AT_ONCE = 1 << 15  # keeps the temporaries in the processor's cache
 
@@ -12,71 +14,103 @@ def scan_histograms(
     bins: Bins,
     level: Level,
     rules: Rules,
+    constraints: Constraints,
     nodes: Nodes,
     left_sums: np.ndarray,
+    gains: np.ndarray | None,
     *,
     max_open: int,
     n_kept: int,
-    clip: bool,
 ) -> None:
     """Write each open node's best candidate to `nodes.best`, which must start at 0.
 
     A node whose sibling was built gets its histogram by subtraction. If its slot is below `n_kept`
-    the result replaces the parent's, for the node's own children to subtract from.
+    the result replaces the parent's, for the node's own children to subtract from. `max_open`
+    bounds the size of the level.
 
     `left_sums` is int64 (trees, open nodes, features, 2). The sums of the best candidate's left
-    child go to the place of its feature; the other places are scratch. `max_open` bounds the size
-    of the level, and `clip` says that `max_delta_step` is in force.
+    child go to the place of its feature; the other places are scratch.
+
+    If `gains` is given, nothing is chosen. It is float32 (trees, open nodes, missing left, bins,
+    features) and gets the gain of every candidate, 0 for one that is not valid. Bin b stands for
+    the boundary b + 1 with missing values right, and for the boundary b with them left.
     """
+    n_used = int(bins.n_cuts.max()) + 1
+    position = np.arange(n_used)
+    has_missing = bins.has_missing[:, None] == 1
+    exists = [position < bins.n_cuts[:, None], (position <= bins.n_cuts[:, None]) & has_missing]
+    exists = exists if has_missing.any() else exists[:1]
+
+    for tree, index, sums in _histograms_of(histograms, bins, level, n_kept):
+        node = level.node[tree, index]
+        left = _left_sums(sums, n_used, len(exists))
+        gain = _gain(left, tree, node, rules, constraints.monotone, nodes)
+        valid = np.stack(exists, axis=1) & np.isfinite(gain)
+        if constraints.allowed is not None:
+            valid &= constraints.allowed[tree, index, :, None, None] == 1
+        gain = np.where(valid, gain, 0)
+        if gains is not None:
+            gains[tree, index] = 0
+            gains[tree, index, : len(exists), :n_used] = gain.transpose(0, 2, 3, 1) + 0
+            continue
+        gain[:, :, 1:] = gain[:, :, 1:, ::-1]  # in the order that breaks ties
+        best = gain.reshape(len(node), -1).argmax(axis=1)
+        feature, missing_left, rank = np.unravel_index(best, gain.shape[1:])
+        place = np.where(missing_left, n_used - 1 - rank, rank)
+        each = np.arange(len(node))
+        best_gain = gain[each, feature, missing_left, rank]
+        split = encode_split(feature, missing_left, place + 1 - missing_left)
+        nodes.best[tree, node] = np.where(best_gain > 0, encode_candidate(best_gain, split), 0)
+        left_sums[tree, index, feature] = left[:, each, feature, missing_left, place].T
+
+
+def _histograms_of(
+    histograms: np.ndarray, bins: Bins, level: Level, n_kept: int
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """A tree, some places in its level, and their histograms after subtraction."""
     n_features = len(bins.n_cuts)
     step = max(_CANDIDATES_AT_ONCE // (n_features * (int(bins.n_cuts.max()) + 1)), 1)
     for tree, size in enumerate(level.size):
+        own = histograms[:, tree, :, :, :n_features]
         for first in range(0, size, step):
             index = np.arange(first, min(first + step, size))
-            node, slot, sibling = (each[tree, index] for each in level[1:])
-            sums = histograms[slot, tree, :, :, :n_features]
-            sums[sibling >= 0] -= histograms[sibling[sibling >= 0], tree, :, :, :n_features]
+            slot, sibling = level.slot[tree, index], level.sibling_slot[tree, index]
+            sums = own[slot]
+            sums[sibling >= 0] -= own[sibling[sibling >= 0]]
             kept = (sibling >= 0) & (slot < n_kept)
-            histograms[slot[kept], tree, :, :, :n_features] = sums[kept]
-
-            left, splits, allowed = _list_candidates(sums, bins)
-            with np.errstate(all="ignore"):  # candidates with an empty child are dropped below
-                gain = _gain(left, nodes.sums[tree, node], rules_of(rules, tree, np.float32), clip)
-            gain = np.where(allowed & np.isfinite(gain), gain, 0)
-            best = gain.argmax(axis=1)
-            each = np.arange(len(index))
-            found = gain[each, best] > 0
-            nodes.best[tree, node] = encode_candidate(gain[each, best], splits[best]) * found
-            feature = best // (len(splits) // n_features)
-            left_sums[tree, index, feature] = left[:, each, best].T
+            own[slot[kept]] = sums[kept]
+            yield tree, index, sums
 
 
-def _list_candidates(sums: np.ndarray, bins: Bins) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Left sums (2, nodes, candidates), splits, and which are allowed; ties go to the earliest."""
-    n_used = int(bins.n_cuts.max()) + 1
-    missing = sums[:, MISSING_BIN].transpose(1, 0, 2)[..., None]
-    sums = np.ascontiguousarray(sums[:, :n_used].transpose(2, 0, 3, 1))
-    left = np.cumsum(sums, axis=-1)
-    boundary = np.arange(1, n_used + 1)
-    missing_left = np.zeros(n_used, np.int64)
-    allowed = boundary <= bins.n_cuts[:, None]
-    if bins.has_missing.any():
-        with_missing = (left - sums + missing)[..., ::-1]
-        falling = np.arange(n_used)[::-1]
-        left = np.concatenate([left, with_missing], axis=-1)
-        boundary = np.concatenate([boundary, falling])
-        missing_left = np.concatenate([missing_left, missing_left + 1])
-        can_miss = (falling <= bins.n_cuts[:, None]) & (bins.has_missing[:, None] == 1)
-        allowed = np.concatenate([allowed, can_miss], axis=-1)
-    splits = encode_split(np.arange(len(allowed))[:, None], missing_left, boundary)
-    return left.reshape(2, left.shape[1], -1), splits.ravel(), allowed.ravel()
+def _left_sums(sums: np.ndarray, n_used: int, n_directions: int) -> np.ndarray:
+    """(gradient or hessian, nodes, features, missing left, bins)."""
+    present = np.ascontiguousarray(sums[:, :n_used].transpose(2, 0, 3, 1))[..., None, :]
+    left = np.cumsum(present, axis=-1)
+    if n_directions == 1:
+        return left
+    missing = sums[:, MISSING_BIN].transpose(1, 0, 2)[..., None, None]
+    return np.concatenate([left, left - present + missing], axis=-2)
 
 
-def _gain(left: np.ndarray, totals: np.ndarray, rules: Rules, clip: bool) -> np.ndarray:
-    parent = totals.T[:, :, None]
+def _gain(
+    left: np.ndarray,
+    tree: int,
+    node: np.ndarray,
+    rules: Rules,
+    monotone: np.ndarray | None,
+    nodes: Nodes,
+) -> np.ndarray:
+    """0 where a child is too light or the weights are in the wrong order."""
+    rules = rules_of(rules, tree, np.float32)
+    parent = nodes.sums[tree, node].T[..., None, None, None]
     parent, left, right = (sums.astype(np.float32) for sums in (parent, left, parent - left))
-    children = leaf_score(left[0], left[1], rules, clip) + leaf_score(
-        right[0], right[1], rules, clip
-    )
-    heavy = np.minimum(left[1], right[1]) >= rules.min_child_weight
-    return np.where(heavy, children - leaf_score(parent[0], parent[1], rules, clip), 0)
+    with np.errstate(all="ignore"):  # an empty child may divide by zero
+        bounds = nodes.bounds[tree, node].T[..., None, None, None].astype(np.float32)
+        (left_weight, left_score), (right_weight, right_score), (_, parent_score) = (
+            weight_and_score(sums[0], sums[1], rules, None if monotone is None else bounds)
+            for sums in (left, right, parent)
+        )
+        valid = np.minimum(left[1], right[1]) >= rules.min_child_weight
+        if monotone is not None:
+            valid &= ~(monotone[:, None, None] * (right_weight - left_weight) < 0)
+        return np.where(valid, left_score + right_score - parent_score, 0)

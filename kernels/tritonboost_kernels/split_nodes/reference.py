@@ -1,5 +1,6 @@
 import numpy as np
 
+from tritonboost_kernels.common.gain.reference import child_bounds, node_weight, rules_of
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 from tritonboost_kernels.common.segments.reference import list_segments
 from tritonboost_kernels.records import Level, Nodes, Rules, Segments
@@ -9,25 +10,69 @@ def split_nodes(
     level: Level,
     left_sums: np.ndarray,
     rules: Rules,
+    monotone: np.ndarray | None,
     nodes: Nodes,
     to_partition: Segments,
     child_sizes: np.ndarray,
+    *,
+    policy: str,
+    max_splits: int,
+    max_depth: int,
 ) -> None:
-    """Split every open node whose gain is enough, in order, and list those in `to_partition`.
+    """Split up to `max_splits` nodes, while the pool lasts, and list them in `to_partition`.
 
-    Their places in `child_sizes`, int32 (trees, capacity, 2), are zeroed for the partition.
+    The growth policies differ only here. "depthwise" takes the nodes whose gain is enough in the
+    order of their creation, "lossguide" the one with the highest gain, the oldest in a tie, and
+    "symmetric" all that `adopt_level_split` gave a split. The chosen nodes' places in
+    `child_sizes`, int32 (trees, capacity, 2), are zeroed for the partition.
     """
     for tree, size in enumerate(level.size):
-        gain, split = decode_candidate(nodes.best[tree, level.node[tree, :size]])
-        chosen = np.flatnonzero((gain > rules.least_gain[tree]) & (gain >= rules.gamma[tree]))
-        parent, split = level.node[tree, chosen], split[chosen]
-        left = 2 * (nodes.n_splits[tree] + np.arange(len(chosen))) + 1
-        nodes.n_splits[tree] += len(chosen)
-        nodes.left[tree, parent] = left
-        nodes.split[tree, parent] = split
-        sums = left_sums[tree, chosen, decode_split(split)[0]]
-        for child, child_sums in (left, sums), (left + 1, nodes.sums[tree, parent] - sums):
-            nodes.sums[tree, child] = child_sums
-            nodes.left[tree, child] = nodes.best[tree, child] = 0
+        if policy != "symmetric":
+            scanned = level.node[tree, :size]
+            index = np.flatnonzero(nodes.best[tree, scanned])
+            feature = decode_split(decode_candidate(nodes.best[tree, scanned[index]])[1])[0]
+            nodes.left_sums[tree, scanned[index]] = left_sums[tree, index, feature]
+
+        n_nodes = 2 * int(nodes.n_splits[tree]) + 1
+        limit = min(max_splits, (nodes.left.shape[1] - n_nodes) // 2)
+        waiting = np.arange(nodes.n_settled[tree], n_nodes)
+        gain, _ = decode_candidate(nodes.best[tree, waiting])
+        ready = (nodes.left[tree, waiting] == 0) & (nodes.depth[tree, waiting] < max_depth)
+        if policy == "symmetric":
+            ready &= nodes.best[tree, waiting] != 0
+        else:
+            ready &= (gain > rules.least_gain[tree]) & (gain >= rules.gamma[tree])
+        if policy == "lossguide":
+            parent = waiting[ready][np.argsort(-gain[ready], kind="stable")][: min(limit, 1)]
+        else:
+            parent = waiting[ready][:limit]
+            nodes.n_settled[tree] = np.append(waiting[ready], n_nodes)[len(parent)]
+
+        _add_children(nodes, tree, parent, rules_of(rules, tree, np.float64), monotone)
         list_segments(to_partition, tree, nodes, parent)
-        child_sizes[tree, : len(chosen)] = 0
+        child_sizes[tree, : len(parent)] = 0
+
+
+def _add_children(
+    nodes: Nodes, tree: int, parent: np.ndarray, rules: Rules, monotone: np.ndarray | None
+) -> None:
+    _, split = decode_candidate(nodes.best[tree, parent])
+    left = 2 * (nodes.n_splits[tree] + np.arange(len(parent))) + 1
+    nodes.n_splits[tree] += len(parent)
+    nodes.left[tree, parent] = left
+    nodes.split[tree, parent] = split
+    depth = nodes.depth[tree, parent] + 1
+    nodes.height[tree] = depth.max(initial=nodes.height[tree])
+
+    sums = nodes.left_sums[tree, parent], nodes.sums[tree, parent] - nodes.left_sums[tree, parent]
+    own = nodes.bounds[tree, parent].T
+    bounds = np.array([own, own])
+    if monotone is not None:
+        weights = (node_weight(each, rules, own) for each in sums)
+        bounds = child_bounds(own, monotone[decode_split(split)[0]], *weights)
+    for side in range(2):
+        child = left + side
+        nodes.sums[tree, child] = sums[side]
+        nodes.bounds[tree, child] = bounds[side].T
+        nodes.parent[tree, child], nodes.depth[tree, child] = parent, depth
+        nodes.left[tree, child] = nodes.best[tree, child] = 0

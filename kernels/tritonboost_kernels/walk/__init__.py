@@ -1,1 +1,1 @@
-"""Add new trees to the training margins."""
+"""Send binned rows through a round's trees."""

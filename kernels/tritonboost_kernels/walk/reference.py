@@ -1,30 +1,44 @@
+from collections.abc import Iterator
+
 import numpy as np
 
+from tritonboost_kernels.common.hashing.reference import is_sampled
 from tritonboost_kernels.common.routing.reference import decode_split, goes_left
-from tritonboost_kernels.records import N_BINS, Bins, Nodes
+from tritonboost_kernels.records import N_BINS, Bins, GrownTrees, Stream
 
 _ROWS_AT_ONCE = 1 << 14  # keeps the temporaries in the processor's cache
 
 
-def walk_trees(
-    bins: Bins, nodes: Nodes, values: np.ndarray, depth: int, margins: np.ndarray
-) -> None:
-    """Add to `margins`, float32 (trees, rows), the value of the leaf that each row reaches.
+def walk_trees(bins: Bins, grown: GrownTrees, rate: float, margins: np.ndarray) -> None:
+    """Add to `margins`, float32 (outputs, rows), `rate` times the weight of each row's leaf."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        for output, rows, leaves in _walk(bins, grown):
+            margins[output, rows] += grown.weight[output].take(leaves) * np.float32(rate)
 
-    No leaf is deeper than `depth`.
-    """
+
+def locate_rows(
+    bins: Bins, grown: GrownTrees, sampling: Stream, share: int, leaves: np.ndarray
+) -> None:
+    """Fill `leaves`, int32 (outputs, rows), with each sampled row's leaf, and -1 for the others."""
+    for output, rows, reached in _walk(bins, grown):
+        leaves[output, rows] = reached
+    leaves[:, ~is_sampled(sampling, share, np.arange(leaves.shape[1]))] = -1
+
+
+def _walk(bins: Bins, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
     n_rows, width = bins.by_row.shape
-    for tree, n_splits in enumerate(nodes.n_splits):
-        left, split = (each[tree, : 2 * n_splits + 1, None] for each in (nodes.left, nodes.split))
-        # Where each bin leads from each node. A leaf leads to itself.
-        child = left + ~goes_left(np.arange(N_BINS), split)
-        following = np.where(left > 0, child, np.arange(len(left))[:, None]).ravel()
-        feature = np.where(left > 0, decode_split(split)[0], 0).ravel().astype(np.intp)
+    for output, n_nodes in enumerate(grown.n_nodes):
+        left, split = grown.left[output, :n_nodes], grown.split[output, :n_nodes]
+        # Whether each bin goes right at each node. A leaf is its own left child.
+        goes_right = ~goes_left(np.arange(N_BINS), split[:, None]) & (left > 0)[:, None]
+        left = np.where(left > 0, left, np.arange(n_nodes))
+        feature = decode_split(split)[0].astype(np.intp)
         for first in range(0, n_rows, _ROWS_AT_ONCE):
-            block = bins.by_row[first : first + _ROWS_AT_ONCE]
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            block = bins.by_row[rows]
             row_starts = np.arange(len(block)) * width
             node = np.zeros(len(block), np.intp)
-            for _ in range(depth):
-                node = following.take(node * N_BINS + block.take(row_starts + feature.take(node)))
-            with np.errstate(over="ignore", invalid="ignore"):
-                margins[tree, first : first + len(block)] += values[tree].take(node)
+            for _ in range(grown.height[output]):
+                position = block.take(row_starts + feature.take(node))
+                node = left.take(node) + goes_right.take(node * N_BINS + position)
+            yield output, rows, node

@@ -1,4 +1,7 @@
-"""Both formulas work in the float type of their sums: float32 to score, float64 for leaves."""
+"""The formulas work in the float type of their sums: float32 to score, float64 for leaves.
+
+`bounds` holds the least and the greatest weight along its first axis.
+"""
 
 import numpy as np
 
@@ -7,23 +10,52 @@ from tritonboost_kernels.records import Rules
 
 def rules_of(rules: Rules, tree: int, dtype: type[np.floating]) -> Rules:
     """One tree's rules as scalars."""
-    return Rules(*(dtype(rule[tree]) for rule in rules))
+    with np.errstate(over="ignore"):
+        return Rules(*(dtype(rule[tree]) for rule in rules))
 
 
-def leaf_weight(gradient: np.ndarray, hessian: np.ndarray, rules: Rules) -> np.ndarray:
-    """The regularised Newton step of a node with these sums."""
-    weight = -_shrink(gradient, rules) / (hessian + rules.reg_lambda)
-    return np.minimum(np.maximum(weight, -rules.max_delta_step), rules.max_delta_step)
+def newton_step(gradient: np.ndarray, hessian: np.ndarray, rules: Rules) -> np.ndarray:
+    return -_shrink(gradient, rules) / (hessian + rules.reg_lambda)
 
 
-def leaf_score(gradient: np.ndarray, hessian: np.ndarray, rules: Rules, clip: bool) -> np.ndarray:
-    """Twice the fall in loss that `leaf_weight` brings. Without `clip` it has a closed form."""
-    if not clip:
+def node_weight(sums: np.ndarray, rules: Rules, bounds: np.ndarray) -> np.ndarray:
+    """The float64 weight of nodes with integer `sums`, (nodes, 2). A light node takes no step."""
+    gradient, hessian = sums.T.astype(np.float64)
+    with np.errstate(all="ignore"):
+        is_heavy = hessian.astype(np.float32) >= np.float32(rules.min_child_weight)
+        return clip(np.where(is_heavy, newton_step(gradient, hessian, rules), 0), bounds)
+
+
+def weight_and_score(
+    gradient: np.ndarray, hessian: np.ndarray, rules: Rules, bounds: np.ndarray | None
+) -> tuple[np.ndarray | int, np.ndarray]:
+    """The score is twice the fall in loss. Without bounds it needs no weight, and 0 is returned."""
+    if bounds is None:
         shrunk = _shrink(gradient, rules)
-        return shrunk * shrunk / (hessian + rules.reg_lambda)
-    weight = leaf_weight(gradient, hessian, rules)
+        return 0, shrunk * shrunk / (hessian + rules.reg_lambda)
+    weight = clip(newton_step(gradient, hessian, rules), bounds)
     linear = gradient * weight + rules.reg_alpha * np.abs(weight)
-    return -(2 * linear + (hessian + rules.reg_lambda) * weight * weight)
+    return weight, -(2 * linear + (hessian + rules.reg_lambda) * weight * weight)
+
+
+def child_bounds(
+    bounds: np.ndarray, direction: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> np.ndarray:
+    """(side, least or greatest, nodes): after a monotone split the children meet in the middle."""
+    middle = (left + right) * 0.5
+    low, high = bounds
+    rises, falls = direction > 0, direction < 0
+    return np.array(
+        [
+            [np.where(falls, middle, low), np.where(rises, middle, high)],
+            [np.where(rises, middle, low), np.where(falls, middle, high)],
+        ]
+    )
+
+
+def clip(weight: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    # Adding zero turns -0 into 0, since devices differ on which of them is the smaller.
+    return np.minimum(np.maximum(weight, bounds[0]), bounds[1]) + 0
 
 
 def _shrink(gradient: np.ndarray, rules: Rules) -> np.ndarray:

@@ -6,11 +6,30 @@ from tritonboost_kernels.common.hashing import reference
 _FIRST_MULTIPLIER = tl.constexpr(reference.MULTIPLIERS[0])
 _SECOND_MULTIPLIER = tl.constexpr(reference.MULTIPLIERS[1])
 _INCREMENT = tl.constexpr(reference.INCREMENT)
+_SHUFFLE_ROUNDS = tl.constexpr(reference.SHUFFLE_ROUNDS)
 
 
 @triton.jit
 def random_bits(key, index):
-    bits = (key.to(tl.uint32) ^ index.to(tl.uint32)) + _INCREMENT
+    bits = (tl.cast(key, tl.uint32) ^ tl.cast(index, tl.uint32)) + _INCREMENT
     bits = (bits ^ (bits >> 16)) * _FIRST_MULTIPLIER
     bits = (bits ^ (bits >> 13)) * _SECOND_MULTIPLIER
     return bits ^ (bits >> 16)
+
+
+@triton.jit
+def is_sampled(key, round_ptr, share, row):
+    return (random_bits(random_bits(key, tl.load(round_ptr)), row) >> 2).to(tl.int32) < share
+
+
+@triton.jit
+def shuffle(key, place, length):
+    """Places from `length` on come out as they may."""
+    for index in range(_SHUFFLE_ROUNDS):
+        pairing = random_bits(key, index)
+        partner = (pairing % length.to(tl.uint32)).to(tl.int32) - place
+        partner += tl.where(partner < 0, length, 0)
+        place = tl.where(
+            random_bits(pairing, tl.maximum(place, partner)) >> 31 == 1, partner, place
+        )
+    return place

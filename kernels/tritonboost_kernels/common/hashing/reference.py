@@ -3,9 +3,13 @@ from enum import IntEnum
 import numpy as np
 import numpy.typing as npt
 
+from tritonboost_kernels.records import Stream
+
 # MurmurHash3's 32-bit finaliser, and the golden ratio to keep zero from mapping to zero.
 MULTIPLIERS = (0x85EBCA6B, 0xC2B2AE35)
 INCREMENT = 0x9E3779B9
+EVERY_ROW = 1 << 30  # a share of rows is counted in parts of this
+SHUFFLE_ROUNDS = 16
 
 
 class Purpose(IntEnum):
@@ -13,6 +17,8 @@ class Purpose(IntEnum):
 
     CUT_SAMPLE = 0
     ROUNDING = 1
+    ROWS = 2
+    FEATURES = 3
 
 
 def random_bits(key: npt.ArrayLike, index: npt.ArrayLike) -> np.ndarray:
@@ -29,3 +35,24 @@ def random_bits(key: npt.ArrayLike, index: npt.ArrayLike) -> np.ndarray:
 def stream_key(seed: int, purpose: Purpose) -> int:
     """A key of 31 bits, so that a kernel always receives it as an int32."""
     return int(random_bits(random_bits(seed, 0), purpose)[0] >> 1)
+
+
+def round_key(stream: Stream) -> np.ndarray:
+    return random_bits(stream.key, stream.round_number[0])
+
+
+def is_sampled(stream: Stream, share: int, rows: np.ndarray) -> np.ndarray:
+    """Whether this round trains on each row, with a probability of `share / EVERY_ROW`."""
+    return random_bits(round_key(stream), rows) >> 2 < share
+
+
+def shuffle(key: np.ndarray, place: np.ndarray, length: int) -> np.ndarray:
+    """Where a random permutation of `range(length)` takes each place; no place needs another.
+
+    This is the swap-or-not shuffle: each round pairs the places up, and a coin swaps each pair.
+    """
+    for index in range(SHUFFLE_ROUNDS):
+        pairing = random_bits(key, index)
+        partner = ((pairing % length).astype(np.int64) + length - place) % length
+        place = np.where(random_bits(pairing, np.maximum(place, partner)) >> 31, partner, place)
+    return place

@@ -1,4 +1,4 @@
-"""Weighted means through integer sums, which no order of rows or division among workers changes."""
+"""Weighted means and quantiles through integer sums, which no order of rows changes."""
 
 import math
 
@@ -20,6 +20,23 @@ def class_shares(
     ones = np.broadcast_to(np.float32(1), len(places))
     totals = _weighted_sums(ones, weights, backend, places, n_classes)
     return totals / math.fsum(totals)
+
+
+def quantile(values: np.ndarray, weights: np.ndarray | None, level: float) -> float:
+    """By the rule that `leaf_quantiles` applies to leaves."""
+    level = float(np.float32(level))
+    if weights is None:
+        return float(np.quantile(values.astype(np.float64), level, method="weibull"))
+    order = np.argsort(values)
+    running = np.cumsum(integer_weights(weights)[order])
+    place = np.searchsorted(running, math.ceil(np.float32(running[-1] * level)))
+    return float(values[order[min(int(place), len(order) - 1)]]) + 0
+
+
+def integer_weights(weights: np.ndarray) -> np.ndarray:
+    """Positive and in proportion, with a sum that float64 holds exactly."""
+    exponent = 52 - len(weights).bit_length() - math.frexp(weights.max())[1]
+    return np.ceil(np.ldexp(weights.astype(np.float64), exponent)).astype(np.int64)
 
 
 def _weighted_sums(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import sample_rows
-from tritonboost.data.training_set import TrainingSet
-from tritonboost.objectives.losses import Objective
+from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
 
 _FEW_ROWS = 20_000  # below this, rounding noise averages out less and speed matters less
@@ -12,17 +12,18 @@ _SMALL_QUANTILE = 0.05
 _WIDEST_RANGE = 4096  # leaves a small value at least four steps of the rounding
 
 
-def needs_high_precision(parameters: Parameters, data: TrainingSet, objective: Objective) -> bool:
+def needs_high_precision(parameters: Parameters, data: Dataset, task: Task) -> bool:
     if parameters.precision != "auto":
         return parameters.precision == "high"
-    if len(data.targets) < _FEW_ROWS:
+    if data.n_rows < _FEW_ROWS or task.function is not None:  # a user's gradients are unknown
         return True
-    rows = sample_rows(len(data.targets), parameters.random_state)
+    rows = sample_rows(data.n_rows, parameters.random_state)
+    if data.weights is not None and _ranges_widely(data.weights, rows):
+        return True
     with np.errstate(over="ignore"):
-        sizes = objective.gradient_sizes(data.targets, data.targets[rows])
-        if data.weights is None:
-            return _ranges_widely(sizes, rows)
-        return _ranges_widely(data.weights, rows) or _ranges_widely(sizes * data.weights, rows)
+        sizes = (task.objective.gradient_sizes(y, y[rows]) for y in data.targets)
+        weighted = (each if data.weights is None else each * data.weights for each in sizes)
+        return any(_ranges_widely(each, rows) for each in weighted)
 
 
 def _ranges_widely(sizes: np.ndarray, rows: np.ndarray) -> bool:

@@ -1,0 +1,1 @@
+"""Decide which features each open node may split on."""

@@ -1,0 +1,49 @@
+import numpy as np
+
+from tritonboost_kernels.common.hashing.reference import random_bits, round_key, shuffle
+from tritonboost_kernels.common.routing.reference import decode_split
+from tritonboost_kernels.records import Level, Nodes, Stream
+
+
+def choose_features(
+    level: Level,
+    nodes: Nodes,
+    stream: Stream,
+    first_output: int,
+    counts: tuple[int, int, int],
+    groups: np.ndarray | None,
+    allowed: np.ndarray,
+    *,
+    max_open: int,
+) -> None:
+    """Fill `allowed`, uint8 (trees, open nodes, features).
+
+    `counts` says how many features a tree draws, how many of those each level, and how many of
+    those each node. `groups`, uint8 (groups, features), are the interaction constraints: below the
+    root a node may use its ancestors' features, and each group that holds them all.
+    """
+    n_features = allowed.shape[2]
+    for tree, size in enumerate(level.size):
+        node = level.node[tree, :size, None]
+        tree_key = random_bits(round_key(stream), first_output + tree)
+        place, length = np.tile(np.arange(n_features), (size, 1)), n_features
+        is_drawn = np.ones(place.shape, bool)
+        for stage, index in enumerate([0, nodes.depth[tree, node], node]):
+            if counts[stage] < length:
+                place = shuffle(random_bits(random_bits(tree_key, stage), index), place, length)
+                length = counts[stage]
+                is_drawn &= place < length
+        if groups is not None:
+            for index, own in enumerate(node[:, 0]):
+                is_drawn[index] &= _may_interact(nodes, tree, own, groups)
+        allowed[tree, :size] = is_drawn
+
+
+def _may_interact(nodes: Nodes, tree: int, node: int, groups: np.ndarray) -> np.ndarray:
+    is_used = np.zeros(groups.shape[1], bool)
+    if node == 0:
+        return ~is_used
+    while node > 0:
+        node = nodes.parent[tree, node]
+        is_used[decode_split(nodes.split[tree, node])[0]] = True
+    return is_used | groups[groups[:, is_used].all(axis=1)].any(axis=0)

@@ -1,0 +1,27 @@
+"""A float64 term is rounded to 24 bits and added, as an integer, to the bucket of its exponent.
+
+A bucket spans eight exponents, so 2**32 terms cannot overflow it.
+"""
+
+import math
+
+import numpy as np
+
+from tritonboost_kernels.records import N_BUCKETS
+
+
+def add_terms(terms: np.ndarray, buckets: np.ndarray) -> None:
+    """`buckets` is int64 (256,)."""
+    bits = np.ascontiguousarray(terms).ravel().view(np.int64)
+    exponent = bits >> 52 & 2047
+    mantissa = ((bits & (1 << 52) - 1) + (1 << 52) + (1 << 28)) >> 29
+    integers = np.where(exponent > 0, mantissa << (exponent & 7), 0)
+    np.add.at(buckets, exponent >> 3, np.where(bits < 0, -integers, integers))
+
+
+def read_sum(buckets: np.ndarray) -> float:
+    """Infinite if a term was not finite, or nearly so."""
+    if buckets[N_BUCKETS - 1]:
+        return math.inf
+    used = np.flatnonzero(buckets).tolist()
+    return math.fsum(math.ldexp(buckets[index], 8 * index - 1023 - 23) for index in used)

@@ -1,0 +1,1 @@
+"""The scale at which gradients become integers."""

@@ -1,0 +1,1 @@
+"""The area under a ROC or a precision-recall curve."""

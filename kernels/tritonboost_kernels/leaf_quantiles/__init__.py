@@ -1,0 +1,1 @@
+"""Refit leaves to a quantile of their rows' residuals, by radix selection."""

@@ -1,0 +1,1 @@
+"""Sum a loss over the rows of an evaluation set."""

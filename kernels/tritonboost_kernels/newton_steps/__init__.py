@@ -1,0 +1,1 @@
+"""Refit leaves by further Newton steps."""

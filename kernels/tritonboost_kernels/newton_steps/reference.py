@@ -1,0 +1,40 @@
+import numpy as np
+
+from tritonboost_kernels.common.fixed_point.reference import scale_for, to_integers
+from tritonboost_kernels.common.gain.reference import clip, newton_step, rules_of
+from tritonboost_kernels.records import GrownTrees, NodeLimits, Rules
+
+
+def sum_by_leaf(
+    derivatives: np.ndarray, maxima: np.ndarray, bits: int, leaves: np.ndarray, sums: np.ndarray
+) -> None:
+    """Fill `sums`, int64 (copies, outputs, capacity, 2), with the leaves' scaled derivatives.
+
+    Rows take the copies in turn, so that few threads add to the same place at once.
+    """
+    sums[:] = 0
+    for output, scales in enumerate(scale_for(maxima, bits)):
+        rows = np.flatnonzero(leaves[output] >= 0)
+        for part, scale in enumerate(scales):
+            values = to_integers(derivatives[output, part, rows], scale)
+            np.add.at(sums[:, output, :, part], (rows % len(sums), leaves[output, rows]), values)
+
+
+def take_newton_steps(
+    sums: np.ndarray,
+    maxima: np.ndarray,
+    bits: int,
+    settings: Rules,
+    limits: NodeLimits,
+    grown: GrownTrees,
+) -> None:
+    """Move each leaf that is heavy enough by one step, within its bounds."""
+    for output, scales in enumerate(scale_for(maxima, bits)):
+        used = np.s_[output, : grown.n_nodes[output]]
+        gradient, hessian = (sums[:, *used].sum(axis=0) / scales).T
+        rules = rules_of(settings, output, np.float64)
+        with np.errstate(all="ignore"):
+            moved = grown.weight[used] + newton_step(gradient, hessian, rules)
+            is_heavy = (hessian > 0) & (hessian >= rules.min_child_weight)
+            weight = np.where(is_heavy, clip(moved, limits.bounds[used].T), grown.weight[used])
+            grown.weight[used] = weight + 0 * scales.sum()  # NaN after an overflow

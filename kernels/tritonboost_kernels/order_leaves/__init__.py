@@ -1,0 +1,1 @@
+"""Make refitted leaves obey the monotone constraints."""

@@ -1,0 +1,1 @@
+"""Keep a round's trees on the device until the host fetches them."""

@@ -1,0 +1,144 @@
+"""Fits that between them reach every op in every mode, for tests to run in several ways."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tables import histogram_room, make_estimator, make_table, make_weights, targets_for
+
+PENALTIES = dict(reg_alpha=0.3, gamma=0.2, min_child_weight=2, max_delta_step=0.7)
+SAMPLING = dict(subsample=0.7, colsample_bytree=0.9, colsample_bylevel=0.8)
+
+
+@dataclass
+class Scenario:
+    table: dict
+    parameters: dict
+    weighted: bool = False
+    n_targets: int = 1
+    room: tuple | None = None  # for `histogram_room`
+    metrics: list = field(default_factory=list)
+    resumed: bool = False
+
+    def fit(self, device="cpu", **changes):
+        task = self.table.get("task", "regression")
+        X, y = make_table(**self.table)
+        y = targets_for(self.parameters.get("objective"), y)
+        if self.n_targets > 1:
+            y = np.stack([np.roll(y, shift) + X[:, -1] for shift in range(self.n_targets)], axis=1)
+        weights = make_weights(len(y)) if self.weighted else None
+        options = {}
+        if self.metrics:
+            options["eval_set"] = [(np.roll(X[::2], 1, axis=1), y[::2])]
+            options["sample_weight_eval_set"] = [weights[::2]] if self.weighted else None
+        parameters = {"n_estimators": 1, "eval_metric": self.metrics} | self.parameters | changes
+        with histogram_room(*self.room) if self.room else nullcontext():
+            if self.resumed:
+                options["init_model"] = make_estimator(task, **parameters).fit(X, y, weights)
+            return make_estimator(task, device=device, **parameters).fit(X, y, weights, **options)
+
+
+def pointwise(objective, metrics, **parameters):
+    parameters |= dict(objective=objective, max_depth=1)
+    return Scenario(dict(n_rows=100, n_features=2), parameters, metrics=metrics)
+
+
+def squared_error(y, raw):
+    """Works on NumPy arrays and tensors alike. Some hessians are negative."""
+    return raw - y, (y > -1.5) * 1.5 - 0.5
+
+
+SMALL = {
+    "fast": Scenario(
+        dict(n_rows=2100, n_features=3),
+        dict(precision="fast", max_depth=2),
+        metrics=["rmse", "mae"],
+    ),
+    "missing": Scenario(
+        dict(task="binary", n_rows=257, n_features=17, missing=0.2),
+        dict(max_depth=2, **PENALTIES),
+        weighted=True,
+        metrics=["logloss", "error", "auc", "aucpr"],
+    ),
+    "classes": Scenario(
+        dict(task="multiclass", n_rows=130, n_features=2, missing=0.1, levels=5),
+        dict(
+            precision="fast", max_depth=3, reg_lambda=0, leaf_estimation_iterations=2, subsample=0.9
+        ),
+        metrics=["mlogloss", "merror", "auc"],
+        resumed=True,
+    ),
+    "one row": Scenario(dict(n_rows=1, n_features=1), dict(max_depth=3)),
+    "lossguide": Scenario(
+        dict(n_features=3, missing=0.1),
+        dict(
+            grow_policy="lossguide", max_leaves=6, monotone_constraints=(1, 0, -1), precision="fast"
+        ),
+        room=(3, 2),
+    ),
+    "symmetric": Scenario(
+        dict(n_rows=60, n_features=3, missing=0.2),
+        dict(grow_policy="symmetric", max_depth=3, monotone_constraints=(0, 1, 0)),
+        room=(2, 2),
+    ),
+    "unlimited": Scenario(
+        dict(n_rows=30, n_features=2), dict(max_depth=0, min_child_weight=3), room=(2, 2)
+    ),
+    "sampled": Scenario(
+        dict(n_features=6),
+        dict(
+            interaction_constraints=[[0, 1], [1, 5, 2]],
+            colsample_bynode=0.8,
+            max_leaves=5,
+            **SAMPLING,
+        ),
+    ),
+    "quantiles": Scenario(
+        dict(n_features=2),
+        dict(objective="quantile", quantile_alpha=[0.1, 0.8], max_depth=2, subsample=0.8),
+        metrics=["quantile"],
+    ),
+    "absolute": Scenario(
+        dict(n_features=2, levels=6),
+        dict(objective="absolute_error", monotone_constraints=(1, -1)),
+        weighted=True,
+    ),
+    "targets": Scenario(dict(n_features=2), dict(max_depth=1), n_targets=2, metrics=["rmse"]),
+    "huber": pointwise("huber", ["mphe", "mape"], huber_slope=0.5),
+    "poisson": pointwise("poisson", ["poisson-nloglik"]),
+    "gamma": pointwise("gamma", ["gamma-deviance", "gamma-nloglik"]),
+    "tweedie": pointwise("tweedie", ["tweedie-nloglik@1.3"]),
+    "custom": Scenario(
+        dict(n_features=2),
+        dict(objective=squared_error, precision="fast", max_depth=2),
+        weighted=True,
+    ),
+}
+LARGE = {
+    "tall": Scenario(
+        dict(task="binary", n_rows=300_001, n_features=5),
+        dict(precision="fast", max_depth=3, leaf_estimation_iterations=2),
+        metrics=["logloss", "auc", "aucpr"],
+    ),
+    "wide": Scenario(
+        dict(task="multiclass", n_rows=5003, n_features=70, missing=0.3),
+        dict(max_depth=5, colsample_bynode=0.5, **PENALTIES, **SAMPLING),
+        weighted=True,
+        metrics=["mlogloss", "aucpr"],
+    ),
+    "deep": Scenario(
+        dict(n_rows=9000, n_features=3, missing=0.1),
+        dict(
+            max_depth=11, objective="quantile", quantile_alpha=0.4, monotone_constraints=(0, 0, 1)
+        ),
+        room=(256, 256),
+    ),
+    "many leaves": Scenario(
+        dict(n_rows=40_000, n_features=4), dict(grow_policy="lossguide", max_leaves=70, max_depth=0)
+    ),
+    "deep symmetric": Scenario(
+        dict(task="multiclass", n_rows=30_000, n_features=20),
+        dict(grow_policy="symmetric", max_depth=7),
+    ),
+}

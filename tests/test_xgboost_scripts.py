@@ -1,0 +1,128 @@
+"""Scripts as people write them for XGBoost. Each runs on both libraries, and the results agree."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, train_test_split
+
+import tritonboost
+from tables import file_bytes, make_estimator, make_table
+
+xgboost = pytest.importorskip("xgboost")
+OURS = SimpleNamespace(
+    XGBClassifier=tritonboost.TritonBoostClassifier,
+    XGBRegressor=tritonboost.TritonBoostRegressor,
+    callback=tritonboost.callback,
+)
+
+
+def cross_validation(xgb, folder):
+    X, y = make_table("binary", 3000, missing=0.1)
+    X, y = pd.DataFrame(X, columns=list("abcd")), pd.Series(y)
+    held_out = np.zeros(len(y))
+    for train, valid in StratifiedKFold(3, shuffle=True, random_state=0).split(X, y):
+        model = xgb.XGBClassifier(
+            n_estimators=1000, learning_rate=0.2, max_depth=4, subsample=0.8, colsample_bytree=0.8,
+            objective="binary:logistic", eval_metric=["logloss", "auc"], early_stopping_rounds=10,
+            tree_method="hist", enable_categorical=True, verbosity=0, missing=np.nan, n_jobs=1,
+            random_state=42,
+        )  # fmt: skip
+        model.fit(
+            X.iloc[train], y.iloc[train], eval_set=[(X.iloc[valid], y.iloc[valid])], verbose=100
+        )
+        best = (0, model.best_iteration + 1)
+        held_out[valid] = model.predict_proba(X.iloc[valid], iteration_range=best)[:, 1]
+        assert model.evals_result()["validation_0"]["auc"][model.best_iteration] == pytest.approx(
+            model.best_score
+        )
+        assert X.columns[model.feature_importances_.argmin()] == "c"
+    return roc_auc_score(y, held_out)
+
+
+def search_with_pruning(xgb, folder):
+    class Pruned(Exception):
+        pass
+
+    class Pruner(xgb.callback.TrainingCallback):
+        def after_iteration(self, model, epoch, evals_log):
+            if epoch == 10 and evals_log["validation_0"]["rmse"][-1] > 1.2:
+                raise Pruned
+            return False
+
+    X, X_valid, y, y_valid = train_test_split(*make_table(n_rows=3000, levels=30), random_state=0)
+    results = []
+    for eta, depth in (0.001, 4), (0.3, 1), (0.3, 4), (0.2, 5):
+        parameters = {"eta": eta, "max_depth": depth, "lambda": 2.0, "alpha": 0.1, "nthread": 1}
+        model = xgb.XGBRegressor(n_estimators=30, callbacks=[Pruner()], seed=1, **parameters)
+        try:
+            model.fit(X, y, eval_set=[(X_valid, y_valid)], verbose=False)
+            results.append(model.score(X_valid, y_valid))
+        except Pruned:
+            results.append(0)
+    assert results[0] == 0 < results[2]
+    return results
+
+
+def exposure_model(xgb, folder):
+    rng = np.random.default_rng(0)
+    X, risk = make_table(n_rows=4000, levels=20)
+    exposure = np.log(rng.uniform(0.1, 2, len(X)))
+    claims = rng.poisson(np.exp(risk / 2 + exposure))
+    model = xgb.XGBRegressor(objective="count:poisson", n_estimators=20, max_depth=3, n_jobs=1)
+    model.fit(
+        X[:3000], claims[:3000], base_margin=exposure[:3000], eval_set=[(X[3000:], claims[3000:])],
+        base_margin_eval_set=[exposure[3000:]], sample_weight_eval_set=[np.ones(1000)], verbose=False,
+    )  # fmt: skip
+    margins = model.predict(X[3000:], base_margin=exposure[3000:], output_margin=True)
+    expected = model.predict(X[3000:], base_margin=exposure[3000:])
+    np.testing.assert_allclose(np.exp(margins), expected, rtol=1e-5)
+    return [expected.sum(), model.evals_result()["validation_0"]["poisson-nloglik"][-1]]
+
+
+def train_save_and_serve(xgb, folder):
+    X, y = make_table("multiclass", 1000, levels=20)
+    model = xgb.XGBClassifier(n_estimators=10, objective="multi:softprob", num_class=3, n_jobs=1)
+    model.fit(X, y, sample_weight=1 + y).save_model(folder / "model.json")
+    served = xgb.XGBClassifier()
+    served.load_model(folder / "model.json")
+    served.set_params(device="cpu")
+    np.testing.assert_array_equal(served.predict(X), model.predict(X))
+    return served.predict_proba(X).mean(axis=0)
+
+
+@pytest.mark.parametrize(
+    "script", [cross_validation, search_with_pruning, exposure_model, train_save_and_serve]
+)
+def test_only_the_import_changes(script, tmp_path):
+    np.testing.assert_allclose(script(OURS, tmp_path), script(xgboost, tmp_path), rtol=5e-3)
+
+
+def test_older_spellings_work():
+    X, y = make_table()
+    old = make_estimator(
+        n_estimators=200, use_label_encoder=False, predictor="gpu_predictor", eta=0.5
+    )
+    old.fit(X[::2], y[::2], eval_set=(X[1::2], y[1::2]), early_stopping_rounds=2)
+    new = make_estimator(n_estimators=200, learning_rate=0.5, early_stopping_rounds=2)
+    assert file_bytes(old) == file_bytes(new.fit(X[::2], y[::2], eval_set=[(X[1::2], y[1::2])]))
+    assert old.set_params(alpha=3).get_params()["reg_alpha"] == 3
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        (
+            dict(iterations=5, depth=3, task_type="GPU", num_leaves=31),
+            "'iterations' .use n_estimators.*'depth' .use max_depth.*use device.*use max_leaves",
+        ),
+        (dict(eta=0.1, learning_rate=0.2), "Give only one"),
+        (dict(missing=-999), "missing must be NaN"),
+        (dict(booster="dart"), "booster must be 'gbtree'"),
+    ],
+)
+def test_what_we_cannot_honour_is_refused(parameters, message):
+    with pytest.raises(ValueError, match=message):
+        tritonboost.TritonBoostRegressor(**parameters)

@@ -1,0 +1,80 @@
+"""Callbacks. Any callable that takes a `TrainingState` is one; returning true stops the fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+from tritonboost.checks import Integer
+from tritonboost.model.model import Model
+
+__all__ = ["Checkpoint", "EarlyStopping", "TrainingCallback", "TrainingState"]
+
+
+class TrainingState:
+    """A fit after one of its rounds."""
+
+    def __init__(
+        self,
+        iteration: int,
+        evals_result: dict[str, dict[str, list[float]]],
+        fetch_model: Callable[[], Model],
+    ) -> None:
+        self.iteration = iteration  # counts from 0, and includes the rounds of `init_model`
+        self.evals_result = evals_result
+        self._fetch_model = fetch_model
+
+    @cached_property
+    def model(self) -> Model:
+        """The rounds so far. They are fetched from the device only if asked for."""
+        return self._fetch_model()
+
+
+@dataclass
+class Checkpoint:
+    """Save the model to `path` every so many rounds. `fit(init_model=path)` resumes from it."""
+
+    path: str | PathLike[str]
+    every: int = 100
+
+    def __post_init__(self) -> None:
+        Integer(1).check("every", self.every)
+
+    def __call__(self, state: TrainingState) -> None:
+        if (state.iteration + 1) % self.every == 0:
+            state.model.save(self.path)
+
+
+@dataclass
+class EarlyStopping:
+    """Early stopping with more choices than `early_stopping_rounds`. It keeps no state.
+
+    By default the last metric of the last evaluation set is watched. A score must beat the best by
+    more than `min_delta`. With `save_best`, the rounds after the best are dropped from the model.
+    """
+
+    rounds: int
+    metric_name: str | None = None
+    data_name: str | None = None
+    maximize: bool | None = None
+    save_best: bool = False
+    min_delta: float = 0.0
+
+
+class TrainingCallback:
+    """A base for callbacks in XGBoost's style. Returning true from an iteration stops the fit."""
+
+    EvalsLog = dict[str, dict[str, list[float]]]
+
+    def before_training(self, model: Any) -> Any:
+        return model
+
+    def before_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        return False
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        return False
+
+    def after_training(self, model: Any) -> Any:
+        return model

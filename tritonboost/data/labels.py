@@ -1,0 +1,27 @@
+"""Class labels, and the numbers that stand for them in training."""
+
+import numpy as np
+
+
+def find_classes(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype.kind not in "biufUO":
+        raise TypeError(f"Class labels must be numbers, booleans or strings, not {labels.dtype}.")
+    classes = np.unique(labels)
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; a classifier needs two.")
+    if labels.dtype.kind == "f" and (classes != np.floor(classes)).any():
+        raise ValueError(
+            "Unknown label type: y is continuous. Use TritonBoostRegressor, or whole numbers."
+        )
+    return classes
+
+
+def refuse_other_labels(labels: np.ndarray, classes: np.ndarray, name: str) -> None:
+    if others := set(np.unique(labels).tolist()) - set(classes.tolist()):
+        raise ValueError(f"{name} has the label {min(others)!r}, which the model has no class for.")
+
+
+def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each label's place in the sorted `classes`, as float32."""
+    places = labels == classes[1] if len(classes) == 2 else np.searchsorted(classes, labels)
+    return places.astype(np.float32)

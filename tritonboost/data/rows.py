@@ -1,0 +1,13 @@
+"""A data set on a backend's device."""
+
+from dataclasses import dataclass
+
+from tritonboost_kernels.records import Array, Bins
+
+
+@dataclass(frozen=True)
+class Rows:
+    bins: Bins
+    targets: Array  # float32 (targets, rows)
+    weights: Array | None  # float32 (rows,)
+    margins: Array  # float32 (outputs, rows): the raw predictions so far

@@ -1,0 +1,92 @@
+"""Whatever comes with X row by row, as checked arrays on the host."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from tritonboost.data.foreign import on_host
+
+
+def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """One value for each row of X, none of them missing or infinite."""
+    values = _read_rows(data, name, table_shape)
+    if values.shape[1:] not in ((), (1,)):
+        raise _shape_error(name, "one value", values.shape, table_shape)
+    values = column_or_1d(values, warn=True)
+    return _refuse_gaps(_unbox(values, name) if values.dtype == object else values, name)
+
+
+def read_numbers(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """One or more finite numbers for each row of X, as float32 (columns, rows)."""
+    values = _read_rows(data, name, table_shape)
+    values = values.reshape(len(values), values.shape[1] if values.ndim == 2 else 1)
+    if values.dtype == object:
+        values = np.column_stack([_unbox(column, name) for column in values.T])
+    return np.ascontiguousarray(_to_float32(_refuse_gaps(values, name), name).T)
+
+
+def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    weights = _to_float32(read_vector(data, name, table_shape), name)
+    refuse_rows(weights < 0, f"{name} is negative")
+    if not weights.any():
+        raise ValueError(f"Every {name} is zero.")
+    return weights
+
+
+def refuse_rows(is_bad: np.ndarray, problem: str) -> None:
+    if is_bad.any():
+        raise ValueError(f"{problem}, first in row {np.argwhere(is_bad)[0, 0]}.")
+
+
+def _read_rows(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    data = on_host(data)
+    frame = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.Series):
+        refuse_rows(frame.is_null().to_numpy(), f"{name} is missing (NaN)")
+    if isinstance(frame, nw.Series | nw.DataFrame):
+        data = frame.to_numpy()
+    elif np.ma.is_masked(data):
+        refuse_rows(data.mask, f"{name} is missing (masked)")
+    values = np.asarray(data)
+    if values.ndim not in (1, 2) or len(values) != table_shape[0] or 0 in values.shape[1:]:
+        raise _shape_error(name, "a value", values.shape, table_shape)
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, as in {name}.")
+    return values
+
+
+def _shape_error(name: str, wanted: str, shape: object, table_shape: tuple[int, ...]) -> ValueError:
+    return ValueError(
+        f"{name} must have {wanted} for each row, but has shape {shape} while X has shape "
+        f"{tuple(table_shape)}."
+    )
+
+
+def _unbox(values: np.ndarray, name: str) -> np.ndarray:
+    """Python objects as an array of numbers, or left as they are if all are strings."""
+    is_text = np.array([isinstance(value, str) for value in values])
+    if is_text.all():
+        return values
+    is_number = np.array([hasattr(value, "__float__") for value in values])
+    like_the_first = is_text if is_text[0] else is_number
+    refuse_rows(~like_the_first, f"{name} is missing or of another type")
+    numbers = np.array(values.tolist())
+    return numbers.astype(np.float64) if numbers.dtype == object else numbers
+
+
+def _refuse_gaps(values: np.ndarray, name: str) -> np.ndarray:
+    if values.dtype.kind == "f":
+        refuse_rows(~np.isfinite(values), f"{name} is NaN or infinite")
+    return values
+
+
+def _to_float32(values: np.ndarray, name: str) -> np.ndarray:
+    if values.dtype.kind not in "biuf" and values.size:
+        raise ValueError(f"{name} must be numbers, but starts with {values.flat[0]!r}.")
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32, copy=False)
+    if narrow is not values:
+        refuse_rows(np.isinf(narrow), f"{name} is too large for float32 and needs rescaling")
+    return narrow

@@ -1,0 +1,63 @@
+"""Monotone and interaction constraints, from XGBoost's forms of them to arrays over the columns."""
+
+import ast
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from tritonboost.data.table import Columns
+
+
+def read_monotone(given: Any, columns: Columns) -> np.ndarray:
+    """int32 (features,), from a sequence, its text, or a dictionary by column."""
+    name = "monotone_constraints"
+    directions = np.zeros(columns.count, np.int32)
+    if given is None:
+        return directions
+    given = _read_text(given, name)
+    if isinstance(given, Integral):  # the text "(1)"
+        given = [given]
+    if not isinstance(given, Mapping):
+        given = dict(enumerate(_as_list(given, name)))
+        if len(given) not in (0, columns.count):
+            raise ValueError(
+                f"{name} has {len(given)} entries, but X has {columns.count} features."
+            )
+    for column, direction in given.items():
+        if np.ndim(direction) or direction not in (-1, 0, 1):
+            raise ValueError(f"{name} must be -1, 0 or 1 for each feature, not {direction!r}.")
+        directions[_place(column, columns, name)] = direction
+    return directions
+
+
+def read_interactions(given: Any, columns: Columns) -> np.ndarray | None:
+    """uint8 (groups, features), from a list of lists of columns, or its text."""
+    name = "interaction_constraints"
+    groups = [] if given is None else _as_list(_read_text(given, name), name)
+    members = np.zeros((len(groups), columns.count), np.uint8)
+    for is_member, group in zip(members, groups, strict=True):
+        is_member[[_place(column, columns, name) for column in _as_list(group, name)]] = 1
+    return members if groups else None
+
+
+def _read_text(given: Any, name: str) -> Any:
+    try:
+        return ast.literal_eval(given.strip() or "()") if isinstance(given, str) else given
+    except (ValueError, SyntaxError):
+        raise ValueError(f"{name} cannot be read: {given!r}.") from None
+
+
+def _as_list(given: Any, name: str) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ValueError(f"{name} needs a list where it has {given!r}.")
+    return list(given)
+
+
+def _place(column: Any, columns: Columns, name: str) -> int:
+    if isinstance(column, Integral) and 0 <= int(column) < columns.count:
+        return int(column)
+    if columns.names is not None and column in columns.names:
+        return columns.names.index(column)
+    raise ValueError(f"{name} names the column {column!r}, which X does not have.")

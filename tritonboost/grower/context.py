@@ -1,0 +1,58 @@
+"""What all the growers and refits of one fit share."""
+
+import math
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.rows import Rows
+from tritonboost.grower.plan import Plan
+from tritonboost.grower.workspace import allocate_trees
+from tritonboost.objectives.derivatives import Derivatives
+from tritonboost.parameters import Parameters
+from tritonboost_kernels.common.hashing.reference import EVERY_ROW, Purpose, stream_key
+from tritonboost_kernels.records import NodeLimits, Rules, Stream
+
+_LEAST_GAIN = 1e-6  # XGBoost's; `plant_roots` lowers it for tiny gradients
+
+
+class Context:
+    def __init__(
+        self,
+        rows: Rows,
+        derivatives: Derivatives,
+        plan: Plan,
+        parameters: Parameters,
+        constraints: tuple[np.ndarray, np.ndarray | None],
+        first_round: int,
+        backend: Backend,
+    ) -> None:
+        self.rows, self.derivatives, self.plan = rows, derivatives, plan
+        self.parameters, self.backend = parameters, backend
+        n_outputs = len(rows.margins)
+        shape = n_outputs, plan.capacity
+        self.grown = allocate_trees(shape, backend.zeros)
+        self.limits = NodeLimits(
+            backend.zeros(shape, np.int32), backend.zeros((*shape, 2), np.float64)
+        )
+        self.round_number = backend.upload(np.full(n_outputs, first_round, np.int32))
+        self.row_share = math.ceil(parameters.subsample * EVERY_ROW)
+
+        monotone, groups = constraints
+        self.is_monotone = bool(monotone.any())
+        is_bounded = self.is_monotone or parameters.max_delta_step > 0
+        self.monotone = backend.upload(monotone) if is_bounded else None
+        self.groups = None if groups is None else backend.upload(groups)
+        settings = Rules(
+            reg_lambda=parameters.reg_lambda,
+            reg_alpha=parameters.reg_alpha,
+            min_child_weight=parameters.min_child_weight,
+            max_delta_step=parameters.max_delta_step or math.inf,
+            gamma=parameters.gamma,
+            least_gain=_LEAST_GAIN,
+        )
+        self.settings = Rules(*(backend.upload(np.full(n_outputs, value)) for value in settings))
+        self.streams = {
+            purpose: Stream(stream_key(parameters.random_state, purpose), self.round_number)
+            for purpose in Purpose
+        }

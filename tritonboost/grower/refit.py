@@ -1,0 +1,74 @@
+"""Better weights for the leaves of grown trees, from the sampled rows that reach them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from tritonboost.grower.context import Context
+from tritonboost.objectives.averages import integer_weights
+from tritonboost.schedule import Stage
+from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
+from tritonboost_kernels.common.hashing.reference import Purpose
+from tritonboost_kernels.records import Array
+
+_MANY_NODES = 1 << 15
+
+
+def quantile_stages(
+    context: Context, levels: np.ndarray, weights: np.ndarray | None
+) -> Iterator[Stage]:
+    """Each leaf takes a quantile of its rows' residuals."""
+    backend, rows, grown = context.backend, context.rows, context.grown
+    ops, shape = backend.ops, tuple(grown.left.shape)
+    digit_bits = 8 if shape[0] * shape[1] < _MANY_NODES else 4  # more passes, for less memory
+    counts = backend.zeros((*shape, 2, 1 << digit_bits), np.int64)
+    search = backend.zeros((*shape, 5), np.int64)
+    levels = backend.upload(levels)
+    weights = None if weights is None else backend.upload(integer_weights(weights))
+    leaves = backend.zeros(rows.margins.shape, np.int32)
+
+    def refit() -> None:
+        _locate_rows(context, leaves)
+        for shift in reversed(range(0, 32, digit_bits)):
+            ops.count_residuals(rows.margins, rows.targets, weights, leaves, search, shift, counts)
+            backend.all_reduce(counts)
+            ops.pick_digits(counts, levels, shift, search, grown, weighted=weights is not None)
+        if context.is_monotone:
+            ops.order_leaves(context.monotone, context.limits, grown)
+
+    yield refit
+
+
+def newton_stages(context: Context, n_steps: int) -> Iterator[Stage]:
+    """Further steps, each from the derivatives at the margins plus the whole weights so far."""
+    backend, rows, grown = context.backend, context.rows, context.grown
+    ops, derivatives, shape = backend.ops, context.derivatives, tuple(grown.left.shape)
+    n_copies = min(max(_MANY_NODES // (shape[0] * shape[1]), 1), 32)
+    sums = backend.zeros((n_copies, *shape, 2), np.int64)
+    leaves = backend.zeros(rows.margins.shape, np.int32)
+    trial = backend.zeros(rows.margins.shape, np.float32)
+    bits = magnitude_bits(context.plan.n_rows, high_precision=True)
+
+    def try_weights() -> None:
+        trial[:] = rows.margins
+        ops.walk_trees(rows.bins, grown, 1.0, trial)
+
+    def step() -> None:
+        ops.sum_by_leaf(derivatives.values, derivatives.maxima, bits, leaves, sums)
+        backend.all_reduce(sums)
+        ops.take_newton_steps(
+            sums, derivatives.maxima, bits, context.settings, context.limits, grown
+        )
+
+    yield partial(_locate_rows, context, leaves)
+    for _ in range(n_steps):
+        yield try_weights
+        yield from derivatives.stages(trial)
+        yield step
+
+
+def _locate_rows(context: Context, leaves: Array) -> None:
+    context.backend.ops.locate_rows(
+        context.rows.bins, context.grown, context.streams[Purpose.ROWS], context.row_share, leaves
+    )

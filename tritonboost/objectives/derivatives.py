@@ -1,0 +1,56 @@
+"""Gradients and hessians of the training rows, from an op or from a user's function."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.foreign import is_foreign, read_foreign
+from tritonboost.data.rows import Rows
+from tritonboost.objectives.task import Task
+from tritonboost.schedule import OnHost, Stage
+from tritonboost_kernels.records import Array
+
+
+class Derivatives:
+    def __init__(self, task: Task, rows: Rows, backend: Backend) -> None:
+        self._task, self._rows, self._backend = task, rows, backend
+        n_outputs, n_rows = rows.margins.shape
+        self.values = backend.zeros((n_outputs, 2, n_rows), np.float32)
+        self.maxima = backend.zeros((n_outputs, 2), np.int32)
+        self._settings = backend.upload(task.settings())
+        if task.function is not None:
+            self._given = backend.zeros((2, n_outputs, n_rows), np.float32)
+
+    def stages(self, margins: Array) -> Iterator[Stage]:
+        """Bring `values` and `maxima` up to date with `margins`."""
+        if self._task.function is None:
+            yield partial(self._compute, self._task.name, margins, self._rows.targets)
+        else:
+            yield OnHost(partial(self._ask_user, self._task.function, margins))
+            yield partial(self._compute, "given", *self._given)
+
+    def _compute(self, loss: str, margins: Array, targets: Array) -> None:
+        self._backend.ops.compute_gradients(
+            loss, self._settings, margins, targets, self._rows.weights, self.values, self.maxima
+        )
+        self._backend.all_reduce(self.maxima, "max")
+
+    def _ask_user(self, function: Any, margins: Array) -> None:
+        y, raw = _for_user(self._rows.targets), _for_user(margins)
+        shape = tuple(raw.shape)
+        result = function(y, raw)
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise ValueError("The objective must return two arrays: gradients and hessians.")
+        for given, array in zip(self._given, result, strict=True):
+            array = read_foreign(array) if is_foreign(array) else np.asarray(array, np.float32)
+            if tuple(array.shape) != shape:
+                raise ValueError(f"The objective returned shape {tuple(array.shape)}, not {shape}.")
+            given[:] = self._backend.upload(array).reshape(shape[0], -1).T
+
+
+def _for_user(array: Array) -> Array:
+    """Rows first, and a copy, so that the function may write to it."""
+    return (array[0] if len(array) == 1 else array.T) * 1

@@ -1,0 +1,180 @@
+"""The metrics by name. Each leaves exact sums on the device, which the host turns into a score."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.checks import Choice, Number
+from tritonboost.data.dataset import Dataset
+from tritonboost.data.rows import Rows
+from tritonboost.objectives.averages import class_shares, integer_weights, weighted_mean
+from tritonboost.objectives.losses import check_domain
+from tritonboost.objectives.task import Task
+from tritonboost_kernels.common.exact_sum.reference import read_sum
+from tritonboost_kernels.records import Array
+
+_BY_ITSELF = ("identity", "sigmoid", "exponent")
+# The links that a metric can score, and the targets.
+_METRICS = {
+    "rmse": (_BY_ITSELF, "of any size"),
+    "mae": (_BY_ITSELF, "of any size"),
+    "mape": (_BY_ITSELF, "of any size"),
+    "mphe": (_BY_ITSELF, "of any size"),
+    "quantile": (_BY_ITSELF, "of any size"),
+    "logloss": (("sigmoid",), "from 0 to 1"),
+    "error": (_BY_ITSELF, "from 0 to 1"),
+    "poisson-nloglik": (("exponent",), "of 0 or more"),
+    "gamma-nloglik": (("exponent",), "above 0"),
+    "gamma-deviance": (("exponent",), "above 0"),
+    "tweedie-nloglik": (("exponent",), "of 0 or more"),
+    "mlogloss": (("softmax",), "of any size"),
+    "merror": (("softmax",), "of any size"),
+    "auc": ((*_BY_ITSELF, "softmax"), "from 0 to 1"),
+    "aucpr": ((*_BY_ITSELF, "softmax"), "from 0 to 1"),
+}
+_AFTER_THE_SIGN = {"error": Number(0, 1, "[]"), "tweedie-nloglik": Number(1, 2, "()")}
+
+
+class Metric(ABC):
+    """One metric on one evaluation set."""
+
+    name: str
+    n_sums: int
+    maximize = False
+
+    @abstractmethod
+    def add_to(self, rows: Rows, sums: Array) -> None:
+        """Launch the work that fills `sums`, int64 (n_sums, 256) and zero."""
+
+    @abstractmethod
+    def score(self, rows: Rows, sums: np.ndarray) -> float: ...
+
+
+def make_metric(
+    metric: str | Callable[..., float], task: Task, data: Dataset, backend: Backend
+) -> Metric:
+    if callable(metric):
+        return UserMetric(metric, task, data, backend)
+    kind, has_setting, text = str(metric).partition("@")
+    links, domain = _METRICS[Choice(_METRICS).check("eval_metric", kind)]
+    link = task.objective.link
+    if link not in links:
+        suited = [name for name, (links, _) in _METRICS.items() if link in links]
+        raise ValueError(f"eval_metric {metric!r} cannot score {task.name}. These can: {suited}.")
+    if link != "softmax":
+        check_domain(data, domain, metric)
+    parameters = task.objective.parameters
+    setting: Any = {
+        "mphe": parameters.huber_slope,
+        "quantile": parameters.quantile_alpha if task.name == "quantile" else 0.5,
+        "tweedie-nloglik": parameters.tweedie_variance_power,
+    }.get(kind, 0.5)
+    if has_setting:
+        if kind not in _AFTER_THE_SIGN or not text.replace(".", "", 1).isdigit():
+            raise ValueError(f"eval_metric {metric!r}: only {list(_AFTER_THE_SIGN)} take @number.")
+        setting = _AFTER_THE_SIGN[kind].check(f"The number in eval_metric {metric!r}", float(text))
+    if kind in ("auc", "aucpr"):
+        return CurveArea(kind, task, data, backend)
+    return MeanLoss(metric, setting, task, data, backend)
+
+
+class MeanLoss(Metric):
+    n_sums = 1
+
+    def __init__(
+        self, name: str, setting: Any, task: Task, data: Dataset, backend: Backend
+    ) -> None:
+        self.name, self.kind, self.link = name, name.partition("@")[0], task.objective.link
+        self.backend = backend
+        self.settings = backend.upload(np.full(task.n_outputs, setting, np.float32))
+        weight = 1 if data.weights is None else weighted_mean(data.weights, None, backend)
+        self.total_weight = weight * data.n_rows * (1 if self.link == "softmax" else task.n_outputs)
+        self.constant = 0.0
+        if self.kind == "poisson-nloglik":
+            logs = gammaln(data.targets.astype(np.float64) + 1).astype(np.float32)
+            self.constant = math.fsum(weighted_mean(y, data.weights, backend) for y in logs) / len(
+                logs
+            )
+
+    def add_to(self, rows: Rows, sums: Array) -> None:
+        self.backend.ops.sum_losses(
+            self.kind, self.link, self.settings, rows.margins, rows.targets, rows.weights, sums[0]
+        )
+
+    def score(self, rows: Rows, sums: np.ndarray) -> float:
+        mean = read_sum(sums[0]) / self.total_weight + self.constant
+        return math.sqrt(mean) if self.kind == "rmse" else mean
+
+
+class CurveArea(Metric):
+    """For several classes, each against the rest: auc weighs them by size and aucpr equally."""
+
+    maximize = True
+
+    def __init__(self, name: str, task: Task, data: Dataset, backend: Backend) -> None:
+        self.name, self.n_sums, self.backend = name, task.n_outputs, backend
+        self.by_class = task.objective.link == "softmax"
+        if (data.targets.min(axis=1) == data.targets.max(axis=1)).any():
+            raise ValueError(f"{name} needs two classes, but y of {data.name} has only one.")
+        weights = np.ones(data.n_rows, np.float32) if data.weights is None else data.weights
+        self.weights = backend.upload(integer_weights(weights))
+        self.shares = np.ones(task.n_outputs)
+        if self.by_class:
+            shares = class_shares(data.targets[0], task.n_outputs, data.weights, backend)
+            self.shares = shares if name == "auc" else np.sign(shares)
+            self.settings = backend.upload(task.settings())
+            self.no_class = backend.upload(np.full((1, data.n_rows), -1, np.float32))
+            self.derivatives = backend.zeros((task.n_outputs, 2, data.n_rows), np.float32)
+            self.maxima = backend.zeros((task.n_outputs, 2), np.int32)
+
+    def add_to(self, rows: Rows, sums: Array) -> None:
+        ops, scores = self.backend.ops, rows.margins
+        if self.by_class:
+            # For a row of no class, softmax's gradients are the probabilities.
+            ops.compute_gradients(
+                "softmax", self.settings, scores, self.no_class, None, self.derivatives, self.maxima
+            )
+            scores = self.derivatives[:, 0]
+        ops.sum_curve_areas(
+            self.name, *self.backend.sort_columns(scores.T), rows.targets, self.weights, sums,
+            one_against_rest=self.by_class,
+        )  # fmt: skip
+
+    def score(self, rows: Rows, sums: np.ndarray) -> float:
+        return math.fsum(self.shares * [read_sum(each) for each in sums]) / math.fsum(self.shares)
+
+
+class UserMetric(Metric):
+    """`function(y, predictions)` on NumPy arrays, so that scikit-learn's metrics serve.
+
+    It reads the margins as they stand, so it must be scored after every round.
+    """
+
+    n_sums = 0
+
+    def __init__(
+        self, function: Callable[..., float], task: Task, data: Dataset, backend: Backend
+    ) -> None:
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self.function, self.data, self.backend = function, data, backend
+        self.link = {"softmax": "probability"}.get(task.objective.link, task.objective.link)
+
+    def add_to(self, rows: Rows, sums: Array) -> None:
+        pass
+
+    def score(self, rows: Rows, sums: np.ndarray) -> float:
+        values = to_host(rows.margins).T.astype(np.float64, order="C")
+        if self.link != "identity":
+            linked = self.backend.zeros(values.shape, np.float64)
+            self.backend.ops.apply_link(self.link, self.backend.upload(values), linked)
+            values = to_host(linked)
+        y, values = (
+            each[:, 0] if each.shape[1] == 1 else each for each in (self.data.targets.T, values)
+        )
+        weights = {} if self.data.weights is None else {"sample_weight": self.data.weights.copy()}
+        return float(self.function(y.copy(), values, **weights))

@@ -1,0 +1,109 @@
+"""What a fit minimises: a loss by its name or a user's function, and where it starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.checks import Choice, Number
+from tritonboost.data.dataset import Dataset
+from tritonboost.objectives import losses
+from tritonboost.objectives.losses import Objective
+from tritonboost.parameters import Parameters
+
+CUSTOM = "custom"
+
+# XGBoost's and CatBoost's spellings follow ours.
+_REGRESSION: dict[type[Objective], list[str]] = {
+    Objective: ["reg:squarederror", "RMSE", "MultiRMSE"],
+    losses.AbsoluteError: ["reg:absoluteerror", "MAE"],
+    losses.Huber: ["reg:pseudohubererror", "Huber"],
+    losses.Quantile: ["reg:quantileerror", "Quantile"],
+    losses.Poisson: ["count:poisson", "Poisson"],
+    losses.Gamma: ["reg:gamma"],
+    losses.Tweedie: ["reg:tweedie", "Tweedie"],
+    losses.LogLoss: ["reg:logistic", "binary:logistic", "CrossEntropy"],
+}
+_CLASSIFICATION: dict[type[Objective], list[str]] = {
+    losses.LogLoss: ["binary:logistic", "Logloss", "CrossEntropy"],
+    losses.Softmax: ["multi:softprob", "multi:softmax", "MultiClass"],
+}
+_VALUES = {"sigmoid": Number(0, 1, "()"), "exponent": Number(ends="()")}
+
+
+@dataclass(frozen=True)
+class Task:
+    """With a user's `function`, the task's default `objective` lends only its link and metric."""
+
+    objective: Objective
+    function: Callable[[Any, Any], Any] | None
+    n_outputs: int
+
+    @property
+    def name(self) -> str:
+        return self.objective.name if self.function is None else CUSTOM
+
+    def settings(self) -> np.ndarray:
+        return np.full(self.n_outputs, self.objective.setting(), np.float32)
+
+    def check(self, data: Dataset) -> None:
+        losses.check_domain(data, self.objective.domain, self.name)
+        if self.objective.n_outputs(data) != self.n_outputs:
+            raise ValueError(
+                f"y of {data.name} has {len(data.targets)} columns, unlike training's."
+            )
+        if data.base_margin is not None and len(data.base_margin) != self.n_outputs:
+            raise ValueError(
+                f"base_margin of {data.name} has {len(data.base_margin)} columns, but the model "
+                f"has {self.n_outputs} outputs."
+            )
+
+    def weighted_for_gradients(self, data: Dataset) -> Dataset:
+        """`scale_pos_weight` weighs gradients, but neither cuts nor metrics."""
+        factor = np.float32(self.objective.parameters.scale_pos_weight)
+        if factor == 1:
+            return data
+        if len(data.targets) > 1:
+            raise ValueError("scale_pos_weight needs y to have one column.")
+        weights = np.where(data.targets[0] == 1, factor, np.float32(1))
+        return replace(data, weights=weights if data.weights is None else weights * data.weights)
+
+    def bias(self, data: Dataset, backend: Backend) -> np.ndarray:
+        """Float32 (outputs,): from `base_score`, or the best constant."""
+        scores = self.objective.parameters.base_score
+        if scores is None and self.function is None:
+            return np.array(self.objective.intercepts(data, backend), np.float32)
+        scores = scores or (0.5,)
+        if len(scores) not in (1, self.n_outputs):
+            raise ValueError(
+                f"base_score must be one number or {self.n_outputs}, not {len(scores)}."
+            )
+        if values := _VALUES.get(self.objective.link):
+            scores = tuple(values.check("base_score", score) for score in scores)
+        margins = [self.objective.margin_of(score) for score in scores]
+        return np.full(self.n_outputs, margins, np.float32)
+
+
+def find_loss(objective: Any, classes: np.ndarray | None) -> type[Objective]:
+    """`classes` is None for regression."""
+    if objective is None or callable(objective):
+        if classes is None:
+            return Objective
+        return losses.LogLoss if len(classes) == 2 else losses.Softmax
+    spellings = _REGRESSION if classes is None else _CLASSIFICATION
+    known = {name: loss for loss, others in spellings.items() for name in (loss.name, *others)}
+    loss = known[Choice(known).check("objective", objective)]
+    if loss is losses.LogLoss and classes is not None and len(classes) > 2:
+        if objective == "binary:logistic":  # XGBoost's default, which it replaces likewise
+            return losses.Softmax
+        raise ValueError(f"{objective} needs two classes, but y has {len(classes)}. Use 'softmax'.")
+    return loss
+
+
+def define_task(objective: Any, parameters: Parameters, data: Dataset) -> Task:
+    loss = find_loss(objective, data.classes)(parameters)
+    task = Task(loss, objective if callable(objective) else None, loss.n_outputs(data))
+    task.check(data)
+    return task

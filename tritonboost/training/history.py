@@ -1,0 +1,82 @@
+"""The trees grown so far. They gather on the device, so the host need not wait for each round."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.grower.workspace import allocate_trees
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.trees import Trees
+from tritonboost.parameters import Parameters
+from tritonboost_kernels.common.routing.reference import decode_split
+from tritonboost_kernels.records import GrownTrees
+
+_RING_NODES = 1 << 21  # 59 MB
+
+
+class History:
+    def __init__(
+        self,
+        start: Ensemble,
+        capacity: int,
+        cuts: np.ndarray,
+        parameters: Parameters,
+        backend: Backend,
+    ) -> None:
+        n_outputs = len(start.bias)
+        self._length = max(min(parameters.n_estimators, _RING_NODES // (n_outputs * capacity)), 1)
+        self.ring: GrownTrees | None = allocate_trees(
+            (self._length, n_outputs, capacity), backend.zeros
+        )
+        # The threshold of each boundary. Nothing lies below boundary 0.
+        self._thresholds = np.insert(cuts, 0, -np.inf, axis=1)
+        self._rate = np.float32(parameters.learning_rate)
+        self._start, self._parts = start, [start.trees]
+        self.n_rounds = self._n_fetched = start.n_rounds
+
+    def end_round(self) -> None:
+        self.n_rounds += 1
+        if self.n_rounds % self._length == 0:
+            self._fetch()
+
+    def ensemble(self, n_rounds: int) -> Ensemble:
+        self._fetch()
+        self._parts = [Trees.concatenate(self._parts)]
+        return replace(self._start, trees=self._parts[0].head(n_rounds * len(self._start.bias)))
+
+    def close(self) -> None:
+        """Give up the device's memory, since a callback may keep its way to the trees."""
+        self._fetch()
+        self.ring = None
+
+    def _fetch(self) -> None:
+        if self.ring is None or self._n_fetched == self.n_rounds:
+            return
+        first = self._n_fetched % self._length
+        waiting = slice(first, first + self.n_rounds - self._n_fetched)
+        sizes = to_host(self.ring.n_nodes[waiting])
+        used = np.arange(sizes.max()) < sizes[..., None]
+        left, split, weight, gain, cover = (
+            to_host(field[waiting, :, : used.shape[2]])[used] for field in self.ring[2:]
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            value = weight * self._rate + 0
+        if not np.isfinite(value).all():
+            raise ValueError(
+                "Training overflowed float32, or the objective gave NaN. Lower learning_rate, or "
+                "rescale y and sample_weight."
+            )
+        feature, missing_left, boundary = decode_split(split)
+        trees = Trees(
+            sizes=sizes.ravel().astype(np.int64),
+            left=left,
+            feature=feature,
+            threshold=np.where(left > 0, self._thresholds[feature, boundary], np.float32(0)),
+            default_left=missing_left.astype(np.uint8),
+            value=value.astype(np.float64),
+            gain=gain,
+            cover=cover,
+        )
+        self._parts.append(trees)
+        self._n_fetched = self.n_rounds

@@ -1,0 +1,24 @@
+"""The margins that a data set starts a fit with."""
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.dataset import Dataset
+from tritonboost.data.rows import Rows
+from tritonboost.data.table import row_blocks
+from tritonboost.model.ensemble import Ensemble
+from tritonboost_kernels.records import Bins, Forest
+
+
+def place_rows(data: Dataset, bins: Bins, start: Ensemble, backend: Backend) -> Rows:
+    """The trees of `start` are added as training added them, so a resumed fit is an unbroken one."""
+    margins = backend.zeros((len(start.bias), data.n_rows), np.float32)
+    bias = start.bias.astype(np.float32)[:, None]
+    margins[:] = backend.upload(bias if data.base_margin is None else data.base_margin)
+    if start.n_rounds:
+        forest = Forest(*map(backend.upload, start.trees.forest))
+        for block in row_blocks(*data.table.values.shape):
+            features = backend.upload(data.table.values[block])
+            backend.ops.add_to_margins(features, forest, block.start, margins)
+    weights = None if data.weights is None else backend.upload(data.weights)
+    return Rows(bins, backend.upload(data.targets), weights, margins)

@@ -1,0 +1,48 @@
+"""What a fit shows while it runs."""
+
+import sys
+
+from tritonboost.checks import Integer
+from tritonboost.training.evaluation import Scores
+
+_QUIET_SECONDS = 2  # shorter fits show no bar
+
+
+class Progress:
+    """With `verbose` None, a bar in a terminal or notebook. With n, the scores every n rounds."""
+
+    def __init__(self, n_rounds: int, verbose: bool | int | None, scores: Scores) -> None:
+        period = int(verbose) if isinstance(verbose, bool) else verbose
+        self._period = 0 if period is None else Integer(0).check("verbose", period)
+        self._scores, self._n_done, self._bar = scores, 0, None
+        is_watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+        if (verbose is None and is_watched) or (verbose and not scores):
+            from tqdm.auto import tqdm
+
+            self._bar = tqdm(total=n_rounds, unit="round", delay=_QUIET_SECONDS, leave=False)
+
+    def advance(self, n_rounds: int) -> None:
+        for index in range(self._n_done, self._n_done + n_rounds):
+            if self._period and index % self._period == 0:
+                self._print(index)
+        self._n_done += n_rounds
+        if self._bar is not None:
+            self._bar.set_postfix_str(" ".join(self._describe(-1)[-1:]), refresh=False)
+            self._bar.update(n_rounds)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        if self._period and self._n_done and (self._n_done - 1) % self._period:
+            self._print(self._n_done - 1)
+
+    def _print(self, index: int) -> None:
+        if self._scores:
+            print(f"[{index}]", *self._describe(index), sep="\t", flush=True)
+
+    def _describe(self, index: int) -> list[str]:
+        return [
+            f"{name}-{metric}:{values[index]:.6g}"
+            for name, metrics in self._scores.items()
+            for metric, values in metrics.items()
+        ]

@@ -1,0 +1,45 @@
+"""The model that a fit adds its rounds to: a bare intercept, or the user's `init_model`."""
+
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.dataset import Dataset
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.model import Model, load
+from tritonboost.model.trees import Trees
+from tritonboost.objectives.task import Task
+
+
+def read_init_model(given: Any, classify: bool) -> Ensemble | None:
+    if given is None:
+        return None
+    model = load(given) if isinstance(given, str | PathLike) else getattr(given, "model_", given)
+    if not isinstance(model, Model):
+        raise ValueError(f"init_model must be a Model, its path or a fitted estimator: {given!r}.")
+    check_kind(model, classify)
+    return model._ensemble
+
+
+def check_kind(model: Model, classify: bool) -> None:
+    if (model.classes is not None) != classify:
+        kind = "TritonBoostRegressor" if classify else "TritonBoostClassifier"
+        raise ValueError(f"This model belongs to a {kind}.")
+
+
+def starting_ensemble(
+    earlier: Ensemble | None, data: Dataset, task: Task, backend: Backend
+) -> Ensemble:
+    link = task.objective.link
+    if earlier is None:
+        bias = task.bias(task.weighted_for_gradients(data), backend).astype(np.float64)
+        return Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.classes)
+    if (earlier.link, len(earlier.bias)) != (link, task.n_outputs):
+        raise ValueError(
+            f"init_model has {len(earlier.bias)} output(s) of {earlier.objective}, which "
+            f"{task.n_outputs} of {task.name} cannot continue."
+        )
+    return replace(earlier, objective=task.name, best_iteration=None, best_score=None)
