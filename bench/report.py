@@ -13,6 +13,12 @@ from bench.workloads import WORKLOADS
 
 Results = dict[str, Any]
 _NAMES = {"xgboost": "XGBoost", "catboost": "CatBoost"}
+_OPTION_NOTES = {
+    "xgboost": """Both get the same option on medium. Sampling is of rows, and of columns by
+tree and by node; 60 of the 90 columns are monotone; early stopping scores 51,500 rows every round.
+The quantile's loss is the pinball loss. We follow XGBoost 3.2's rule for its leaves, not 3.4's.""",
+    "catboost": """CatBoost has plain boosting, no bootstrap, 254 borders and one Newton step.""",
+}
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -108,6 +114,51 @@ their range. The loss is RMSE or log loss. Peak memory is what torch reserved du
 tuning included and the CUDA context not."""
 
 
+def options_section(results: Results, folder: Path) -> str:
+    peer = _NAMES[results["peer"]]
+    table = _table(
+        ["Option", "Round, ms", peer, "Times faster", "Test loss", peer, "Difference"],
+        (
+            [
+                name,
+                *_pair(case, "round_ms"),
+                f"**{_speedup(case, 'round_ms'):.1f}**",
+                *_losses(case),
+            ]
+            for name, case in results["cases"].items()
+        ),
+    )
+    return f"""## Options, beside {peer}
+
+{table}
+
+`python -m bench.options --peer {results["peer"]} --rounds {results["rounds"]}`. {_machine(results)}
+
+{_OPTION_NOTES[results["peer"]]} The method is otherwise as above, with {results["repeats"]} runs."""
+
+
+def scaling_section(results: Results, folder: Path) -> str:
+    table = _table(
+        ["Rows", "Round, ms", "Fit, s", "Peak memory, GB"],
+        (
+            [
+                f"{int(n_rows):,}",
+                _with_spread(size["round_ms"]),
+                _with_spread(size["fit_seconds"]),
+                f"{size['peak_bytes'] / 1e9:.2f}",
+            ]
+            for n_rows, size in results["sizes"].items()
+        ),
+    )
+    return f"""## Scaling in rows
+
+{table}
+
+`python -m bench.scaling`. {_machine(results)}
+
+{results["rounds"]} rounds on the rows of tall, cut short or repeated; {results["repeats"]} runs."""
+
+
 def real_tables_section(results: Results, folder: Path) -> str:
     table = _table(
         [
@@ -165,7 +216,14 @@ def startup_section(results: Results, folder: Path) -> str:
 importing TritonBoost, scikit-learn and Triton, and starting CUDA."""
 
 
-SECTIONS = {"speed": speed_section, "real_tables": real_tables_section, "startup": startup_section}
+SECTIONS = {
+    "speed": speed_section,
+    "options_xgboost": options_section,
+    "options_catboost": options_section,
+    "scaling": scaling_section,
+    "real_tables": real_tables_section,
+    "startup": startup_section,
+}
 
 
 def write_report(folder: Path) -> None:

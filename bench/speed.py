@@ -17,7 +17,8 @@ NUMERIC_WORKLOADS = ["tall", "wide", "medium", "small", "multiclass"]
 
 def load_problem(name: str, device: str = "cuda", scale: float = 1.0) -> Problem:
     arrays = {key: value.cpu().numpy() for key, value in make(name, device, scale).items()}
-    return Problem(task=WORKLOADS[name].task, depth=WORKLOADS[name].depth, **arrays)
+    X, y, X_test, y_test = (arrays[key] for key in ("X", "y", "X_test", "y_test"))
+    return Problem(WORKLOADS[name].task, X, y, X_test, y_test, WORKLOADS[name].depth)
 
 
 def measure(

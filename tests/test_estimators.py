@@ -1,5 +1,6 @@
 import os
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -142,6 +143,16 @@ def test_the_public_names_are_those_in_the_manual():
         *TritonBoostRegressor().get_params(),
     ]:
         assert f"`{name}" in manual
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    (example,) = re.findall(
+        r"(?s)```python\n(.*?)```", (Path(__file__).parents[1] / page).read_text()
+    )
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})
+    assert tritonboost.load(next(tmp_path.glob("*.json"))).n_rounds >= 10
 
 
 def test_the_demo_learns():

@@ -74,7 +74,8 @@ def exposure_model(xgb, folder):
     model = xgb.XGBRegressor(objective="count:poisson", n_estimators=20, max_depth=3, n_jobs=1)
     model.fit(
         X[:3000], claims[:3000], base_margin=exposure[:3000], eval_set=[(X[3000:], claims[3000:])],
-        base_margin_eval_set=[exposure[3000:]], sample_weight_eval_set=[np.ones(1000)], verbose=False,
+        base_margin_eval_set=[exposure[3000:]], sample_weight_eval_set=[np.ones(1000)],
+        verbose=False,
     )  # fmt: skip
     margins = model.predict(X[3000:], base_margin=exposure[3000:], output_margin=True)
     expected = model.predict(X[3000:], base_margin=exposure[3000:])

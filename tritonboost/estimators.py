@@ -128,7 +128,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         earlier = read_init_model(init_model, classify)
         data = read_dataset(
             X, y, sample_weight, base_margin, classify=classify,
-            columns=earlier.columns if earlier else None, classes=earlier.classes if earlier else None,
+            columns=earlier.columns if earlier else None,
+            classes=earlier.classes if earlier else None,
         )  # fmt: skip
         loss = CUSTOM if callable(self.objective) else find_loss(self.objective, data.classes).name
         parameters = resolve_parameters(self.get_params(deep=False), loss)

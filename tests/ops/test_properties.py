@@ -27,8 +27,9 @@ def random_fit(seed):
     )  # fmt: skip
     return make_estimator(
         n_estimators=2, max_depth=rng.integers(1, 7), max_leaves=rng.choice([0, 2, 9]),
-        grow_policy=["depthwise", "lossguide", "symmetric"][seed % 3], subsample=rng.choice([0.6, 1]),
-        precision=rng.choice(["fast", "high"]), max_bin=rng.integers(2, 257), random_state=seed,
+        grow_policy=["depthwise", "lossguide", "symmetric"][seed % 3], random_state=seed,
+        subsample=rng.choice([0.6, 1]),
+        precision=rng.choice(["fast", "high"]), max_bin=rng.integers(2, 257),
     ).fit(X, y)  # fmt: skip
 
 

@@ -38,6 +38,8 @@ class Trees:
 
     @staticmethod
     def concatenate(parts: Sequence["Trees"]) -> "Trees":
+        if len(filled := [part for part in parts if len(part.sizes)]) == 1:
+            return filled[0]
         names = ["sizes", *NODE_FIELDS]
         return Trees(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 

@@ -11,7 +11,9 @@ _ROWS_AT_ONCE = 1 << 15
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray | None, backend: Backend) -> float:
     total = _weighted_sums(values, weights, backend)[0]
-    return total / _weighted_sums(np.broadcast_to(np.float32(1), len(values)), weights, backend)[0]
+    if weights is None:
+        return total / int(backend.all_reduce(np.array([len(values)]))[0])
+    return total / _weighted_sums(weights, None, backend)[0]
 
 
 def class_shares(

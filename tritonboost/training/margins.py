@@ -11,7 +11,7 @@ from tritonboost_kernels.records import Bins, Forest
 
 
 def place_rows(data: Dataset, bins: Bins, start: Ensemble, backend: Backend) -> Rows:
-    """The trees of `start` are added as training added them, so a resumed fit is an unbroken one."""
+    """`start` is added tree by tree, as in training, so a resumed fit equals an unbroken one."""
     margins = backend.zeros((len(start.bias), data.n_rows), np.float32)
     bias = start.bias.astype(np.float32)[:, None]
     margins[:] = backend.upload(bias if data.base_margin is None else data.base_margin)

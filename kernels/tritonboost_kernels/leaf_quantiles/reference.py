@@ -1,7 +1,7 @@
 """Each leaf seeks two neighbouring residuals, one digit of their sortable keys in each pass.
 
 `search` is int64 (outputs, capacity, 5): the digits of both keys so far, both ranks among the rows
-that share those digits, and the leaf's total weight. `shift` counts the bits below the pass's digit.
+that share those digits, and the leaf's total weight. `shift` is the bits below the pass's digit.
 """
 
 import numpy as np

@@ -89,6 +89,6 @@ def take_newton_steps(
 ) -> None:
     n_copies, n_outputs, capacity, _ = sums.shape
     _take_newton_steps_kernel[lambda tile: (triton.cdiv(capacity, tile["BLOCK_NODES"]), n_outputs)](
-        sums, maxima, settings, limits.bounds, grown.n_nodes, grown.weight, bits, n_copies, capacity,
-        size_class(n_outputs * capacity),
+        sums, maxima, settings, limits.bounds, grown.n_nodes, grown.weight, bits, n_copies,
+        capacity, size_class(n_outputs * capacity),
     )  # fmt: skip

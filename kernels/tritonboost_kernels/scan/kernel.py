@@ -10,12 +10,31 @@ from tritonboost_kernels.tuning import config, tuned
 
 
 @triton.jit
-def _load_sums(own_ptr, sibling_ptr, cell, width, inside, subtract):
-    gradient = tl.load(own_ptr + cell, inside, 0)
-    hessian = tl.load(own_ptr + cell + width, inside, 0)
-    gradient -= tl.load(sibling_ptr + cell, inside & subtract, 0)
-    hessian -= tl.load(sibling_ptr + cell + width, inside & subtract, 0)
-    return gradient, hessian
+def _load_cells(source, cell, mask):
+    """The node's own cells and its sibling's. They stay apart, so that no load is waited for."""
+    own_ptr, sibling_ptr, width, subtract = source
+    return (
+        tl.load(own_ptr + cell, mask, 0),
+        tl.load(own_ptr + cell + width, mask, 0),
+        tl.load(sibling_ptr + cell, mask & subtract, 0),
+        tl.load(sibling_ptr + cell + width, mask & subtract, 0),
+    )
+
+
+@triton.jit
+def _subtract(cells):
+    gradient, hessian, sibling_gradient, sibling_hessian = cells
+    return gradient - sibling_gradient, hessian - sibling_hessian
+
+
+@triton.jit
+def _sum_earlier_runs(source, first_cells, cell, step, inside, RUN: tl.constexpr):
+    gradient, hessian = _subtract(first_cells)
+    for index in tl.range(1, RUN, loop_unroll_factor=4):
+        next_gradient, next_hessian = _subtract(_load_cells(source, cell + index * step, inside))
+        gradient += next_gradient
+        hessian += next_hessian
+    return tl.cumsum(gradient, 0) - gradient, tl.cumsum(hessian, 0) - hessian
 
 
 @triton.jit
@@ -69,20 +88,21 @@ def _keep_better(best, gain, split, gradient, hessian):
 
 @tuned(
     [
-        # From many threads on one feature, for small levels, to one thread for each feature,
-        # whose running sum needs no other thread.
-        config(8, BLOCK_BINS=256, BLOCK_FEATURES=2),
-        config(1, BLOCK_BINS=32, BLOCK_FEATURES=4),
-        config(1, BLOCK_BINS=4, BLOCK_FEATURES=32),
+        # A small level needs many threads on each feature. A large one has features to spare, and
+        # with a single run it reads its histograms only once.
+        config(8, RUNS=64, BLOCK_FEATURES=4),
+        config(8, RUNS=16, BLOCK_FEATURES=16),
+        config(1, RUNS=1, BLOCK_FEATURES=32),
     ],
     restore_value=["kept_ptr"],
 )
 def _scan_kernel(
     histograms_ptr, kept_ptr, bins, level, rules, monotone_ptr, allowed_ptr, nodes, left_sums_ptr,
     gains_ptr, n_directions, n_features, width, capacity, list_length, n_kept, size_class,
-    BLOCK_BINS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
+    RUNS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
-    """One program per open node and block of features."""
+    """One program per open node and block of features. A thread scores one run of bins in turn."""
+    RUN: tl.constexpr = N_BINS // RUNS
     BOUNDED: tl.constexpr = monotone_ptr is not None
     n_blocks = tl.cdiv(n_features, BLOCK_FEATURES)
     index = tl.program_id(0) // n_blocks
@@ -106,42 +126,33 @@ def _scan_kernel(
         parent = _load_parent(rules, nodes, tree, node, BOUNDED)
         slot_length = width * (2 * N_BINS)
         own = (slot.to(tl.int64) * n_trees + tree) * slot_length
-        own_ptr = histograms_ptr + own
-        sibling_ptr = histograms_ptr + (sibling_slot.to(tl.int64) * n_trees + tree) * slot_length
-        subtract = sibling_slot >= 0
-        keep = inside & subtract & (slot < n_kept)
+        sibling = (sibling_slot.to(tl.int64) * n_trees + tree) * slot_length
+        source = histograms_ptr + own, histograms_ptr + sibling, width, sibling_slot >= 0
+        keep = inside & (sibling_slot >= 0) & (slot < n_kept)
+        position = tl.arange(0, RUNS)[:, None] * RUN
+        cell = position * 2 * width + feature
+        ahead = _load_cells(source, cell, inside)
 
         any_missing = tl.max(has_missing.to(tl.int32)) > 0
         if gains_ptr is not None:
             any_missing = n_directions > 1
             gains_ptr += listed * n_directions * N_BINS * n_features
-        missing_gradient, missing_hessian = _load_sums(
-            own_ptr, sibling_ptr, width * (2 * MISSING_BIN) + feature, width, has_missing, subtract
-        )
+        missing_cells = _load_cells(source, width * (2 * MISSING_BIN) + feature, has_missing)
+        missing_gradient, missing_hessian = _subtract(missing_cells)
         tl.debug_barrier()  # every thread has read the missing bin before one overwrites it
 
-        zeros = tl.zeros([BLOCK_BINS, BLOCK_FEATURES], tl.int64)
+        zeros = tl.zeros([RUNS, BLOCK_FEATURES], tl.int64)
         best = zeros, zeros, zeros
-        earlier_gradient = tl.zeros([1, BLOCK_FEATURES], tl.int64)
-        earlier_hessian = tl.zeros([1, BLOCK_FEATURES], tl.int64)
-        for base in range(0, N_BINS, BLOCK_BINS):
-            position = base + tl.arange(0, BLOCK_BINS)[:, None]
-            cell = position * 2 * width + feature
-            gradient, hessian = _load_sums(own_ptr, sibling_ptr, cell, width, inside, subtract)
-            tl.store(kept_ptr + own + cell, gradient, keep)
-            tl.store(kept_ptr + own + cell + width, hessian, keep)
-            left_gradient = earlier_gradient + tl.cumsum(gradient, 0)
-            left_hessian = earlier_hessian + tl.cumsum(hessian, 0)
-
-            gain = _gain(left_gradient, left_hessian, position < n_cuts, parent, direction, BOUNDED)
-            if gains_ptr is None:
-                split = encode_split(feature, 0, position + 1)
-                best = _keep_better(best, gain, split, left_gradient, left_hessian)
-            else:
-                tl.store(gains_ptr + position * n_features + feature, gain + 0.0, inside)
+        gradient, hessian = zeros, zeros  # of the bins so far
+        if RUNS > 1:
+            gradient, hessian = _sum_earlier_runs(source, ahead, cell, 2 * width, inside, RUN)
+        for step in range(RUN):
+            bin_gradient, bin_hessian = _subtract(ahead)
+            ahead = _load_cells(source, cell + 2 * width, inside & (step + 1 < RUN))
+            tl.store(kept_ptr + own + cell, bin_gradient, keep)
+            tl.store(kept_ptr + own + cell + width, bin_hessian, keep)
             if any_missing:
-                left_gradient += missing_gradient - gradient
-                left_hessian += missing_hessian - hessian
+                left_gradient, left_hessian = gradient + missing_gradient, hessian + missing_hessian
                 exists = (position <= n_cuts) & has_missing
                 gain = _gain(left_gradient, left_hessian, exists, parent, direction, BOUNDED)
                 if gains_ptr is None:
@@ -151,9 +162,17 @@ def _scan_kernel(
                     tl.store(
                         gains_ptr + (position + N_BINS) * n_features + feature, gain + 0.0, inside
                     )
-            if BLOCK_BINS < N_BINS:
-                earlier_gradient += tl.sum(gradient, 0, keep_dims=True)
-                earlier_hessian += tl.sum(hessian, 0, keep_dims=True)
+            gradient += bin_gradient
+            hessian += bin_hessian
+            gain = _gain(gradient, hessian, position < n_cuts, parent, direction, BOUNDED)
+            if gains_ptr is None:
+                best = _keep_better(
+                    best, gain, encode_split(feature, 0, position + 1), gradient, hessian
+                )
+            else:
+                tl.store(gains_ptr + position * n_features + feature, gain + 0.0, inside)
+            position += 1
+            cell += 2 * width
 
         if gains_ptr is None:
             candidate, best_gradient, best_hessian = best

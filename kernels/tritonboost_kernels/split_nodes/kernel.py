@@ -38,7 +38,7 @@ def _find_best_leaf(nodes, rules, tree, root, n_nodes, max_depth, BLOCK_NODES: t
 
 @triton.jit
 def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen):
-    """`sums` are the left children's. Returns the children's depth."""
+    """`sums` are the left children's."""
     parent = root + node
     gradient = tl.load(nodes.sums + 2 * parent, chosen, 1)
     hessian = tl.load(nodes.sums + 2 * parent + 1, chosen, 1)
@@ -58,6 +58,7 @@ def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sum
         store_child_bounds(bounds_ptr, low, high, direction, left_weight, right_weight, chosen)
     tl.store(nodes.left + parent, left, chosen)
     tl.store(nodes.split + parent, split, chosen)
+    tl.atomic_max(nodes.height + tree + tl.zeros_like(node), depth, chosen, sem="relaxed")
     for side in tl.static_range(2):
         child = root + left + side
         tl.store(nodes.sums + 2 * child, right_gradient if side else left_gradient, chosen)
@@ -66,7 +67,6 @@ def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sum
         tl.store(nodes.depth + child, depth, chosen)
         tl.store(nodes.left + child, 0, chosen)
         tl.store(nodes.best + child, 0, chosen)
-    return depth
 
 
 @tuned(
@@ -85,7 +85,6 @@ def _split_nodes_kernel(
     left_sums_ptr += 2 * tree * list_length * n_features
     n_nodes = 2 * tl.load(n_splits_ptr + tree) + 1
     first, stop = tl.load(n_settled_ptr + tree), n_nodes
-    heights = tl.zeros([BLOCK_NODES], tl.int32) + tl.load(nodes.height + tree)
     limit = tl.minimum(max_splits, (capacity - n_nodes) // 2)
     # The nodes that were just scanned are the newest, and their left sums are still in the scratch.
     first_scanned = n_nodes
@@ -115,10 +114,7 @@ def _split_nodes_kernel(
         left_hessian = tl.load(scratch_ptr + 1, is_new, 0) + tl.load(saved_ptr + 1, is_old, 0)
         sums = left_gradient, left_hessian
         left = n_nodes + 2 * rank
-        depth = _add_children(
-            nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen
-        )
-        heights = tl.maximum(heights, depth)
+        _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen)
         tl.store(child_sizes_ptr.to(tl.pointer_type(tl.int64)) + root + rank, 0, chosen)
         n_rows = append_segments(to_partition, root + rank, node, start, end, chosen, n_rows)
         n_ready = n_chosen + tl.sum(ready.to(tl.int32))
@@ -139,7 +135,6 @@ def _split_nodes_kernel(
                 total = tl.load(source + part, best != 0)
                 tl.store(nodes.left_sums + 2 * (root + waiting) + part, total, best != 0)
 
-    tl.store(nodes.height + tree, tl.max(heights))
     tl.debug_barrier()  # every thread has read the counts
     if POLICY != "lossguide":
         tl.store(n_settled_ptr + tree, n_settled)
