@@ -134,7 +134,8 @@ def options_section(results: Results, folder: Path) -> str:
 
 `python -m bench.options --peer {results["peer"]} --rounds {results["rounds"]}`. {_machine(results)}
 
-{_OPTION_NOTES[results["peer"]]} The method is otherwise as above, with {results["repeats"]} runs."""
+{_OPTION_NOTES[results["peer"]]}
+The method is otherwise as above, with {results["repeats"]} runs."""
 
 
 def scaling_section(results: Results, folder: Path) -> str:

@@ -106,7 +106,7 @@ SMALL = {
     ),
     "targets": Scenario(dict(n_features=2), dict(max_depth=1), n_targets=2, metrics=["rmse"]),
     "huber": pointwise("huber", ["mphe", "mape"], huber_slope=0.5),
-    "poisson": pointwise("poisson", ["poisson-nloglik"]),
+    "poisson": pointwise("poisson", ["poisson-nloglik", "rmsle"]),
     "gamma": pointwise("gamma", ["gamma-deviance", "gamma-nloglik"]),
     "tweedie": pointwise("tweedie", ["tweedie-nloglik@1.3"]),
     "custom": Scenario(

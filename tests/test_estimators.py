@@ -64,7 +64,9 @@ def test_unset_parameters_are_xgboosts_defaults():
         ("random_state", -1, "from 0 to"),
         ("precision", "double", "'fast'"),
         ("objective", "mse", "'squared_error'"),
-        ("device", "gpu", "'cuda'"),
+        ("device", "tpu", "'cuda'"),
+        ("n_jobs", "all", "integer"),
+        ("eval_metric", "rsme", "'rmse'"),
     ],
 )
 def test_a_bad_parameter_is_an_error_with_its_name_and_range(name, value, message):
@@ -88,6 +90,8 @@ def test_an_absent_gpu_is_an_error_to_ask_for(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     with pytest.raises(RuntimeError, match="finds no GPU"):
         make_estimator(device="cuda").fit(X, y)
+    with pytest.raises(RuntimeError, match="no GPU"):
+        make_estimator(device="gpu").fit(X, y)
     estimator = make_estimator(device="auto").fit(X, y)
     assert estimator.device_ == "cpu"
     with pytest.raises(RuntimeError, match="finds no GPU"):

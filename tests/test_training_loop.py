@@ -38,7 +38,8 @@ def test_the_best_round_is_used_by_every_interface(tmp_path):
     for each in estimator, estimator.model_, load(tmp_path / "model.json"), fresh:
         np.testing.assert_array_equal(each.predict(X), expected)
         np.testing.assert_array_equal(pickle.loads(pickle.dumps(each)).predict(X), expected)
-    assert (estimator.predict(X, iteration_range=(0, 0)) != expected).any()
+    np.testing.assert_array_equal(estimator.predict(X, iteration_range=(0, 0)), expected)
+    assert (estimator.predict(X, iteration_range=(0, estimator.model_.n_rounds)) != expected).any()
 
 
 def test_the_early_stopping_callback_has_more_choices():

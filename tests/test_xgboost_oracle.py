@@ -130,6 +130,7 @@ def test_importances_match(kind):
         ("regression", "poisson", {"objective": "count:poisson"}, None),
         ("regression", "gamma", {"objective": "reg:gamma"}, ["gamma-deviance", "gamma-nloglik"]),
         ("regression", "gamma", {"objective": "reg:gamma"}, None),
+        ("regression", "gamma", {}, ["rmsle"]),
         (
             "regression",
             "tweedie",

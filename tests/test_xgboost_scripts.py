@@ -5,11 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 import tritonboost
-from tables import file_bytes, make_estimator, make_table
+from tables import file_bytes, make_estimator, make_table, make_weights
 
 xgboost = pytest.importorskip("xgboost")
 OURS = SimpleNamespace(
@@ -127,3 +128,67 @@ def test_older_spellings_work():
 def test_what_we_cannot_honour_is_refused(parameters, message):
     with pytest.raises(ValueError, match=message):
         tritonboost.TritonBoostRegressor(**parameters)
+
+
+def both_fitted(X, y, sample_weight=None, **parameters):
+    return [
+        library.XGBRegressor(n_estimators=6, max_depth=3, device="cpu", **parameters).fit(
+            X, y, sample_weight=sample_weight
+        )
+        for library in (OURS, xgboost)
+    ]
+
+
+@pytest.mark.parametrize("rounds", [(2, 5), (0, 0), (0, 3)])
+def test_any_iteration_range_keeps_the_intercept(rounds):
+    X, y = make_table(levels=20)
+    ours, theirs = both_fitted(X, y + 10)
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, rtol=1e-6)
+    found, expected = (
+        each.predict(X, iteration_range=rounds, validate_features=False) for each in (ours, theirs)
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_an_objective_that_takes_the_weights_applies_them_itself():
+    def objective(y, raw, sample_weight):
+        return (raw - y) * sample_weight, sample_weight
+
+    X, y = make_table(levels=20)
+    ours, theirs = both_fitted(X, y, make_weights(len(y)), objective=objective)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-5)
+
+
+def test_a_metric_function_gets_the_labels_as_given():
+    def share_of_yes(y, probabilities):
+        return np.mean(y == "yes")
+
+    X, y = make_table("binary")
+    labels = np.array(["no", "yes"])[y]
+    fitted = make_estimator("binary", eval_metric=share_of_yes).fit(X, labels, eval_set=(X, labels))
+    assert fitted.evals_result()["validation_0"]["share_of_yes"][0] == y.mean()
+    assert fitted.n_classes_ == 2
+
+
+def test_a_subclass_may_hand_its_keywords_on():
+    class Tagged(OURS.XGBRegressor):
+        def __init__(self, tag=None, **kwargs):
+            super().__init__(**kwargs)
+            self.tag = tag
+
+    copy = clone(Tagged("a", n_estimators=2, eta=0.1, device="cpu")).fit(*make_table())
+    assert (copy.tag, copy.learning_rate, copy.model_.n_rounds) == ("a", 0.1, 2)
+
+
+def test_xgboosts_parameters_and_its_name_for_the_earlier_model_carry_over():
+    X, y = make_table()
+    first = OURS.XGBRegressor(**xgboost.XGBRegressor(n_estimators=2, device="cpu").get_params())
+    assert clone(first).fit(X, y, xgb_model=first.fit(X, y)).model_.n_rounds == 4
+
+
+def test_xgboosts_own_callbacks_are_pointed_to_ours():
+    X, y = make_table()
+    with pytest.raises(AttributeError, match=r"tritonboost\.callback"):
+        make_estimator(callbacks=[xgboost.callback.EarlyStopping(rounds=2)]).fit(
+            X, y, eval_set=(X, y)
+        )

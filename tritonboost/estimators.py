@@ -1,5 +1,6 @@
 """The scikit-learn estimators. `docs/parameters.md` describes their parameters."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -15,7 +16,8 @@ from tritonboost.checks import Choice
 from tritonboost.data.dataset import Dataset, read_dataset
 from tritonboost.data.foreign import on_host
 from tritonboost.model.importance import IMPORTANCE_TYPES
-from tritonboost.model.model import Model
+from tritonboost.model.model import Model, check_n_jobs
+from tritonboost.objectives.metrics import check_metric_names
 from tritonboost.objectives.task import CUSTOM, define_task, find_loss
 from tritonboost.parameters import resolve_parameters
 from tritonboost.training.boosting import Job
@@ -106,6 +108,14 @@ class _Estimator(XGBoostMethods, BaseEstimator):
 
     set_params = accepting_other_names(BaseEstimator.set_params)
 
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        """A subclass that hands `**kwargs` on has our parameters too."""
+        names = super()._get_param_names()
+        if inspect.getfullargspec(inspect.unwrap(cls.__init__)).varkw is None:
+            return names
+        return sorted({*names, *_Estimator._get_param_names()})
+
     def fit(
         self,
         X: Any,
@@ -119,20 +129,22 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         init_model: Any = None,
         early_stopping_rounds: int | None = None,
         verbose: bool | int | None = None,
+        xgb_model: Any = None,
     ) -> Self:
         """Train on an array, a numeric frame, a sparse matrix or a GPU tensor; NaN is missing.
 
-        `early_stopping_rounds` and `verbose` stand in for the parameters of those names.
+        `early_stopping_rounds` and `verbose` stand in for the parameters of those names, and
+        `xgb_model` is XGBoost's name for `init_model`.
         """
         classify = is_classifier(self)
-        earlier = read_init_model(init_model, classify)
+        earlier = read_init_model(xgb_model if init_model is None else init_model, classify)
         data = read_dataset(
             X, y, sample_weight, base_margin, classify=classify,
             columns=earlier.columns if earlier else None,
             classes=earlier.classes if earlier else None,
         )  # fmt: skip
         loss = CUSTOM if callable(self.objective) else find_loss(self.objective, data.classes).name
-        parameters = resolve_parameters(self.get_params(deep=False), loss)
+        parameters = resolve_parameters(vars(self), loss)
         task = define_task(self.objective, parameters, data)
         evaluation_sets = _read_evaluation_sets(
             data, list_evaluation_sets(eval_set), sample_weight_eval_set, base_margin_eval_set
@@ -141,6 +153,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
             task.check(each)
         callbacks = self._list_callbacks(early_stopping_rounds)
         self._importance_type()
+        check_n_jobs(self.n_jobs)
+        check_metric_names(self.eval_metric)
 
         backend = choose_backend(self.device or "auto", data.table.values)
         start = starting_ensemble(earlier, data, task, backend)
@@ -198,8 +212,10 @@ class _Estimator(XGBoostMethods, BaseEstimator):
 
     def _predict(self, X: Any, output: str, base_margin: Any, iteration_range: Any) -> Any:
         model = self._fitted_model()
+        if (rounds := rounds_of(iteration_range)) is not None:
+            model = model._with_only(rounds)  # XGBoost keeps the intercept wherever a range starts
         return model.predict(
-            X, output=output, rounds=rounds_of(iteration_range, model), base_margin=base_margin,
+            X, output=output, base_margin=base_margin,
             device=prediction_device(self.device or "auto"), n_jobs=self.n_jobs,
         )  # fmt: skip
 
@@ -243,6 +259,7 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
         output_margin: bool = False,
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
+        validate_features: bool = True,
     ) -> Any:
         return self._predict(X, "raw" if output_margin else "value", base_margin, iteration_range)
 
@@ -267,6 +284,10 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
     def classes_(self) -> np.ndarray | None:
         return self._fitted_model().classes
 
+    @property
+    def n_classes_(self) -> int:
+        return max(self._fitted_model().n_outputs, 2)
+
     def predict(
         self,
         X: Any,
@@ -274,6 +295,7 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
         output_margin: bool = False,
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
+        validate_features: bool = True,
     ) -> Any:
         """The likeliest label of each row."""
         return self._predict(X, "raw" if output_margin else "class", base_margin, iteration_range)

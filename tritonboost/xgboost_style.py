@@ -7,6 +7,8 @@ from functools import wraps
 from os import PathLike
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from tritonboost.callback import TrainingState
 from tritonboost.model.model import Model, load
 
@@ -21,6 +23,11 @@ _ALIASES = {
     "nthread": "n_jobs",
 }
 _WITHOUT_EFFECT = ("enable_categorical", "verbosity", "use_label_encoder", "predictor", "num_class")
+# XGBoost's `get_params` lists these too, so they arrive unset when its result is handed on.
+_ONLY_UNSET = (
+    "feature_types", "feature_weights", "max_cat_threshold", "max_cat_to_onehot", "multi_strategy",
+    "num_parallel_tree", "sampling_method", "validate_parameters",
+)  # fmt: skip
 # XGBoost's parameters of which we have just one setting.
 _FIXED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "missing": ("NaN", lambda value: isinstance(value, float) and math.isnan(value)),
@@ -69,7 +76,7 @@ def _translate(parameters: Mapping[str, Any], known: list[str]) -> dict[str, Any
             ours[_ALIASES[name]] = value
         elif name in known:
             ours.setdefault(name, value)
-        elif name not in _WITHOUT_EFFECT:
+        elif name not in _WITHOUT_EFFECT and not (name in _ONLY_UNSET and value is None):
             unknown.append(f"{name!r} ({_advice(name, known)})")
     if unknown:
         raise ValueError(f"Unknown parameter {', '.join(unknown)}.")
@@ -101,13 +108,11 @@ def _is_number(value: Any) -> bool:
     return hasattr(value, "__float__") and not getattr(value, "ndim", 0)
 
 
-def rounds_of(iteration_range: Any, model: Model) -> Any:
-    """In XGBoost a range that stops at 0 runs to the end."""
+def rounds_of(iteration_range: Any) -> Any:
+    """In XGBoost `(0, 0)` is the default."""
     match iteration_range:
         case (0, 0):
-            return (0, model.n_rounds) if model.n_rounds else None
-        case (start, 0):
-            return start, model.n_rounds
+            return None
     return iteration_range
 
 
@@ -142,7 +147,13 @@ class _LazyModel:
         self._state = state
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._state.model, "save" if name == "save_model" else name)
+        name = "save" if name == "save_model" else name
+        if not hasattr(Model, name):
+            raise AttributeError(
+                f"A callback asked the model for {name!r}, which a TritonBoost Model lacks. In "
+                "place of XGBoost's own callbacks, use those of tritonboost.callback."
+            )
+        return getattr(self._state.model, name)
 
 
 class XGBoostMethods:
@@ -164,6 +175,11 @@ class XGBoostMethods:
     @property
     def best_score(self) -> float:
         return self._early_stopping_result("best_score")
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The raw prediction of each output before any tree."""
+        return self._fitted_model()._ensemble.bias.copy()
 
     def save_model(self, path: str | PathLike[str]) -> None:
         """In our format, whatever the file's name."""

@@ -91,3 +91,17 @@ def test_a_missing_value_outside_the_sample_has_the_last_bin_to_itself():
 def test_a_sorted_table_is_sampled_evenly():
     counts = np.bincount(binned(np.arange(3 * SAMPLE_ROWS + 17))[0])
     assert len(counts) == 256 and np.ptp(counts) <= 8
+
+
+def test_a_few_heavy_rows_in_a_sampled_table_leave_the_bins_to_the_others():
+    n_rows = 2 * SAMPLE_ROWS
+    weights = np.ones(n_rows, np.float32)
+    weights[sample_rows(n_rows, 0)[:5]] = 1e9
+    assert len(binned(RNG.normal(size=n_rows), weights)[1]) > 245
+
+
+def test_values_below_the_sample_get_a_bin():
+    column = np.zeros(2 * SAMPLE_ROWS)
+    rare = np.setdiff1d(np.arange(20), sample_rows(len(column), 0))
+    column[rare] = -1
+    np.testing.assert_array_equal(np.flatnonzero(binned(column)[0] == 0), rare)

@@ -14,7 +14,7 @@ from tritonboost_kernels.records import Array
 
 def choose_backend(device: str, data: Array) -> Backend:
     """Where the choice of a GPU is left open, it is the one that holds `data`."""
-    _check_spelling(device)
+    device = _read_device(device)
     if device == "cpu":
         return NumPyBackend()
     if obstacle := _gpu_obstacle(device):
@@ -38,7 +38,7 @@ def prediction_device(device: str) -> str:
 
     Every device gives the same bits, so here the parameter is a preference.
     """
-    _check_spelling(device)
+    device = _read_device(device)
     if device == "auto" and "torch" not in sys.modules:
         return "cpu"  # looking for a GPU would take seconds
     if device.startswith("cuda") and (obstacle := _gpu_obstacle(device)):
@@ -47,9 +47,12 @@ def prediction_device(device: str) -> str:
     return device
 
 
-def _check_spelling(device: object) -> None:
-    if not (isinstance(device, str) and re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]*))?", device)):
+def _read_device(device: object) -> str:
+    """XGBoost also spells "cuda" as "gpu"."""
+    spellings = r"auto|cpu|(cuda|gpu)(:(0|[1-9][0-9]*))?"
+    if not (isinstance(device, str) and re.fullmatch(spellings, device)):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or like 'cuda:1', not {device!r}.")
+    return device.replace("gpu", "cuda")
 
 
 def _gpu_obstacle(device: str) -> str | None:

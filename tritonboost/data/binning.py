@@ -47,7 +47,19 @@ def _integer_weights(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray
     if weights is None:
         return np.ones(len(rows), np.int64)
     chosen = weights[rows].astype(np.float64)
+    if len(rows) < len(weights):
+        chosen = np.minimum(chosen, _share_of_a_bin(chosen))
     return np.ceil(chosen / chosen.max() * 2**32).astype(np.int64)
+
+
+def _share_of_a_bin(weights: np.ndarray) -> float:
+    """The weight of one bin once no row has more. A row fills at most one bin, however heavy.
+
+    Uncapped, the few heavy rows that a sample happens to hold would take every quantile.
+    """
+    rising = np.sort(weights)
+    shares = np.cumsum(rising)[-N_BINS:] / np.arange(1, N_BINS + 1)
+    return float(shares[np.flatnonzero(rising[-N_BINS:] <= shares)[-1]])
 
 
 def _choose_cuts(
@@ -62,14 +74,19 @@ def _choose_cuts(
     rows = sample_rows(n_rows, seed)
     sample_weights = backend.upload(_integer_weights(weights, rows))
     cuts = backend.zeros((n_features, N_BINS), np.float32)
-    room = np.zeros(n_features, np.int32)
+    room, least = np.zeros(n_features, np.int32), np.zeros(n_features, np.float32)
     for block in row_blocks(n_features, len(rows)):
         values, order = backend.sort_columns(backend.upload(table.values[:, block], rows))
         room[block] = N_BINS - (has_missing[block] | np.isnan(to_host(values[:, -1])))
+        least[block] = to_host(values[:, 0])
         limits = backend.upload(np.minimum(room[block], max_bin))
         backend.ops.choose_cuts(values, order, sample_weights, limits, cuts[block])
 
-    # Sorting closes the gaps. Adding zero turns -0 into 0, since sorts differ on their order.
-    packed = np.sort(to_host(cuts), axis=1) + np.float32(0)
+    packed = np.sort(to_host(cuts), axis=1)  # this closes the gaps
+    if len(rows) < n_rows:  # a spare bin goes to the values below the sample's
+        has_spare = np.count_nonzero(~np.isnan(packed), axis=1) < np.minimum(room - 1, max_bin)
+        packed[has_spare, -1] = least[has_spare]
+        packed.sort(axis=1)
+    packed += 0  # turns -0 into 0, since sorts differ on their order
     packed[np.arange(N_BINS) >= room[:, None] - 1] = np.nan  # a closing cut needs a spare bin
     return packed

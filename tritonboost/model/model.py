@@ -1,5 +1,6 @@
 """The public face of a fitted model."""
 
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from typing import Any
@@ -103,7 +104,7 @@ class Model:
         if device is None:
             device = "auto" if table.on_gpu else "cpu"
         backend = choose_backend(device, table.values)
-        n_jobs = 1 if n_jobs is None else Integer(-(2**15), 2**15).check("n_jobs", n_jobs)
+        n_jobs = check_n_jobs(n_jobs)
         n_threads = effective_n_jobs(n_jobs or -1) if backend.name == "cpu" else 1
         result = Evaluator(self._ensemble, output, chosen, backend).run(
             table, base_margin, n_threads
@@ -121,6 +122,11 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
 
+    def _with_only(self, rounds: Any) -> "Model":
+        chosen, ensemble = self._check_rounds(rounds), self._ensemble
+        trees = ensemble.trees.between(chosen.start * self.n_outputs, chosen.stop * self.n_outputs)
+        return Model(replace(ensemble, trees=trees, best_iteration=None, best_score=None))
+
     def _check_rounds(self, rounds: Any) -> range:
         match rounds:
             case None:
@@ -133,6 +139,10 @@ class Model:
             f"rounds must be (start, stop) with 0 <= start < stop <= {self.n_rounds}, "
             f"not {rounds!r}."
         )
+
+
+def check_n_jobs(n_jobs: Any) -> int:
+    return 1 if n_jobs is None else Integer(-(2**15), 2**15).check("n_jobs", n_jobs)
 
 
 def load(path: str | PathLike[str]) -> Model:

@@ -44,8 +44,11 @@ class Trees:
         return Trees(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def head(self, n_trees: int) -> "Trees":
-        n_nodes = self.sizes[:n_trees].sum()
-        return Trees(self.sizes[:n_trees], *(getattr(self, name)[:n_nodes] for name in NODE_FIELDS))
+        return self.between(0, n_trees)
+
+    def between(self, start: int, stop: int) -> "Trees":
+        nodes = slice(self.sizes[:start].sum(), self.sizes[:stop].sum())
+        return Trees(self.sizes[start:stop], *(getattr(self, name)[nodes] for name in NODE_FIELDS))
 
     @property
     def roots(self) -> np.ndarray:

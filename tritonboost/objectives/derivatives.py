@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ class Derivatives:
         self.values = backend.zeros((n_outputs, 2, n_rows), np.float32)
         self.maxima = backend.zeros((n_outputs, 2), np.int32)
         self._settings = backend.upload(task.settings())
+        self._weights, self._handed_over = rows.weights, {}
         if task.function is not None:
+            if rows.weights is not None and "sample_weight" in signature(task.function).parameters:
+                self._weights, self._handed_over = None, {"sample_weight": rows.weights}
             self._given = backend.zeros((2, n_outputs, n_rows), np.float32)
 
     def stages(self, margins: Array) -> Iterator[Stage]:
@@ -34,14 +38,14 @@ class Derivatives:
 
     def _compute(self, loss: str, margins: Array, targets: Array) -> None:
         self._backend.ops.compute_gradients(
-            loss, self._settings, margins, targets, self._rows.weights, self.values, self.maxima
+            loss, self._settings, margins, targets, self._weights, self.values, self.maxima
         )
         self._backend.all_reduce(self.maxima, "max")
 
     def _ask_user(self, function: Any, margins: Array) -> None:
         y, raw = _for_user(self._rows.targets), _for_user(margins)
         shape = tuple(raw.shape)
-        result = function(y, raw)
+        result = function(y, raw, **{name: each * 1 for name, each in self._handed_over.items()})
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise ValueError("The objective must return two arrays: gradients and hessians.")
         for given, array in zip(self._given, result, strict=True):

@@ -22,6 +22,7 @@ _BY_ITSELF = ("identity", "sigmoid", "exponent")
 # The links that a metric can score, and the targets.
 _METRICS = {
     "rmse": (_BY_ITSELF, "of any size"),
+    "rmsle": (_BY_ITSELF, "of 0 or more"),
     "mae": (_BY_ITSELF, "of any size"),
     "mape": (_BY_ITSELF, "of any size"),
     "mphe": (_BY_ITSELF, "of any size"),
@@ -55,13 +56,22 @@ class Metric(ABC):
     def score(self, rows: Rows, sums: np.ndarray) -> float: ...
 
 
+def check_metric_names(given: Any) -> list[Any]:
+    """`eval_metric` as a list. A misspelt name is refused even if no set is evaluated."""
+    metrics = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+    for metric in metrics:
+        if not callable(metric):
+            Choice(_METRICS).check("eval_metric", str(metric).partition("@")[0])
+    return metrics
+
+
 def make_metric(
     metric: str | Callable[..., float], task: Task, data: Dataset, backend: Backend
 ) -> Metric:
     if callable(metric):
         return UserMetric(metric, task, data, backend)
     kind, has_setting, text = str(metric).partition("@")
-    links, domain = _METRICS[Choice(_METRICS).check("eval_metric", kind)]
+    links, domain = _METRICS[kind]
     link = task.objective.link
     if link not in links:
         suited = [name for name, (links, _) in _METRICS.items() if link in links]
@@ -108,7 +118,7 @@ class MeanLoss(Metric):
 
     def score(self, rows: Rows, sums: np.ndarray) -> float:
         mean = read_sum(sums[0]) / self.total_weight + self.constant
-        return math.sqrt(mean) if self.kind == "rmse" else mean
+        return math.sqrt(mean) if self.kind in ("rmse", "rmsle") else mean
 
 
 class CurveArea(Metric):
@@ -176,5 +186,7 @@ class UserMetric(Metric):
         y, values = (
             each[:, 0] if each.shape[1] == 1 else each for each in (self.data.targets.T, values)
         )
+        if self.data.classes is not None:
+            y = self.data.classes[y.astype(np.intp)]
         weights = {} if self.data.weights is None else {"sample_weight": self.data.weights.copy()}
         return float(self.function(y.copy(), values, **weights))

@@ -8,7 +8,7 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
-from tritonboost.objectives.metrics import Metric, UserMetric, make_metric
+from tritonboost.objectives.metrics import Metric, UserMetric, check_metric_names, make_metric
 from tritonboost.objectives.task import Task
 from tritonboost_kernels.records import N_BUCKETS, GrownTrees
 
@@ -17,8 +17,8 @@ MOST_WAITING_ROUNDS = 256
 
 
 def list_metrics(given: Any, task: Task, data: Dataset, backend: Backend) -> list[Metric]:
-    given = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    metrics = [make_metric(each, task, data, backend) for each in given or [task.objective.metric]]
+    given = check_metric_names(given) or [task.objective.metric]
+    metrics = [make_metric(each, task, data, backend) for each in given]
     names = [metric.name for metric in metrics]
     if len(set(names)) < len(names):
         raise ValueError(f"eval_metric must have different names, not {names}.")

@@ -6,7 +6,10 @@ from tritonboost_kernels.common.constants import INFINITY
 from tritonboost_kernels.common.elementary.kernel import exp64, log64
 from tritonboost_kernels.common.exact_sum.kernel import add_terms
 from tritonboost_kernels.link.kernel import link_value
+from tritonboost_kernels.metrics.reference import LEAST_LOGGED
 from tritonboost_kernels.tuning import config, size_class, tuned
+
+_LEAST_LOGGED = tl.constexpr(LEAST_LOGGED)
 
 
 @triton.jit
@@ -34,6 +37,9 @@ def _class_loss(margins_ptr, label, inside, n_rows, n_outputs, METRIC: tl.conste
 def _loss(setting, margin, value, target, METRIC: tl.constexpr):
     error = value - target
     if METRIC == "rmse":
+        loss = error * error
+    elif METRIC == "rmsle":
+        error = log64(1 + tl.maximum(value, _LEAST_LOGGED)) - log64(1 + target)
         loss = error * error
     elif METRIC == "mae":
         loss = tl.abs(error)

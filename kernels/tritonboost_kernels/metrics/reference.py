@@ -4,6 +4,8 @@ from tritonboost_kernels.common.elementary.reference import exp64, log64
 from tritonboost_kernels.common.exact_sum.reference import add_terms
 from tritonboost_kernels.link.reference import link_value
 
+LEAST_LOGGED = -1 + 2**-20  # a prediction of -1 or less has no logarithm
+
 
 def sum_losses(
     metric: str,
@@ -40,6 +42,9 @@ def _loss(
     error = value - target
     match metric:
         case "rmse":
+            return error * error
+        case "rmsle":
+            error = log64(1 + np.maximum(value, LEAST_LOGGED)) - log64(1 + target)
             return error * error
         case "mae":
             return np.abs(error)
