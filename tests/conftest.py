@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 import torch
 
@@ -25,6 +26,26 @@ def _allow_ranges_over_scalars():
     interpreter._patch_lang_tensor = patch_with_index
 
 
+def _scan_by_doubling(self, operands):
+    """The interpreter's own scan calls the combining function for each element, which is slow."""
+    assert len(operands[0].shape) == 1
+
+    def tensors(arrays):
+        return [self.to_tensor(a, each.dtype) for a, each in zip(arrays, operands, strict=True)]
+
+    sums, shift = [each.handle.data for each in operands], 1
+    while shift < len(sums[0]):
+        earlier = tensors(np.roll(each, shift) for each in sums)
+        combined = self.combine_fn.fn(*earlier, *tensors(sums))
+        sums = [
+            np.concatenate([old[:shift], new.handle.data[shift:]])
+            for old, new in zip(sums, combined, strict=True)
+        ]
+        shift *= 2
+    return tensors(sums)
+
+
+interpreter.ScanOps.generic_scan = _scan_by_doubling
 if triton.__version__.startswith("3.6"):
     _allow_ranges_over_scalars()
 

@@ -114,8 +114,31 @@ SMALL = {
         dict(objective=squared_error, precision="fast", max_depth=2),
         weighted=True,
     ),
-}
+    "exact": Scenario(
+        dict(n_rows=2100, n_features=1, missing=0.01),
+        dict(tree_method="exact", precision="fast", max_depth=2, gamma=100),
+        metrics=["rmse"],
+    ),
+    "exact with options": Scenario(
+        dict(task="binary", n_rows=70, n_features=3, missing=0.3, levels=6),
+        dict(
+            tree_method="exact", max_depth=3, min_child_weight=3, monotone_constraints=(1, 0, 0),
+            leaf_estimation_iterations=2, **SAMPLING,
+        ),
+        weighted=True,
+    ),
+}  # fmt: skip
 LARGE = {
+    "exact tall": Scenario(
+        dict(task="binary", n_rows=600_001, n_features=3, missing=0.3),
+        dict(tree_method="exact", max_depth=4, gamma=30, subsample=0.8),
+        metrics=["logloss"],
+    ),
+    "exact deep": Scenario(
+        dict(n_rows=9000, n_features=5, missing=0.2, levels=300),
+        dict(tree_method="exact", max_depth=20, colsample_bynode=0.8, **PENALTIES),
+        weighted=True,
+    ),
     "tall": Scenario(
         dict(task="binary", n_rows=300_001, n_features=5),
         dict(precision="fast", max_depth=3, leaf_estimation_iterations=2),

@@ -20,7 +20,7 @@ def assert_same_margins(task, X, y, weights, unseen, base_margin=None, **paramet
     parameters = {"max_depth": 4, "learning_rate": 0.3} | parameters
     ours = make_estimator(task, n_estimators=8, precision="high", **parameters)
     ours.fit(X, y, weights, base_margin=base_margin)
-    settings = OBJECTIVES[task] | parameters | {"tree_method": "hist", "nthread": 1}
+    settings = OBJECTIVES[task] | {"tree_method": "hist", "nthread": 1} | parameters
     theirs = xgboost.train(
         settings, xgboost.DMatrix(X, y, weight=weights, base_margin=base_margin), 8
     )

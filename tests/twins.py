@@ -41,7 +41,7 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
     """The reference runs on `arguments` themselves, so the caller can go on with its results."""
     before = copy.deepcopy(arguments)
     getattr(numpy_ops, op)(*arguments, **options)
-    expected = _settled(op, copy.deepcopy(arguments))
+    expected = _settled(op, copy.deepcopy(arguments), options)
     kernels = kernels_of(op)
     for index in range(max(len(kernel.configs) for kernel in kernels) if every_config else 1):
         buffers = []
@@ -50,7 +50,7 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
             getattr(triton_ops, op)(*tensors, **options, **(kernel_options or {}))
         for buffer in buffers:
             assert (buffer[:_GUARD] == 111).all() and (buffer[-_GUARD:] == 111).all()
-        found = _settled(op, _map_arrays(tensors, lambda tensor: tensor.cpu().numpy()))
+        found = _settled(op, _map_arrays(tensors, lambda tensor: tensor.cpu().numpy()), options)
         for (name, array), (_, wanted) in zip(_arrays(found), _arrays(expected), strict=True):
             message = f"{op}, config {index}, argument {name}"
             np.testing.assert_array_equal(array, wanted, err_msg=message, strict=True)
@@ -88,15 +88,18 @@ def _arrays(value, name=""):
             yield from _arrays(each, f"{name}.{field}")
 
 
-def _settled(op, arguments):
+def _settled(op, arguments, options):
     """Blank out what an op's contract leaves open."""
     if op == "build_histograms":
         bins, _, to_build, histograms = arguments
         histograms[..., len(bins.n_cuts) :] = 0
         histograms[np.arange(len(histograms))[:, None] >= to_build.size] = 0
-    elif op == "round_gradients":
+    elif op == "round_gradients" and not options.get("by_row"):
         gradients = arguments[-1]
         gradients.entries[:, : gradients.n_sampled[0]].sort()
+    elif op == "scan_gradients":
+        runs = arguments[5]
+        runs.last_node[:] = runs.last_sums[:] = 0
     elif op == "split_nodes":
         nodes = arguments[4]
         has_had_its_turn = np.arange(nodes.left.shape[1]) < nodes.n_settled[:, None]

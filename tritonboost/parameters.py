@@ -53,7 +53,7 @@ _RANGES: dict[str, Integer | Number | Choice] = {
     "max_leaves": Integer(0),
     "max_bin": Integer(2, N_BINS),
     "grow_policy": Choice(("depthwise", "lossguide", "symmetric")),
-    "tree_method": Choice(("hist", "auto", "gpu_hist")),
+    "tree_method": Choice(("hist", "exact", "auto", "gpu_hist")),
     "reg_lambda": Number(),
     "reg_alpha": Number(),
     "gamma": Number(),
@@ -94,6 +94,10 @@ def _check(name: str, value: Any) -> Any:
 
 
 def _refuse_conflicts(parameters: Parameters, objective: str) -> None:
+    if parameters.tree_method == "exact" and parameters.grow_policy != "depthwise":
+        raise ValueError(
+            f"tree_method='exact' cannot serve grow_policy={parameters.grow_policy!r}. Use 'hist'."
+        )
     if parameters.grow_policy == "symmetric":
         if parameters.colsample_bynode < 1:
             raise ValueError(

@@ -5,6 +5,12 @@ from tritonboost_kernels.choose_cuts.reference import choose_cuts
 from tritonboost_kernels.choose_features.reference import choose_features
 from tritonboost_kernels.curve_area.reference import sum_curve_areas
 from tritonboost_kernels.evaluate.reference import add_to_margins, find_leaves, sum_leaves
+from tritonboost_kernels.exact.best_splits.reference import find_best_splits
+from tritonboost_kernels.exact.gradient_scan.reference import scan_gradients
+from tritonboost_kernels.exact.prune.reference import prune_tree, settle_rows
+from tritonboost_kernels.exact.reassign.reference import reassign_rows
+from tritonboost_kernels.exact.regroup.reference import regroup_columns
+from tritonboost_kernels.exact.split_to_node.reference import read_splits
 from tritonboost_kernels.finish_trees.reference import finish_trees
 from tritonboost_kernels.gradients.reference import compute_gradients
 from tritonboost_kernels.histogram.reference import build_histograms

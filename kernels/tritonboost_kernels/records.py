@@ -17,6 +17,9 @@ NOISE_BITS = 16  # random bits that round one value
 N_BUCKETS = 256  # of an exact sum
 MAX_ROWS = (1 << 30) - 1  # positions in both halves of `Gradients.entries` fit an int32
 MAX_FEATURES = 1 << 21  # a split's code, and an offset in a histogram, fit an int32
+TILE = 2048  # entries of a sorted column that one program regroups
+MAX_TILES = (1 << 31) // TILE - 1  # an entry's number and a direction fit 32 bits
+FINISHED = 2  # the side of an entry whose row has reached its leaf
 
 
 def padded_width(n_features: int) -> int:
@@ -33,11 +36,66 @@ class Bins(NamedTuple):
     has_missing: Array  # int32 (features,), 0 or 1
 
 
+class Layout(NamedTuple):
+    """Where each column lies in `SortedColumns`, and how it is cut into one or more tiles."""
+
+    start: Array  # int32 (features + 1,)
+    first_tile: Array  # int32 (features + 1,)
+    feature: Array  # int32 (tiles,)
+    # int32 (features,): 1 if missing values are tried on the right too, as in XGBoost: where the
+    # column has some, and two distinct values.
+    tries_right: Array
+
+
+class SortedColumns(NamedTuple):
+    """The present values. In a column, each open node's entries lie together, in rising order."""
+
+    row: Array  # int32 (entries,)
+    value: Array  # float32 (entries,)
+    lengths: Array  # int32 (features,): columns shrink as rows reach their leaves
+
+
+class SortedTable(NamedTuple):
+    """The training table of the exact method. It cannot be read by row, so growth notes leaves."""
+
+    layout: Layout
+    columns: SortedColumns
+    leaves: Array  # int32 (outputs, rows): where each row ended in the last round's trees
+
+
+class RawTable(NamedTuple):
+    """An evaluation set of the exact method."""
+
+    values: Array  # float32 (rows, features)
+
+
+WalkedTable = Bins | SortedTable | RawTable
+
+
+class Runs(NamedTuple):
+    """Regrouping moves the entries of a tile that go left, or right, to one run. It may be empty.
+
+    A column of n tiles has 2n runs, those going left first, numbered from twice its first tile.
+    A scan goes up a column to try missing values on the right, and down it to try them on the left.
+    """
+
+    sides: Array  # uint8 (entries,), before regrouping: 0 for left, 1 for right, or FINISHED
+    size: Array  # int32 (runs,)
+    start: Array  # int32 (runs,), counted from the column's start
+    # The node that a scan is in when it reaches the run, or -1, and that node's sums so far.
+    carried_node: Array  # int32 (missing left, runs)
+    carried_sums: Array  # int64 (missing left, runs, 2)
+    # Scratch: likewise where a scan of the run alone ends.
+    last_node: Array
+    last_sums: Array
+
+
 class Gradients(NamedTuple):
     """Gradients and hessians as integers: the real value times the tree's scale."""
 
     # int64 (trees, 2 * rows): gradient << 48 | hessian << 32 | row. A node's entries lie together
     # in one half, and partitioning writes its children's to the same place in the other half.
+    # The exact method has one entry for each row, in order, with the row's node for its number.
     entries: Array
     wide: Array | None  # int64 (trees, rows, 2) in high precision, where an entry is just the row
     scales: Array  # float64 (trees, 2), powers of two
@@ -111,12 +169,13 @@ class Stream(NamedTuple):
 
 
 class GrownTrees(NamedTuple):
-    """A round's trees in real units, still splitting on bins: `(outputs, capacity)`."""
+    """A round's trees in real units: `(outputs, capacity)`."""
 
     n_nodes: Array  # int32 (outputs,)
     height: Array  # int32 (outputs,)
     left: Array  # int32
     split: Array  # int32
+    threshold: Array  # float32, from the exact method, whose splits have no boundary
     weight: Array  # float32, before the learning rate
     gain: Array  # float64, since it grows with the square of the targets
     cover: Array  # float64: the sum of hessians

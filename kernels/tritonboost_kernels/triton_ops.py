@@ -5,6 +5,12 @@ from tritonboost_kernels.choose_cuts.kernel import choose_cuts
 from tritonboost_kernels.choose_features.kernel import choose_features
 from tritonboost_kernels.curve_area.kernel import sum_curve_areas
 from tritonboost_kernels.evaluate.kernel import add_to_margins, find_leaves, sum_leaves
+from tritonboost_kernels.exact.best_splits.kernel import find_best_splits
+from tritonboost_kernels.exact.gradient_scan.kernel import scan_gradients
+from tritonboost_kernels.exact.prune.kernel import prune_tree, settle_rows
+from tritonboost_kernels.exact.reassign.kernel import reassign_rows
+from tritonboost_kernels.exact.regroup.kernel import regroup_columns
+from tritonboost_kernels.exact.split_to_node.kernel import read_splits
 from tritonboost_kernels.finish_trees.kernel import finish_trees
 from tritonboost_kernels.gradients.kernel import compute_gradients
 from tritonboost_kernels.histogram.kernel import build_histograms

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from tritonboost_kernels.records import Array, Bins
+from tritonboost_kernels.records import Array, WalkedTable
 
 
 @dataclass(frozen=True)
 class Rows:
-    bins: Bins
+    table: WalkedTable
     targets: Array  # float32 (targets, rows)
     weights: Array | None  # float32 (rows,)
     margins: Array  # float32 (outputs, rows): the raw predictions so far

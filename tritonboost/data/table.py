@@ -4,12 +4,14 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
 
+from tritonboost.backends.base import to_host
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.narrowing import narrow
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
@@ -33,6 +35,12 @@ class Table:
     @property
     def on_gpu(self) -> bool:
         return not isinstance(self.values, np.ndarray)
+
+    @cached_property
+    def n_present(self) -> np.ndarray:
+        """How many values of each column are not missing."""
+        blocks = (self.values[rows] for rows in row_blocks(*self.values.shape))
+        return np.sum([to_host((block == block).sum(0)) for block in blocks], axis=0)
 
 
 def row_blocks(n_rows: int, n_columns: int, most: int = MAX_ROWS) -> Iterator[slice]:

@@ -18,6 +18,7 @@ KEPT_BYTES = 1500 << 20  # of one tree's histograms
 BATCH_BYTES = 256 << 20  # smaller, since a batch is zeroed whole however few nodes are waiting
 _MOST_KEPT_STEPS = 1024
 _MOST_BATCHED_STEPS = 16  # issued blindly; for more, the host asks whether any work is left
+_MOST_LEVELS = 17  # likewise in the exact method
 
 
 class Step(NamedTuple):
@@ -40,7 +41,7 @@ class Plan:
     n_rows: int
     n_features: int
     high_precision: bool
-    policy: str
+    policy: str  # a `grow_policy`, or "exact"
     max_depth: int
     capacity: int  # of the node pool, which is also what enforces max_leaves
     steps: list[Step]  # after the root's
@@ -71,12 +72,21 @@ def plan_growth(parameters: Parameters, n_rows: int, n_features: int, high_preci
         leaves = min(leaves, n_rows)  # every leaf holds a row
         depth = min(depth, leaves - 1)
 
+    widths: Iterable[int]
+    if parameters.tree_method == "exact":  # it keeps no histograms, and a step is a whole level
+        widths = (min(2**level, leaves) for level in range(1, min(depth, _MOST_LEVELS)))
+        steps = [Step(width, 0, False) for width in widths]
+        deeper = Step(leaves, 0, False) if depth > _MOST_LEVELS else None
+        return Plan(
+            n_rows, n_features, high_precision, "exact", depth, 2 * leaves - 1, steps, deeper
+        )
+
     slot_bytes = N_BINS * 2 * padded_width(n_features) * 8
     batch = Step(2 * max(min(BATCH_BYTES // slot_bytes, leaves) // 2, 1), 0, subtract=False)
     # The last splits' children are not scanned.
     if policy == "lossguide":
         n_steps, batch = leaves - 2, batch._replace(n_open=2)
-        widths: Iterable[int] = repeat(2, min(n_steps, _MOST_KEPT_STEPS))
+        widths = repeat(2, min(n_steps, _MOST_KEPT_STEPS))
     else:
         n_steps = depth - 1
         widths = (

@@ -52,7 +52,7 @@ def newton_stages(context: Context, n_steps: int) -> Iterator[Stage]:
 
     def try_weights() -> None:
         trial[:] = rows.margins
-        ops.walk_trees(rows.bins, grown, 1.0, trial)
+        ops.walk_trees(rows.table, grown, 1.0, trial)
 
     def step() -> None:
         ops.sum_by_leaf(derivatives.values, derivatives.maxima, bits, leaves, sums)
@@ -70,5 +70,5 @@ def newton_stages(context: Context, n_steps: int) -> Iterator[Stage]:
 
 def _locate_rows(context: Context, leaves: Array) -> None:
     context.backend.ops.locate_rows(
-        context.rows.bins, context.grown, context.streams[Purpose.ROWS], context.row_share, leaves
+        context.rows.table, context.grown, context.streams[Purpose.ROWS], context.row_share, leaves
     )

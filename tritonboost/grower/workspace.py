@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import numpy.typing as npt
@@ -15,7 +16,9 @@ from tritonboost_kernels.records import (
     Level,
     Nodes,
     Rules,
+    Runs,
     Segments,
+    SortedColumns,
     padded_width,
 )
 
@@ -23,7 +26,7 @@ Allocate = Callable[[tuple[int, ...], npt.DTypeLike], Array]
 
 
 class Workspace:
-    """For `n_trees` trees side by side. `records` describes the arrays."""
+    """What every grower needs for `n_trees` trees side by side. `records` describes the arrays."""
 
     def __init__(self, plan: Plan, n_trees: int, zeros: Allocate) -> None:
         def per_tree(*shape: int, dtype: npt.DTypeLike = np.int32) -> Array:
@@ -32,10 +35,8 @@ class Workspace:
         def per_node(*shape: int, dtype: npt.DTypeLike = np.int32) -> Array:
             return per_tree(plan.capacity, *shape, dtype=dtype)
 
-        width = padded_width(plan.n_features)
-        self.histograms = zeros((plan.n_slots, n_trees, N_BINS, 2, width), np.int64)
         self.gradients = Gradients(
-            entries=per_tree(2 * plan.n_rows, dtype=np.int64),
+            entries=per_tree(plan.n_rows * (1 if plan.policy == "exact" else 2), dtype=np.int64),
             wide=per_tree(plan.n_rows, 2, dtype=np.int64) if plan.high_precision else None,
             scales=per_tree(2, dtype=np.float64),
             totals=per_tree(2, dtype=np.int64),
@@ -64,14 +65,52 @@ class Workspace:
             for _ in range(2)
         )
         self.child_sizes = per_node(2)
-        self.left_sums = per_tree(plan.max_open, plan.n_features, 2, dtype=np.int64)
+
+
+class HistogramWorkspace(Workspace):
+    def __init__(self, plan: Plan, n_trees: int, zeros: Allocate) -> None:
+        width = padded_width(plan.n_features)
+        self.histograms = zeros((plan.n_slots, n_trees, N_BINS, 2, width), np.int64)
+        self.left_sums = zeros((n_trees, plan.max_open, plan.n_features, 2), np.int64)
+        super().__init__(plan, n_trees, zeros)
+
+
+class ExactWorkspace(Workspace):
+    """For one tree. Levels regroup the columns from one of the `buffers` to the other."""
+
+    def __init__(self, plan: Plan, n_entries: int, n_tiles: int, zeros: Allocate) -> None:
+        super().__init__(plan, 1, zeros)
+        self.buffers = [
+            SortedColumns(
+                row=zeros((n_entries,), np.int32),
+                value=zeros((n_entries,), np.float32),
+                lengths=zeros((plan.n_features,), np.int32),
+            )
+            for _ in range(2)
+        ]
+        n_runs = 2 * n_tiles
+        self.runs = Runs(
+            sides=zeros((n_entries,), np.uint8),
+            size=zeros((n_runs,), np.int32),
+            start=zeros((n_runs,), np.int32),
+            carried_node=zeros((2, n_runs), np.int32),
+            carried_sums=zeros((2, n_runs, 2), np.int64),
+            last_node=zeros((2, n_runs), np.int32),
+            last_sums=zeros((2, n_runs, 2), np.int64),
+        )
+        self.winners = zeros((plan.capacity,), np.int64)
+        self.strays = zeros((plan.n_rows,), np.uint8)
+
+
+def allocated_bytes(build: Callable[[Allocate], Workspace]) -> int:
+    sizes: list[int] = []
+    build(lambda shape, kind: sizes.append(math.prod(shape) * np.dtype(kind).itemsize))
+    return sum(sizes)
 
 
 def workspace_bytes(plan: Plan) -> int:
-    """For one tree."""
-    sizes: list[int] = []
-    Workspace(plan, 1, lambda shape, kind: sizes.append(math.prod(shape) * np.dtype(kind).itemsize))
-    return sum(sizes)
+    """For one tree that grows by histograms."""
+    return allocated_bytes(partial(HistogramWorkspace, plan, 1))
 
 
 def allocate_trees(shape: tuple[int, ...], zeros: Allocate) -> GrownTrees:
@@ -81,6 +120,7 @@ def allocate_trees(shape: tuple[int, ...], zeros: Allocate) -> GrownTrees:
         height=zeros(shape[:-1], np.int32),
         left=zeros(shape, np.int32),
         split=zeros(shape, np.int32),
+        threshold=zeros(shape, np.float32),
         weight=zeros(shape, np.float32),
         gain=zeros(shape, np.float64),
         cover=zeros(shape, np.float64),

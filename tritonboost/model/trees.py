@@ -50,6 +50,18 @@ class Trees:
         nodes = slice(self.sizes[:start].sum(), self.sizes[:stop].sum())
         return Trees(self.sizes[start:stop], *(getattr(self, name)[nodes] for name in NODE_FIELDS))
 
+    def without_orphans(self) -> "Trees":
+        """Drop the nodes that pruning cut off, all of which are leaves."""
+        roots = self.roots
+        root, is_split = np.repeat(roots[:-1], self.sizes), self.left > 0
+        left = (root + self.left)[is_split]
+        is_kept = np.zeros(len(root), bool)
+        is_kept[roots[:-1]] = is_kept[left] = is_kept[left + 1] = True
+        place = np.cumsum(np.insert(is_kept, 0, False))
+        fields = {name: getattr(self, name)[is_kept] for name in NODE_FIELDS}
+        fields["left"][is_split[is_kept]] = place[left] - place[root[is_split]]
+        return Trees(np.diff(place[roots]), **fields)
+
     @property
     def roots(self) -> np.ndarray:
         """Each tree's first node, then the number of nodes."""

@@ -45,7 +45,7 @@ class Evaluation:
         """A stage of the round: add its trees to the sets' margins, and score them."""
         self._sums[:] = 0
         for rows, _ in self._sets.values():
-            self._backend.ops.walk_trees(rows.bins, grown, self._rate, rows.margins)
+            self._backend.ops.walk_trees(rows.table, grown, self._rate, rows.margins)
         for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
             metric.add_to(self._sets[name][0], self._sums[place])
         self._backend.all_reduce(self._sums)

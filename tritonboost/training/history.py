@@ -12,7 +12,7 @@ from tritonboost.parameters import Parameters
 from tritonboost_kernels.common.routing.reference import decode_split
 from tritonboost_kernels.records import GrownTrees
 
-_RING_NODES = 1 << 21  # 59 MB
+_RING_NODES = 1 << 21  # 67 MB
 
 
 class History:
@@ -20,7 +20,7 @@ class History:
         self,
         start: Ensemble,
         capacity: int,
-        cuts: np.ndarray,
+        cuts: np.ndarray | None,
         parameters: Parameters,
         backend: Backend,
     ) -> None:
@@ -30,7 +30,7 @@ class History:
             (self._length, n_outputs, capacity), backend.zeros
         )
         # The threshold of each boundary. Nothing lies below boundary 0.
-        self._thresholds = np.insert(cuts, 0, -np.inf, axis=1)
+        self._thresholds = None if cuts is None else np.insert(cuts, 0, -np.inf, axis=1)
         self._rate = np.float32(parameters.learning_rate)
         self._start, self._parts = start, [start.trees]
         self.n_rounds = self._n_fetched = start.n_rounds
@@ -57,7 +57,7 @@ class History:
         waiting = slice(first, first + self.n_rounds - self._n_fetched)
         sizes = to_host(self.ring.n_nodes[waiting])
         used = np.arange(sizes.max()) < sizes[..., None]
-        left, split, weight, gain, cover = (
+        left, split, threshold, weight, gain, cover = (
             to_host(field[waiting, :, : used.shape[2]])[used] for field in self.ring[2:]
         )
         with np.errstate(over="ignore", invalid="ignore"):
@@ -68,15 +68,17 @@ class History:
                 "rescale y and sample_weight."
             )
         feature, missing_left, boundary = decode_split(split)
+        if self._thresholds is not None:
+            threshold = self._thresholds[feature, boundary]
         trees = Trees(
             sizes=sizes.ravel().astype(np.int64),
             left=left,
             feature=feature,
-            threshold=np.where(left > 0, self._thresholds[feature, boundary], np.float32(0)),
+            threshold=np.where(left > 0, threshold, np.float32(0)),
             default_left=missing_left.astype(np.uint8),
             value=value.astype(np.float64),
             gain=gain,
             cover=cover,
         )
-        self._parts.append(trees)
+        self._parts.append(trees.without_orphans() if self._thresholds is None else trees)
         self._n_fetched = self.n_rounds

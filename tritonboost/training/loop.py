@@ -27,10 +27,10 @@ def train(
     if len(rules) > 1:
         raise ValueError("Give one rule: either early_stopping_rounds or an EarlyStopping.")
     others = [_as_callable(each) for each in callbacks if not isinstance(each, EarlyStopping)]
-    plan = job.plan()
-    with backend.running(job.needed_bytes(plan, backend)):
+    method = job.method(backend)
+    with backend.running(job.needed_bytes(method)):
         n_rounds = job.parameters.n_estimators
-        return _run(Booster(job, plan, backend), n_rounds, rules, others, verbose)
+        return _run(Booster(job, method, backend), n_rounds, rules, others, verbose)
 
 
 def _as_callable(callback: Any) -> Callable[[TrainingState], Any]:

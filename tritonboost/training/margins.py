@@ -7,10 +7,10 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
-from tritonboost_kernels.records import Bins, Forest
+from tritonboost_kernels.records import Forest, WalkedTable
 
 
-def place_rows(data: Dataset, bins: Bins, start: Ensemble, backend: Backend) -> Rows:
+def place_rows(data: Dataset, table: WalkedTable, start: Ensemble, backend: Backend) -> Rows:
     """`start` is added tree by tree, as in training, so a resumed fit equals an unbroken one."""
     margins = backend.zeros((len(start.bias), data.n_rows), np.float32)
     bias = start.bias.astype(np.float32)[:, None]
@@ -21,4 +21,4 @@ def place_rows(data: Dataset, bins: Bins, start: Ensemble, backend: Backend) -> 
             features = backend.upload(data.table.values[block])
             backend.ops.add_to_margins(features, forest, block.start, margins)
     weights = None if data.weights is None else backend.upload(data.weights)
-    return Rows(bins, backend.upload(data.targets), weights, margins)
+    return Rows(table, backend.upload(data.targets), weights, margins)

@@ -22,6 +22,7 @@ def _record_trees_kernel(
         )
         left, split = tl.load(grown.left + source, inside), tl.load(grown.split + source, inside)
         gain, cover = tl.load(grown.gain + source, inside), tl.load(grown.cover + source, inside)
+        tl.store(ring.threshold + target, tl.load(grown.threshold + source, inside), inside)
         tl.store(ring.weight + target, tl.load(grown.weight + source, inside), inside)
         tl.store(ring.left + target, left, inside)
         tl.store(ring.split + target, split, inside)

@@ -24,22 +24,24 @@ def _round(value, maximum_ptr, scale_ptr, noise, bits):
 def _round_gradients_kernel(
     derivatives_ptr, maxima_ptr, entries_ptr, wide_ptr, scales_ptr, totals_ptr, n_sampled_ptr,
     rounding_key, round_ptr, sampling_key, share, first_output, bits, n_rows, size_class,
-    BLOCK_ROWS: tl.constexpr,
+    BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and tree."""
     tree = tl.program_id(1)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
-    kept = row < n_rows
-    if share is None:
-        place = row
+    sampled = row < n_rows
+    if share is not None:
+        sampled &= is_sampled(sampling_key, round_ptr, share, row)
+    if share is None or BY_ROW:
+        place, kept = row, row < n_rows
         tl.store(n_sampled_ptr + tree, n_rows, tl.program_id(0) == 0)
     else:
-        kept &= is_sampled(sampling_key, round_ptr, share, row)
+        kept = sampled
         first = tl.atomic_add(n_sampled_ptr + tree, tl.sum(kept.to(tl.int32)), sem="relaxed")
         place = first + tl.cumsum(kept.to(tl.int32), 0) - 1
     offset = tree.to(tl.int64) * 2 * n_rows
-    gradient = tl.load(derivatives_ptr + offset + row, kept, 0.0)
-    hessian = tl.load(derivatives_ptr + offset + n_rows + row, kept, 0.0)
+    gradient = tl.load(derivatives_ptr + offset + row, sampled, 0.0)
+    hessian = tl.load(derivatives_ptr + offset + n_rows + row, sampled, 0.0)
 
     tree_key = random_bits(random_bits(rounding_key, tl.load(round_ptr)), first_output + tree)
     noise = random_bits(tree_key, row)
@@ -48,12 +50,13 @@ def _round_gradients_kernel(
     gradient = _round(gradient, maxima_ptr, scales_ptr, noise >> NOISE_BITS, bits)
     hessian = _round(hessian, maxima_ptr + 1, scales_ptr + 1, noise & 0xFFFF, bits)
 
+    number = tl.zeros_like(row) if BY_ROW else row
     if wide_ptr is None:
         tl.store(
-            entries_ptr + offset + place, gradient << 48 | (hessian & 0xFFFF) << 32 | row, kept
+            entries_ptr + offset + place, gradient << 48 | (hessian & 0xFFFF) << 32 | number, kept
         )
     else:
-        tl.store(entries_ptr + offset + place, row, kept)
+        tl.store(entries_ptr + offset + place, number, kept)
         tl.store(wide_ptr + offset + 2 * row, gradient, kept)
         tl.store(wide_ptr + offset + 2 * row + 1, hessian, kept)
     tl.atomic_add(totals_ptr + 2 * tree, tl.sum(gradient), sem="relaxed")
@@ -69,6 +72,8 @@ def round_gradients(
     first_output: int,
     bits: int,
     gradients: Gradients,
+    *,
+    by_row: bool = False,
 ) -> None:
     n_trees, _, n_rows = derivatives.shape
     gradients.totals.zero_()
@@ -76,5 +81,5 @@ def round_gradients(
         gradients.n_sampled.zero_()
     _round_gradients_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_trees)](
         derivatives, maxima, *gradients, *rounding, sampling.key, share, first_output, bits, n_rows,
-        size_class(n_trees * n_rows),
+        size_class(n_trees * n_rows), by_row,
     )  # fmt: skip

@@ -14,27 +14,35 @@ def round_gradients(
     first_output: int,
     bits: int,
     gradients: Gradients,
+    *,
+    by_row: bool = False,
 ) -> None:
     """Fill `gradients` from the results of `compute_gradients`.
 
     Scaled values are rounded up or down at random in proportion to their fraction, so that sums are
     unbiased. With a `share`, only the sampled rows get an entry, in no particular order.
+    With `by_row`, every row has its own entry, in node 0; those not sampled hold zeros.
     """
     gradients.scales[:] = scale_for(maxima, bits)
     rows = np.arange(derivatives.shape[2], dtype=np.uint32)
-    if share is not None:
+    if share is not None and by_row:
+        derivatives = np.where(is_sampled(sampling, share, rows), derivatives, np.float32(0))
+    elif share is not None:
         rows = rows[is_sampled(sampling, share, rows)]
         derivatives = derivatives[:, :, rows]
     gradients.n_sampled[:] = len(rows)
+    number = 0 if by_row else rows
     for tree, (gradient, hessian) in enumerate(derivatives):
         noise = random_bits(random_bits(round_key(rounding), first_output + tree), rows)
         gradient = _round(gradient, gradients.scales[tree, 0], noise >> NOISE_BITS, bits)
         hessian = _round(hessian, gradients.scales[tree, 1], noise.astype(np.uint16), bits)
         gradients.totals[tree] = gradient.sum(), hessian.sum()
         if gradients.wide is None:
-            gradients.entries[tree, : len(rows)] = gradient << 48 | (hessian & 0xFFFF) << 32 | rows
+            gradients.entries[tree, : len(rows)] = (
+                gradient << 48 | (hessian & 0xFFFF) << 32 | number
+            )
         else:
-            gradients.entries[tree, : len(rows)] = rows
+            gradients.entries[tree, : len(rows)] = number
             gradients.wide[tree, rows, 0], gradients.wide[tree, rows, 1] = gradient, hessian
 
 

@@ -2,8 +2,8 @@ import torch
 import triton
 import triton.language as tl
 
-from tritonboost_kernels.common.constants import INFINITY, MISSING_BIN, N_BINS
-from tritonboost_kernels.common.gain.kernel import weight_and_score
+from tritonboost_kernels.common.constants import MISSING_BIN, N_BINS
+from tritonboost_kernels.common.gain.kernel import load_parent, split_gain
 from tritonboost_kernels.common.routing.kernel import encode_candidate, encode_split
 from tritonboost_kernels.records import Bins, Constraints, Level, Nodes, Rules
 from tritonboost_kernels.tuning import config, tuned
@@ -35,42 +35,6 @@ def _sum_earlier_runs(source, first_cells, cell, step, inside, RUN: tl.constexpr
         gradient += next_gradient
         hessian += next_hessian
     return tl.cumsum(gradient, 0) - gradient, tl.cumsum(hessian, 0) - hessian
-
-
-@triton.jit
-def _load_parent(rules, nodes, tree, node, BOUNDED: tl.constexpr):
-    """What `_gain` needs to know of the node that is being split."""
-    reg_lambda = tl.load(rules.reg_lambda + tree).to(tl.float32)
-    reg_alpha = tl.load(rules.reg_alpha + tree).to(tl.float32)
-    min_child_weight = tl.load(rules.min_child_weight + tree).to(tl.float32)
-    low = tl.load(nodes.bounds + 2 * node).to(tl.float32)
-    high = tl.load(nodes.bounds + 2 * node + 1).to(tl.float32)
-    gradient, hessian = tl.load(nodes.sums + 2 * node), tl.load(nodes.sums + 2 * node + 1)
-    _, score = weight_and_score(
-        gradient.to(tl.float32), hessian.to(tl.float32), reg_lambda, reg_alpha, low, high, BOUNDED
-    )
-    return gradient, hessian, score, reg_lambda, reg_alpha, min_child_weight, low, high
-
-
-@triton.jit
-def _gain(gradient, hessian, valid, parent, direction, BOUNDED: tl.constexpr):
-    """The gain of splits with these left sums, or 0 if they are not valid."""
-    all_gradient, all_hessian, score, reg_lambda, reg_alpha, min_child_weight, low, high = parent
-    left_hessian, right_hessian = hessian.to(tl.float32), (all_hessian - hessian).to(tl.float32)
-    valid &= tl.minimum(left_hessian, right_hessian) >= min_child_weight
-    # An empty child would send its whole warp down the slow path of IEEE division.
-    left_gradient = tl.where(valid, gradient.to(tl.float32), 1.0)
-    right_gradient = tl.where(valid, (all_gradient - gradient).to(tl.float32), 1.0)
-    left_weight, left_score = weight_and_score(
-        left_gradient, left_hessian, reg_lambda, reg_alpha, low, high, BOUNDED
-    )
-    right_weight, right_score = weight_and_score(
-        right_gradient, right_hessian, reg_lambda, reg_alpha, low, high, BOUNDED
-    )
-    if BOUNDED:
-        valid &= ~(direction * (right_weight - left_weight) < 0)
-    gain = left_score + right_score - score
-    return tl.where(valid & (tl.abs(gain) < INFINITY), gain, 0.0)
 
 
 @triton.jit
@@ -123,7 +87,7 @@ def _scan_kernel(
         direction = tl.load(monotone_ptr + feature, inside, 0).to(tl.float32)
 
     if index < tl.load(level.size + tree):
-        parent = _load_parent(rules, nodes, tree, node, BOUNDED)
+        parent = load_parent(rules, nodes, tree, node, BOUNDED)
         slot_length = width * (2 * N_BINS)
         own = (slot.to(tl.int64) * n_trees + tree) * slot_length
         sibling = (sibling_slot.to(tl.int64) * n_trees + tree) * slot_length
@@ -154,7 +118,7 @@ def _scan_kernel(
             if any_missing:
                 left_gradient, left_hessian = gradient + missing_gradient, hessian + missing_hessian
                 exists = (position <= n_cuts) & has_missing
-                gain = _gain(left_gradient, left_hessian, exists, parent, direction, BOUNDED)
+                gain = split_gain(left_gradient, left_hessian, exists, parent, direction, BOUNDED)
                 if gains_ptr is None:
                     split = encode_split(feature, 1, position)
                     best = _keep_better(best, gain, split, left_gradient, left_hessian)
@@ -164,7 +128,7 @@ def _scan_kernel(
                     )
             gradient += bin_gradient
             hessian += bin_hessian
-            gain = _gain(gradient, hessian, position < n_cuts, parent, direction, BOUNDED)
+            gain = split_gain(gradient, hessian, position < n_cuts, parent, direction, BOUNDED)
             if gains_ptr is None:
                 best = _keep_better(
                     best, gain, encode_split(feature, 0, position + 1), gradient, hessian

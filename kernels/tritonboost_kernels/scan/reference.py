@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tritonboost_kernels.common.gain.reference import rules_of, weight_and_score
+from tritonboost_kernels.common.gain.reference import split_gain
 from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
 from tritonboost_kernels.records import MISSING_BIN, Bins, Constraints, Level, Nodes, Rules
 
@@ -44,10 +44,11 @@ def scan_histograms(
     for tree, index, sums in _histograms_of(histograms, bins, level, n_kept):
         node = level.node[tree, index]
         left = _left_sums(sums, n_used, len(exists))
-        gain = _gain(left, tree, node, rules, constraints.monotone, nodes)
-        valid = np.stack(exists, axis=1) & np.isfinite(gain)
+        direction = None if constraints.monotone is None else constraints.monotone[:, None, None]
+        gain = split_gain(left, tree, node[:, None, None, None], rules, direction, nodes)
+        valid = np.broadcast_to(np.stack(exists, axis=1), gain.shape)
         if constraints.allowed is not None:
-            valid &= constraints.allowed[tree, index, :, None, None] == 1
+            valid = valid & (constraints.allowed[tree, index, :, None, None] == 1)
         gain = np.where(valid, gain, 0)
         if gains is not None:
             gains[tree, index] = 0
@@ -90,27 +91,3 @@ def _left_sums(sums: np.ndarray, n_used: int, n_directions: int) -> np.ndarray:
         return left
     missing = sums[:, MISSING_BIN].transpose(1, 0, 2)[..., None, None]
     return np.concatenate([left, left - present + missing], axis=-2)
-
-
-def _gain(
-    left: np.ndarray,
-    tree: int,
-    node: np.ndarray,
-    rules: Rules,
-    monotone: np.ndarray | None,
-    nodes: Nodes,
-) -> np.ndarray:
-    """0 where a child is too light or the weights are in the wrong order."""
-    rules = rules_of(rules, tree, np.float32)
-    parent = nodes.sums[tree, node].T[..., None, None, None]
-    parent, left, right = (sums.astype(np.float32) for sums in (parent, left, parent - left))
-    with np.errstate(all="ignore"):  # an empty child may divide by zero
-        bounds = nodes.bounds[tree, node].T[..., None, None, None].astype(np.float32)
-        (left_weight, left_score), (right_weight, right_score), (_, parent_score) = (
-            weight_and_score(sums[0], sums[1], rules, None if monotone is None else bounds)
-            for sums in (left, right, parent)
-        )
-        valid = np.minimum(left[1], right[1]) >= rules.min_child_weight
-        if monotone is not None:
-            valid &= ~(monotone[:, None, None] * (right_weight - left_weight) < 0)
-        return np.where(valid, left_score + right_score - parent_score, 0)

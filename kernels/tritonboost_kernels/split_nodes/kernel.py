@@ -69,6 +69,18 @@ def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sum
         tl.store(nodes.best + child, 0, chosen)
 
 
+@triton.jit
+def _save_left_sums(nodes, root, left_sums_ptr, first, stop, n_features, BLOCK_NODES: tl.constexpr):
+    """Nodes that must wait would lose them to the next scan."""
+    for base in range(first, stop, BLOCK_NODES):
+        node = base + tl.arange(0, BLOCK_NODES)
+        best = tl.load(nodes.best + root + node, node < stop, 0)
+        place = (node - first).to(tl.int64) * n_features + split_feature(decode_candidate(best)[1])
+        for part in tl.static_range(2):
+            total = tl.load(left_sums_ptr + 2 * place + part, best != 0)
+            tl.store(nodes.left_sums + 2 * (root + node) + part, total, best != 0)
+
+
 @tuned(
     [config(4, BLOCK_NODES=128), config(8, BLOCK_NODES=256)],
     key=["size_class", "POLICY"],
@@ -82,13 +94,13 @@ def _split_nodes_kernel(
     """One program per tree, since children are numbered by a running count."""
     tree = tl.program_id(0).to(tl.int64)
     root = tree * capacity
-    left_sums_ptr += 2 * tree * list_length * n_features
     n_nodes = 2 * tl.load(n_splits_ptr + tree) + 1
     first, stop = tl.load(n_settled_ptr + tree), n_nodes
     limit = tl.minimum(max_splits, (capacity - n_nodes) // 2)
     # The nodes that were just scanned are the newest, and their left sums are still in the scratch.
     first_scanned = n_nodes
-    if POLICY != "symmetric":
+    if left_sums_ptr is not None:
+        left_sums_ptr += 2 * tree * list_length * n_features
         first_scanned -= tl.load(level.size + tree)
     if POLICY == "lossguide":
         first = _find_best_leaf(nodes, rules, tree, root, n_nodes, max_depth, BLOCK_NODES)
@@ -107,11 +119,13 @@ def _split_nodes_kernel(
         _, split = decode_candidate(candidate)
         rank = n_chosen + tl.cumsum(ready.to(tl.int32), 0) - 1
         chosen = ready & (rank < limit)
-        place = (node - first_scanned).to(tl.int64) * n_features + split_feature(split)
-        scratch_ptr, is_new = left_sums_ptr + 2 * place, chosen & (node >= first_scanned)
         saved_ptr, is_old = nodes.left_sums + 2 * (root + node), chosen & (node < first_scanned)
-        left_gradient = tl.load(scratch_ptr, is_new, 0) + tl.load(saved_ptr, is_old, 0)
-        left_hessian = tl.load(scratch_ptr + 1, is_new, 0) + tl.load(saved_ptr + 1, is_old, 0)
+        left_gradient = tl.load(saved_ptr, is_old, 0)
+        left_hessian = tl.load(saved_ptr + 1, is_old, 0)
+        if left_sums_ptr is not None:
+            place = (node - first_scanned).to(tl.int64) * n_features + split_feature(split)
+            left_gradient += tl.load(left_sums_ptr + 2 * place, chosen & ~is_old, 0)
+            left_hessian += tl.load(left_sums_ptr + 2 * place + 1, chosen & ~is_old, 0)
         sums = left_gradient, left_hessian
         left = n_nodes + 2 * rank
         _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen)
@@ -123,17 +137,10 @@ def _split_nodes_kernel(
         n_chosen = tl.minimum(n_ready, limit)
         first += BLOCK_NODES
 
-    if (n_settled < n_nodes) | (POLICY == "lossguide"):  # some nodes must wait
-        for base in range(first_scanned, n_nodes, BLOCK_NODES):
-            waiting = base + tl.arange(0, BLOCK_NODES)
-            best = tl.load(nodes.best + root + waiting, waiting < n_nodes, 0)
-            feature = split_feature(decode_candidate(best)[1])
-            source = left_sums_ptr + 2 * (
-                (waiting - first_scanned).to(tl.int64) * n_features + feature
-            )
-            for part in tl.static_range(2):
-                total = tl.load(source + part, best != 0)
-                tl.store(nodes.left_sums + 2 * (root + waiting) + part, total, best != 0)
+    if left_sums_ptr is not None:
+        all_split = (n_settled == n_nodes) & (POLICY != "lossguide")
+        first_waiting = tl.where(all_split, n_nodes, first_scanned)
+        _save_left_sums(nodes, root, left_sums_ptr, first_waiting, n_nodes, n_features, BLOCK_NODES)
 
     tl.debug_barrier()  # every thread has read the counts
     if POLICY != "lossguide":
@@ -145,7 +152,7 @@ def _split_nodes_kernel(
 
 def split_nodes(
     level: Level,
-    left_sums: torch.Tensor,
+    left_sums: torch.Tensor | None,
     rules: Rules,
     monotone: torch.Tensor | None,
     nodes: Nodes,
@@ -156,8 +163,8 @@ def split_nodes(
     max_splits: int,
     max_depth: int,
 ) -> None:
-    n_trees, list_length, n_features, _ = left_sums.shape
-    capacity = nodes.left.shape[1]
+    n_trees, capacity = nodes.left.shape
+    list_length, n_features = (0, 0) if left_sums is None else left_sums.shape[1:3]
     # The fields that tuning must restore are passed apart too.
     _split_nodes_kernel[(n_trees,)](
         level, left_sums, rules, monotone, nodes, nodes.n_splits, nodes.n_settled, nodes.left,

@@ -8,7 +8,7 @@ from tritonboost_kernels.records import Level, Nodes, Rules, Segments
 
 def split_nodes(
     level: Level,
-    left_sums: np.ndarray,
+    left_sums: np.ndarray | None,
     rules: Rules,
     monotone: np.ndarray | None,
     nodes: Nodes,
@@ -24,10 +24,11 @@ def split_nodes(
     The growth policies differ only here. "depthwise" takes the nodes whose gain is enough in the
     order of their creation, "lossguide" the one with the highest gain, the oldest in a tie, and
     "symmetric" all that `adopt_level_split` gave a split. The chosen nodes' places in
-    `child_sizes`, int32 (trees, capacity, 2), are zeroed for the partition.
+    `child_sizes`, int32 (trees, capacity, 2), are zeroed for the partition. `left_sums` is the
+    scan's scratch, or None if the sums are in `nodes` already.
     """
     for tree, size in enumerate(level.size):
-        if policy != "symmetric":
+        if left_sums is not None:
             scanned = level.node[tree, :size]
             index = np.flatnonzero(nodes.best[tree, scanned])
             feature = decode_split(decode_candidate(nodes.best[tree, scanned[index]])[1])[0]

@@ -3,66 +3,83 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.hashing.kernel import is_sampled
-from tritonboost_kernels.common.routing.kernel import goes_left, split_feature
-from tritonboost_kernels.records import Bins, GrownTrees, Stream
+from tritonboost_kernels.common.routing.kernel import goes_left, sends_missing_left, split_feature
+from tritonboost_kernels.records import Bins, GrownTrees, RawTable, Stream, WalkedTable
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _CONFIGS = [config(4, BLOCK_ROWS=128), config(4, BLOCK_ROWS=512)]
 
 
 @triton.jit
-def _walk(by_column_ptr, grown, output, row, n_rows, capacity):
-    """Rows that reach a leaf early wait there."""
-    lefts_ptr, splits_ptr = grown.left + output * capacity, grown.split + output * capacity
-    node = tl.zeros_like(row)
-    for _ in range(tl.load(grown.height + output)):
-        left, split = tl.load(lefts_ptr + node), tl.load(splits_ptr + node)
-        cell = by_column_ptr + row + split_feature(split).to(tl.int64) * n_rows
-        is_left = goes_left(tl.load(cell, (row < n_rows) & (left > 0), 0), split)
-        node = tl.where(left > 0, tl.where(is_left, left, left + 1), node)
+def _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity):
+    """The cells' type says what they are: known leaves, bins by column, or values by row."""
+    root, inside = output * capacity, row < n_rows
+    if cells_ptr.dtype.element_ty == tl.int32:
+        node = tl.load(cells_ptr + output * n_rows + row, inside, 0)
+    else:
+        lefts_ptr, splits_ptr = grown.left + root, grown.split + root
+        node = tl.zeros_like(row)
+        for _ in range(tl.load(grown.height + output)):  # rows that reach a leaf early wait there
+            left, split = tl.load(lefts_ptr + node), tl.load(splits_ptr + node)
+            if cells_ptr.dtype.element_ty == tl.uint8:
+                cell = cells_ptr + row + split_feature(split).to(tl.int64) * n_rows
+                is_left = goes_left(tl.load(cell, inside & (left > 0), 0), split)
+            else:
+                cell = cells_ptr + row.to(tl.int64) * n_features + split_feature(split)
+                value = tl.load(cell, inside & (left > 0), 0.0)
+                is_left = value < tl.load(grown.threshold + root + node)
+                is_left = tl.where(value == value, is_left, sends_missing_left(split))
+            node = tl.where(left > 0, tl.where(is_left, left, left + 1), node)
     return node
 
 
 @tuned(_CONFIGS, restore_value=["margins_ptr"])
 def _walk_kernel(
-    by_column_ptr, grown, margins_ptr, rate, n_rows, capacity, size_class, BLOCK_ROWS: tl.constexpr
-):
+    cells_ptr, grown, margins_ptr, rate, n_rows, n_features, capacity, size_class,
+    BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
     """One program per block of rows and output."""
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     margins_ptr += output * n_rows + row
     margin = tl.load(margins_ptr, row < n_rows)
-    leaf = _walk(by_column_ptr, grown, output, row, n_rows, capacity)
+    leaf = _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity)
     value = tl.load(grown.weight + output * capacity + leaf) * rate
     tl.store(margins_ptr, margin + value, row < n_rows)
 
 
 @tuned(_CONFIGS)
 def _locate_rows_kernel(
-    by_column_ptr, grown, key, round_ptr, share, leaves_ptr, n_rows, capacity, size_class,
+    cells_ptr, grown, key, round_ptr, share, leaves_ptr, n_rows, n_features, capacity, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and output."""
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
-    leaf = _walk(by_column_ptr, grown, output, row, n_rows, capacity)
+    leaf = _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity)
     leaf = tl.where(is_sampled(key, round_ptr, share, row), leaf, -1)
     tl.store(leaves_ptr + output * n_rows + row, leaf, row < n_rows)
 
 
-def walk_trees(bins: Bins, grown: GrownTrees, rate: float, margins: torch.Tensor) -> None:
-    n_outputs, n_rows = margins.shape
+def _cells(table: WalkedTable) -> torch.Tensor:
+    if isinstance(table, Bins):
+        return table.by_column
+    return table.values if isinstance(table, RawTable) else table.leaves
+
+
+def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torch.Tensor) -> None:
+    (n_outputs, n_rows), cells = margins.shape, _cells(table)
     _walk_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        bins.by_column, grown, margins, float(rate), n_rows, grown.left.shape[1],
+        cells, grown, margins, float(rate), n_rows, cells.shape[1], grown.left.shape[1],
         size_class(margins.numel()),
     )  # fmt: skip
 
 
 def locate_rows(
-    bins: Bins, grown: GrownTrees, sampling: Stream, share: int, leaves: torch.Tensor
+    table: WalkedTable, grown: GrownTrees, sampling: Stream, share: int, leaves: torch.Tensor
 ) -> None:
-    n_outputs, n_rows = leaves.shape
+    (n_outputs, n_rows), cells = leaves.shape, _cells(table)
     _locate_rows_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        bins.by_column, grown, *sampling, share, leaves, n_rows, grown.left.shape[1],
+        cells, grown, *sampling, share, leaves, n_rows, cells.shape[1], grown.left.shape[1],
         size_class(leaves.numel()),
     )  # fmt: skip

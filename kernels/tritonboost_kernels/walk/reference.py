@@ -4,28 +4,50 @@ import numpy as np
 
 from tritonboost_kernels.common.hashing.reference import is_sampled
 from tritonboost_kernels.common.routing.reference import decode_split, goes_left
-from tritonboost_kernels.records import N_BINS, Bins, GrownTrees, Stream
+from tritonboost_kernels.records import N_BINS, Bins, GrownTrees, RawTable, Stream, WalkedTable
 
 _ROWS_AT_ONCE = 1 << 14  # keeps the temporaries in the processor's cache
 
 
-def walk_trees(bins: Bins, grown: GrownTrees, rate: float, margins: np.ndarray) -> None:
+def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: np.ndarray) -> None:
     """Add to `margins`, float32 (outputs, rows), `rate` times the weight of each row's leaf."""
     with np.errstate(over="ignore", invalid="ignore"):
-        for output, rows, leaves in _walk(bins, grown):
+        for output, rows, leaves in _walk(table, grown):
             margins[output, rows] += grown.weight[output].take(leaves) * np.float32(rate)
 
 
 def locate_rows(
-    bins: Bins, grown: GrownTrees, sampling: Stream, share: int, leaves: np.ndarray
+    table: WalkedTable, grown: GrownTrees, sampling: Stream, share: int, leaves: np.ndarray
 ) -> None:
     """Fill `leaves`, int32 (outputs, rows), with each sampled row's leaf, and -1 for the others."""
-    for output, rows, reached in _walk(bins, grown):
+    for output, rows, reached in _walk(table, grown):
         leaves[output, rows] = reached
     leaves[:, ~is_sampled(sampling, share, np.arange(leaves.shape[1]))] = -1
 
 
-def _walk(bins: Bins, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
+def _walk(table: WalkedTable, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
+    """An output, some rows and their leaves."""
+    if isinstance(table, Bins):
+        return _walk_bins(table, grown)
+    if isinstance(table, RawTable):
+        return _walk_values(table.values, grown)
+    return ((output, slice(None), leaves) for output, leaves in enumerate(table.leaves))
+
+
+def _walk_values(values: np.ndarray, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
+    rows = np.arange(len(values))
+    for output, height in enumerate(grown.height):
+        node = np.zeros(len(values), np.intp)
+        for _ in range(height):
+            left = grown.left[output, node]
+            feature, missing_left, _ = decode_split(grown.split[output, node])
+            value = values[rows, feature]
+            is_left = (value < grown.threshold[output, node]) | np.isnan(value) & (missing_left > 0)
+            node = np.where(left > 0, left + ~is_left, node)
+        yield output, slice(None), node
+
+
+def _walk_bins(bins: Bins, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
     n_rows, width = bins.by_row.shape
     for output, n_nodes in enumerate(grown.n_nodes):
         left, split = grown.left[output, :n_nodes], grown.split[output, :n_nodes]

@@ -1,6 +1,7 @@
 import triton
 import triton.language as tl
 
+from tritonboost_kernels.common.constants import INFINITY
 from tritonboost_kernels.common.elementary.kernel import divide
 
 
@@ -29,6 +30,42 @@ def weight_and_score(gradient, hessian, reg_lambda, reg_alpha, low, high, BOUNDE
         shrunk = _shrink(gradient, reg_alpha)
         score = divide(shrunk * shrunk, hessian + reg_lambda)
     return weight, score
+
+
+@triton.jit
+def load_parent(rules, nodes, tree, node, BOUNDED: tl.constexpr):
+    """What `split_gain` needs to know of the node that is being split."""
+    reg_lambda = tl.load(rules.reg_lambda + tree).to(tl.float32)
+    reg_alpha = tl.load(rules.reg_alpha + tree).to(tl.float32)
+    min_child_weight = tl.load(rules.min_child_weight + tree).to(tl.float32)
+    low = tl.load(nodes.bounds + 2 * node).to(tl.float32)
+    high = tl.load(nodes.bounds + 2 * node + 1).to(tl.float32)
+    gradient, hessian = tl.load(nodes.sums + 2 * node), tl.load(nodes.sums + 2 * node + 1)
+    _, score = weight_and_score(
+        gradient.to(tl.float32), hessian.to(tl.float32), reg_lambda, reg_alpha, low, high, BOUNDED
+    )
+    return gradient, hessian, score, reg_lambda, reg_alpha, min_child_weight, low, high
+
+
+@triton.jit
+def split_gain(gradient, hessian, valid, parent, direction, BOUNDED: tl.constexpr):
+    """The gain of splits with these left sums, or 0 if they are not valid."""
+    all_gradient, all_hessian, score, reg_lambda, reg_alpha, min_child_weight, low, high = parent
+    left_hessian, right_hessian = hessian.to(tl.float32), (all_hessian - hessian).to(tl.float32)
+    valid &= tl.minimum(left_hessian, right_hessian) >= min_child_weight
+    # An empty child would send its whole warp down the slow path of IEEE division.
+    left_gradient = tl.where(valid, gradient.to(tl.float32), 1.0)
+    right_gradient = tl.where(valid, (all_gradient - gradient).to(tl.float32), 1.0)
+    left_weight, left_score = weight_and_score(
+        left_gradient, left_hessian, reg_lambda, reg_alpha, low, high, BOUNDED
+    )
+    right_weight, right_score = weight_and_score(
+        right_gradient, right_hessian, reg_lambda, reg_alpha, low, high, BOUNDED
+    )
+    if BOUNDED:
+        valid &= ~(direction * (right_weight - left_weight) < 0)
+    gain = left_score + right_score - score
+    return tl.where(valid & (tl.abs(gain) < INFINITY), gain, 0.0)
 
 
 @triton.jit

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from tritonboost_kernels.records import Rules
+from tritonboost_kernels.records import Nodes, Rules
 
 
 def rules_of(rules: Rules, tree: int, dtype: type[np.floating]) -> Rules:
@@ -36,6 +36,33 @@ def weight_and_score(
     weight = clip(newton_step(gradient, hessian, rules), bounds)
     linear = gradient * weight + rules.reg_alpha * np.abs(weight)
     return weight, -(2 * linear + (hessian + rules.reg_lambda) * weight * weight)
+
+
+def split_gain(
+    left: np.ndarray,
+    tree: int,
+    node: np.ndarray,
+    rules: Rules,
+    direction: np.ndarray | None,
+    nodes: Nodes,
+) -> np.ndarray:
+    """The gain of splitting each `node` so that its left child has the sums `left`, (2, ...).
+
+    It is 0 where a child is too light, or the weights go against a monotone `direction`.
+    """
+    rules = rules_of(rules, tree, np.float32)
+    parent = nodes.sums[tree].T[:, node]
+    parent, left, right = (sums.astype(np.float32) for sums in (parent, left, parent - left))
+    with np.errstate(all="ignore"):  # an empty child may divide by zero
+        bounds = None if direction is None else nodes.bounds[tree].T[:, node].astype(np.float32)
+        (left_weight, left_score), (right_weight, right_score), (_, parent_score) = (
+            weight_and_score(sums[0], sums[1], rules, bounds) for sums in (left, right, parent)
+        )
+        gain = left_score + right_score - parent_score
+        valid = (np.minimum(left[1], right[1]) >= rules.min_child_weight) & np.isfinite(gain)
+        if direction is not None:
+            valid &= ~(direction * (right_weight - left_weight) < 0)
+        return np.where(valid, gain, 0)
 
 
 def child_bounds(

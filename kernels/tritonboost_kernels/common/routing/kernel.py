@@ -18,9 +18,14 @@ def split_feature(split):
 
 
 @triton.jit
+def sends_missing_left(split):
+    return split & 256 != 0
+
+
+@triton.jit
 def goes_left(bins, split):
     bins = bins.to(tl.int32)
-    return (bins < (split & 255)) | ((bins == MISSING_BIN) & (split & 256 != 0))
+    return (bins < (split & 255)) | ((bins == MISSING_BIN) & sends_missing_left(split))
 
 
 @triton.jit

@@ -1,0 +1,1 @@
+"""The ops of the exact method. They work on one tree, the first of the pool."""

@@ -1,0 +1,1 @@
+"""The best split of each open node, among all boundaries between its values."""

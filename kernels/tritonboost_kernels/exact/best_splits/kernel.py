@@ -1,0 +1,120 @@
+import torch
+import triton
+import triton.language as tl
+
+from tritonboost_kernels.common.constants import INFINITY
+from tritonboost_kernels.common.gain.kernel import load_parent, split_gain
+from tritonboost_kernels.exact.entries.kernel import (
+    encode_winner,
+    first_open_node,
+    load_carry,
+    locate_tile,
+    open_run,
+    read_rows,
+    scan_block,
+)
+from tritonboost_kernels.records import (
+    Constraints,
+    Gradients,
+    Layout,
+    Level,
+    Nodes,
+    Rules,
+    Runs,
+    SortedColumns,
+)
+from tritonboost_kernels.tuning import config, size_class, tuned
+
+
+@triton.jit
+def _score(passed, valid, scan, rules, nodes, allowed_ptr, BOUNDED: tl.constexpr):
+    """The gains of splitting off the sums `passed`, whose node is one for all or one for each."""
+    node, gradient, hessian = passed
+    missing_left, direction, first_node, n_features = scan
+    if allowed_ptr is not None:
+        valid &= tl.load(allowed_ptr + (node - first_node).to(tl.int64) * n_features) > 0
+    parent = load_parent(rules, nodes, 0, node, BOUNDED)
+    gradient = tl.where(missing_left > 0, parent[0] - gradient, gradient)
+    hessian = tl.where(missing_left > 0, parent[1] - hessian, hessian)
+    return split_gain(gradient, hessian, valid, parent, direction, BOUNDED)
+
+
+@triton.jit
+def _offer_best(winners_ptr, node, gain, visit, step):
+    winner = tl.max(tl.where(gain > 0, encode_winner(gain, visit, step), 0))
+    tl.atomic_max(winners_ptr + node, winner, winner > 0, sem="relaxed")
+
+
+@tuned([config(4, BLOCK=256), config(1, BLOCK=128), config(1, BLOCK=64)])
+def _best_splits_kernel(
+    layout, columns, runs, entries_ptr, wide_ptr, level, rules, monotone_ptr, allowed_ptr, nodes,
+    winners_ptr, n_rows, n_features, size_class, BLOCK: tl.constexpr,
+):  # fmt: skip
+    """One program per run and direction."""
+    BOUNDED: tl.constexpr = monotone_ptr is not None
+    run, missing_left = tl.program_id(0), 1 - tl.program_id(1)
+    feature, first_tile, n_tiles = locate_tile(layout, run // 2)
+    size, first, stride = open_run(runs, run, missing_left)
+    if (size > 0) & (missing_left + tl.load(layout.tries_right + feature) > 0):
+        start, length = tl.load(layout.start + feature), tl.load(columns.lengths + feature)
+        has_missing = tl.load(layout.start + feature + 1) - start < n_rows
+        rows_ptr, values_ptr = columns.row + start + first, columns.value + start + first
+        n_following = tl.where(missing_left > 0, first, length - 1 - first)
+        tile = (run - 2 * first_tile) % n_tiles
+        visit = 2 * first_tile + tl.where(missing_left > 0, 2 * n_tiles - 1 - tile, tile)
+        direction = 0.0
+        if BOUNDED:
+            direction = tl.load(monotone_ptr + feature).to(tl.float32)
+        if allowed_ptr is not None:
+            allowed_ptr += feature
+        scan = missing_left, direction, first_open_node(level, nodes), n_features
+
+        carry = load_carry(runs, run, missing_left, tl.num_programs(0))
+        best_gain, best_step = tl.zeros([BLOCK], tl.float32), tl.zeros([BLOCK], tl.int32)
+        for base in range(0, size, BLOCK):
+            step = base + tl.arange(0, BLOCK)
+            place, inside = stride * step, step < size
+            value = tl.load(values_ptr + place, inside, 0.0)
+            has_next = step < tl.minimum(size, n_following)
+            repeats = value == tl.load(values_ptr + place + stride, has_next, float("nan"))
+            row = tl.load(rows_ptr + place, inside, 0)
+            node, gradient, hessian = read_rows(entries_ptr, wide_ptr, row, inside)
+            if has_missing:  # otherwise a node's last entry leaves nothing for the other child
+                next_row = tl.load(rows_ptr + place + stride, repeats, 0)
+                repeats &= tl.load(entries_ptr + next_row, repeats, 0).to(tl.int32) == node
+            valid = inside & ~repeats & ((value < INFINITY) | (missing_left > 0))
+
+            if tl.max((inside & (node != carry[0])).to(tl.int32)) == 0:
+                # Most blocks continue one node. They need only a plain scan, and no atomics yet.
+                sums = carry[0], carry[1] + tl.cumsum(gradient, 0), carry[2] + tl.cumsum(hessian, 0)
+                carry = carry[0], carry[1] + tl.sum(gradient), carry[2] + tl.sum(hessian)
+                gain = _score(sums, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
+                best_step = tl.where(gain > best_gain, step, best_step)
+                best_gain = tl.maximum(gain, best_gain)
+            else:
+                _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
+                passed, carry = scan_block(node, gradient, hessian, carry)
+                gain = _score(passed, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
+                best_gain, best_step = tl.where(node == carry[0], gain, 0.0), step
+                # Looking first spares most of the atomics, which would queue at one address.
+                winner, is_offered = encode_winner(gain, visit, step), gain > best_gain
+                is_offered &= winner > tl.load(winners_ptr + node, is_offered, 0, volatile=True)
+                tl.atomic_max(winners_ptr + node, winner, is_offered & (gain > 0), sem="relaxed")
+        _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
+
+
+def find_best_splits(
+    layout: Layout,
+    columns: SortedColumns,
+    runs: Runs,
+    gradients: Gradients,
+    level: Level,
+    rules: Rules,
+    constraints: Constraints,
+    nodes: Nodes,
+    winners: torch.Tensor,
+) -> None:
+    _best_splits_kernel[(len(runs.size), 2)](
+        layout, columns, runs, gradients.entries, gradients.wide, level, rules, *constraints, nodes,
+        winners, gradients.entries.shape[1], len(columns.lengths), size_class(len(runs.size)),
+    )  # fmt: skip

@@ -1,0 +1,1 @@
+"""What the exact ops share: reading entries, and summing them node by node."""

@@ -1,0 +1,1 @@
+"""The segmented scan of gradients over the sorted columns, from run to run."""

@@ -1,0 +1,54 @@
+import numpy as np
+
+from tritonboost_kernels.exact.entries.reference import (
+    each_column,
+    first_open_node,
+    read_rows,
+    running_sums,
+    runs_of,
+    scans_of,
+)
+from tritonboost_kernels.records import (
+    FINISHED,
+    TILE,
+    Gradients,
+    Layout,
+    Level,
+    Nodes,
+    Runs,
+    SortedColumns,
+)
+
+
+def scan_gradients(
+    layout: Layout,
+    columns: SortedColumns,
+    gradients: Gradients,
+    level: Level,
+    nodes: Nodes,
+    runs: Runs,
+    new_lengths: np.ndarray,
+) -> None:
+    """Fill `runs` for columns that are still grouped by the parents of the open nodes.
+
+    One look at each row tells both where regrouping will move its entry and what the entry adds to
+    the scan. The scan inside a run is left to `find_best_splits`, which never stores it. Left
+    children have odd numbers, so the root's entries all go right and stay where they are.
+    """
+    for feature, column in each_column(layout, columns):
+        node, amounts = read_rows(gradients, columns.row[column])
+        side = np.where(node < first_open_node(level, nodes), FINISHED, ~node & 1)
+        runs.sides[column] = side
+        moved = np.concatenate([np.flatnonzero(side == 0), np.flatnonzero(side == 1)])
+        own = runs_of(layout, feature)
+        n_tiles = (own.stop - own.start) // 2
+        size = np.bincount(side[moved] * n_tiles + moved // TILE, minlength=2 * n_tiles)
+        runs.size[own], runs.start[own] = size, np.cumsum(size) - size
+        new_lengths[feature] = len(moved)
+
+        for missing_left, order in scans_of(layout, feature):
+            n_passed = (np.cumsum(size[order]) - size[order])[order]
+            seen = node[moved[order]]
+            sums = running_sums(seen, amounts.take(moved[order], axis=1))
+            runs.carried_node[missing_left, own] = np.insert(seen, 0, -1)[n_passed]
+            runs.carried_sums[missing_left, own] = np.insert(sums, 0, 0, axis=1)[:, n_passed].T

@@ -1,0 +1,1 @@
+"""Pruning a grown tree by `gamma`, and the leaves that its rows end in."""

@@ -1,0 +1,1 @@
+"""Moving rows from the nodes just split to their children."""

@@ -1,0 +1,1 @@
+"""The stable regrouping of each sorted column by node."""

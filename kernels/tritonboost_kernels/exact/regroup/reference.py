@@ -1,0 +1,20 @@
+import numpy as np
+
+from tritonboost_kernels.exact.entries.reference import each_column
+from tritonboost_kernels.records import Layout, Runs, SortedColumns
+
+
+def regroup_columns(
+    layout: Layout, columns: SortedColumns, runs: Runs, regrouped: SortedColumns
+) -> None:
+    """Put each column's entries that go left before those that go right, and drop the finished.
+
+    Nothing else changes order, so each child's entries are together and sorted, as its parent's
+    were. This is one pass of a radix sort on the path from the root.
+    """
+    for _, column in each_column(layout, columns):
+        side = runs.sides[column]
+        moved = np.concatenate([np.flatnonzero(side == 0), np.flatnonzero(side == 1)])
+        target = slice(column.start, column.start + len(moved))
+        regrouped.row[target] = columns.row[column][moved]
+        regrouped.value[target] = columns.value[column][moved]

@@ -1,0 +1,1 @@
+"""From the winning entry of each open node to its split."""

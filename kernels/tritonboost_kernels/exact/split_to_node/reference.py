@@ -1,0 +1,61 @@
+import numpy as np
+
+from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
+from tritonboost_kernels.exact.entries.reference import LAST_RANK, read_rows, runs_of
+from tritonboost_kernels.records import TILE, Gradients, Layout, Level, Nodes, Runs, SortedColumns
+
+CLEARANCE = 1e-6  # XGBoost's, for a threshold beyond all of a node's values
+
+
+def read_splits(
+    layout: Layout,
+    columns: SortedColumns,
+    runs: Runs,
+    gradients: Gradients,
+    level: Level,
+    winners: np.ndarray,
+    nodes: Nodes,
+    thresholds: np.ndarray,
+    *,
+    max_open: int,
+) -> None:
+    """Give each open node with a winner its `best`, its `left_sums` and a place in `thresholds`."""
+    for node in level.node[0, : level.size[0]].tolist():
+        if not (winner := winners[node]):
+            continue
+        visit, step = divmod(LAST_RANK - int(winner & LAST_RANK), TILE)
+        feature = int(layout.feature[visit // 2])
+        own = runs_of(layout, feature)
+        n_tiles = (own.stop - own.start) // 2
+        missing_left, tile = divmod(visit - own.start, n_tiles)
+        run = own.start + (~node & 1) * n_tiles + (n_tiles - 1 - tile if missing_left else tile)
+        stride = 1 - 2 * missing_left
+        first = int(runs.start[run] + missing_left * (runs.size[run] - 1))
+        rows, values = (each[layout.start[feature] :] for each in (columns.row, columns.value))
+
+        owner, amounts = read_rows(gradients, rows[first + stride * np.arange(step + 1)])
+        passed = amounts[:, owner == node].sum(axis=1)
+        if runs.carried_node[missing_left, run] == node:
+            passed += runs.carried_sums[missing_left, run]
+        nodes.left_sums[0, node] = nodes.sums[0, node] - passed if missing_left else passed
+        gain = np.array(winner >> 32, np.int32).view(np.float32)
+        nodes.best[0, node] = encode_candidate(gain, encode_split(feature, missing_left, 0))
+
+        place = first + stride * step
+        has_next = 0 <= place + stride < columns.lengths[feature]
+        with np.errstate(over="ignore", invalid="ignore"):
+            if has_next and read_rows(gradients, rows[[place + stride]])[0] == node:
+                thresholds[node] = _between(*sorted(values[[place, place + stride]])) + 0
+            else:
+                thresholds[node] = _beyond(values[place], stride) + 0
+
+
+def _between(low: np.float32, high: np.float32) -> np.float32:
+    middle = (low + high) * np.float32(0.5)
+    return middle if low < middle <= high else high
+
+
+def _beyond(value: np.float32, stride: int) -> np.float32:
+    """Past `value` in the direction of the scan. Seen from an infinity, 0 is."""
+    threshold = value + stride * (np.abs(value) + np.float32(CLEARANCE))
+    return np.float32(0) if np.isnan(threshold) else threshold
