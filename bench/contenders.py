@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import log_loss, mean_pinball_loss, root_mean_squared_error
+from sklearn.metrics import log_loss, mean_pinball_loss, ndcg_score, root_mean_squared_error
 
-from tritonboost import TritonBoostClassifier, TritonBoostRegressor
+from tritonboost import TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 LEARNING_RATE = 0.1
@@ -17,17 +18,21 @@ LEARNING_RATE = 0.1
 class Problem:
     """Everything else is at the defaults that the libraries share: 256 bins, lambda 1."""
 
-    task: str  # "regression", "binary" or "multiclass"
+    task: str  # "regression", "binary", "multiclass" or "ranking"
     X: np.ndarray
     y: np.ndarray
     X_test: np.ndarray
     y_test: np.ndarray
     depth: int
     options: dict[str, Any] = field(default_factory=dict)  # by XGBoost's names
+    qid: np.ndarray | None = None
+    qid_test: np.ndarray | None = None
 
     def test_loss(self, predict: Predictor) -> float:
-        """RMSE, log loss or pinball loss."""
+        """RMSE, log loss, pinball loss or 1 - NDCG@10."""
         predictions = predict(self.X_test).astype(np.float64)
+        if self.qid_test is not None:
+            return 1 - _ndcg_at_10(self.y_test, predictions, self.qid_test)
         if level := self.options.get("quantile_alpha"):
             return float(mean_pinball_loss(self.y_test, predictions, alpha=level))
         if self.task == "regression":
@@ -37,16 +42,26 @@ class Problem:
         return float(log_loss(self.y_test, predictions))
 
 
-def fit_estimator(
-    problem: Problem, rounds: int, device: str
-) -> TritonBoostClassifier | TritonBoostRegressor:
-    kind = TritonBoostRegressor if problem.task == "regression" else TritonBoostClassifier
+def _ndcg_at_10(y: np.ndarray, scores: np.ndarray, qid: np.ndarray) -> float:
+    """scikit-learn's, which averages over ties, on the queries that have a relevant row."""
+    queries = np.split(np.stack([2**y - 1, scores]), np.flatnonzero(np.diff(qid)) + 1, axis=1)
+    return fmean(
+        ndcg_score([gains], [own], k=10) if len(gains) > 1 else 1
+        for gains, own in queries
+        if gains.any()
+    )
+
+
+def fit_estimator(problem: Problem, rounds: int, device: str) -> Any:
+    kinds = {"regression": TritonBoostRegressor, "ranking": TritonBoostRanker}
+    kind: Any = kinds.get(problem.task, TritonBoostClassifier)
     settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "max_depth": problem.depth}
     estimator = kind(
         n_estimators=rounds, device=device, verbose=False, **settings | problem.options
     )
     watched = [(problem.X_test, problem.y_test)] if estimator.early_stopping_rounds else None
-    estimator.fit(problem.X, problem.y, eval_set=watched)
+    queries = {} if problem.qid is None else {"qid": problem.qid}
+    estimator.fit(problem.X, problem.y, eval_set=watched, **queries)
     _require_all_rounds(estimator.model_.n_rounds, rounds)
     return estimator
 
@@ -57,25 +72,29 @@ def fit_tritonboost(problem: Problem, rounds: int, device: str) -> Predictor:
 
 
 def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
-    """On the CPU it gets one thread, as our NumPy backend has."""
+    """Its exact method gets every core. Else on the CPU it gets one, as our NumPy backend has."""
     import xgboost
 
     objectives: dict[str, dict[str, Any]] = {
         "regression": {"objective": "reg:squarederror"},
         "binary": {"objective": "binary:logistic"},
+        "ranking": {"objective": "rank:ndcg"},
         "multiclass": {"objective": "multi:softprob", "num_class": int(problem.y.max()) + 1},
     }
     settings = {"device": device, "max_depth": problem.depth, "eta": LEARNING_RATE}
     settings |= objectives[problem.task] | problem.options
     patience = settings.pop("early_stopping_rounds", None)
+    if settings.get("tree_method") == "exact":
+        matrix = xgboost.DMatrix(problem.X, problem.y)
+        return xgboost.train(settings | {"device": "cpu"}, matrix, rounds).inplace_predict
     if device == "cpu":
-        matrix = xgboost.QuantileDMatrix(problem.X, problem.y, nthread=1)
+        matrix = xgboost.QuantileDMatrix(problem.X, problem.y, qid=problem.qid, nthread=1)
         return xgboost.train(settings | {"nthread": 1}, matrix, rounds).inplace_predict
 
     import cupy
 
     # Given a table that is already uploaded, XGBoost bins it on the GPU: its fastest way.
-    matrix = xgboost.QuantileDMatrix(cupy.asarray(problem.X), problem.y)
+    matrix = xgboost.QuantileDMatrix(cupy.asarray(problem.X), problem.y, qid=problem.qid)
     watched = []
     if patience:
         X_test = cupy.asarray(problem.X_test)
@@ -91,16 +110,17 @@ def fit_catboost(problem: Problem, rounds: int, device: str) -> Predictor:
     """Its trees are symmetric, whatever the problem's options."""
     import catboost
 
-    loss = {"regression": "RMSE", "binary": "Logloss", "multiclass": "MultiClass"}[problem.task]
+    losses = {"regression": "RMSE", "binary": "Logloss", "multiclass": "MultiClass"}
+    loss = problem.options.get("objective") or losses[problem.task]
     model = catboost.CatBoost({
         "task_type": "GPU" if device == "cuda" else "CPU", "loss_function": loss,
         "iterations": rounds, "depth": problem.depth, "learning_rate": LEARNING_RATE,
         "border_count": 254, "l2_leaf_reg": 1, "bootstrap_type": "No", "boosting_type": "Plain",
-        "leaf_estimation_iterations": 1, "gpu_ram_part": 0.4, "metric_period": rounds, "verbose": 0,
-        "allow_writing_files": False,
+        "leaf_estimation_iterations": 1, "leaf_estimation_method": "Newton", "gpu_ram_part": 0.4,
+        "metric_period": rounds, "verbose": 0, "allow_writing_files": False,
     })  # fmt: skip
-    model.fit(problem.X, problem.y)
-    output = "RawFormulaVal" if problem.task == "regression" else "Probability"
+    model.fit(problem.X, problem.y, group_id=problem.qid)
+    output = "RawFormulaVal" if problem.task in ("regression", "ranking") else "Probability"
     return lambda X: model.predict(X, prediction_type=output)
 
 

@@ -31,6 +31,8 @@ CASES: dict[str, dict[str, tuple[str, dict[str, Any]]]] = {
     "catboost": {
         "symmetric, medium": ("medium", {"grow_policy": "symmetric"}),
         "symmetric, tall": ("tall", {"grow_policy": "symmetric"}),
+        "QueryRMSE": ("ranking", {"objective": "QueryRMSE"}),
+        "QuerySoftMax": ("ranking", {"objective": "QuerySoftMax"}),
     },
 }
 

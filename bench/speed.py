@@ -12,28 +12,28 @@ from bench.results import RESULTS, spread, write_results
 from bench.workloads import WORKLOADS, make
 
 SHORT_ROUNDS, LONG_ROUNDS = 10, 500
-NUMERIC_WORKLOADS = ["tall", "wide", "medium", "small", "multiclass"]
+NUMERIC_WORKLOADS = ["tall", "wide", "medium", "small", "multiclass", "ranking"]
 
 
 def load_problem(name: str, device: str = "cuda", scale: float = 1.0) -> Problem:
     arrays = {key: value.cpu().numpy() for key, value in make(name, device, scale).items()}
-    X, y, X_test, y_test = (arrays[key] for key in ("X", "y", "X_test", "y_test"))
-    return Problem(WORKLOADS[name].task, X, y, X_test, y_test, WORKLOADS[name].depth)
+    return Problem(WORKLOADS[name].task, depth=WORKLOADS[name].depth, options={}, **arrays)
 
 
 def measure(
     fit: Fit, problem: Problem, repeats: int, device: str = "cuda", rounds: int = LONG_ROUNDS
 ) -> dict[str, Any]:
     """A round's time is the slope between a short and a long fit, after one to warm up."""
-    fit(problem, SHORT_ROUNDS, device)
+    short = min(SHORT_ROUNDS, rounds // 5)
+    fit(problem, short, device)
     round_ms, fit_seconds = [], []
     for _ in range(repeats):
         start = time.perf_counter()
-        fit(problem, SHORT_ROUNDS, device)
+        fit(problem, short, device)
         middle = time.perf_counter()
         predict = fit(problem, rounds, device)
         fit_seconds.append(time.perf_counter() - middle)
-        round_ms.append(1000 * (fit_seconds[-1] - (middle - start)) / (rounds - SHORT_ROUNDS))
+        round_ms.append(1000 * (fit_seconds[-1] - (middle - start)) / (rounds - short))
     return {
         "round_ms": spread(round_ms),
         "fit_seconds": spread(fit_seconds),

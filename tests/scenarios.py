@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tables import histogram_room, make_estimator, make_table, make_weights, targets_for
+from tables import (
+    histogram_room,
+    make_estimator,
+    make_pairs,
+    make_qid,
+    make_table,
+    make_weights,
+    targets_for,
+)
 
 PENALTIES = dict(reg_alpha=0.3, gamma=0.2, min_child_weight=2, max_delta_step=0.7)
 SAMPLING = dict(subsample=0.7, colsample_bytree=0.9, colsample_bylevel=0.8)
@@ -20,6 +28,8 @@ class Scenario:
     room: tuple | None = None  # for `histogram_room`
     metrics: list = field(default_factory=list)
     resumed: bool = False
+    queries: dict | None = None  # for `make_qid`
+    paired: bool = False
 
     def fit(self, device="cpu", **changes):
         task = self.table.get("task", "regression")
@@ -32,11 +42,32 @@ class Scenario:
         if self.metrics:
             options["eval_set"] = [(np.roll(X[::2], 1, axis=1), y[::2])]
             options["sample_weight_eval_set"] = [weights[::2]] if self.weighted else None
+        if self.queries:
+            options |= self._ranking_options(y)
         parameters = {"n_estimators": 1, "eval_metric": self.metrics} | self.parameters | changes
         with histogram_room(*self.room) if self.room else nullcontext():
             if self.resumed:
                 options["init_model"] = make_estimator(task, **parameters).fit(X, y, weights)
             return make_estimator(task, device=device, **parameters).fit(X, y, weights, **options)
+
+    def _ranking_options(self, y):
+        qid = make_qid(len(y), **self.queries)
+        options = {"qid": qid, "base_margin": np.sin(np.arange(len(y)) // 2)}
+        if self.metrics:
+            options["eval_qid"] = [make_qid(len(y[::2]), **self.queries)]
+        if self.paired:
+            options["pairs"], options["pair_weight"] = make_pairs(qid, y)
+            options["eval_pairs"] = [make_pairs(options["eval_qid"][0], y[::2])[0]]
+        return options
+
+
+def ranking(objective, metrics, n_rows, sizes, weighted=False, paired=False, **parameters):
+    """The weighted ones also have their queries interleaved."""
+    return Scenario(
+        dict(task="ranking", n_rows=n_rows, n_features=2),
+        dict(objective=objective, max_depth=1) | parameters,
+        weighted, metrics=metrics, queries=dict(sizes=sizes, shuffled=weighted), paired=paired,
+    )  # fmt: skip
 
 
 def pointwise(objective, metrics, **parameters):
@@ -114,6 +145,12 @@ SMALL = {
         dict(objective=squared_error, precision="fast", max_depth=2),
         weighted=True,
     ),
+    "query_rmse": ranking("query_rmse", ["query_rmse"], 1700, [1537, 1, 129, 9], subsample=0.8),
+    "query_softmax": ranking("query_softmax", ["query_softmax"], 1800, [3, 40, 1600, 150], True),
+    "generated pairs": ranking("pair_logit", ["pair_logit", "mrr@3"], 60, [1, 7], subsample=0.8),
+    "given pairs": ranking("pair_logit", ["pair_logit", "map"], 100, [1, 60], True, paired=True),
+    "lambdamart": ranking("lambdamart", ["ndcg@4"], 75, [1, 4, 70], True),
+    "yetirank": ranking("yetirank", ["ndcg", "pfound"], 60, [1, 7, 30]),
     "exact": Scenario(
         dict(n_rows=2100, n_features=1, missing=0.01),
         dict(tree_method="exact", precision="fast", max_depth=2, gamma=100),
@@ -128,7 +165,27 @@ SMALL = {
         weighted=True,
     ),
 }  # fmt: skip
+_MIXED = [1, 20_000, 5, 70, 300, 1, 1025, 128, 1536, *range(1, 60)]
 LARGE = {
+    f"{objective}, {'weighted' if weighted else 'plain'}": ranking(
+        objective,
+        metrics,
+        60_000,
+        _MIXED,
+        weighted,
+        paired=objective == "pair_logit" and weighted,
+        max_depth=9 if weighted else 2,
+        subsample=0.9,
+    )
+    for objective, metrics in [
+        ("query_rmse", ["query_rmse", "map"]),
+        ("query_softmax", ["query_softmax", "mrr"]),
+        ("pair_logit", ["pair_logit"]),
+        ("lambdamart", ["ndcg@10"]),
+        ("yetirank", ["ndcg", "pfound"]),
+    ]
+    for weighted in (False, True)
+} | {
     "exact tall": Scenario(
         dict(task="binary", n_rows=600_001, n_features=3, missing=0.3),
         dict(tree_method="exact", max_depth=4, gamma=30, subsample=0.8),

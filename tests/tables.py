@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from tritonboost import TritonBoostClassifier, TritonBoostRegressor
+from tritonboost import TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
 
 HAS_GPU = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -30,6 +30,7 @@ def make_table(task="regression", n_rows=300, n_features=4, *, missing=0.0, leve
         "regression": signal.astype(np.float32),
         "binary": (signal > 0.2).astype(int),
         "multiclass": np.digitize(signal, [-0.4, 0.5]),
+        "ranking": np.digitize(signal, [0, 0.7, 1.4]),
     }[task]
     return X.astype(np.float32), y
 
@@ -38,8 +39,25 @@ def make_weights(n_rows, seed=0):
     return np.random.default_rng(seed).uniform(0.2, 3, n_rows).astype(np.float32)
 
 
+def make_qid(n_rows, sizes, *, shuffled=False):
+    """Queries of these sizes, over and over."""
+    qid = np.searchsorted(np.cumsum(np.resize(sizes, n_rows)), np.arange(n_rows), "right")
+    return np.random.default_rng(0).permutation(qid) if shuffled else qid
+
+
+def make_pairs(qid, y, seed=0):
+    """Some of the pairs that the labels imply, and their weights."""
+    rng = np.random.default_rng(seed)
+    order = np.lexsort((rng.random(len(y)), qid))
+    pairs = np.concatenate([np.c_[order[:-k], order[k:]] for k in (1, 2)])
+    pairs = np.concatenate([pairs, pairs[:, ::-1]])
+    pairs = pairs[(qid[pairs[:, 0]] == qid[pairs[:, 1]]) & (y[pairs[:, 0]] > y[pairs[:, 1]])]
+    return pairs, make_weights(len(pairs), seed)
+
+
 def make_estimator(task="regression", **parameters):
-    kind = TritonBoostRegressor if task == "regression" else TritonBoostClassifier
+    kinds = {"regression": TritonBoostRegressor, "ranking": TritonBoostRanker}
+    kind = kinds.get(task, TritonBoostClassifier)
     return kind(**{"n_estimators": 5, "max_depth": 3, "device": "cpu"} | parameters)
 
 
@@ -47,6 +65,8 @@ def targets_for(objective, y):
     """Regression targets moved into the objective's domain."""
     if objective in ("poisson", "tweedie"):
         return np.floor(np.exp(y / 2))
+    if objective == "yetirank":  # so that PFound can score them
+        return y / 3
     return {"gamma": np.exp(y / 2), "logloss": 1 / (1 + np.exp(-y))}.get(objective, y)
 
 

@@ -17,7 +17,9 @@ def test_the_report_is_what_its_results_give(tmp_path):
     }
 
 
-@pytest.mark.parametrize(("workload", "scale"), [("small", 0.1), ("tall", 0.0005)])
+@pytest.mark.parametrize(
+    ("workload", "scale"), [("small", 0.1), ("tall", 0.0005), ("ranking", 0.0003)]
+)
 def test_both_sides_are_given_the_same_problem(workload, scale):
     pytest.importorskip("xgboost")
     problem = load_problem(workload, "cpu", scale)

@@ -20,9 +20,13 @@ _GUARD = 64  # elements on either side of each array, which no kernel may touch
 
 
 def kernels_of(op):
+    """Those that its wrapper launches, itself or through a helper in its file."""
     wrapper = getattr(triton_ops, op)
-    names = [wrapper.__globals__.get(name) for name in wrapper.__code__.co_names]
-    return [each for each in names if isinstance(each, Autotuner)]
+    scope = wrapper.__globals__
+    named = [scope.get(name) for name in wrapper.__code__.co_names]
+    helpers = [each for each in named if getattr(each, "__globals__", None) is scope]
+    named += [scope.get(name) for helper in helpers for name in helper.__code__.co_names]
+    return [each for each in named if isinstance(each, Autotuner)]
 
 
 @contextmanager
@@ -62,7 +66,7 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
 
 def replacing_ops(**replacements):
     """A context in which the CPU backend calls these, so that they meet the states of real fits."""
-    ops = SimpleNamespace(**{op: getattr(numpy_ops, op) for op in OPS} | replacements)
+    ops = SimpleNamespace(**{op: getattr(NumPyBackend.ops, op) for op in OPS} | replacements)
     return mock.patch.object(NumPyBackend, "ops", ops)
 
 

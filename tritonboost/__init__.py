@@ -3,6 +3,14 @@
 from tritonboost import callback
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
 from tritonboost.model.model import Model, load
+from tritonboost.ranker import TritonBoostRanker
 
 __version__ = "0.1.0"
-__all__ = ["Model", "TritonBoostClassifier", "TritonBoostRegressor", "callback", "load"]
+__all__ = [
+    "Model",
+    "TritonBoostClassifier",
+    "TritonBoostRanker",
+    "TritonBoostRegressor",
+    "callback",
+    "load",
+]

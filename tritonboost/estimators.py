@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from tritonboost.backends.choice import choose_backend, prediction_device
 from tritonboost.callback import EarlyStopping
 from tritonboost.checks import Choice
-from tritonboost.data.dataset import Dataset, read_dataset
+from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.foreign import on_host
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
@@ -60,6 +60,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         quantile_alpha: float | Sequence[float] | None = None,
         huber_slope: float | None = None,
         tweedie_variance_power: float | None = None,
+        query_softmax_beta: float | None = None,
+        query_softmax_lambda: float | None = None,
         leaf_estimation_iterations: int | None = None,
         eval_metric: Any = None,
         early_stopping_rounds: int | None = None,
@@ -95,6 +97,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.quantile_alpha = quantile_alpha
         self.huber_slope = huber_slope
         self.tweedie_variance_power = tweedie_variance_power
+        self.query_softmax_beta = query_softmax_beta
+        self.query_softmax_lambda = query_softmax_lambda
         self.leaf_estimation_iterations = leaf_estimation_iterations
         self.eval_metric = eval_metric
         self.early_stopping_rounds = early_stopping_rounds
@@ -136,19 +140,36 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         `early_stopping_rounds` and `verbose` stand in for the parameters of those names, and
         `xgb_model` is XGBoost's name for `init_model`.
         """
+        watched = list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set)
+        return self._fit(
+            RawSet(X, y, sample_weight, base_margin), watched,
+            xgb_model if init_model is None else init_model, early_stopping_rounds, verbose,
+        )  # fmt: skip
+
+    def _fit(
+        self,
+        training: RawSet,
+        watched: list[RawSet],
+        init_model: Any,
+        early_stopping_rounds: int | None,
+        verbose: bool | int | None,
+    ) -> Self:
         classify = is_classifier(self)
-        earlier = read_init_model(xgb_model if init_model is None else init_model, classify)
+        earlier = read_init_model(init_model, classify)
         data = read_dataset(
-            X, y, sample_weight, base_margin, classify=classify,
-            columns=earlier.columns if earlier else None,
+            training, classify=classify, columns=earlier.columns if earlier else None,
             classes=earlier.classes if earlier else None,
         )  # fmt: skip
-        loss = CUSTOM if callable(self.objective) else find_loss(self.objective, data.classes).name
+        loss = CUSTOM if callable(self.objective) else find_loss(self.objective, data).name
         parameters = resolve_parameters(vars(self), loss)
         task = define_task(self.objective, parameters, data)
-        evaluation_sets = _read_evaluation_sets(
-            data, list_evaluation_sets(eval_set), sample_weight_eval_set, base_margin_eval_set
-        )
+        evaluation_sets = [
+            read_dataset(
+                each, classify=classify, name=f"validation_{index}", columns=data.table.columns,
+                classes=data.classes,
+            )
+            for index, each in enumerate(watched)
+        ]  # fmt: skip
         for each in evaluation_sets:
             task.check(each)
         callbacks = self._list_callbacks(early_stopping_rounds)
@@ -224,25 +245,6 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
         return tags
-
-
-def _read_evaluation_sets(
-    training: Dataset,
-    pairs: list[Any],
-    weights: Sequence[Any] | None,
-    margins: Sequence[Any] | None,
-) -> list[Dataset]:
-    for name, given in ("sample_weight_eval_set", weights), ("base_margin_eval_set", margins):
-        if given is not None and len(given) != len(pairs):
-            raise ValueError(f"{name} has {len(given)} entries, but eval_set has {len(pairs)}.")
-    return [
-        read_dataset(
-            X, y, None if weights is None else weights[index],
-            None if margins is None else margins[index], classify=training.classes is not None,
-            name=f"validation_{index}", columns=training.table.columns, classes=training.classes,
-        )
-        for index, (X, y) in enumerate(pairs)
-    ]  # fmt: skip
 
 
 class TritonBoostRegressor(RegressorMixin, _Estimator):

@@ -39,6 +39,8 @@ class Parameters:
     quantile_alpha: tuple[float, ...] = (0.5,)
     huber_slope: float = 1.0
     tweedie_variance_power: float = 1.5
+    query_softmax_beta: float = 1.0
+    query_softmax_lambda: float = 0.01
     leaf_estimation_iterations: int = 1
     precision: str = "auto"
     random_state: int = 0
@@ -68,6 +70,8 @@ _RANGES: dict[str, Integer | Number | Choice] = {
     "quantile_alpha": Number(0, 1, "[]"),
     "huber_slope": _POSITIVE,
     "tweedie_variance_power": Number(1, 2, "()"),
+    "query_softmax_beta": _POSITIVE,
+    "query_softmax_lambda": Number(),
     "leaf_estimation_iterations": Integer(1, 100),
     "precision": Choice(("auto", "fast", "high")),
     "random_state": Integer(0, 2**32 - 1),

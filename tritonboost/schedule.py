@@ -7,7 +7,7 @@ from itertools import groupby
 
 from tritonboost.backends.base import Backend
 
-Stage = Callable[[], None]
+Stage = Callable[[], object]
 
 
 @dataclass(frozen=True)

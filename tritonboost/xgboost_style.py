@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from functools import wraps
 from os import PathLike
 from typing import Any, TypeVar, cast
@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from tritonboost.callback import TrainingState
+from tritonboost.data.dataset import RawSet
 from tritonboost.model.model import Model, load
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -89,15 +90,24 @@ def _advice(name: str, known: Iterable[str]) -> str:
     return f"the nearest is {difflib.get_close_matches(name, known, 1, cutoff=0)[0]!r}"
 
 
-def list_evaluation_sets(eval_set: Any) -> list[Any]:
+def list_evaluation_sets(eval_set: Any, weights: Any, margins: Any) -> list[RawSet]:
     """A bare `(X, y)` is a list of one."""
-    if eval_set is None:
-        return []
     is_bare = isinstance(eval_set, tuple) and len(eval_set) == 2 and not _is_pair(eval_set[0])
-    pairs = [eval_set] if is_bare else eval_set
+    pairs = [eval_set] if is_bare else [] if eval_set is None else eval_set
     if not isinstance(pairs, list | tuple) or not all(map(_is_pair, pairs)):
         raise ValueError("eval_set must be a list of (X, y) pairs.")
-    return list(pairs)
+    others = by_set(len(pairs), sample_weight_eval_set=weights, base_margin_eval_set=margins)
+    return [RawSet(X, y, *own) for (X, y), own in zip(pairs, others, strict=True)]
+
+
+def by_set(n_sets: int, **lists: Any) -> list[tuple[Any, ...]]:
+    """From arguments with an entry for each evaluation set, the entries of each set."""
+    for name, given in lists.items():
+        if given is not None and (not isinstance(given, Sized) or len(given) != n_sets):
+            found = f"{len(given)} entries" if isinstance(given, Sized) else "no entries"
+            raise ValueError(f"{name} has {found}, but eval_set has {n_sets}.")
+    filled = ([None] * n_sets if given is None else given for given in lists.values())
+    return list(zip(*filled, strict=True))
 
 
 def _is_pair(value: Any) -> bool:

@@ -23,6 +23,21 @@ from tritonboost_kernels.open_children.reference import open_children
 from tritonboost_kernels.order_leaves.reference import order_leaves
 from tritonboost_kernels.partition.reference import partition_rows
 from tritonboost_kernels.plant_roots.reference import plant_roots
+from tritonboost_kernels.ranking.centre_tree.reference import centre_tree
+from tritonboost_kernels.ranking.generated_pairs.reference import (
+    derive_generated_pairs,
+    sum_generated_pair_loss,
+)
+from tritonboost_kernels.ranking.given_pairs.reference import (
+    derive_given_pairs,
+    sum_given_pair_loss,
+)
+from tritonboost_kernels.ranking.group_ids.reference import fill_group_ids
+from tritonboost_kernels.ranking.lambdamart.reference import derive_lambdamart
+from tritonboost_kernels.ranking.query_losses.reference import derive_query_loss, sum_query_loss
+from tritonboost_kernels.ranking.rank_metrics.reference import sum_rank_metric
+from tritonboost_kernels.ranking.sort_queries.reference import sort_queries
+from tritonboost_kernels.ranking.yetirank.reference import add_neighbour_pairs
 from tritonboost_kernels.record_trees.reference import record_trees
 from tritonboost_kernels.round_gradients.reference import round_gradients
 from tritonboost_kernels.scan.reference import scan_histograms

@@ -166,6 +166,7 @@ class Stream(NamedTuple):
 
     key: int
     round_number: Array  # int32 (outputs,), all equal: `record_trees` advances each output's own
+    units: Array | None = None  # int32 (rows,): in sampling, rows of one unit share their draw
 
 
 class GrownTrees(NamedTuple):

@@ -23,6 +23,18 @@ from tritonboost_kernels.open_children.kernel import open_children
 from tritonboost_kernels.order_leaves.kernel import order_leaves
 from tritonboost_kernels.partition.kernel import partition_rows
 from tritonboost_kernels.plant_roots.kernel import plant_roots
+from tritonboost_kernels.ranking.centre_tree.kernel import centre_tree
+from tritonboost_kernels.ranking.generated_pairs.kernel import (
+    derive_generated_pairs,
+    sum_generated_pair_loss,
+)
+from tritonboost_kernels.ranking.given_pairs.kernel import derive_given_pairs, sum_given_pair_loss
+from tritonboost_kernels.ranking.group_ids.kernel import fill_group_ids
+from tritonboost_kernels.ranking.lambdamart.kernel import derive_lambdamart
+from tritonboost_kernels.ranking.query_losses.kernel import derive_query_loss, sum_query_loss
+from tritonboost_kernels.ranking.rank_metrics.kernel import sum_rank_metric
+from tritonboost_kernels.ranking.sort_queries.kernel import sort_queries
+from tritonboost_kernels.ranking.yetirank.kernel import add_neighbour_pairs
 from tritonboost_kernels.record_trees.kernel import record_trees
 from tritonboost_kernels.round_gradients.kernel import round_gradients
 from tritonboost_kernels.scan.kernel import scan_histograms

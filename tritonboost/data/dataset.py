@@ -6,10 +6,22 @@ from typing import Any
 import numpy as np
 
 from tritonboost.data.labels import encode_labels, find_classes, refuse_other_labels
+from tritonboost.data.queries import Grouping, QueryReader, RawQueries
 from tritonboost.data.table import Columns, Table, read_training_table
-from tritonboost.data.vectors import read_numbers, read_vector, read_weights
+from tritonboost.data.vectors import read_numbers, read_vector, read_weights, refuse_rows
 
 TRAINING_SET = "the training set"
+
+
+@dataclass(frozen=True)
+class RawSet:
+    """The user's arguments for one set, unchecked."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    base_margin: Any = None
+    queries: RawQueries | None = None
 
 
 @dataclass(frozen=True)
@@ -17,20 +29,24 @@ class Dataset:
     name: str
     table: Table
     targets: np.ndarray  # float32 (targets, rows); for a classifier, one row of places in `classes`
-    weights: np.ndarray | None  # float32, positive
+    weights: np.ndarray | None  # float32, positive; in ranking, times the query's weight
     base_margin: np.ndarray | None  # float32 (outputs, rows)
     classes: np.ndarray | None
+    grouping: Grouping | None = None
 
     @property
     def n_rows(self) -> int:
         return self.targets.shape[1]
 
+    @property
+    def ranked(self) -> Grouping:
+        """The grouping of a set that is known to have one."""
+        assert self.grouping is not None
+        return self.grouping
+
 
 def read_dataset(
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    base_margin: Any = None,
+    raw: RawSet,
     *,
     classify: bool,
     name: str = TRAINING_SET,
@@ -41,16 +57,23 @@ def read_dataset(
 
     Rows of weight zero are dropped here, so that they leave no trace in the model.
     """
-    if y is None:
+    has_pairs = raw.queries is not None and raw.queries.pairs is not None
+    if raw.y is None and not has_pairs:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    table = read_training_table(X, columns, warn_of_constants=name == TRAINING_SET)
+    table = read_training_table(raw.X, columns, warn_of_constants=name == TRAINING_SET)
     shape = table.values.shape
+    y = np.zeros(shape[0]) if raw.y is None else raw.y
     targets = (read_vector if classify else read_numbers)(y, f"y of {name}", shape)
-    weights = margins = None
-    if sample_weight is not None:
-        weights = read_weights(sample_weight, f"sample_weight of {name}", shape)
-    if base_margin is not None:
-        margins = read_numbers(base_margin, f"base_margin of {name}", shape)
+    weights = margins = rows = None
+    if raw.sample_weight is not None:
+        weights = read_weights(raw.sample_weight, f"sample_weight of {name}", shape)
+    if raw.base_margin is not None:
+        margins = read_numbers(raw.base_margin, f"base_margin of {name}", shape)
+    queries = None if raw.queries is None else QueryReader(raw.queries, name, shape)
+    if queries is not None:
+        if len(targets) > 1:
+            raise ValueError(f"y of {name} must have one column to rank by, not {len(targets)}.")
+        weights = _multiply_weights(weights, queries.row_weights, name)
 
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
@@ -63,4 +86,18 @@ def read_dataset(
         else:
             refuse_other_labels(targets, classes, f"y of {name}")
         targets = encode_labels(targets, classes)[None]
-    return Dataset(name, table, targets, weights, margins, classes)
+    grouping = None if queries is None else queries.group(rows)
+    return Dataset(name, table, targets, weights, margins, classes, grouping)
+
+
+def _multiply_weights(
+    of_rows: np.ndarray | None, of_queries: np.ndarray | None, name: str
+) -> np.ndarray | None:
+    if of_rows is None or of_queries is None:
+        return of_queries if of_rows is None else of_rows
+    with np.errstate(over="ignore"):
+        weights = of_rows * of_queries
+    refuse_rows(np.isinf(weights), f"sample_weight times group_weight of {name} overflows float32")
+    if not weights.any():
+        raise ValueError(f"Every row of {name} has a sample_weight or a group_weight of zero.")
+    return weights

@@ -10,7 +10,7 @@ from tritonboost.grower.plan import Plan
 from tritonboost.grower.workspace import allocate_trees
 from tritonboost.objectives.derivatives import Derivatives
 from tritonboost.parameters import Parameters
-from tritonboost_kernels.common.hashing.reference import EVERY_ROW, Purpose, stream_key
+from tritonboost_kernels.common.hashing.reference import EVERY_ROW, Purpose
 from tritonboost_kernels.records import NodeLimits, Rules, Stream
 
 _LEAST_GAIN = 1e-6  # XGBoost's; `plant_roots` lowers it for tiny gradients
@@ -24,7 +24,7 @@ class Context:
         plan: Plan,
         parameters: Parameters,
         constraints: tuple[np.ndarray, np.ndarray | None],
-        first_round: int,
+        streams: dict[Purpose, Stream],
         backend: Backend,
     ) -> None:
         self.rows, self.derivatives, self.plan = rows, derivatives, plan
@@ -35,7 +35,7 @@ class Context:
         self.limits = NodeLimits(
             backend.zeros(shape, np.int32), backend.zeros((*shape, 2), np.float64)
         )
-        self.round_number = backend.upload(np.full(n_outputs, first_round, np.int32))
+        self.streams, self.round_number = streams, streams[Purpose.ROWS].round_number
         self.row_share = math.ceil(parameters.subsample * EVERY_ROW)
 
         monotone, groups = constraints
@@ -52,7 +52,3 @@ class Context:
             least_gain=_LEAST_GAIN,
         )
         self.settings = Rules(*(backend.upload(np.full(n_outputs, value)) for value in settings))
-        self.streams = {
-            purpose: Stream(stream_key(parameters.random_state, purpose), self.round_number)
-            for purpose in Purpose
-        }

@@ -43,9 +43,7 @@ def quantile_stages(
 def newton_stages(context: Context, n_steps: int) -> Iterator[Stage]:
     """Further steps, each from the derivatives at the margins plus the whole weights so far."""
     backend, rows, grown = context.backend, context.rows, context.grown
-    ops, derivatives, shape = backend.ops, context.derivatives, tuple(grown.left.shape)
-    n_copies = min(max(_MANY_NODES // (shape[0] * shape[1]), 1), 32)
-    sums = backend.zeros((n_copies, *shape, 2), np.int64)
+    ops, derivatives, sums = backend.ops, context.derivatives, _allocate_sums(context)
     leaves = backend.zeros(rows.margins.shape, np.int32)
     trial = backend.zeros(rows.margins.shape, np.float32)
     bits = magnitude_bits(context.plan.n_rows, high_precision=True)
@@ -66,6 +64,30 @@ def newton_stages(context: Context, n_steps: int) -> Iterator[Stage]:
         yield try_weights
         yield from derivatives.stages(trial)
         yield step
+
+
+def centring_stages(context: Context, weights: np.ndarray | None) -> Iterator[Stage]:
+    """Pairwise losses do not see a shift of all scores, so nothing else would stop their drift."""
+    backend, n_rows, sums = context.backend, context.plan.n_rows, _allocate_sums(context)
+    leaves = backend.zeros((1, n_rows), np.int32)
+    masses = np.zeros((1, 2, n_rows), np.float32)
+    masses[0, 0] = 1 if weights is None else weights
+    maxima = backend.all_reduce(backend.upload(masses.max(axis=2).view(np.int32)), "max")
+    masses, bits = backend.upload(masses), magnitude_bits(n_rows, high_precision=True)
+
+    def centre() -> None:
+        _locate_rows(context, leaves)
+        backend.ops.sum_by_leaf(masses, maxima, bits, leaves, sums)
+        backend.all_reduce(sums)
+        backend.ops.centre_tree(sums, context.grown)
+
+    yield centre
+
+
+def _allocate_sums(context: Context) -> Array:
+    n_outputs, capacity = context.grown.left.shape
+    n_copies = min(max(_MANY_NODES // (n_outputs * capacity), 1), 32)
+    return context.backend.zeros((n_copies, n_outputs, capacity, 2), np.int64)
 
 
 def _locate_rows(context: Context, leaves: Array) -> None:

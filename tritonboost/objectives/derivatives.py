@@ -8,39 +8,61 @@ from typing import Any
 import numpy as np
 
 from tritonboost.backends.base import Backend
+from tritonboost.data.dataset import Dataset
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.rows import Rows
+from tritonboost.objectives.ranking_losses import PairwiseLoss, QueryRMSE
 from tritonboost.objectives.task import Task
 from tritonboost.schedule import OnHost, Stage
-from tritonboost_kernels.records import Array
+from tritonboost_kernels.records import Array, Stream
 
 
 class Derivatives:
-    def __init__(self, task: Task, rows: Rows, backend: Backend) -> None:
+    def __init__(
+        self, task: Task, data: Dataset, rows: Rows, stream: Stream, backend: Backend
+    ) -> None:
+        """`stream` is for the losses that draw their pairs."""
         self._task, self._rows, self._backend = task, rows, backend
         n_outputs, n_rows = rows.margins.shape
         self.values = backend.zeros((n_outputs, 2, n_rows), np.float32)
         self.maxima = backend.zeros((n_outputs, 2), np.int32)
         self._settings = backend.upload(task.settings())
-        self._weights, self._handed_over = rows.weights, {}
+        self._weights, self._handed_over, loss = rows.weights, {}, task.objective
+        if task.function is not None or isinstance(loss, PairwiseLoss):
+            self._given = backend.zeros((2, n_outputs, n_rows), np.float32)
         if task.function is not None:
             if rows.weights is not None and "sample_weight" in signature(task.function).parameters:
                 self._weights, self._handed_over = None, {"sample_weight": rows.weights}
-            self._given = backend.zeros((2, n_outputs, n_rows), np.float32)
+        elif isinstance(loss, PairwiseLoss):
+            self._derive_pairs = loss.prepare(
+                data, rows, data.ranked.place(backend), stream, backend
+            )
+            if data.weights is not None:
+                self._weights = backend.upload(data.weights / np.float32(loss.mean_weight(data)))
+        elif isinstance(loss, QueryRMSE):
+            self._query_loss = loss.describe(data, backend), data.ranked.place(backend)
 
     def stages(self, margins: Array) -> Iterator[Stage]:
         """Bring `values` and `maxima` up to date with `margins`."""
-        if self._task.function is None:
-            yield partial(self._compute, self._task.name, margins, self._rows.targets)
-        else:
-            yield OnHost(partial(self._ask_user, self._task.function, margins))
+        task, ops = self._task, self._backend.ops
+        if task.function is not None:
+            yield OnHost(partial(self._ask_user, task.function, margins))
             yield partial(self._compute, "given", *self._given)
+        elif isinstance(task.objective, PairwiseLoss):
+            yield partial(self._derive_pairs, margins, self._given)
+            yield partial(self._compute, "given", *self._given)
+        elif isinstance(task.objective, QueryRMSE):
+            yield partial(
+                ops.derive_query_loss, *self._query_loss, margins, self.values, self.maxima
+            )
+        else:
+            yield partial(self._compute, task.name, margins, self._rows.targets)
+        yield partial(self._backend.all_reduce, self.maxima, "max")
 
     def _compute(self, loss: str, margins: Array, targets: Array) -> None:
         self._backend.ops.compute_gradients(
             loss, self._settings, margins, targets, self._weights, self.values, self.maxima
         )
-        self._backend.all_reduce(self.maxima, "max")
 
     def _ask_user(self, function: Any, margins: Array) -> None:
         y, raw = _for_user(self._rows.targets), _for_user(margins)

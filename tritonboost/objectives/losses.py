@@ -15,6 +15,7 @@ _LEAST_MEAN = 1e-30
 DOMAINS = {
     "of any size": lambda low, high: True,
     "from 0 to 1": lambda low, high: low >= 0 and high <= 1,
+    "from 0 to 31": lambda low, high: low >= 0 and high <= 31,
     "of 0 or more": lambda low, high: low >= 0,
     "above 0": lambda low, high: low > 0,
 }
@@ -36,6 +37,7 @@ class Objective:
     metric = "rmse"
     domain = "of any size"
     refits_quantile = False  # if so, the setting is the quantile's level
+    centres_trees = False
 
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters

@@ -1,7 +1,6 @@
-"""The metrics by name. Each leaves exact sums on the device, which the host turns into a score."""
+"""The metrics by name, and those that take each row by itself."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +13,8 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.averages import class_shares, integer_weights, weighted_mean
 from tritonboost.objectives.losses import check_domain
+from tritonboost.objectives.metric import Metric
+from tritonboost.objectives.ranking_metrics import RANKING_METRICS, make_ranking_metric
 from tritonboost.objectives.task import Task
 from tritonboost_kernels.common.exact_sum.reference import read_sum
 from tritonboost_kernels.records import Array
@@ -41,27 +42,14 @@ _METRICS = {
 _AFTER_THE_SIGN = {"error": Number(0, 1, "[]"), "tweedie-nloglik": Number(1, 2, "()")}
 
 
-class Metric(ABC):
-    """One metric on one evaluation set."""
-
-    name: str
-    n_sums: int
-    maximize = False
-
-    @abstractmethod
-    def add_to(self, rows: Rows, sums: Array) -> None:
-        """Launch the work that fills `sums`, int64 (n_sums, 256) and zero."""
-
-    @abstractmethod
-    def score(self, rows: Rows, sums: np.ndarray) -> float: ...
-
-
 def check_metric_names(given: Any) -> list[Any]:
     """`eval_metric` as a list. A misspelt name is refused even if no set is evaluated."""
     metrics = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
     for metric in metrics:
         if not callable(metric):
-            Choice(_METRICS).check("eval_metric", str(metric).partition("@")[0])
+            Choice([*_METRICS, *RANKING_METRICS]).check(
+                "eval_metric", str(metric).partition("@")[0]
+            )
     return metrics
 
 
@@ -71,6 +59,8 @@ def make_metric(
     if callable(metric):
         return UserMetric(metric, task, data, backend)
     kind, has_setting, text = str(metric).partition("@")
+    if kind in RANKING_METRICS:
+        return make_ranking_metric(str(metric), task.objective.parameters, data, backend)
     links, domain = _METRICS[kind]
     link = task.objective.link
     if link not in links:

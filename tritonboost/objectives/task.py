@@ -9,7 +9,7 @@ import numpy as np
 from tritonboost.backends.base import Backend
 from tritonboost.checks import Choice, Number
 from tritonboost.data.dataset import Dataset
-from tritonboost.objectives import losses
+from tritonboost.objectives import losses, ranking_losses
 from tritonboost.objectives.losses import Objective
 from tritonboost.parameters import Parameters
 
@@ -29,6 +29,13 @@ _REGRESSION: dict[type[Objective], list[str]] = {
 _CLASSIFICATION: dict[type[Objective], list[str]] = {
     losses.LogLoss: ["binary:logistic", "Logloss", "CrossEntropy"],
     losses.Softmax: ["multi:softprob", "multi:softmax", "MultiClass"],
+}
+_RANKING: dict[type[Objective], list[str]] = {
+    ranking_losses.QueryRMSE: ["QueryRMSE"],
+    ranking_losses.QuerySoftMax: ["QuerySoftMax"],
+    ranking_losses.PairLogit: ["rank:pairwise", "PairLogit"],
+    ranking_losses.LambdaMART: ["rank:ndcg", "LambdaMart"],
+    ranking_losses.YetiRank: ["YetiRank"],
 }
 _VALUES = {"sigmoid": Number(0, 1, "()"), "exponent": Number(ends="()")}
 
@@ -86,14 +93,23 @@ class Task:
         return np.full(self.n_outputs, margins, np.float32)
 
 
-def find_loss(objective: Any, classes: np.ndarray | None) -> type[Objective]:
-    """`classes` is None for regression."""
+def find_loss(objective: Any, data: Dataset) -> type[Objective]:
+    classes = data.classes
+    has_pairs = data.grouping is not None and data.grouping.queries.groups.pairs is not None
+    if has_pairs and objective not in (None, "pair_logit", *_RANKING[ranking_losses.PairLogit]):
+        raise ValueError(f"Given pairs need objective='pair_logit', not {objective!r}.")
     if objective is None or callable(objective):
+        if data.grouping is not None:
+            return ranking_losses.PairLogit if has_pairs else ranking_losses.LambdaMART
         if classes is None:
             return Objective
         return losses.LogLoss if len(classes) == 2 else losses.Softmax
     spellings = _REGRESSION if classes is None else _CLASSIFICATION
-    known = {name: loss for loss, others in spellings.items() for name in (loss.name, *others)}
+    if data.grouping is not None:
+        spellings = _RANKING | spellings
+    elif str(objective) in _by_name(_RANKING):
+        raise ValueError(f"objective {objective!r} needs queries. Use TritonBoostRanker.")
+    known = _by_name(spellings)
     loss = known[Choice(known).check("objective", objective)]
     if loss is losses.LogLoss and classes is not None and len(classes) > 2:
         if objective == "binary:logistic":  # XGBoost's default, which it replaces likewise
@@ -102,8 +118,12 @@ def find_loss(objective: Any, classes: np.ndarray | None) -> type[Objective]:
     return loss
 
 
+def _by_name(spellings: dict[type[Objective], list[str]]) -> dict[str, type[Objective]]:
+    return {name: loss for loss, others in spellings.items() for name in (loss.name, *others)}
+
+
 def define_task(objective: Any, parameters: Parameters, data: Dataset) -> Task:
-    loss = find_loss(objective, data.classes)(parameters)
+    loss = find_loss(objective, data)(parameters)
     task = Task(loss, objective if callable(objective) else None, loss.n_outputs(data))
     task.check(data)
     return task

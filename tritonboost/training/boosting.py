@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.grower.context import Context
 from tritonboost.grower.plan import plan_growth
-from tritonboost.grower.refit import newton_stages, quantile_stages
+from tritonboost.grower.refit import centring_stages, newton_stages, quantile_stages
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.objectives.derivatives import Derivatives
 from tritonboost.objectives.task import Task
@@ -21,6 +23,8 @@ from tritonboost.training.history import History
 from tritonboost.training.margins import place_rows
 from tritonboost.training.methods import ExactMethod, HistogramMethod, Method
 from tritonboost.training.precision import needs_high_precision
+from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
+from tritonboost_kernels.records import Stream
 
 
 @dataclass(frozen=True)
@@ -68,10 +72,9 @@ class Booster:
         }
         self.evaluation = Evaluation(sets, parameters.learning_rate, backend)
         self.history = History(job.start, plan.capacity, method.cuts, parameters, backend)
-        derivatives = Derivatives(task, rows, backend)
-        self._context = Context(
-            rows, derivatives, plan, parameters, constraints, job.start.n_rounds, backend
-        )
+        streams = _open_streams(job, backend)
+        derivatives = Derivatives(task, data, rows, streams[Purpose.PAIRS], backend)
+        self._context = Context(rows, derivatives, plan, parameters, constraints, streams, backend)
         self._round = assemble(self._stages(job, method), backend)
 
     def _stages(self, job: Job, method: Method) -> Iterator[Stage]:
@@ -85,6 +88,8 @@ class Booster:
             yield from quantile_stages(context, task.settings(), job.data.weights)
         elif parameters.leaf_estimation_iterations > 1:
             yield from newton_stages(context, parameters.leaf_estimation_iterations - 1)
+        if task.objective.centres_trees:
+            yield from centring_stages(context, job.data.weights)
 
         yield partial(ops.walk_trees, rows.table, grown, parameters.learning_rate, rows.margins)
         if job.evaluation_sets:
@@ -99,3 +104,14 @@ class Booster:
             self.evaluation.end_round()
         self.evaluation.fetch()
         to_host(self._context.round_number)
+
+
+def _open_streams(job: Job, backend: Backend) -> dict[Purpose, Stream]:
+    round_number = backend.upload(np.full(job.task.n_outputs, job.start.n_rounds, np.int32))
+    seed, grouping = job.parameters.random_state, job.data.grouping
+    streams = {purpose: Stream(stream_key(seed, purpose), round_number) for purpose in Purpose}
+    if grouping is not None and job.parameters.subsample < 1:  # whole queries stay or go
+        queries, units = grouping.place(backend), backend.zeros(job.data.n_rows, np.int32)
+        backend.ops.fill_group_ids(queries.groups, queries.rows, units)
+        streams[Purpose.ROWS] = streams[Purpose.ROWS]._replace(units=units)
+    return streams

@@ -8,7 +8,8 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
-from tritonboost.objectives.metrics import Metric, UserMetric, check_metric_names, make_metric
+from tritonboost.objectives.metric import Metric
+from tritonboost.objectives.metrics import UserMetric, check_metric_names, make_metric
 from tritonboost.objectives.task import Task
 from tritonboost_kernels.records import N_BUCKETS, GrownTrees
 

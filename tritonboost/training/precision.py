@@ -20,6 +20,10 @@ def needs_high_precision(parameters: Parameters, data: Dataset, task: Task) -> b
     rows = sample_rows(data.n_rows, parameters.random_state)
     if data.weights is not None and _ranges_widely(data.weights, rows):
         return True
+    if task.name in ("pair_logit", "query_softmax"):  # their gradients grow with the query
+        queries = data.ranked.queries
+        if _ranges_widely(queries.groups.sizes[queries.ids], rows):
+            return True
     with np.errstate(over="ignore"):
         sizes = (task.objective.gradient_sizes(y, y[rows]) for y in data.targets)
         weighted = (each if data.weights is None else each * data.weights for each in sizes)

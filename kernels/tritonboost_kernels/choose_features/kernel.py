@@ -77,7 +77,7 @@ def choose_features(
         return max_open, triton.cdiv(n_features, tile["BLOCK_FEATURES"]), n_trees
 
     _choose_features_kernel[grid](
-        level, nodes, *stream, first_output, *counts, groups, allowed,
+        level, nodes, stream.key, stream.round_number, first_output, *counts, groups, allowed,
         0 if groups is None else len(groups), n_features, nodes.left.shape[1], list_length,
         size_class(n_trees * max_open * n_features),
     )  # fmt: skip

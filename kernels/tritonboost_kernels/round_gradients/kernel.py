@@ -23,7 +23,7 @@ def _round(value, maximum_ptr, scale_ptr, noise, bits):
 )
 def _round_gradients_kernel(
     derivatives_ptr, maxima_ptr, entries_ptr, wide_ptr, scales_ptr, totals_ptr, n_sampled_ptr,
-    rounding_key, round_ptr, sampling_key, share, first_output, bits, n_rows, size_class,
+    rounding_key, sampling_key, round_ptr, units_ptr, share, first_output, bits, n_rows, size_class,
     BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and tree."""
@@ -31,7 +31,7 @@ def _round_gradients_kernel(
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     sampled = row < n_rows
     if share is not None:
-        sampled &= is_sampled(sampling_key, round_ptr, share, row)
+        sampled &= is_sampled(sampling_key, round_ptr, units_ptr, share, row, sampled)
     if share is None or BY_ROW:
         place, kept = row, row < n_rows
         tl.store(n_sampled_ptr + tree, n_rows, tl.program_id(0) == 0)
@@ -80,6 +80,6 @@ def round_gradients(
     if share is not None:
         gradients.n_sampled.zero_()
     _round_gradients_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_trees)](
-        derivatives, maxima, *gradients, *rounding, sampling.key, share, first_output, bits, n_rows,
+        derivatives, maxima, *gradients, rounding.key, *sampling, share, first_output, bits, n_rows,
         size_class(n_trees * n_rows), by_row,
     )  # fmt: skip

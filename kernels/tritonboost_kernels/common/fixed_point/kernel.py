@@ -7,7 +7,7 @@ from tritonboost_kernels.common.elementary.kernel import power_of_two
 @triton.jit
 def scale_for(maximum, bits):
     exponent = maximum >> 23
-    return tl.where(exponent == 255, float("nan"), power_of_two(bits + 126 - exponent))
+    return tl.where(exponent == 255, float("nan"), power_of_two(126 - exponent + bits))
 
 
 @triton.jit

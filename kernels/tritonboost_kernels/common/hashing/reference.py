@@ -19,6 +19,7 @@ class Purpose(IntEnum):
     ROUNDING = 1
     ROWS = 2
     FEATURES = 3
+    PAIRS = 4
 
 
 def random_bits(key: npt.ArrayLike, index: npt.ArrayLike) -> np.ndarray:
@@ -43,7 +44,8 @@ def round_key(stream: Stream) -> np.ndarray:
 
 def is_sampled(stream: Stream, share: int, rows: np.ndarray) -> np.ndarray:
     """Whether this round trains on each row, with a probability of `share / EVERY_ROW`."""
-    return random_bits(round_key(stream), rows) >> 2 < share
+    units = rows if stream.units is None else stream.units[rows]
+    return random_bits(round_key(stream), units) >> 2 < share
 
 
 def shuffle(key: np.ndarray, place: np.ndarray, length: int) -> np.ndarray:

@@ -1,0 +1,58 @@
+"""Time the exact method on the GPU beside XGBoost's on all CPU cores, and beside our histograms."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from bench.contenders import Problem, fit_xgboost
+from bench.results import RESULTS, write_results
+from bench.speed import load_problem, measure, measure_ours
+
+PEER_ROUNDS = {"medium": 10, "small": 100}
+ROUNDS = 200
+
+
+def regimes(n_rows: int = 500_000) -> Problem:
+    """A level that jumps 2,000 times along one column, as a price does in time."""
+    rng = np.random.default_rng(0)
+    X = rng.random((n_rows + n_rows // 10, 5), np.float32)
+    levels = rng.normal(size=2001)[np.searchsorted(np.sort(rng.random(2000)), X[:, 0])]
+    y = (levels + X[:, 1] + 0.5 * rng.normal(size=len(X))).astype(np.float32)
+    return Problem("regression", X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:], depth=8)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
+    parser.add_argument("--output", type=Path, default=RESULTS / "exact.json")
+    options = parser.parse_args()
+    if not torch.cuda.is_available():
+        parser.error("this benchmark needs a GPU, and torch finds none")
+
+    beside_peer, beside_histograms, repeats = {}, {}, options.repeats
+    for name in *PEER_ROUNDS, "regimes":
+        problem = load_problem(name) if name in PEER_ROUNDS else regimes()
+        exact = replace(problem, options={"tree_method": "exact"})
+        beside_histograms[name] = {
+            "ours": measure_ours(exact, repeats, ROUNDS),
+            "peer": measure_ours(problem, repeats, ROUNDS),
+        }
+        if rounds := PEER_ROUNDS.get(name):
+            beside_peer[name] = {
+                "rounds": rounds,
+                "n_values": problem.X.size,
+                "ours": measure_ours(exact, repeats, rounds),
+                "peer": measure(fit_xgboost, exact, repeats, rounds=rounds),
+            }
+        print(name, beside_histograms[name], beside_peer.get(name), flush=True)
+        write_results(
+            options.output, repeats=repeats, rounds=ROUNDS, beside_peer=beside_peer,
+            beside_histograms=beside_histograms,
+        )  # fmt: skip
+
+
+if __name__ == "__main__":
+    main()

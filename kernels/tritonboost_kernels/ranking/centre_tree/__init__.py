@@ -1,0 +1,1 @@
+"""Shift a tree so that its mean over the rows is zero."""

@@ -1,0 +1,110 @@
+import torch
+import triton
+import triton.language as tl
+
+from tritonboost_kernels.common.constants import N_BUCKETS
+from tritonboost_kernels.common.exact_sum.kernel import add_terms
+from tritonboost_kernels.common.hashing.kernel import random_bits
+from tritonboost_kernels.ranking.generated_pairs.reference import MOST_PARTNERS
+from tritonboost_kernels.ranking.group_ids.kernel import row_at
+from tritonboost_kernels.ranking.groups import Queries
+from tritonboost_kernels.ranking.pairs.kernel import pair_derivatives, pair_loss, sign_of
+from tritonboost_kernels.records import Stream
+from tritonboost_kernels.tuning import config, size_class, tuned
+
+_MOST_PARTNERS = tl.constexpr(MOST_PARTNERS)
+_CONFIGS = [config(4, BLOCK_ROWS=128), config(1, BLOCK_ROWS=32)]
+
+
+@triton.jit
+def _sum_over_partners(
+    offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
+    n_rows, LOSS: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    """Each element meets its own partners in turn, so no sum crosses threads."""
+    position = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
+    inside = position < n_rows
+    row, group = row_at(rows_ptr, position, inside), tl.load(ids_ptr + position, inside, 0)
+    margin, target = (
+        tl.load(margins_ptr + row, inside, 0.0),
+        tl.load(targets_ptr + row, inside, 0.0),
+    )
+    first, size = tl.load(offsets_ptr + group) - bias, tl.load(sizes_ptr + group)
+    stride, stop = tl.cdiv(size, _MOST_PARTNERS), tl.where(inside, first + size, 0)
+    noise = random_bits(random_bits(key, tl.load(round_ptr)), bias + position)
+    partner = first + (noise % stride.to(tl.uint32)).to(tl.int32)
+
+    first_sum = tl.zeros([BLOCK_ROWS], tl.float64 if LOSS else tl.float32)
+    second_sum = tl.zeros_like(first_sum)
+    for _ in range(tl.max(tl.cdiv(stop - first, stride))):
+        other = row_at(rows_ptr, partner, partner < stop)
+        lead = margin - tl.load(margins_ptr + other, partner < stop, 0.0)
+        sign = sign_of(target - tl.load(targets_ptr + other, partner < stop, 0.0))
+        if LOSS:
+            first_term, second_term = pair_loss(lead) * stride, stride.to(tl.float64)
+            counts = (partner < stop) & (sign > 0)
+        else:
+            first_term, second_term = pair_derivatives(lead, sign, stride.to(tl.float32))
+            counts = (partner < stop) & (sign != 0)
+        first_sum += tl.where(counts, first_term, 0.0)
+        second_sum += tl.where(counts, second_term, 0.0)
+        partner += stride
+    return row, group, inside, first_sum, second_sum
+
+
+@tuned(_CONFIGS)
+def _generated_pairs_kernel(
+    offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
+    unweighted_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    """One program per block of positions."""
+    row, _, inside, gradient, hessian = _sum_over_partners(
+        offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
+        n_rows, False, BLOCK_ROWS,
+    )  # fmt: skip
+    tl.store(unweighted_ptr + row, gradient, inside)
+    tl.store(unweighted_ptr + n_rows + row, hessian, inside)
+
+
+@tuned(_CONFIGS, restore_value=["buckets_ptr"])
+def _generated_pair_loss_kernel(
+    offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
+    group_weights_ptr, buckets_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    """One program per block of positions."""
+    _, group, inside, loss, weight = _sum_over_partners(
+        offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
+        n_rows, True, BLOCK_ROWS,
+    )  # fmt: skip
+    group_weight = tl.load(group_weights_ptr + group)
+    add_terms(loss * group_weight, inside, buckets_ptr)
+    add_terms(weight * group_weight, inside, buckets_ptr + N_BUCKETS)
+
+
+def derive_generated_pairs(
+    queries: Queries,
+    margins: torch.Tensor,
+    targets: torch.Tensor,
+    stream: Stream,
+    unweighted: torch.Tensor,
+) -> None:
+    groups, n_rows = queries.groups, len(targets)
+    _generated_pairs_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](
+        groups.offsets, groups.sizes, queries.rows, queries.ids, margins, targets, stream.key,
+        stream.round_number, groups.bias, unweighted, n_rows, size_class(n_rows),
+    )  # fmt: skip
+
+
+def sum_generated_pair_loss(
+    queries: Queries,
+    margins: torch.Tensor,
+    targets: torch.Tensor,
+    stream: Stream,
+    group_weights: torch.Tensor,
+    buckets: torch.Tensor,
+) -> None:
+    groups, n_rows = queries.groups, len(targets)
+    _generated_pair_loss_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](
+        groups.offsets, groups.sizes, queries.rows, queries.ids, margins, targets, stream.key,
+        stream.round_number, groups.bias, group_weights, buckets, n_rows, size_class(n_rows),
+    )  # fmt: skip

@@ -1,0 +1,1 @@
+"""PairLogit over a list of weighted pairs."""

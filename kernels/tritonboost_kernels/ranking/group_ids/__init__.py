@@ -1,0 +1,1 @@
+"""The group of each row, from the groups' offsets."""

@@ -1,0 +1,1 @@
+"""LambdaMART: pairs weighted by what swapping them would do to NDCG."""

@@ -1,0 +1,1 @@
+"""What the pairwise losses share: the logistic loss of one pair."""

@@ -1,0 +1,1 @@
+"""NDCG, MAP, MRR and PFound."""

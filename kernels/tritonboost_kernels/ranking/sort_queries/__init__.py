@@ -1,0 +1,1 @@
+"""The rows of each query by falling score."""

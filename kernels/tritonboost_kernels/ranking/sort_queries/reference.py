@@ -1,0 +1,23 @@
+import numpy as np
+
+from tritonboost_kernels.common.elementary.reference import log64
+from tritonboost_kernels.common.hashing.reference import random_bits, round_key
+from tritonboost_kernels.ranking.groups import Queries, rows_at
+from tritonboost_kernels.records import Stream
+
+
+def sort_queries(
+    queries: Queries, scores: np.ndarray, noise: Stream | None, repeat: int, order: np.ndarray
+) -> None:
+    """Fill `order`, int64, with each group's positions by falling score. Ties keep their order.
+
+    `scores` is float32 (rows,). With `noise`, each `repeat` adds other logistic noise to them.
+    """
+    score = scores[rows_at(queries)]
+    if noise is not None:
+        key = random_bits(round_key(noise), repeat)
+        odds = random_bits(key, queries.groups.bias + np.arange(len(score))) + 0.5
+        score = score + log64(odds / (2**32 - odds)).astype(np.float32)
+    bits = (score + 0).view(np.int32)  # -0 ties with 0
+    rising = bits ^ (bits >> 31 & 0x7FFFFFFF)
+    order[:] = np.argsort((queries.ids.astype(np.int64) << 32) - rising, kind="stable")

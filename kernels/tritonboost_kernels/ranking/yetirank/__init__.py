@@ -1,0 +1,1 @@
+"""YetiRank: pairs of neighbours in noisy rankings."""

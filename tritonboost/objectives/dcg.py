@@ -1,0 +1,37 @@
+"""The constant parts of discounted cumulative gain, with the same bits on every machine."""
+
+import numpy as np
+
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.data.dataset import Dataset
+from tritonboost_kernels.common.elementary.reference import LOG2_E, exp64, log64
+from tritonboost_kernels.ranking.groups import Groups, ranks_within, rows_at
+
+
+def dcg_gains(targets: np.ndarray) -> np.ndarray:
+    """2**y - 1, as float32."""
+    whole = targets.astype(np.int32)
+    gains = ((1 << np.arange(32)) - 1).astype(np.float32)[whole]
+    between = np.flatnonzero(whole != targets)
+    gains[between] = exp64(targets[between].astype(np.float64) / LOG2_E) - 1
+    return gains
+
+
+def dcg_discounts(n_ranks: int) -> np.ndarray:
+    return 1 / (log64(np.arange(n_ranks) + 2.0) * LOG2_E)
+
+
+def rows_worst_first(data: Dataset, backend: Backend) -> np.ndarray:
+    """The rows, query by query, by rising target."""
+    order = backend.zeros(data.n_rows, np.int64)
+    queries = data.ranked.place(backend)
+    backend.ops.sort_queries(queries, backend.upload(-data.targets[0]), None, 0, order)
+    return rows_at(data.ranked.queries, to_host(order))
+
+
+def ideal_dcg(groups: Groups, rising_gains: np.ndarray, discounts: np.ndarray) -> np.ndarray:
+    """Of each group, over as many ranks as there are discounts."""
+    tops = Groups.of_sizes(np.minimum(groups.sizes, len(discounts)))
+    group, rank = np.repeat(np.arange(len(tops.sizes)), tops.sizes), ranks_within(tops)
+    last = groups.offsets - groups.bias + groups.sizes - 1
+    return np.bincount(group, rising_gains[last[group] - rank] * discounts[rank])

@@ -1,0 +1,23 @@
+"""What a metric is: it leaves exact sums on the device, which the host turns into a score."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from tritonboost.data.rows import Rows
+from tritonboost_kernels.records import Array
+
+
+class Metric(ABC):
+    """One metric on one evaluation set."""
+
+    name: str
+    n_sums: int
+    maximize = False
+
+    @abstractmethod
+    def add_to(self, rows: Rows, sums: Array) -> None:
+        """Launch the work that fills `sums`, int64 (n_sums, 256) and zero."""
+
+    @abstractmethod
+    def score(self, rows: Rows, sums: np.ndarray) -> float: ...

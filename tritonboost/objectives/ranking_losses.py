@@ -1,0 +1,145 @@
+"""The ranking losses. Each prepares what its ops need once, and then derives a round at a time."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.dataset import Dataset
+from tritonboost.data.rows import Rows
+from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, rows_worst_first
+from tritonboost.objectives.losses import Objective
+from tritonboost_kernels.ranking.groups import Queries, rows_at
+from tritonboost_kernels.ranking.lambdamart.reference import TOP_RANKS, Lambdas
+from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
+from tritonboost_kernels.ranking.spans import RANKED_ROWS, Spans, cut_spans, tile_queries
+from tritonboost_kernels.records import Array, Stream
+
+Derive = Callable[..., None]  # from margins to the arrays that the loss fills
+_REPEATS = 10  # YetiRank's noisy rankings in a round
+_YETIRANK_WEIGHTS = 0.15 * np.cumprod([1] + [0.85] * 255) / _REPEATS  # the rest are under 1e-19
+
+
+class RankingLoss(Objective):
+    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+        return [0.0]  # a constant changes no order
+
+    def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(np.float32(1), len(targets))
+
+
+class QueryRMSE(RankingLoss):
+    name = metric = "query_rmse"
+    gradient_sizes = Objective.gradient_sizes
+
+    def describe(self, data: Dataset, backend: Backend) -> QueryLoss:
+        queries, weights = data.ranked.queries, data.weights
+        tiling = tile_queries(queries.groups)
+        with np.errstate(over="ignore"):
+            return QueryLoss(
+                self.name, self.parameters.query_softmax_beta, self.parameters.query_softmax_lambda,
+                backend.upload(data.targets[0]),
+                None if weights is None else backend.upload(weights),
+                backend.upload(self.totals(data).astype(np.float32)),
+                tiling._replace(spans=Spans(*map(backend.upload, tiling.spans))),
+            )  # fmt: skip
+
+    def totals(self, data: Dataset) -> np.ndarray:
+        """Of each group. Their sum is the metric's divisor."""
+        queries = data.ranked.queries
+        return np.bincount(queries.ids, self._masses(data)[rows_at(queries)])
+
+    def _masses(self, data: Dataset) -> np.ndarray:
+        return np.ones(data.n_rows) if data.weights is None else data.weights.astype(np.float64)
+
+
+class QuerySoftMax(QueryRMSE):
+    name = metric = "query_softmax"
+    domain = "of 0 or more"
+    gradient_sizes = RankingLoss.gradient_sizes
+
+    def _masses(self, data: Dataset) -> np.ndarray:
+        return super()._masses(data) * data.targets[0]
+
+
+class PairwiseLoss(RankingLoss, ABC):
+    centres_trees = True
+
+    @abstractmethod
+    def prepare(
+        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+    ) -> Derive:
+        """A function that fills float32 (2, 1, rows) with derivatives before the rows' weights."""
+
+    def mean_weight(self, data: Dataset) -> float:
+        """What the rows' weights are divided by."""
+        return 1.0
+
+
+class PairLogit(PairwiseLoss):
+    name = metric = "pair_logit"
+
+    def prepare(
+        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+    ) -> Derive:
+        ops, groups = backend.ops, data.ranked.queries.groups
+        if groups.pairs is None or groups.pair_weights is None:
+            return lambda margins, sums: ops.derive_generated_pairs(
+                queries, margins, rows.targets[0], stream, sums
+            )
+        heaviest = np.bincount(groups.pairs.ravel(), np.repeat(groups.pair_weights, 2)).max()
+        exponent = 61 - math.frexp(heaviest)[1]
+        return lambda margins, sums: ops.derive_given_pairs(queries, margins, exponent, sums)
+
+
+class YetiRank(PairwiseLoss):
+    name = "yetirank"
+    metric = f"ndcg@{TOP_RANKS}"
+
+    def prepare(
+        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+    ) -> Derive:
+        order = backend.zeros(data.n_rows, np.int64)
+        rank_weights = backend.upload(_YETIRANK_WEIGHTS.astype(np.float32))
+
+        def derive(margins: Array, sums: Array) -> None:
+            sums[:] = 0
+            for repeat in range(_REPEATS):
+                backend.ops.sort_queries(queries, margins[0], stream, repeat, order)
+                backend.ops.add_neighbour_pairs(
+                    queries, margins, rows.targets[0], order, rank_weights, sums
+                )
+
+        return derive
+
+
+class LambdaMART(PairwiseLoss):
+    name = "lambdamart"
+    metric = f"ndcg@{TOP_RANKS}"
+    domain = "from 0 to 31"
+    centres_trees = False
+
+    def prepare(
+        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+    ) -> Derive:
+        groups, gains = data.ranked.queries.groups, dcg_gains(data.targets[0])
+        discounts = dcg_discounts(int(groups.sizes.max()))
+        ideals = ideal_dcg(groups, gains[rows_worst_first(data, backend)], discounts[:TOP_RANKS])
+        inverses = np.divide(1, ideals, np.zeros_like(ideals), where=ideals > 0)
+        lambdas = Lambdas(
+            backend.upload(gains), backend.upload(discounts.astype(np.float32)),
+            backend.upload(inverses.astype(np.float32)),
+            Spans(*map(backend.upload, cut_spans(groups, RANKED_ROWS))),
+        )  # fmt: skip
+        order = backend.zeros(data.n_rows, np.int64)
+
+        def derive(margins: Array, sums: Array) -> None:
+            backend.ops.sort_queries(queries, margins[0], None, 0, order)
+            backend.ops.derive_lambdamart(lambdas, queries, margins, order, sums)
+
+        return derive
+
+    def mean_weight(self, data: Dataset) -> float:
+        return math.fsum(data.ranked.weights.tolist()) / len(data.ranked.weights)

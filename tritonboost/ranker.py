@@ -1,0 +1,97 @@
+"""The estimator for ranking. `docs/ranking.md` describes its losses and metrics."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.data.dataset import RawSet, read_dataset
+from tritonboost.data.foreign import on_host
+from tritonboost.data.queries import RawQueries
+from tritonboost.estimators import _Estimator
+from tritonboost.objectives.ranking_metrics import RankMetric
+from tritonboost.xgboost_style import by_set, list_evaluation_sets
+
+
+class TritonBoostRanker(_Estimator):
+    """Gradient-boosted trees whose scores order the rows of each query.
+
+    Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model` and `device_`
+    says where it was trained.
+    """
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        qid: Any = None,
+        group: Any = None,
+        group_weight: Any = None,
+        pairs: Any = None,
+        pair_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: Any = None,
+        eval_qid: Sequence[Any] | None = None,
+        eval_group: Sequence[Any] | None = None,
+        eval_group_weight: Sequence[Any] | None = None,
+        eval_pairs: Sequence[Any] | None = None,
+        eval_pair_weight: Sequence[Any] | None = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        init_model: Any = None,
+        early_stopping_rounds: int | None = None,
+        verbose: bool | int | None = None,
+        xgb_model: Any = None,
+    ) -> Self:
+        """Train on rows in queries; a higher y should rank higher.
+
+        qid: each row's query, in any order. Or `group`: the sizes of runs of adjacent rows.
+        group_weight: one for each query, in the order in which they first appear.
+        pairs: rows of (winner, loser), as row numbers. y and the queries are then optional.
+        The `eval_` arguments are lists of these, with an entry for each of `eval_set`.
+        """
+        queries = RawQueries(qid, group, group_weight, pairs, pair_weight)
+        sets = list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set)
+        of_sets = by_set(
+            len(sets), eval_qid=eval_qid, eval_group=eval_group,
+            eval_group_weight=eval_group_weight, eval_pairs=eval_pairs,
+            eval_pair_weight=eval_pair_weight,
+        )  # fmt: skip
+        watched = [
+            replace(each, queries=RawQueries(*own)) for each, own in zip(sets, of_sets, strict=True)
+        ]
+        return self._fit(
+            RawSet(X, y, sample_weight, base_margin, queries), watched,
+            xgb_model if init_model is None else init_model, early_stopping_rounds, verbose,
+        )  # fmt: skip
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+        validate_features: bool = True,
+    ) -> Any:
+        """A score for each row, in X's order. Scores compare only within a query."""
+        return self._predict(X, "raw" if output_margin else "value", base_margin, iteration_range)
+
+    def score(
+        self, X: Any, y: Any, *, qid: Any = None, group: Any = None, group_weight: Any = None
+    ) -> float:
+        """NDCG@10."""
+        scores = on_host(self.predict(X, output_margin=True)).astype(np.float32)
+        raw = RawSet(scores[:, None], y, queries=RawQueries(qid, group, group_weight))
+        data = read_dataset(raw, classify=False, name="the scored set")
+        return RankMetric("ndcg@10", data, NumPyBackend()).score_once(data.table.values.T)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
