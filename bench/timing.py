@@ -17,17 +17,20 @@ def time_launches(launches: Sequence[Callable[[], object]]) -> dict[str, float]:
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         for launch in launches:
             launch()
-    events = [torch.cuda.Event(enable_timing=True) for _ in range(_TRIALS + 1)]
-    for event in events:
-        graph.replay()
-        event.record()
-    torch.cuda.synchronize()
-    return spread(
-        [1000 * start.elapsed_time(stop) / len(launches) for start, stop in pairwise(events)]
-    )
+    return spread([each / len(launches) for each in _microseconds(graph.replay)])
 
 
 def copy_rate() -> float:
     """Bytes read and written in a second by a copy far larger than the cache."""
     source, target = torch.zeros(2, 1 << 30, dtype=torch.uint8, device="cuda")
-    return 2 * len(source) / time_launches([lambda: target.copy_(source)])["median"] * 1e6
+    # Inside a graph the same copy is a fifth slower, which would flatter our kernels.
+    return 2 * len(source) / min(_microseconds(lambda: target.copy_(source))) * 1e6
+
+
+def _microseconds(work: Callable[[], object]) -> list[float]:
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(_TRIALS + 1)]
+    for event in events:
+        work()
+        event.record()
+    torch.cuda.synchronize()
+    return [1000 * start.elapsed_time(stop) for start, stop in pairwise(events)]

@@ -100,7 +100,7 @@ def describe(kernel):
 
 if __name__ == "__main__":
     compiled = compile_instead_of_launching(TARGETS[sys.argv[1]])
-    use_everything(n_rows=1800)
+    use_everything(n_rows=3400)
     kernels = [describe(kernel) for kernel in compiled.values()]
     use_everything(n_rows=4096, max_depth=5)
     use_everything(n_rows=161, max_depth=1)

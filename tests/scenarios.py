@@ -145,7 +145,7 @@ SMALL = {
         dict(objective=squared_error, precision="fast", max_depth=2),
         weighted=True,
     ),
-    "query_rmse": ranking("query_rmse", ["query_rmse"], 1700, [1537, 1, 129, 9], subsample=0.8),
+    "query_rmse": ranking("query_rmse", ["query_rmse"], 3100, [1537, 1, 129, 9], subsample=0.8),
     "query_softmax": ranking("query_softmax", ["query_softmax"], 1800, [3, 40, 1600, 150], True),
     "generated pairs": ranking("pair_logit", ["pair_logit", "mrr@3"], 60, [1, 7], subsample=0.8),
     "given pairs": ranking("pair_logit", ["pair_logit", "map"], 100, [1, 60], True, paired=True),

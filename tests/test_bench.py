@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -18,11 +19,13 @@ def test_the_report_is_what_its_results_give(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("workload", "scale"), [("small", 0.1), ("tall", 0.0005), ("ranking", 0.0003)]
+    ("workload", "scale"), [("small", 0.1), ("tall", 0.0005), ("ranking", 0.001)]
 )
 def test_both_sides_are_given_the_same_problem(workload, scale):
     pytest.importorskip("xgboost")
     problem = load_problem(workload, "cpu", scale)
+    if workload == "ranking":  # few test queries, so other cuts alone would move the score
+        problem = replace(problem, X=problem.X.round(), X_test=problem.X_test.round())
     ours, peer = (
         measure(fit, problem, 1, "cpu", rounds=12) for fit in (fit_tritonboost, fit_xgboost)
     )

@@ -6,7 +6,7 @@ from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.table import Table, row_blocks
 from tritonboost_kernels.records import MAX_TILES, TILE, Layout, SortedColumns, SortedTable
 
-_LEAST_BLOCKS = 8  # a sort needs some 40 bytes a cell, more than the whole fit may
+_LEAST_BLOCKS = 16  # a sort needs some 40 bytes a cell, more than the whole fit may
 
 
 def count_tiles(table: Table) -> np.ndarray:

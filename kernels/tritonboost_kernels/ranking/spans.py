@@ -1,4 +1,4 @@
-"""Queries cut and ordered so that programs get like amounts of work. It changes no result."""
+"""Queries cut and ordered so that programs get like amounts of work."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from tritonboost_kernels.ranking.groups import Groups
 from tritonboost_kernels.records import Array
 
 LONGEST_WHOLE = 1536  # a longer query is shared among programs, in pieces
-PIECE_ROWS = 512
+PIECE_ROWS = 512  # changing this or the above changes the last bits of models
 LONGEST_MIDDLE = 128
 LONGEST_NARROW = 8
 RANKED_ROWS = 64  # of a span of LambdaMART
@@ -43,8 +43,12 @@ def cut_spans(groups: Groups, longest: int | np.ndarray) -> Spans:
     )
 
 
+def cut_long_queries(groups: Groups) -> Spans:
+    return cut_spans(groups, np.where(groups.sizes > LONGEST_WHOLE, PIECE_ROWS, LONGEST_WHOLE))
+
+
 def tile_queries(groups: Groups) -> Tiling:
-    spans = cut_spans(groups, np.where(groups.sizes > LONGEST_WHOLE, PIECE_ROWS, LONGEST_WHOLE))
+    spans = cut_long_queries(groups)
     sizes = groups.sizes[spans.group]
     # Rounded sizes keep more neighbours together, and neighbours share lines of memory.
     step = np.where(sizes > LONGEST_NARROW, 32, 4)

@@ -1,9 +1,11 @@
 """A program takes a tile of spans by places, in one of three shapes, through three passes.
 
 The passes find each group's peak, then its sum, then each row's result. Only the first reads from
-the card's memory, since a tile stays in the cache. A long query gets its peak and its sum from two
-earlier kernels, in which all its pieces work at once.
+the card's memory, since a tile stays in the cache. The pieces of a long query stop after two, and a
+second kernel joins their sums and takes the third.
 """
+
+from typing import Any
 
 import torch
 import triton
@@ -17,15 +19,18 @@ from tritonboost_kernels.ranking.group_ids.kernel import row_at
 from tritonboost_kernels.ranking.groups import Queries
 from tritonboost_kernels.ranking.query_losses import reference
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
+from tritonboost_kernels.ranking.spans import PIECE_ROWS
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _SUM_BITS = tl.constexpr(reference.SUM_BITS)
-_ODDS_SCALE = tl.constexpr(2.0 ** (reference.SUM_BITS - 1))
+_ODDS_SCALE = tl.constexpr(reference.ODDS_SCALE)
 _LN_2 = tl.constexpr(reference.LN_2)
 _NARROW = tl.constexpr(4)
-_KEY = ["size_class", "piece_class", "SOFTMAX"]
-_PIECE_CONFIGS = [config(1, WIDE=256), config(2, WIDE=512)]
-_CONFIGS = [config(1, WIDE=256, MIDDLE=64), config(1, WIDE=128, MIDDLE=32)]
+_PIECE_ROWS = tl.constexpr(PIECE_ROWS)
+_TUNING: dict[str, Any] = {
+    "key": ["size_class", "piece_class", "SOFTMAX"],
+    "restore_value": ["summary_ptr"],
+}
 
 
 @triton.jit
@@ -61,26 +66,51 @@ def _load_rows(table, first, length, start, SOFTMAX: tl.constexpr, WIDTH: tl.con
 
 
 @triton.jit
-def _find_peaks(table, first, length, stop, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
-    peak = tl.full([first.shape[0], WIDTH], -INFINITY, tl.float32)
-    for start in range(0, stop, WIDTH):
-        _, inside, value, factor, _, _ = _load_rows(table, first, length, start, SOFTMAX, WIDTH)
-        size = value if SOFTMAX else tl.abs(factor * value)
-        peak = tl.maximum(peak, tl.where(inside, size, -INFINITY))
-    return tl.max(peak, 1, keep_dims=True)
+def _scale(peak):
+    return scale_for(peak.to(tl.int32, bitcast=True), _SUM_BITS)
 
 
 @triton.jit
-def _sum_terms(table, first, length, stop, peak, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
-    total = tl.zeros([first.shape[0], WIDTH], tl.int64)
-    scale = scale_for(peak.to(tl.int32, bitcast=True), _SUM_BITS)
-    for start in range(0, stop, WIDTH):
-        _, inside, value, factor, _, _ = _load_rows(table, first, length, start, SOFTMAX, WIDTH)
+def _reduce_spans(table, spans, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
+    """Each span's peak, and its sum as an integer."""
+    _, first, length = spans
+    longest, peaks = tl.max(length), tl.full([first.shape[0], WIDTH], -INFINITY, tl.float32)
+    for start in range(0, longest, WIDTH):
+        _row, inside, value, factor, _target, _weight = _load_rows(
+            table, first, length, start, SOFTMAX, WIDTH
+        )
+        size = value if SOFTMAX else tl.abs(factor * value)
+        peaks = tl.maximum(peaks, tl.where(inside, size, -INFINITY))
+    peak, sums = tl.max(peaks, 1, keep_dims=True), tl.zeros(peaks.shape, tl.int64)
+    for start in range(0, longest, WIDTH):
+        _row, inside, value, factor, _target, _weight = _load_rows(
+            table, first, length, start, SOFTMAX, WIDTH
+        )
         if SOFTMAX:
-            total += tl.where(inside, factor * exp32(value - peak) * _ODDS_SCALE, 0.0).to(tl.int64)
+            sums += tl.where(inside, factor * exp32(value - peak) * _ODDS_SCALE, 0.0).to(tl.int64)
         else:
-            total += to_integers(factor * value, scale)
-    return tl.sum(total, 1, keep_dims=True)
+            sums += to_integers(factor * value, _scale(peak))
+    return peak, tl.sum(sums, 1, keep_dims=True)
+
+
+@triton.jit
+def _join_pieces(peaks_ptr, sums_ptr, n_pieces, SOFTMAX: tl.constexpr):
+    index, peak, total = (
+        tl.arange(0, 32),
+        tl.full([], -INFINITY, tl.float32),
+        tl.zeros([], tl.int64),
+    )
+    for start in range(0, n_pieces, 32):
+        peak = tl.maximum(
+            peak, tl.max(tl.load(peaks_ptr + start + index, start + index < n_pieces, -INFINITY))
+        )
+    for start in range(0, n_pieces, 32):
+        own = tl.load(peaks_ptr + start + index, start + index < n_pieces, 0.0)
+        ratio = exp32(own - peak).to(tl.float64) if SOFTMAX else _scale(peak) / _scale(own)
+        total += tl.sum(
+            to_integers(tl.load(sums_ptr + start + index, start + index < n_pieces, 0), ratio)
+        )
+    return peak, total
 
 
 @triton.jit
@@ -96,18 +126,12 @@ def _magnitude(value, inside):
 
 
 @triton.jit
-def _serve_tile(
-    table, shared, results, spans, is_piece, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr
-):
-    totals_ptr, peaks_ptr, sums_ptr, padding = shared
-    derivatives_ptr, maxima_ptr, buckets_ptr, n_rows = results
+def _finish_spans(table, results, spans, reduced, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
+    """With `derivatives_ptr` the summary is their maxima, and without it the loss's exact sum."""
+    totals_ptr, padding, derivatives_ptr, summary_ptr, n_rows = results
     group, first, length = spans
-    beta, total, longest = table[4], tl.load(totals_ptr + group), tl.max(length)
-    if is_piece:
-        peak, integer = tl.load(peaks_ptr + group), tl.load(sums_ptr + group)
-    else:
-        peak = _find_peaks(table, first, length, longest, SOFTMAX, WIDTH)
-        integer = _sum_terms(table, first, length, longest, peak, SOFTMAX, WIDTH)
+    peak, integer = reduced
+    beta, total = table[4], tl.load(totals_ptr + group)
     if SOFTMAX:
         normaliser = (integer.to(tl.float64) * (1 / _ODDS_SCALE)).to(tl.float32)
     else:
@@ -117,16 +141,16 @@ def _serve_tile(
 
     gradients = tl.zeros([first.shape[0], WIDTH], tl.int32)
     hessians = tl.zeros_like(gradients)
-    for start in range(0, longest, WIDTH):
+    for start in range(0, tl.max(length), WIDTH):
         row, inside, value, factor, target, weight = _load_rows(
             table, first, length, start, SOFTMAX, WIDTH
         )
-        if buckets_ptr is not None:
+        if derivatives_ptr is None:
             if SOFTMAX:
                 loss = target * (log64(normaliser.to(tl.float64) / factor) - (value - peak))
             else:
                 loss = (value - mean).to(tl.float64) * (value - mean)
-            add_terms(loss * weight, inside, buckets_ptr)
+            add_terms(loss * weight, inside, summary_ptr)
         else:
             if SOFTMAX:
                 share = divide(factor * exp32(tl.where(inside, value - peak, 0.0)), normaliser)
@@ -138,111 +162,91 @@ def _serve_tile(
             tl.store(derivatives_ptr + n_rows + row, hessian, inside)
             gradients = tl.maximum(gradients, _magnitude(gradient, inside))
             hessians = tl.maximum(hessians, _magnitude(hessian, inside))
-    if buckets_ptr is None:
-        _raise_maximum(maxima_ptr, gradients)
-        _raise_maximum(maxima_ptr + 1, hessians)
-
-
-@triton.jit
-def _serve(
-    table, shared, results, spans, bias, n_pieces, n_wide, n_middle, n_spans,
-    SOFTMAX: tl.constexpr, WIDE: tl.constexpr, MIDDLE: tl.constexpr,
-):  # fmt: skip
-    """Every tile has `WIDE` places: for one long span, some middle ones or many narrow ones."""
-    program = tl.program_id(0)
-    first_narrow = n_wide + tl.cdiv(n_middle, WIDE // MIDDLE)
-    if program < n_wide:
-        wide = _load_spans(spans, bias, program, n_wide, 1)
-        _serve_tile(table, shared, results, wide, program < n_pieces, SOFTMAX, WIDE)
-    elif program < first_narrow:
-        first_span = n_wide + (program - n_wide) * (WIDE // MIDDLE)
-        middle = _load_spans(spans, bias, first_span, n_wide + n_middle, WIDE // MIDDLE)
-        _serve_tile(table, shared, results, middle, False, SOFTMAX, MIDDLE)
-    else:
-        first_span = n_wide + n_middle + (program - first_narrow) * (WIDE // _NARROW)
-        narrow = _load_spans(spans, bias, first_span, n_spans, WIDE // _NARROW)
-        _serve_tile(table, shared, results, narrow, False, SOFTMAX, _NARROW)
-
-
-@tuned(_PIECE_CONFIGS, key=_KEY)
-def _group_maxima_kernel(
-    rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, peaks_ptr, sums_ptr, spans, bias,
-    size_class, piece_class, SOFTMAX: tl.constexpr, WIDE: tl.constexpr,
-):  # fmt: skip
-    """One program per piece. It also clears the sum for the next kernel."""
-    table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
-    group, first, length = _load_spans(spans, bias, tl.program_id(0), tl.num_programs(0), 1)
-    peak = _find_peaks(table, first, length, tl.max(length), SOFTMAX, WIDE)
-    tl.atomic_max(peaks_ptr + group, peak, sem="relaxed")
-    tl.store(sums_ptr + group, 0)
-
-
-@tuned(_PIECE_CONFIGS, key=_KEY, reset_to_zero=["sums_ptr"])
-def _group_sums_kernel(
-    rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, peaks_ptr, sums_ptr, spans, bias,
-    size_class, piece_class, SOFTMAX: tl.constexpr, WIDE: tl.constexpr,
-):  # fmt: skip
-    """One program per piece."""
-    table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
-    group, first, length = _load_spans(spans, bias, tl.program_id(0), tl.num_programs(0), 1)
-    peak = tl.load(peaks_ptr + group)
-    total = _sum_terms(table, first, length, tl.max(length), peak, SOFTMAX, WIDE)
-    tl.atomic_add(sums_ptr + group, total, sem="relaxed")
-
-
-@tuned(_CONFIGS, key=_KEY)
-def _query_derivatives_kernel(
-    rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, peaks_ptr, sums_ptr, spans, bias,
-    size_class, piece_class, SOFTMAX: tl.constexpr, totals_ptr, n_pieces, n_wide, n_middle, n_spans,
-    padding, derivatives_ptr, maxima_ptr, n_rows, WIDE: tl.constexpr, MIDDLE: tl.constexpr,
-):  # fmt: skip
-    _serve(
-        (rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta),
-        (totals_ptr, peaks_ptr, sums_ptr, padding), (derivatives_ptr, maxima_ptr, None, n_rows),
-        spans, bias, n_pieces, n_wide, n_middle, n_spans, SOFTMAX, WIDE, MIDDLE,
-    )  # fmt: skip
+    if derivatives_ptr is not None:
+        _raise_maximum(summary_ptr, gradients)
+        _raise_maximum(summary_ptr + 1, hessians)
 
 
 @tuned(
-    [config(4, WIDE=256, MIDDLE=32), config(2, WIDE=128, MIDDLE=32)],
-    key=_KEY,
-    restore_value=["buckets_ptr"],
+    [config(1, WIDE=128, MIDDLE=64), config(1, WIDE=128, MIDDLE=32), config(1, WIDE=64, MIDDLE=32)],
+    **_TUNING,
 )
-def _query_loss_kernel(
-    rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, peaks_ptr, sums_ptr, spans, bias,
-    size_class, piece_class, SOFTMAX: tl.constexpr, totals_ptr, n_pieces, n_wide, n_middle, n_spans,
-    buckets_ptr, WIDE: tl.constexpr, MIDDLE: tl.constexpr,
+def _spans_kernel(
+    rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, totals_ptr, padding, derivatives_ptr,
+    summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, size_class, piece_class,
+    SOFTMAX: tl.constexpr, n_pieces, n_wide, n_middle, n_spans, WIDE: tl.constexpr,
+    MIDDLE: tl.constexpr,
 ):  # fmt: skip
-    _serve(
-        (rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta),
-        (totals_ptr, peaks_ptr, sums_ptr, None), (None, None, buckets_ptr, None), spans, bias,
-        n_pieces, n_wide, n_middle, n_spans, SOFTMAX, WIDE, MIDDLE,
-    )  # fmt: skip
+    """One program per tile of `WIDE` places: for one long span, some middle or many narrow ones."""
+    table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
+    results = totals_ptr, padding, derivatives_ptr, summary_ptr, n_rows
+    program, first_narrow = tl.program_id(0), n_wide + tl.cdiv(n_middle, WIDE // MIDDLE)
+    if program < n_wide:
+        wide = _load_spans(spans, bias, program, n_wide, 1)
+        peak, integer = _reduce_spans(table, wide, SOFTMAX, WIDE)
+        if program < n_pieces:
+            tl.store(peaks_ptr + program, tl.max(peak))
+            tl.store(sums_ptr + program, tl.sum(integer))
+        else:
+            _finish_spans(table, results, wide, (peak, integer), SOFTMAX, WIDE)
+    elif program < first_narrow:
+        first_span = n_wide + (program - n_wide) * (WIDE // MIDDLE)
+        middle = _load_spans(spans, bias, first_span, n_wide + n_middle, WIDE // MIDDLE)
+        of_middle = _reduce_spans(table, middle, SOFTMAX, MIDDLE)
+        _finish_spans(table, results, middle, of_middle, SOFTMAX, MIDDLE)
+    else:
+        first_span = n_wide + n_middle + (program - first_narrow) * (WIDE // _NARROW)
+        narrow = _load_spans(spans, bias, first_span, n_spans, WIDE // _NARROW)
+        of_narrow = _reduce_spans(table, narrow, SOFTMAX, _NARROW)
+        _finish_spans(table, results, narrow, of_narrow, SOFTMAX, _NARROW)
 
 
-def _reduce_long_queries(
-    loss: QueryLoss, queries: Queries, margins: torch.Tensor
-) -> tuple[object, ...]:
-    """Returns the arguments that both of the last kernels start with."""
-    spans, n_pieces, n_wide, n_middle = loss.tiling
-    peaks, sums = torch.empty_like(loss.totals), torch.empty_like(loss.totals, dtype=torch.int64)
+@tuned([config(2, WIDE=512), config(1, WIDE=256), config(1, WIDE=128)], **_TUNING)
+def _pieces_kernel(
+    rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, totals_ptr, padding, derivatives_ptr,
+    summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, size_class, piece_class,
+    SOFTMAX: tl.constexpr, offsets_ptr, sizes_ptr, WIDE: tl.constexpr,
+):  # fmt: skip
+    """One program per piece. A query's pieces are listed together, in order."""
+    table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
+    results = totals_ptr, padding, derivatives_ptr, summary_ptr, n_rows
+    program = tl.program_id(0)
+    group, piece = tl.load(spans.group + program), _load_spans(spans, bias, program, program + 1, 1)
+    first = program - (tl.load(spans.first + program) - tl.load(offsets_ptr + group)) // _PIECE_ROWS
+    n_pieces = tl.cdiv(tl.load(sizes_ptr + group), _PIECE_ROWS)
+    joined = _join_pieces(peaks_ptr + first, sums_ptr + first, n_pieces, SOFTMAX)
+    _finish_spans(table, results, piece, joined, SOFTMAX, WIDE)
+
+
+def _launch(
+    loss: QueryLoss,
+    queries: Queries,
+    margins: torch.Tensor,
+    derivatives: torch.Tensor | None,
+    summary: torch.Tensor,
+) -> None:
+    (spans, n_pieces, n_wide, n_middle), groups, n_rows = (
+        loss.tiling,
+        queries.groups,
+        len(loss.targets),
+    )
+    peaks, sums = (
+        margins.new_empty(n_pieces + 1),
+        margins.new_empty(n_pieces + 1, dtype=torch.int64),
+    )
     arguments = (
-        queries.rows, margins, loss.targets, loss.weights, float(loss.beta), peaks, sums, spans,
-        queries.groups.bias, size_class(len(loss.targets)), size_class(n_pieces),
-        loss.name == "query_softmax",
+        queries.rows, margins, loss.targets, loss.weights, float(loss.beta), loss.totals,
+        float(loss.padding), derivatives, summary, n_rows, peaks, sums, spans, groups.bias,
+        size_class(n_rows), size_class(n_pieces), loss.name == "query_softmax",
     )  # fmt: skip
+
+    def grid(tile: dict[str, int]) -> tuple[int]:
+        places = n_middle * tile["MIDDLE"], (len(spans.group) - n_wide - n_middle) * _NARROW.value
+        return (n_wide + sum(triton.cdiv(each, tile["WIDE"]) for each in places),)
+
+    _spans_kernel[grid](*arguments, n_pieces, n_wide, n_middle, len(spans.group))
     if n_pieces:
-        peaks.fill_(-torch.inf)
-        _group_maxima_kernel[(n_pieces,)](*arguments)
-        _group_sums_kernel[(n_pieces,)](*arguments)
-    return *arguments, loss.totals, n_pieces, n_wide, n_middle, len(spans.group)
-
-
-def _count_tiles(loss: QueryLoss, tile: dict[str, int]) -> tuple[int]:
-    spans, _, n_wide, n_middle = loss.tiling
-    n_narrow = len(spans.group) - n_wide - n_middle
-    middle = triton.cdiv(n_middle * tile["MIDDLE"], tile["WIDE"])
-    return (n_wide + middle + triton.cdiv(n_narrow * _NARROW.value, tile["WIDE"]),)
+        _pieces_kernel[(n_pieces,)](*arguments, groups.offsets, groups.sizes)
 
 
 def derive_query_loss(
@@ -252,16 +256,10 @@ def derive_query_loss(
     derivatives: torch.Tensor,
     maxima: torch.Tensor,
 ) -> None:
-    maxima.zero_()
-    _query_derivatives_kernel[lambda tile: _count_tiles(loss, tile)](
-        *_reduce_long_queries(loss, queries, margins), float(loss.padding), derivatives, maxima,
-        len(loss.targets),
-    )  # fmt: skip
+    _launch(loss, queries, margins, derivatives, maxima.zero_())
 
 
 def sum_query_loss(
     loss: QueryLoss, queries: Queries, margins: torch.Tensor, buckets: torch.Tensor
 ) -> None:
-    _query_loss_kernel[lambda tile: _count_tiles(loss, tile)](
-        *_reduce_long_queries(loss, queries, margins), buckets
-    )
+    _launch(loss, queries, margins, None, buckets)

@@ -6,10 +6,11 @@ from tritonboost_kernels.common.elementary.reference import exp32, log64
 from tritonboost_kernels.common.exact_sum.reference import add_terms
 from tritonboost_kernels.common.fixed_point.reference import scale_for
 from tritonboost_kernels.ranking.groups import Queries, rows_at
-from tritonboost_kernels.ranking.spans import Tiling
+from tritonboost_kernels.ranking.spans import Spans, Tiling, cut_long_queries
 from tritonboost_kernels.records import Array
 
 SUM_BITS = 31  # of the largest term of a group, so that 2**30 of them fit an int64
+ODDS_SCALE = 2.0 ** (SUM_BITS - 1)
 LN_2 = 0.6931471805599453
 
 
@@ -65,15 +66,45 @@ def sum_query_loss(
         add_terms(terms * weight, buckets)
 
 
-def group_maxima(queries: Queries, values: np.ndarray) -> np.ndarray:
-    return np.maximum.reduceat(values, queries.groups.offsets - queries.groups.bias)
+def group_sums(queries: Queries, terms: np.ndarray) -> np.ndarray:
+    """float64, through integers scaled to the largest term."""
+    pieces, starts, peaks, group_peaks = _find_peaks(queries, np.abs(terms))
+    scales, group_scales = (
+        scale_for(each.view(np.int32), SUM_BITS) for each in (peaks, group_peaks)
+    )
+    sums = _sum_integers(terms * np.repeat(scales, pieces.length), starts)
+    return _join_pieces(pieces, sums * (group_scales[pieces.group] / scales)) / group_scales
 
 
-def group_sums(queries: Queries, values: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-    """float64, through integers scaled to `peaks`, which no value of a group may exceed."""
-    scales = scale_for(peaks.view(np.int32), SUM_BITS)
-    integers = np.nan_to_num(values * scales[queries.ids]).astype(np.int64)
-    return np.add.reduceat(integers, queries.groups.offsets - queries.groups.bias) / scales
+def group_softmax(
+    queries: Queries, factors: np.ndarray, logits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's largest logit, and its sum of `factor * exp(logit - largest)` as float64."""
+    pieces, starts, peaks, group_peaks = _find_peaks(queries, logits)
+    odds = factors * exp32(logits - np.repeat(peaks, pieces.length))
+    sums = _sum_integers(odds * ODDS_SCALE, starts)
+    return group_peaks, _join_pieces(
+        pieces, sums * exp32(peaks - group_peaks[pieces.group])
+    ) / ODDS_SCALE
+
+
+def _find_peaks(
+    queries: Queries, values: np.ndarray
+) -> tuple[Spans, np.ndarray, np.ndarray, np.ndarray]:
+    """A long group is summed in pieces, each on its own scale, so none need wait for the others."""
+    pieces, bias = cut_long_queries(queries.groups), queries.groups.bias
+    peaks = (
+        np.maximum.reduceat(values, each - bias) for each in (pieces.first, queries.groups.offsets)
+    )
+    return pieces, pieces.first - bias, next(peaks), next(peaks)
+
+
+def _sum_integers(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(np.nan_to_num(values).astype(np.int64), starts)
+
+
+def _join_pieces(pieces: Spans, sums: np.ndarray) -> np.ndarray:
+    return _sum_integers(sums, np.flatnonzero(np.diff(pieces.group, prepend=-1)))
 
 
 def _gather(loss: QueryLoss, queries: Queries, margins: np.ndarray) -> list[np.ndarray]:
@@ -84,9 +115,8 @@ def _gather(loss: QueryLoss, queries: Queries, margins: np.ndarray) -> list[np.n
 def _centred_errors(
     loss: QueryLoss, queries: Queries, error: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    terms = weight * error
-    sums = group_sums(queries, terms, group_maxima(queries, np.abs(terms)))
-    return error - (sums.astype(np.float32) / loss.totals)[queries.ids]
+    means = group_sums(queries, weight * error).astype(np.float32) / loss.totals
+    return error - means[queries.ids]
 
 
 def _softmax(
@@ -99,6 +129,5 @@ def _softmax(
     bits = weight.view(np.int32)
     factor = (bits & 0x7FFFFF | 127 << 23).view(np.float32)
     logit = np.float32(loss.beta) * margin + ((bits >> 23) - 127).astype(np.float32) * LN_2
-    exponent = logit - group_maxima(queries, logit)[queries.ids]
-    sums = group_sums(queries, factor * exp32(exponent), np.ones_like(loss.totals))
-    return factor, exponent, sums.astype(np.float32)[queries.ids]
+    peaks, sums = group_softmax(queries, factor, logit)
+    return factor, logit - peaks[queries.ids], sums.astype(np.float32)[queries.ids]
