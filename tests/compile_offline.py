@@ -9,24 +9,17 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
-from unittest import mock
+from functools import partial
 
-import numpy as np
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import Autotuner, JITFunction, driver
 
 from scenarios import SMALL
-from tritonboost import estimators
-from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.backends.triton_backend import TritonBackend
-from tritonboost.data.table import Columns, Table
-from tritonboost.model.evaluator import Evaluator
-from tritonboost.training.history import History
-from tritonboost_kernels import triton_ops
+from tritonboost_kernels import numpy_ops, triton_ops
 from tritonboost_kernels.histogram.kernel import build_histograms
-from tritonboost_kernels.records import Forest
+from twins import OPS, map_arrays, replacing_ops
 
 TARGETS = {
     "sm_80": GPUTarget("cuda", 80, 32),
@@ -64,21 +57,17 @@ def compile_instead_of_launching(target):
     return compiled
 
 
-def use_everything(n_rows, **changes):
-    backend = TritonBackend(torch.device("cpu"))
-    estimators.choose_backend = lambda device, data: NumPyBackend() if device == "cpu" else backend
-    for scenario in SMALL.values():
-        # No kernel runs, so there are no trees to fetch.
-        with mock.patch.object(History, "_fetch"):
-            replace(scenario, table=scenario.table | {"n_rows": n_rows}, resumed=False).fit(
-                "cuda", **changes
-            )
-    ensemble = SMALL["classes"].fit().model_._ensemble
-    X = np.ones((n_rows, 2), np.float32)
-    for output in ("probability", "log_probability", "class", "exponent", "leaf"):
-        Evaluator(ensemble, output, range(1), backend).run(Table(X, Columns(2, None)))
-    forest = Forest(*map(backend.upload, ensemble.trees.forest))
-    backend.ops.add_to_margins(backend.upload(X), forest, 0, backend.zeros((3, n_rows), np.float32))
+def compile_and_run_reference(op, *arguments, **options):
+    """So the fit goes on through real states, and reaches what only they lead to."""
+    getattr(triton_ops, op)(*map_arrays(arguments, torch.tensor), **options)
+    getattr(numpy_ops, op)(*arguments, **options)
+
+
+def use_everything(n_rows=None, **changes):
+    with replacing_ops(**{op: partial(compile_and_run_reference, op) for op in OPS}):
+        for scenario in SMALL.values():
+            table = scenario.table | ({"n_rows": n_rows} if n_rows else {})
+            replace(scenario, table=table).fit_and_predict(**changes)
 
 
 def describe(kernel):
@@ -100,8 +89,8 @@ def describe(kernel):
 
 if __name__ == "__main__":
     compiled = compile_instead_of_launching(TARGETS[sys.argv[1]])
-    use_everything(n_rows=3400)
+    use_everything()
     kernels = [describe(kernel) for kernel in compiled.values()]
-    use_everything(n_rows=4096, max_depth=5)
+    use_everything(n_rows=480, max_depth=5)
     use_everything(n_rows=161, max_depth=1)
     print(json.dumps({"kernels": kernels, "for_new_shapes": len(compiled) - len(kernels)}))

@@ -7,10 +7,12 @@ import numpy as np
 
 from tables import (
     histogram_room,
+    make_categories,
     make_estimator,
     make_pairs,
     make_qid,
     make_table,
+    make_texts,
     make_weights,
     targets_for,
 )
@@ -33,14 +35,18 @@ class Scenario:
 
     def fit(self, device="cpu", **changes):
         task = self.table.get("task", "regression")
-        X, y = make_table(**self.table)
+        X, y = (make_categories if "sizes" in self.table else make_table)(**self.table)
+        if "text_features" in self.parameters:
+            X["text"] = make_texts(y)
         y = targets_for(self.parameters.get("objective"), y)
         if self.n_targets > 1:
             y = np.stack([np.roll(y, shift) + X[:, -1] for shift in range(self.n_targets)], axis=1)
         weights = make_weights(len(y)) if self.weighted else None
         options = {}
         if self.metrics:
-            options["eval_set"] = [(np.roll(X[::2], 1, axis=1), y[::2])]
+            options["eval_set"] = [
+                (X[::2] if "sizes" in self.table else np.roll(X[::2], 1, axis=1), y[::2])
+            ]
             options["sample_weight_eval_set"] = [weights[::2]] if self.weighted else None
         if self.queries:
             options |= self._ranking_options(y)
@@ -151,6 +157,16 @@ SMALL = {
     "given pairs": ranking("pair_logit", ["pair_logit", "map"], 100, [1, 60], True, paired=True),
     "lambdamart": ranking("lambdamart", ["ndcg@4"], 75, [1, 4, 70], True),
     "yetirank": ranking("yetirank", ["ndcg", "pfound"], 60, [1, 7, 30]),
+    "statistics": Scenario(
+        dict(task="ranking", n_rows=2100, sizes=(40, 2)),
+        dict(objective="query_rmse", max_depth=1, precision="fast"),
+        metrics=["query_rmse"], queries=dict(sizes=[9], shuffled=True),
+    ),
+    "combinations": Scenario(
+        dict(task="binary", n_rows=150, sizes=(3, 4, 2)),
+        dict(grow_policy="symmetric", max_depth=3, precision="fast"),
+        metrics=["logloss"], resumed=True,
+    ),
     "exact": Scenario(
         dict(n_rows=2100, n_features=1, missing=0.01),
         dict(tree_method="exact", precision="fast", max_depth=2, gamma=100),
@@ -186,6 +202,18 @@ LARGE = {
     ]
     for weighted in (False, True)
 } | {
+    "pool": Scenario(
+        dict(task="multiclass", n_rows=3000, sizes=(30, 9, 2)),
+        dict(text_features=["text"], max_depth=2),
+        metrics=["mlogloss"],
+    ),
+    "many combinations": Scenario(
+        dict(n_rows=50_000, sizes=(30, 20, 9000, 2)),
+        dict(grow_policy="symmetric", max_depth=5, monotone_constraints=(0,) * 5, max_delta_step=9),
+        metrics=["rmse"],
+        room=(2, 6),
+        resumed=True,
+    ),
     "exact tall": Scenario(
         dict(task="binary", n_rows=600_001, n_features=3, missing=0.3),
         dict(tree_method="exact", max_depth=4, gamma=30, subsample=0.8),

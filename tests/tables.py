@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -26,13 +27,16 @@ def make_table(task="regression", n_rows=300, n_features=4, *, missing=0.0, leve
     gaps = (rng.random(X.shape) < missing) & (np.arange(n_features) % 2 == 0)
     signal += gaps[:, 0]
     X[gaps] = np.nan
-    y = {
+    return X.astype(np.float32), _targets(task, signal)
+
+
+def _targets(task, signal):
+    return {
         "regression": signal.astype(np.float32),
         "binary": (signal > 0.2).astype(int),
         "multiclass": np.digitize(signal, [-0.4, 0.5]),
         "ranking": np.digitize(signal, [0, 0.7, 1.4]),
     }[task]
-    return X.astype(np.float32), y
 
 
 def make_weights(n_rows, seed=0):
@@ -95,3 +99,31 @@ def used_features(estimator):
         for feature, left in zip(tree["feature"], tree["left"], strict=True)
         if left
     }
+
+
+def make_categories(task="regression", n_rows=600, sizes=(5, 7, 2), seed=0):
+    """A frame with a number, then categories. y depends on the first two of those only together."""
+    rng, effects = np.random.default_rng(seed), np.random.default_rng(0)
+    codes, number = rng.integers(0, sizes, (n_rows, len(sizes))), rng.normal(size=n_rows)
+    signal = effects.normal(size=sizes[:2])[codes[:, 0], codes[:, 1]] + 0.5 * codes[:, -1]
+    signal += np.sign(number) * effects.normal(size=sizes[0])[codes[:, 0]] + 0.5 * number
+    frame = pd.DataFrame({"number": number.astype(np.float32)})
+    frame.loc[rng.random(n_rows) < 0.05, "number"] = np.nan
+    for index, column in enumerate(codes.T):
+        frame[f"c{index}"] = np.char.add("label ", column.astype(str)).astype(object)
+    return frame, _targets(task, signal + 0.2 * rng.normal(size=n_rows))
+
+
+def make_texts(y, seed=0):
+    """Each y has its own words among the common ones."""
+    rng = np.random.default_rng(seed)
+    words = [
+        [f"w{rng.integers(30)}" for _ in range(4)] + [f"Own{each}x{rng.integers(40)}"] for each in y
+    ]
+    return [" ".join(rng.permutation(own)) + "!" for own in words]
+
+
+def make_vectors(y, seed=0):
+    return list(
+        np.random.default_rng(seed).normal(size=(len(y), 6)) + np.outer(y, [2, 1, 0, 0, -1, 0])
+    )

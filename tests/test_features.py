@@ -159,10 +159,8 @@ def test_other_arrays_equal_numpy(convert, on_triton):
         [datetime.date(2020, 1, 1), None],
         [1, "two"],
         [1, [2]],
-        ["1", "2"],
-        pd.Categorical([1, 2]),
     ],
-    ids=["datetime", "date", "mixed", "list", "text", "category"],
+    ids=["datetime", "date", "mixed", "list"],
 )
 def test_a_column_that_is_not_numeric_is_a_type_error_with_its_name(column):
     with pytest.raises(TypeError, match="Column 'odd'"):

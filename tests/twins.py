@@ -49,12 +49,12 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
     kernels = kernels_of(op)
     for index in range(max(len(kernel.configs) for kernel in kernels) if every_config else 1):
         buffers = []
-        tensors = _map_arrays(before, lambda array, into=buffers: _guarded(array, into))
+        tensors = map_arrays(before, lambda array, into=buffers: _guarded(array, into))
         with only_config(kernels, index):
             getattr(triton_ops, op)(*tensors, **options, **(kernel_options or {}))
         for buffer in buffers:
             assert (buffer[:_GUARD] == 111).all() and (buffer[-_GUARD:] == 111).all()
-        found = _settled(op, _map_arrays(tensors, lambda tensor: tensor.cpu().numpy()), options)
+        found = _settled(op, map_arrays(tensors, lambda tensor: tensor.cpu().numpy()), options)
         for (name, array), (_, wanted) in zip(_arrays(found), _arrays(expected), strict=True):
             message = f"{op}, config {index}, argument {name}"
             np.testing.assert_array_equal(array, wanted, err_msg=message, strict=True)
@@ -76,11 +76,11 @@ def _guarded(array, buffers):
     return buffers[-1][_GUARD:-_GUARD].view(array.shape).copy_(values)
 
 
-def _map_arrays(value, function):
+def map_arrays(value, function):
     if isinstance(value, np.ndarray | torch.Tensor):
         return function(value)
     if isinstance(value, tuple):
-        return getattr(value, "_make", tuple)(_map_arrays(each, function) for each in value)
+        return getattr(value, "_make", tuple)(map_arrays(each, function) for each in value)
     return value
 
 

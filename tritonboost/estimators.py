@@ -15,6 +15,7 @@ from tritonboost.callback import EarlyStopping
 from tritonboost.checks import Choice
 from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.foreign import on_host
+from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
 from tritonboost.objectives.metrics import check_metric_names
@@ -63,6 +64,12 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         query_softmax_beta: float | None = None,
         query_softmax_lambda: float | None = None,
         leaf_estimation_iterations: int | None = None,
+        cat_features: Sequence[int | str] | None = None,
+        text_features: Sequence[int | str] | None = None,
+        embedding_features: Sequence[int | str] | None = None,
+        one_hot_max_size: int | None = None,
+        max_ctr_complexity: int | None = None,
+        ctr_memory_limit: int | None = None,
         eval_metric: Any = None,
         early_stopping_rounds: int | None = None,
         callbacks: Sequence[Any] | None = None,
@@ -100,6 +107,12 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.query_softmax_beta = query_softmax_beta
         self.query_softmax_lambda = query_softmax_lambda
         self.leaf_estimation_iterations = leaf_estimation_iterations
+        self.cat_features = cat_features
+        self.text_features = text_features
+        self.embedding_features = embedding_features
+        self.one_hot_max_size = one_hot_max_size
+        self.max_ctr_complexity = max_ctr_complexity
+        self.ctr_memory_limit = ctr_memory_limit
         self.eval_metric = eval_metric
         self.early_stopping_rounds = early_stopping_rounds
         self.callbacks = callbacks
@@ -135,7 +148,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         verbose: bool | int | None = None,
         xgb_model: Any = None,
     ) -> Self:
-        """Train on an array, a numeric frame, a sparse matrix or a GPU tensor; NaN is missing.
+        """Train on an array, a frame, a sparse matrix or a GPU tensor; NaN is missing.
 
         `early_stopping_rounds` and `verbose` stand in for the parameters of those names, and
         `xgb_model` is XGBoost's name for `init_model`.
@@ -158,7 +171,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         earlier = read_init_model(init_model, classify)
         data = read_dataset(
             training, classify=classify, columns=earlier.columns if earlier else None,
-            classes=earlier.classes if earlier else None,
+            classes=earlier.classes if earlier else None, declaring=vars(self),
         )  # fmt: skip
         loss = CUSTOM if callable(self.objective) else find_loss(self.objective, data).name
         parameters = resolve_parameters(vars(self), loss)
@@ -177,9 +190,14 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         check_n_jobs(self.n_jobs)
         check_metric_names(self.eval_metric)
 
+        constraints = (
+            read_monotone(parameters.monotone_constraints, data.table.columns),
+            read_interactions(parameters.interaction_constraints, data.table.columns),
+        )
+
         backend = choose_backend(self.device or "auto", data.table.values)
         start = starting_ensemble(earlier, data, task, backend)
-        job = Job(data, task, parameters, start, evaluation_sets, self.eval_metric)
+        job = Job(data, task, parameters, start, constraints, evaluation_sets, self.eval_metric)
         ensemble, scores = train(
             job, backend, callbacks, self.verbose if verbose is None else verbose
         )

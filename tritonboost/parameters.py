@@ -42,6 +42,9 @@ class Parameters:
     query_softmax_beta: float = 1.0
     query_softmax_lambda: float = 0.01
     leaf_estimation_iterations: int = 1
+    one_hot_max_size: int = 2
+    max_ctr_complexity: int = 4
+    ctr_memory_limit: int | None = None
     precision: str = "auto"
     random_state: int = 0
 
@@ -73,6 +76,9 @@ _RANGES: dict[str, Integer | Number | Choice] = {
     "query_softmax_beta": _POSITIVE,
     "query_softmax_lambda": Number(),
     "leaf_estimation_iterations": Integer(1, 100),
+    "one_hot_max_size": Integer(0, 255),
+    "max_ctr_complexity": Integer(1, 16),
+    "ctr_memory_limit": Integer(0, 2**63 - 1),
     "precision": Choice(("auto", "fast", "high")),
     "random_state": Integer(0, 2**32 - 1),
 }

@@ -1,6 +1,10 @@
 """Every op's Triton kernel, with the name and arguments of its reference."""
 
 from tritonboost_kernels.bin_features.kernel import bin_features
+from tritonboost_kernels.categorical.combine_keys.kernel import combine_keys
+from tritonboost_kernels.categorical.look_up.kernel import look_up_statistics
+from tritonboost_kernels.categorical.ordered_counts.kernel import count_in_order
+from tritonboost_kernels.categorical.statistics.kernel import bin_statistics, tabulate_counts
 from tritonboost_kernels.choose_cuts.kernel import choose_cuts
 from tritonboost_kernels.choose_features.kernel import choose_features
 from tritonboost_kernels.curve_area.kernel import sum_curve_areas

@@ -3,8 +3,9 @@ import pytest
 
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.binning import bin_table
+from tritonboost.data.columns import Columns
 from tritonboost.data.sampling import SAMPLE_ROWS, sample_rows
-from tritonboost.data.table import Columns, Table
+from tritonboost.data.table import Table
 from tritonboost_kernels.records import Bins
 from twins import check_twins
 

@@ -31,6 +31,18 @@ class Backend(ABC):
         """Each column in rising order with NaN last, and its rows: both (columns, rows)."""
 
     @abstractmethod
+    def sort_keys(self, keys: Array) -> tuple[Array, Array]:
+        """int64 keys in rising order, and where each came from. Ties keep their order."""
+
+    @abstractmethod
+    def nearest(self, stored: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+        """For each of `vectors`, the `count` closest rows of `stored`. All are on the host."""
+
+    @abstractmethod
+    def spare_bytes(self) -> int:
+        """What a cache may take unless the user sets a limit."""
+
+    @abstractmethod
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
         """A faster way to call `step` again and again. Whatever varies must live in arrays."""
 

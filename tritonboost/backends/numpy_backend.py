@@ -27,6 +27,19 @@ class NumPyBackend(Backend):
         order = np.argsort(columns)
         return np.take_along_axis(columns, order, axis=1), order
 
+    def sort_keys(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+
+    def nearest(self, stored: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+        from sklearn.neighbors import NearestNeighbors  # slow to import, and seldom needed
+
+        search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(stored)
+        return search.kneighbors(vectors, return_distance=False)
+
+    def spare_bytes(self) -> int:
+        return 1 << 30
+
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
         return step
 

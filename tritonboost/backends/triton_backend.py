@@ -17,6 +17,7 @@ from tritonboost_kernels.records import Array
 
 # Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
 _LAUNCH_LOCK = threading.RLock()
+_DISTANCES_AT_ONCE = 1 << 25
 
 
 class TritonBackend(Backend):
@@ -48,6 +49,24 @@ class TritonBackend(Backend):
         columns = table.T.contiguous().nan_to_num(math.nan, math.inf, -math.inf)
         values, order = torch.sort(columns)
         return values, order
+
+    def sort_keys(self, keys: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        in_order, order = torch.sort(keys, stable=True)
+        return in_order, order
+
+    def nearest(self, stored: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+        known, step = self.upload(stored).double(), max(_DISTANCES_AT_ONCE // len(stored), 1)
+        blocks = (
+            self.upload(vectors[first : first + step]) for first in range(0, len(vectors), step)
+        )
+        found = [torch.cdist(each.double(), known).topk(count, largest=False)[1] for each in blocks]
+        return torch.cat(found).cpu().numpy()
+
+    def spare_bytes(self) -> int:
+        if not self._on_gpu:
+            return 1 << 30
+        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return (torch.cuda.mem_get_info(self.device)[0] + cached) // 4
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
         return _Replay(step) if self._on_gpu else step

@@ -4,7 +4,7 @@ import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.sampling import sample_rows
-from tritonboost.data.table import Table, row_blocks
+from tritonboost.data.table import ExpandedTable, Table, row_blocks
 from tritonboost_kernels.records import MISSING_BIN, N_BINS, Bins, padded_width
 
 
@@ -15,6 +15,9 @@ def bin_table(
     has_missing = np.zeros(table.columns.count, bool)
     while True:
         cuts = _choose_cuts(table, weights, has_missing, max_bin, seed, backend)
+        if isinstance(table, ExpandedTable):
+            steps = np.arange(1, N_BINS + 1, dtype=np.float32)
+            cuts = np.concatenate([cuts, np.where(steps <= table.highest[:, None], steps, np.nan)])
         bins = apply_cuts(table, cuts, backend)
         has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
         # Only NaN too rare for the sample finds its bin taken, and makes for a second pass.
@@ -25,16 +28,21 @@ def bin_table(
 
 def apply_cuts(table: Table, cuts: np.ndarray, backend: Backend) -> Bins:
     """In an evaluation set NaN may share the last bin with values, since both then go right."""
-    n_rows, n_features = table.values.shape
+    (n_rows, n_floats), n_features = table.values.shape, table.columns.count
     bins = Bins(
         by_row=backend.zeros((n_rows, padded_width(n_features)), np.uint8),
         by_column=backend.zeros((n_features, n_rows), np.uint8),
         n_cuts=backend.upload(np.count_nonzero(~np.isnan(cuts), axis=1).astype(np.int32)),
         has_missing=backend.zeros(n_features, np.int32),
     )
-    cuts = backend.upload(cuts)
-    for block in row_blocks(n_rows, n_features):
+    cuts = backend.upload(cuts[:n_floats])
+    for block in row_blocks(n_rows, n_floats) if n_floats else ():
         backend.ops.bin_features(backend.upload(table.values[block]), cuts, block.start, bins)
+    if isinstance(table, ExpandedTable):
+        bins.by_column[n_floats:], bins.by_row[:, n_floats:n_features] = (
+            table.levels,
+            table.levels.T,
+        )
     return bins
 
 

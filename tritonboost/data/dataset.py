@@ -1,13 +1,15 @@
 """X with its targets, weights and margins, ready to train or to evaluate on."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from tritonboost.data.columns import Columns
 from tritonboost.data.labels import encode_labels, find_classes, refuse_other_labels
 from tritonboost.data.queries import Grouping, QueryReader, RawQueries
-from tritonboost.data.table import Columns, Table, read_training_table
+from tritonboost.data.table import Table, read_training_table
 from tritonboost.data.vectors import read_numbers, read_vector, read_weights, refuse_rows
 
 TRAINING_SET = "the training set"
@@ -52,6 +54,7 @@ def read_dataset(
     name: str = TRAINING_SET,
     columns: Columns | None = None,
     classes: np.ndarray | None = None,
+    declaring: Mapping[str, Any] | None = None,
 ) -> Dataset:
     """`columns` and `classes` are those that the set must match, if they are known already.
 
@@ -60,7 +63,9 @@ def read_dataset(
     has_pairs = raw.queries is not None and raw.queries.pairs is not None
     if raw.y is None and not has_pairs:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    table = read_training_table(raw.X, columns, warn_of_constants=name == TRAINING_SET)
+    table = read_training_table(
+        raw.X, columns, declaring or {}, warn_of_constants=name == TRAINING_SET
+    )
     shape = table.values.shape
     y = np.zeros(shape[0]) if raw.y is None else raw.y
     targets = (read_vector if classify else read_numbers)(y, f"y of {name}", shape)
@@ -77,7 +82,7 @@ def read_dataset(
 
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
-        table = replace(table, values=table.values[rows])
+        table = table.take(rows)
         targets, weights = targets.take(rows, axis=-1), weights[rows]
         margins = None if margins is None else margins.take(rows, axis=-1)
     if classify:

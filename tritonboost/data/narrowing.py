@@ -1,7 +1,7 @@
 """The cast of features to float32, and warnings about what it loses."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from tritonboost_kernels.records import Array
 _ROWS_AT_ONCE = 4096
 
 
-def narrow(source: Array, labels: Sequence[object], *, training: bool) -> Array:
+def narrow(
+    source: Array, labels: Sequence[object], *, training: bool, ignored: Container[int] = ()
+) -> Array:
     """A matrix on the host or a GPU as float32. `labels` name its columns in warnings."""
     if isinstance(source, np.ndarray):
         with np.errstate(over="ignore"):
@@ -22,7 +24,8 @@ def narrow(source: Array, labels: Sequence[object], *, training: bool) -> Array:
         return values
 
     def warn(column: int, problem: str) -> None:
-        warnings.warn(f"Column {labels[column]!r} {problem}. Rescale it.", stacklevel=2)
+        if column not in ignored:
+            warnings.warn(f"Column {labels[column]!r} {problem}. Rescale it.", stacklevel=2)
 
     infinite = np.isinf(values) if isinstance(values, np.ndarray) else values.isinf()
     if infinite.any():

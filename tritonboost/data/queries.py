@@ -9,6 +9,7 @@ from tritonboost.backends.base import Backend
 from tritonboost.data.foreign import on_host
 from tritonboost.data.vectors import read_vector, read_weights, refuse_rows
 from tritonboost_kernels.ranking.groups import Groups, Queries
+from tritonboost_kernels.records import Array
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Grouping:
         ids = backend.zeros(len(self.queries.ids), np.int32)
         backend.ops.fill_group_ids(groups, None, ids)
         return Queries(groups, None if rows is None else backend.upload(rows), ids)
+
+    def query_of_rows(self, backend: Backend) -> Array:
+        """int32, on the device."""
+        queries = self.place(backend)
+        backend.ops.fill_group_ids(queries.groups, queries.rows, queries.ids)
+        return queries.ids
 
 
 class QueryReader:

@@ -1,9 +1,10 @@
-"""The user's X as a float32 matrix."""
+"""The user's X as a float32 matrix, with any columns that are not numbers beside it."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +12,9 @@ import narwhals as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
 
-from tritonboost.backends.base import to_host
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.data.categories import Coded, holds_labels, read_labels, read_vectors
+from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns, read_declared
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.narrowing import narrow
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
@@ -20,17 +23,22 @@ _BLOCK_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
-class Columns:
-    count: int
-    names: tuple[str, ...] | None
-
-
-@dataclass(frozen=True)
 class Table:
     """Features where the caller keeps them. The memory may be the caller's: never write to it."""
 
     values: Array  # float32 (rows, features) with any strides: a NumPy array or a GPU tensor
     columns: Columns
+    # The columns of other kinds. What `values` holds in their places means nothing.
+    coded: Mapping[int, Coded] = field(default_factory=dict)
+    vectors: Mapping[int, np.ndarray] = field(default_factory=dict)
+
+    def take(self, rows: slice | np.ndarray) -> "Table":
+        coded = {column: each.take(rows) for column, each in self.coded.items()}
+        vectors = {column: each[rows] for column, each in self.vectors.items()}
+        return Table(self.values[rows], self.columns, coded, vectors)
+
+    def floats(self, rows: slice, backend: Backend) -> Array:
+        return backend.upload(self.values[rows])
 
     @property
     def on_gpu(self) -> bool:
@@ -43,14 +51,34 @@ class Table:
         return np.sum([to_host((block == block).sum(0)) for block in blocks], axis=0)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ExpandedTable(Table):
+    """Numbers only: `values`, and after them columns of small integers that are their own bins."""
+
+    levels: Array  # uint8 (columns, rows), on the device
+    highest: np.ndarray  # the greatest level that each may hold
+
+    def floats(self, rows: slice, backend: Backend) -> Array:
+        values = self.values[rows]
+        block = backend.zeros((len(values), self.columns.count), np.float32)
+        block[:, : values.shape[1]] = backend.upload(values)
+        block[:, values.shape[1] :] = self.levels[:, rows].T
+        return block
+
+
 def row_blocks(n_rows: int, n_columns: int, most: int = MAX_ROWS) -> Iterator[slice]:
     """Ranges of rows small enough to pass through a device one at a time."""
     step = max(min(_BLOCK_CELLS // max(n_columns, 1), most), 1)
     return (slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step))
 
 
-def read_training_table(X: Any, columns: Columns | None, *, warn_of_constants: bool) -> Table:
-    """For training or evaluating on. If `columns` are given, X must match them."""
+def read_training_table(
+    X: Any, columns: Columns | None, declaring: Mapping[str, Any], *, warn_of_constants: bool
+) -> Table:
+    """For training or evaluating on. If `columns` are given, X must match them.
+
+    `declaring` holds the parameters that give columns their kinds.
+    """
     source, names = _open(X)
     if columns is not None:
         source = _match(source, names, columns)
@@ -62,12 +90,58 @@ def read_training_table(X: Any, columns: Columns | None, *, warn_of_constants: b
         raise ValueError(
             f"X has shape {shape}; the limits are {MAX_ROWS:,} rows and {MAX_FEATURES:,} features."
         )
-    columns = columns or Columns(n_features, names)
-    return Table(_to_float32(source, columns.names, training=warn_of_constants), columns)
+    if columns is None:
+        columns = _find_kinds(source, Columns(n_features, names), declaring)
+    for column, kind in read_declared(declaring, columns).items():
+        if column not in columns.of_kind(kind):
+            raise ValueError(f"Column {columns.label(column)!r} is no {kind} in init_model.")
+    return _read(source, columns, training=warn_of_constants)
 
 
 def read_prediction_table(X: Any, columns: Columns) -> Table:
-    return Table(_to_float32(_match(*_open(X), columns), columns.names, training=False), columns)
+    return _read(_match(*_open(X), columns), columns, training=False)
+
+
+def _find_kinds(source: Any, columns: Columns, declaring: Mapping[str, Any]) -> Columns:
+    kinds = read_declared(declaring, columns)
+    if not _is_numeric_matrix(source):
+        undeclared = (column for column in range(columns.count) if column not in kinds)
+        kinds |= {each: CATEGORY for each in undeclared if holds_labels(_column(source, each))}
+    if not kinds:
+        return columns
+    return replace(columns, kinds=tuple(kinds.get(each, NUMBER) for each in range(columns.count)))
+
+
+def _read(source: Any, columns: Columns, *, training: bool) -> Table:
+    source = source if isinstance(source, nw.DataFrame) else _densify(source)
+    values, labelled = (
+        _to_float32(source, columns, training=training),
+        columns.of_kind(CATEGORY, TEXT),
+    )
+
+    def read(column: int) -> Coded:
+        return read_labels(_column(source, column), columns.label(column))
+
+    if len(values) * len(labelled) > _BLOCK_CELLS and _is_numeric_matrix(source):
+        with ThreadPoolExecutor() as pool:  # a GPU would otherwise wait on this for most of a fit
+            coded = dict(zip(labelled, pool.map(read, labelled), strict=True))
+    else:
+        coded = {column: read(column) for column in labelled}
+    vectors = {
+        column: read_vectors(_column(source, column), columns.label(column))
+        for column in columns.of_kind(EMBEDDING)
+    }
+    return Table(values, columns, coded, vectors)
+
+
+def _is_numeric_matrix(source: Any) -> bool:
+    if isinstance(source, np.ndarray):
+        return source.dtype.kind in "biuf"
+    return not isinstance(source, nw.DataFrame)
+
+
+def _column(source: Any, column: int) -> nw.Series | np.ndarray:
+    return source[:, column] if isinstance(source, nw.DataFrame) else to_host(source[:, column])
 
 
 def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
@@ -105,7 +179,9 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     if is_foreign(X):
         X = read_foreign(X)
     elif not hasattr(X, "toarray"):
-        X = np.asanyarray(X)
+        array = np.asanyarray(X)
+        # From a list that mixes text with numbers, NumPy would make text of both.
+        X = np.array(X, object) if array is not X and array.dtype.kind == "U" else array
     if X.ndim != 2:
         raise ValueError(
             f"X must have two dimensions, rows and features, but has shape {tuple(X.shape)}. "
@@ -116,17 +192,21 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     return X, None
 
 
-def _to_float32(source: Any, names: tuple[str, ...] | None, *, training: bool) -> Array:
-    labels = names or range(source.shape[1])
-    if isinstance(source, nw.DataFrame):
-        columns = map(_read_series, source.iter_columns(), labels)
-    elif isinstance(source, np.ndarray) and source.dtype.kind not in "biuf":
-        columns = map(_read_objects, source.T, labels)
-    else:
-        return narrow(_densify(source), labels, training=training)
-    values = np.empty(source.shape, np.float32, order="F")
-    for index, column in enumerate(columns):
-        values[:, index, None] = narrow(column[:, None], [labels[index]], training=training)
+def _to_float32(source: Any, columns: Columns, *, training: bool) -> Array:
+    if _is_numeric_matrix(source):
+        if isinstance(source, np.ma.MaskedArray):
+            source = np.where(source.mask, np.nan, source.data)
+        labels = columns.names or range(columns.count)
+        return narrow(source, labels, training=training, ignored=columns.of_kind(CATEGORY, TEXT))
+    values = np.zeros(source.shape, np.float32, order="F")
+    for index in columns.of_kind(NUMBER):
+        given, label = _column(source, index), columns.label(index)
+        column = (
+            _read_series(given, label)
+            if isinstance(given, nw.Series)
+            else _read_objects(given, label)
+        )
+        values[:, index, None] = narrow(column[:, None], [label], training=training)
     return values
 
 
@@ -142,9 +222,8 @@ def _densify(source: Any) -> Array:
                 f"{needed / 1e9:,.1f} GB, more than this machine has. Use fewer rows or features."
             )
         return source.toarray()
-    if isinstance(source, np.ma.MaskedArray):
-        return np.where(source.mask, np.nan, source.data)
-    return np.asarray(source) if isinstance(source, np.ndarray) else source
+    is_subclass = isinstance(source, np.ndarray) and not isinstance(source, np.ma.MaskedArray)
+    return np.asarray(source) if is_subclass else source
 
 
 def _read_series(series: nw.Series, label: object) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Monotone and interaction constraints, from XGBoost's forms of them to arrays over the columns."""
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from tritonboost.data.table import Columns
+from tritonboost.data.columns import NUMBER, Columns, as_list
 
 
 def read_monotone(given: Any, columns: Columns) -> np.ndarray:
@@ -20,7 +20,7 @@ def read_monotone(given: Any, columns: Columns) -> np.ndarray:
     if isinstance(given, Integral):  # the text "(1)"
         given = [given]
     if not isinstance(given, Mapping):
-        given = dict(enumerate(_as_list(given, name)))
+        given = dict(enumerate(as_list(given, name)))
         if len(given) not in (0, columns.count):
             raise ValueError(
                 f"{name} has {len(given)} entries, but X has {columns.count} features."
@@ -28,17 +28,21 @@ def read_monotone(given: Any, columns: Columns) -> np.ndarray:
     for column, direction in given.items():
         if np.ndim(direction) or direction not in (-1, 0, 1):
             raise ValueError(f"{name} must be -1, 0 or 1 for each feature, not {direction!r}.")
-        directions[_place(column, columns, name)] = direction
+        directions[columns.place(column, name)] = direction
+    if others := set(np.flatnonzero(directions).tolist()) - set(columns.of_kind(NUMBER)):
+        raise ValueError(
+            f"{name} cannot order column {columns.label(min(others))!r}: it is not numeric."
+        )
     return directions
 
 
 def read_interactions(given: Any, columns: Columns) -> np.ndarray | None:
     """uint8 (groups, features), from a list of lists of columns, or its text."""
     name = "interaction_constraints"
-    groups = [] if given is None else _as_list(_read_text(given, name), name)
+    groups = [] if given is None else as_list(_read_text(given, name), name)
     members = np.zeros((len(groups), columns.count), np.uint8)
     for is_member, group in zip(members, groups, strict=True):
-        is_member[[_place(column, columns, name) for column in _as_list(group, name)]] = 1
+        is_member[[columns.place(column, name) for column in as_list(group, name)]] = 1
     return members if groups else None
 
 
@@ -47,17 +51,3 @@ def _read_text(given: Any, name: str) -> Any:
         return ast.literal_eval(given.strip() or "()") if isinstance(given, str) else given
     except (ValueError, SyntaxError):
         raise ValueError(f"{name} cannot be read: {given!r}.") from None
-
-
-def _as_list(given: Any, name: str) -> list[Any]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise ValueError(f"{name} needs a list where it has {given!r}.")
-    return list(given)
-
-
-def _place(column: Any, columns: Columns, name: str) -> int:
-    if isinstance(column, Integral) and 0 <= int(column) < columns.count:
-        return int(column)
-    if columns.names is not None and column in columns.names:
-        return columns.names.index(column)
-    raise ValueError(f"{name} names the column {column!r}, which X does not have.")

@@ -60,7 +60,14 @@ class Plan:
         return [ROOT, *self.steps, self.repeated or ROOT]
 
 
-def plan_growth(parameters: Parameters, n_rows: int, n_features: int, high_precision: bool) -> Plan:
+def plan_growth(
+    parameters: Parameters,
+    n_rows: int,
+    n_features: int,
+    high_precision: bool,
+    may_keep: bool = True,
+) -> Plan:
+    """No histogram may be kept if the table's columns change while a tree grows."""
     policy, depth = parameters.grow_policy, parameters.max_depth or MAX_ROWS
     leaves = min(parameters.max_leaves or MAX_ROWS, 2 ** min(depth, 30))
     if policy == "lossguide" and not parameters.max_leaves:
@@ -93,7 +100,9 @@ def plan_growth(parameters: Parameters, n_rows: int, n_features: int, high_preci
             min(2**level, leaves // 2 * 2)
             for level in range(1, min(depth, leaves.bit_length() + 1))
         )
-    steps = _kept_steps(widths, KEPT_BYTES // slot_bytes, keep_last=policy == "symmetric")
+    steps = _kept_steps(
+        widths, KEPT_BYTES // slot_bytes if may_keep else 0, keep_last=policy == "symmetric"
+    )
 
     # A symmetric level divides itself into batches. Otherwise each level takes several steps.
     n_left, repeated = max(n_steps - len(steps), 0), None

@@ -1,15 +1,21 @@
 """Symmetric trees: all nodes of a level take the split whose gains have the highest sum."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
 from tritonboost.backends.base import to_host
 from tritonboost.grower.context import Context
 from tritonboost.grower.histogram import HistogramGrower
 from tritonboost.grower.plan import ROOT, Step
-from tritonboost_kernels.records import N_BINS
+from tritonboost.schedule import Stage
+from tritonboost_kernels.records import N_BINS, Array
 
 
 class SymmetricGrower(HistogramGrower):
+    factors: Array = None  # that weigh each feature's gains
+
     def __init__(self, context: Context, n_trees: int) -> None:
         super().__init__(context, n_trees)
         n_directions = 2 if to_host(self.bins.has_missing).any() else 1
@@ -30,22 +36,30 @@ class SymmetricGrower(HistogramGrower):
     def grow_level(self, step: Step, n_parents: int, outputs: slice) -> None:
         total_sizes = self.partition(n_parents)
         size = step.n_open // 2
-        batches = [range(first, first + size) for first in range(0, n_parents, size)]
-        for parents in batches:
-            self.open_children(step, parents, total_sizes)
+        parents = [range(first, first + size) for first in range(0, n_parents, size)]
+        self.score_level(
+            step,
+            [partial(self.open_children, step, each, total_sizes) for each in parents],
+            outputs,
+        )
+        self.choose_splits(2 * n_parents)
+
+    def score_level(self, step: Step, batches: Sequence[Stage], outputs: slice) -> None:
+        """Each of `batches` opens some of the level's nodes."""
+        for index, open_batch in enumerate(batches):
+            open_batch()
             self.score_splits(step, outputs)
-            self.sum_gains(resume=parents.start > 0)
+            self.sum_gains(resume=index > 0)
         self.adopt_split(step)
         # The split is known only now, and the other batches' histograms are gone.
-        for parents in batches[:-1]:
-            self.open_children(step, parents, total_sizes)
+        for open_batch in batches[:-1]:
+            open_batch()
             self.score_splits(step, outputs)
             self.adopt_split(step)
-        self.choose_splits(2 * n_parents)
 
     def sum_gains(self, resume: bool) -> None:
         self.ops.sum_level_gains(
-            self.gains, self.space.level, self.totals, self.best, resume=resume
+            self.gains, self.space.level, self.factors, self.totals, self.best, resume=resume
         )
 
     def adopt_split(self, step: Step) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.checks import Choice
 from tritonboost.data.table import Table, row_blocks
+from tritonboost.features.transform import Transformer
 from tritonboost.model.ensemble import Ensemble
 from tritonboost_kernels.records import Array, Forest
 
@@ -43,6 +44,9 @@ class Evaluator:
         needed = sum(field.nbytes for field in self.ensemble.trees.forest)
         with backend.running(needed + 8 * n_rows * self.n_columns):
             forest = Forest(*map(backend.upload, self.ensemble.trees.forest))
+            derived = self.ensemble.features.derived
+            places = {each: n_features + index for index, each in enumerate(derived)}
+            transformer = Transformer(places, self.ensemble.features.codes, backend)
             zeros = backend.zeros if table.on_gpu else np.zeros
             result = zeros((n_rows, self.n_columns), self.dtype)
 
@@ -50,10 +54,15 @@ class Evaluator:
                 bias = (
                     self.bias if base_margin is None else base_margin[:, rows].T.astype(np.float64)
                 )
-                block = self._run_block(backend.upload(table.values[rows]), forest, bias)
+                features = values = table.floats(rows, backend)
+                if derived:
+                    features = backend.zeros((len(values), n_features + len(derived)), np.float32)
+                    features[:, :n_features] = values
+                    transformer.fill(table.take(rows), values, features)
+                block = self._run_block(features, forest, bias)
                 result[rows] = block if table.on_gpu else to_host(block)
 
-            width = max(n_features, self.n_columns, len(self.bias))
+            width = max(n_features + len(derived), self.n_columns, len(self.bias))
             if n_threads > 1 and n_rows > _LEAST_THREAD_ROWS:
                 with ThreadPoolExecutor(n_threads) as pool:
                     list(pool.map(fill, row_blocks(n_rows, width, _LEAST_THREAD_ROWS)))

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from tritonboost.model.trees import Trees
+from tritonboost.model.ensemble import Ensemble
 
 # "weight" is XGBoost's name for the count.
 IMPORTANCE_TYPES = ("gain", "cover", "count", "total_gain", "total_cover", "weight")
 
 
-def feature_importances(trees: Trees, n_features: int, kind: str) -> np.ndarray:
+def feature_importances(ensemble: Ensemble, kind: str) -> np.ndarray:
+    trees, shares = ensemble.trees, ensemble.column_shares()
     is_split = trees.left > 0
-    feature = trees.feature[is_split]
-    count = np.bincount(feature, minlength=n_features).astype(np.float64)
+
+    def total(amounts: np.ndarray) -> np.ndarray:
+        return np.bincount(trees.feature[is_split], amounts[is_split], shares.shape[0]) @ shares
+
+    count = total(np.ones(len(is_split)))
     if kind in ("count", "weight"):
         return count
-    amounts = trees.gain if kind.endswith("gain") else trees.cover
-    total = np.bincount(feature, amounts[is_split], n_features).astype(np.float64)
-    return total if kind.startswith("total") else total / np.maximum(count, 1)
+    amount = total(trees.gain if kind.endswith("gain") else trees.cover)
+    return amount if kind.startswith("total") else amount / np.where(count > 0, count, 1)

@@ -70,10 +70,8 @@ class Model:
 
         kind: the mean "gain" or "cover", the "total_gain" or "total_cover", or the "count".
         """
-        trees = self._ensemble.trees.head(len(self._check_rounds(None)) * self.n_outputs)
-        return feature_importances(
-            trees, self.n_features, Choice(IMPORTANCE_TYPES).check("kind", kind)
-        )
+        used = self._ensemble.between(0, len(self._check_rounds(None)))
+        return feature_importances(used, Choice(IMPORTANCE_TYPES).check("kind", kind))
 
     def predict(
         self,
@@ -123,9 +121,9 @@ class Model:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
 
     def _with_only(self, rounds: Any) -> "Model":
-        chosen, ensemble = self._check_rounds(rounds), self._ensemble
-        trees = ensemble.trees.between(chosen.start * self.n_outputs, chosen.stop * self.n_outputs)
-        return Model(replace(ensemble, trees=trees, best_iteration=None, best_score=None))
+        chosen = self._check_rounds(rounds)
+        ensemble = self._ensemble.between(chosen.start, chosen.stop)
+        return Model(replace(ensemble, best_iteration=None, best_score=None))
 
     def _check_rounds(self, rounds: Any) -> range:
         match rounds:

@@ -43,9 +43,6 @@ class Trees:
         names = ["sizes", *NODE_FIELDS]
         return Trees(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
-    def head(self, n_trees: int) -> "Trees":
-        return self.between(0, n_trees)
-
     def between(self, start: int, stop: int) -> "Trees":
         nodes = slice(self.sizes[:start].sum(), self.sizes[:stop].sum())
         return Trees(self.sizes[start:stop], *(getattr(self, name)[nodes] for name in NODE_FIELDS))

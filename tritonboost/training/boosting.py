@@ -1,7 +1,7 @@
 """One fit on a device: table, bins, gradients, trees."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,11 +9,13 @@ import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
-from tritonboost.grower.constraints import read_interactions, read_monotone
+from tritonboost.features.catalogue import Catalogue
+from tritonboost.grower.combining import Combining
 from tritonboost.grower.context import Context
 from tritonboost.grower.plan import plan_growth
 from tritonboost.grower.refit import centring_stages, newton_stages, quantile_stages
 from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.trees import Trees
 from tritonboost.objectives.derivatives import Derivatives
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
@@ -21,7 +23,7 @@ from tritonboost.schedule import Stage, assemble
 from tritonboost.training.evaluation import Evaluation, list_metrics
 from tritonboost.training.history import History
 from tritonboost.training.margins import place_rows
-from tritonboost.training.methods import ExactMethod, HistogramMethod, Method
+from tritonboost.training.methods import CombiningMethod, ExactMethod, HistogramMethod, Method
 from tritonboost.training.precision import needs_high_precision
 from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
 from tritonboost_kernels.records import Stream
@@ -35,14 +37,20 @@ class Job:
     task: Task
     parameters: Parameters
     start: Ensemble  # the model that rounds are added to
+    constraints: tuple[np.ndarray, np.ndarray | None]  # monotone, and of interactions
     evaluation_sets: Sequence[Dataset] = ()
     eval_metric: Any = None
+    # Set once the tables are expanded. Their margins then include the trees of `start`.
+    catalogue: Catalogue | None = None
+    combining: Combining | None = None
 
     def method(self, backend: Backend) -> Method:
         weighted = self.task.weighted_for_gradients(self.data)
         high_precision = needs_high_precision(self.parameters, weighted, self.task)
-        n_rows, n_features = self.data.table.values.shape
-        plan = plan_growth(self.parameters, n_rows, n_features, high_precision)
+        shape = self.data.n_rows, self.data.table.columns.count
+        plan = plan_growth(self.parameters, *shape, high_precision, may_keep=self.combining is None)
+        if self.combining is not None:
+            return CombiningMethod(plan, self.task.n_outputs, backend, self.combining)
         kind = ExactMethod if plan.policy == "exact" else HistogramMethod
         return kind(plan, self.task.n_outputs, backend)
 
@@ -56,25 +64,26 @@ class Job:
 class Booster:
     def __init__(self, job: Job, method: Method, backend: Backend) -> None:
         data, task, parameters, plan = job.data, job.task, job.parameters, method.plan
-        constraints = (
-            read_monotone(parameters.monotone_constraints, job.start.columns),
-            read_interactions(parameters.interaction_constraints, job.start.columns),
-        )
+        start = job.start if job.catalogue is None else replace(job.start, trees=Trees.empty())
         metrics = [
             list_metrics(job.eval_metric, task, each, backend) for each in job.evaluation_sets
         ]
 
         table = method.training_table(data, parameters)
-        rows = place_rows(task.weighted_for_gradients(data), table, job.start, backend)
+        rows = place_rows(task.weighted_for_gradients(data), table, start, backend)
         sets = {
-            each.name: (place_rows(each, method.evaluation_table(each), job.start, backend), own)
+            each.name: (place_rows(each, method.evaluation_table(each), start, backend), own)
             for each, own in zip(job.evaluation_sets, metrics, strict=True)
         }
         self.evaluation = Evaluation(sets, parameters.learning_rate, backend)
-        self.history = History(job.start, plan.capacity, method.cuts, parameters, backend)
+        self.history = History(
+            job.start, plan.capacity, method.cuts, job.catalogue, parameters, backend
+        )
         streams = _open_streams(job, backend)
         derivatives = Derivatives(task, data, rows, streams[Purpose.PAIRS], backend)
-        self._context = Context(rows, derivatives, plan, parameters, constraints, streams, backend)
+        self._context = Context(
+            rows, derivatives, plan, parameters, job.constraints, streams, backend
+        )
         self._round = assemble(self._stages(job, method), backend)
 
     def _stages(self, job: Job, method: Method) -> Iterator[Stage]:
@@ -111,7 +120,7 @@ def _open_streams(job: Job, backend: Backend) -> dict[Purpose, Stream]:
     seed, grouping = job.parameters.random_state, job.data.grouping
     streams = {purpose: Stream(stream_key(seed, purpose), round_number) for purpose in Purpose}
     if grouping is not None and job.parameters.subsample < 1:  # whole queries stay or go
-        queries, units = grouping.place(backend), backend.zeros(job.data.n_rows, np.int32)
-        backend.ops.fill_group_ids(queries.groups, queries.rows, units)
-        streams[Purpose.ROWS] = streams[Purpose.ROWS]._replace(units=units)
+        streams[Purpose.ROWS] = streams[Purpose.ROWS]._replace(
+            units=grouping.query_of_rows(backend)
+        )
     return streams

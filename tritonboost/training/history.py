@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
+from tritonboost.features.catalogue import Catalogue
 from tritonboost.grower.workspace import allocate_trees
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.trees import Trees
@@ -21,6 +22,7 @@ class History:
         start: Ensemble,
         capacity: int,
         cuts: np.ndarray | None,
+        catalogue: Catalogue | None,
         parameters: Parameters,
         backend: Backend,
     ) -> None:
@@ -32,7 +34,7 @@ class History:
         # The threshold of each boundary. Nothing lies below boundary 0.
         self._thresholds = None if cuts is None else np.insert(cuts, 0, -np.inf, axis=1)
         self._rate = np.float32(parameters.learning_rate)
-        self._start, self._parts = start, [start.trees]
+        self._start, self._parts, self._catalogue = start, [start.trees], catalogue
         self.n_rounds = self._n_fetched = start.n_rounds
 
     def end_round(self) -> None:
@@ -43,7 +45,8 @@ class History:
     def ensemble(self, n_rounds: int) -> Ensemble:
         self._fetch()
         self._parts = [Trees.concatenate(self._parts)]
-        return replace(self._start, trees=self._parts[0].head(n_rounds * len(self._start.bias)))
+        features = self._start.features if self._catalogue is None else self._catalogue.features()
+        return replace(self._start, trees=self._parts[0], features=features).between(0, n_rounds)
 
     def close(self) -> None:
         """Give up the device's memory, since a callback may keep its way to the trees."""
@@ -70,6 +73,8 @@ class History:
         feature, missing_left, boundary = decode_split(split)
         if self._thresholds is not None:
             threshold = self._thresholds[feature, boundary]
+        if self._catalogue is not None:
+            feature = self._catalogue.number_features(feature, left > 0, sizes.ravel())
         trees = Trees(
             sizes=sizes.ravel().astype(np.int64),
             left=left,

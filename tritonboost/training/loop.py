@@ -12,6 +12,7 @@ from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model
 from tritonboost.training.boosting import Booster, Job
 from tritonboost.training.evaluation import MOST_WAITING_ROUNDS, Scores
+from tritonboost.training.expansion import expand_job, expansion_bytes
 from tritonboost.training.history import History
 from tritonboost.training.progress import Progress
 from tritonboost.training.stopping import Stopper
@@ -27,6 +28,9 @@ def train(
     if len(rules) > 1:
         raise ValueError("Give one rule: either early_stopping_rounds or an EarlyStopping.")
     others = [_as_callable(each) for each in callbacks if not isinstance(each, EarlyStopping)]
+    if job.data.table.columns.kinds is not None:
+        with backend.running(expansion_bytes(job)):
+            job = expand_job(job, backend)
     method = job.method(backend)
     with backend.running(job.needed_bytes(method)):
         n_rounds = job.parameters.n_estimators

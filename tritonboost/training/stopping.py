@@ -43,7 +43,7 @@ class Stopper:
             return ensemble
         best, score = ensemble.n_rounds - len(self._scores) + self._best, self._scores[self._best]
         if self._save_best:
-            ensemble = replace(ensemble, trees=ensemble.trees.head((best + 1) * len(ensemble.bias)))
+            ensemble = ensemble.between(0, best + 1)
         return replace(
             ensemble, best_iteration=best, best_score=score if math.isfinite(score) else None
         )

@@ -9,7 +9,7 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 @tuned([config(4, BLOCK_ROWS=32), config(8, BLOCK_ROWS=64)])
 def _bin_features_kernel(
-    features_ptr, cuts_ptr, bins, first_row, n_block_rows, n_rows, n_features, size_class,
+    features_ptr, cuts_ptr, bins, first_row, n_block_rows, n_rows, n_features, width, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per tile of rows and one group of features."""
@@ -29,7 +29,7 @@ def _bin_features_kernel(
     found = tl.where(missing, MISSING_BIN, found).to(tl.uint8)
 
     row += first_row
-    tl.store(bins.by_row + row * (n_groups * GROUP_FEATURES) + feature, found, inside)
+    tl.store(bins.by_row + row * width + feature, found, inside)
     tl.store(bins.by_column + feature.to(tl.int64) * n_rows + row, found, inside)
     tl.store(bins.has_missing + feature, 1, tl.max(missing.to(tl.int32), 0, keep_dims=True) > 0)
 
@@ -37,8 +37,8 @@ def _bin_features_kernel(
 def bin_features(features: torch.Tensor, cuts: torch.Tensor, first_row: int, bins: Bins) -> None:
     n_block_rows, n_features = features.shape
     n_rows, width = bins.by_row.shape
-    n_groups = width // GROUP_FEATURES.value
+    n_groups = triton.cdiv(n_features, GROUP_FEATURES.value)
     _bin_features_kernel[lambda tile: (triton.cdiv(n_block_rows, tile["BLOCK_ROWS"]) * n_groups,)](
-        features, cuts, bins, first_row, n_block_rows, n_rows, n_features,
+        features, cuts, bins, first_row, n_block_rows, n_rows, n_features, width,
         size_class(features.numel()),
     )  # fmt: skip

@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     ROWS = 2
     FEATURES = 3
     PAIRS = 4
+    TIME = 5
 
 
 def random_bits(key: npt.ArrayLike, index: npt.ArrayLike) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The 64-bit hash of each row's key."""

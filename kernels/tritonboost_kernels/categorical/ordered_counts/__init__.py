@@ -1,0 +1,1 @@
+"""Running counts along rows that are sorted by key, then by time."""

@@ -1,0 +1,1 @@
+"""From counts to a statistic's bin in training, and to the table that a model keeps."""

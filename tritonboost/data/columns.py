@@ -1,0 +1,51 @@
+"""What the columns of a table are called, and what they hold."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+NUMBER, CATEGORY, TEXT, EMBEDDING = KINDS = "number", "category", "text", "embedding"
+DECLARING = {"cat_features": CATEGORY, "text_features": TEXT, "embedding_features": EMBEDDING}
+
+
+@dataclass(frozen=True)
+class Columns:
+    count: int
+    names: tuple[str, ...] | None
+    kinds: tuple[str, ...] | None = None  # None if all are numbers
+
+    def of_kind(self, *kinds: str) -> list[int]:
+        if self.kinds is None:
+            return list(range(self.count)) if NUMBER in kinds else []
+        return [column for column, kind in enumerate(self.kinds) if kind in kinds]
+
+    def label(self, column: int) -> object:
+        """For messages."""
+        return column if self.names is None else self.names[column]
+
+    def place(self, column: Any, parameter: str) -> int:
+        """Of a column that the user gave by position or by name."""
+        is_position = isinstance(column, Integral) and not isinstance(column, bool)
+        if is_position and 0 <= int(column) < self.count:
+            return int(column)
+        if self.names is not None and isinstance(column, str) and column in self.names:
+            return self.names.index(column)
+        raise ValueError(f"{parameter} names the column {column!r}, which X does not have.")
+
+
+def read_declared(parameters: Mapping[str, Any], columns: Columns) -> dict[int, str]:
+    """The kinds that `cat_features` and the like give to columns."""
+    kinds: dict[int, str] = {}
+    for parameter, kind in DECLARING.items():
+        given = parameters.get(parameter)
+        for each in [] if given is None else as_list(given, parameter):
+            if kinds.setdefault(column := columns.place(each, parameter), kind) != kind:
+                raise ValueError(f"Column {each!r} is declared as both {kinds[column]} and {kind}.")
+    return kinds
+
+
+def as_list(given: Any, parameter: str) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise ValueError(f"{parameter} needs a list where it has {given!r}.")
+    return list(given)

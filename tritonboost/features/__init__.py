@@ -1,0 +1,1 @@
+"""Columns computed from others: target statistics, combinations, text and embeddings."""

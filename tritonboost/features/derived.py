@@ -1,0 +1,137 @@
+"""The derived columns of a model, as plain data. Equal ones are interchangeable."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.categories import Label
+from tritonboost.data.table import Table
+from tritonboost_kernels.categorical.records import CATEGORY
+
+
+class Part(NamedTuple):
+    """A categorical column, or a test of a column. `categorical.records` has the kinds."""
+
+    kind: int
+    column: int
+    code: int = 0
+    threshold: float = 0.0
+
+
+Key = tuple[Part, ...]
+
+
+def make_key(parts: Iterable[Part]) -> Key:
+    return tuple(sorted(set(parts)))
+
+
+def complexity(key: Key) -> int:
+    """The categorical columns, and one more for any number of tests."""
+    n_columns = sum(part.kind == CATEGORY for part in key)
+    return n_columns + (n_columns < len(key))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Something learned from the training rows. It equals any other with the same contents."""
+
+    columns: tuple[int, ...]  # of the user's that it reads
+
+    def __hash__(self) -> int:
+        return hash((self.columns, getattr(self, "key", None)))
+
+    def __eq__(self, other: object) -> bool:
+        names = (each.name for each in fields(self))
+        return type(other) is type(self) and all(
+            _are_equal(getattr(self, name), getattr(other, name)) for name in names
+        )
+
+
+def _are_equal(first: object, second: object) -> bool:
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.array_equal(first, second)
+    return first == second
+
+
+@dataclass(frozen=True, eq=False)
+class CountTable(Fitted):
+    key: Key
+    hashes: np.ndarray  # int64, rising
+    counts: np.ndarray  # int32 (1 + channels, hashes): the rows, then each channel's hits
+
+    @staticmethod
+    def of(key: Key, hashes: np.ndarray, counts: np.ndarray) -> "CountTable":
+        return CountTable(tuple(sorted({part.column for part in key})), key, hashes, counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor(Fitted):
+    """A small model of the target from one column of text or vectors."""
+
+    @property
+    def width(self) -> int:
+        raise NotImplementedError
+
+    def apply(self, table: Table, backend: Backend) -> np.ndarray:
+        """float32 (rows, width), on the host."""
+        raise NotImplementedError
+
+
+class Recipe(NamedTuple):
+    """See `categorical.records.Recipes`."""
+
+    channel: int
+    prior: float = 0.0
+    strength: float = 1.0
+    shift: float = 0.0
+    scale: float = 1.0
+    is_whole: int = 1
+
+
+@dataclass(frozen=True)
+class Statistic:
+    source: CountTable
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class Output:
+    source: Predictor
+    index: int
+
+
+@dataclass(frozen=True)
+class Flag:
+    """1 in the rows of one category."""
+
+    column: int
+    code: int
+
+
+@dataclass(frozen=True)
+class Word:
+    """1 in the texts that hold a token."""
+
+    column: int
+    token: str
+
+
+Derived = Statistic | Output | Flag | Word
+
+
+def columns_of(meaning: Derived | int) -> tuple[int, ...]:
+    """The user's columns behind a derived one, or behind one of those themselves."""
+    if isinstance(meaning, int):
+        return (meaning,)
+    return meaning.source.columns if isinstance(meaning, Statistic | Output) else (meaning.column,)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A tree's feature `n + k`, in a model of n columns, is `derived[k]`."""
+
+    derived: tuple[Derived, ...] = ()
+    codes: Mapping[int, Mapping[Label, int]] = field(default_factory=dict)  # by categorical column
