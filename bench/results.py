@@ -28,7 +28,7 @@ def write_results(path: Path, **results: Any) -> None:
 
 
 def _describe_machine() -> dict[str, Any]:
-    peers = [sys.modules[name] for name in ("xgboost", "catboost") if name in sys.modules]
+    peers = [sys.modules[name] for name in ("xgboost", "catboost", "numba") if name in sys.modules]
     modules = [tritonboost, torch, triton, *peers]
     return {
         "card": torch.cuda.get_device_name() if torch.cuda.is_available() else None,

@@ -16,6 +16,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import Autotuner, JITFunction, driver
 
+from forests import predict_with_every_test
 from scenarios import SMALL
 from tritonboost_kernels import numpy_ops, triton_ops
 from tritonboost_kernels.histogram.kernel import build_histograms
@@ -68,6 +69,7 @@ def use_everything(n_rows=None, **changes):
         for scenario in SMALL.values():
             table = scenario.table | ({"n_rows": n_rows} if n_rows else {})
             replace(scenario, table=table).fit_and_predict(**changes)
+        predict_with_every_test()
 
 
 def describe(kernel):

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-import numpy as np
-
+from forests import predict_with_every_test
 from scenarios import SMALL
 from tritonboost.backends.triton_backend import TritonBackend
 from tritonboost_kernels import triton_ops
@@ -16,6 +15,6 @@ for index in range(max(len(kernel.configs) for kernel in kernels)):
     for number, scenario in enumerate(SMALL.values()):
         triton_ops.build_histograms = partial(build_histograms, shared=number % 3 < 2)
         with only_config(kernels, index):
-            model = scenario.fit("cuda").model_
-            for output in "value", "leaf":
-                model.predict(np.ones((300, model.n_features)), output=output, device="cuda")
+            scenario.fit_and_predict("cuda")
+    with only_config(kernels, index):
+        predict_with_every_test("cuda")

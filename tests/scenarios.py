@@ -33,11 +33,21 @@ class Scenario:
     queries: dict | None = None  # for `make_qid`
     paired: bool = False
 
-    def fit(self, device="cpu", **changes):
-        task = self.table.get("task", "regression")
+    def _make(self):
         X, y = (make_categories if "sizes" in self.table else make_table)(**self.table)
         if "text_features" in self.parameters:
             X["text"] = make_texts(y)
+        return X, y
+
+    def fit_and_predict(self, device="cpu", **changes):
+        model, X = self.fit(device, **changes).model_, self._make()[0][:300]
+        of_classes = [] if model.classes is None else ["probability", "log_probability", "class"]
+        for output in "value", "leaf", "exponent", *of_classes:
+            model.predict(X, output=output, device=device)
+        model.shap_values(X, device=device)
+
+    def fit(self, device="cpu", **changes):
+        task, (X, y) = self.table.get("task", "regression"), self._make()
         y = targets_for(self.parameters.get("objective"), y)
         if self.n_targets > 1:
             y = np.stack([np.roll(y, shift) + X[:, -1] for shift in range(self.n_targets)], axis=1)

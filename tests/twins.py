@@ -2,7 +2,7 @@
 
 import copy
 from contextlib import contextmanager
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -10,8 +10,8 @@ import torch
 from triton.runtime import Autotuner
 
 from tables import HAS_GPU
-from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost_kernels import numpy_ops, triton_ops
+from tritonboost.backends.numpy_backend import NumPyBackend, predicting_backend
+from tritonboost_kernels import numba_ops, numpy_ops, triton_ops
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 
 OPS = sorted(name for name in vars(numpy_ops) if not name.startswith("_"))
@@ -20,12 +20,12 @@ _GUARD = 64  # elements on either side of each array, which no kernel may touch
 
 
 def kernels_of(op):
-    """Those that its wrapper launches, itself or through a helper in its file."""
+    """Those that its wrapper launches, itself or through a helper."""
     wrapper = getattr(triton_ops, op)
     scope = wrapper.__globals__
     named = [scope.get(name) for name in wrapper.__code__.co_names]
-    helpers = [each for each in named if getattr(each, "__globals__", None) is scope]
-    named += [scope.get(name) for helper in helpers for name in helper.__code__.co_names]
+    helpers = [each for each in named if isinstance(each, FunctionType)]
+    named += [each.__globals__.get(name) for each in helpers for name in each.__code__.co_names]
     return [each for each in named if isinstance(each, Autotuner)]
 
 
@@ -45,6 +45,10 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
     """The reference runs on `arguments` themselves, so the caller can go on with its results."""
     before = copy.deepcopy(arguments)
     getattr(numpy_ops, op)(*arguments, **options)
+    if compiled := getattr(numba_ops, op, None):
+        compiled(*(again := copy.deepcopy(before)), **options)
+        for (name, array), (_, wanted) in zip(_arrays(again), _arrays(arguments), strict=True):
+            np.testing.assert_array_equal(array, wanted, err_msg=f"{op} in Numba, argument {name}")
     expected = _settled(op, copy.deepcopy(arguments), options)
     kernels = kernels_of(op)
     for index in range(max(len(kernel.configs) for kernel in kernels) if every_config else 1):
@@ -64,10 +68,15 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
                 )
 
 
+@contextmanager
 def replacing_ops(**replacements):
     """A context in which the CPU backend calls these, so that they meet the states of real fits."""
     ops = SimpleNamespace(**{op: getattr(NumPyBackend.ops, op) for op in OPS} | replacements)
-    return mock.patch.object(NumPyBackend, "ops", ops)
+    with (
+        mock.patch.object(NumPyBackend, "ops", ops),
+        mock.patch.object(predicting_backend(), "ops", ops),
+    ):
+        yield
 
 
 def _guarded(array, buffers):

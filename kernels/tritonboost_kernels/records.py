@@ -187,15 +187,3 @@ class NodeLimits(NamedTuple):
 
     depth: Array  # int32
     bounds: Array  # float64 (outputs, capacity, 2)
-
-
-class Forest(NamedTuple):
-    """Trees that split on raw features, end to end. Tree t adds to output t % outputs."""
-
-    roots: Array  # int64 (trees + 1,): each tree's first node, then the number of nodes
-    depth: Array  # int32 (trees,)
-    left: Array  # int32, counted from the tree's root; 0 in a leaf
-    feature: Array  # int32
-    threshold: Array  # float32; smaller values go left
-    default_left: Array  # uint8: 1 if NaN goes left
-    value: Array  # float64

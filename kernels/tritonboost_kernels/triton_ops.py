@@ -42,5 +42,6 @@ from tritonboost_kernels.ranking.yetirank.kernel import add_neighbour_pairs
 from tritonboost_kernels.record_trees.kernel import record_trees
 from tritonboost_kernels.round_gradients.kernel import round_gradients
 from tritonboost_kernels.scan.kernel import scan_histograms
+from tritonboost_kernels.shap.kernel import add_shap_values
 from tritonboost_kernels.split_nodes.kernel import split_nodes
 from tritonboost_kernels.walk.kernel import locate_rows, walk_trees

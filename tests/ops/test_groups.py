@@ -8,6 +8,7 @@ import torch
 
 from tables import make_pairs, make_qid, make_weights
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.backends.triton_backend import TritonBackend
 from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.queries import Grouping, RawQueries
 from tritonboost.data.rows import Rows
@@ -30,7 +31,9 @@ PAIRS = np.array([[5, 6], [0, 1], [3, 4], [0, 2], [1, 2], [6, 7], [7, 8], [5, 8]
 @pytest.fixture(params=["host", "device"])
 def groups(request):
     whole = Groups.of_sizes(np.array([3, 2, 4, 1])).with_pairs(PAIRS, np.arange(8, dtype="f"))
-    return whole if request.param == "host" else whole.moved(lambda a: torch.tensor(a).to(DEVICE))
+    return (
+        whole if request.param == "host" else TritonBackend(torch.device(DEVICE)).upload_all(whole)
+    )
 
 
 def test_a_slice_is_a_view_with_its_groups_and_pairs(groups):

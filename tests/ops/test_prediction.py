@@ -1,53 +1,93 @@
+from functools import cache, partial
+from itertools import combinations
+from math import comb
+
 import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
 
-from tables import make_estimator, make_table
+from forests import SHAPES, branch_by_loop, leaf_by_loop, make_ensemble, make_rows
+from tables import HAS_GPU, needs_gpu
+from tritonboost import Model
+from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.common.elementary.reference import exp32, exp64, log64
-from twins import check_twins
+from twins import check_twins, replacing_ops
 
 
-@pytest.fixture(scope="module")
-def forest():
-    X, y = make_table("multiclass", missing=0.2)
-    return (
-        make_estimator("multiclass", n_estimators=3, max_depth=4, gamma=2)
-        .fit(X, y)
-        .model_._ensemble.trees.forest
-    )
-
-
-def leaf_by_loop(forest, tree, row):
-    root, node = forest.roots[tree], 0
-    while left := forest.left[root + node]:
-        value = row[forest.feature[root + node]]
-        if np.isnan(value):
-            node = left if forest.default_left[root + node] else left + 1
-        else:
-            node = left if value < forest.threshold[root + node] else left + 1
-    return node
-
-
-@pytest.mark.parametrize("n_rows", [1, 128, 257])
-@pytest.mark.parametrize("trees", [range(9), range(3, 6)], ids=str)
-def test_both_evaluators_equal_a_loop_over_rows(forest, trees, n_rows):
-    X, _ = make_table(n_rows=n_rows, missing=0.3, seed=1)
-    X[::5, 1] = np.nan
-    X[-1, forest.feature[0]] = forest.threshold[0]
-    expected = np.array([[leaf_by_loop(forest, tree, row) for tree in trees] for row in X])
+@pytest.mark.parametrize("n_rows", [1, 257, pytest.param(3001, marks=needs_gpu)])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_evaluator_equals_a_loop_over_rows(shape, n_rows):
+    ensemble = make_ensemble(shape)
+    forest, X, n_trees = ensemble.forest, make_rows(n_rows, ensemble), len(ensemble.trees.sizes)
+    assert forest.is_symmetric.all() == (shape == "symmetric")
+    assert (forest.nodes.dtype == np.int64) == (shape == "large")
+    trees = range(2 if n_rows == 1 and n_trees > 2 else 0, n_trees)
+    expected = np.array([[leaf_by_loop(ensemble, tree, row) for tree in trees] for row in X])
     leaves = np.zeros(expected.shape, np.int32)
     check_twins("find_leaves", X, forest, trees, leaves)
     np.testing.assert_array_equal(leaves, expected)
 
-    bias, raw = np.array([0.1, 0.2, 0.3]), np.ones((n_rows, 3))
+    raw, values = np.ones((n_rows, 2)), forest.value[forest.roots[trees] + expected]
+    bias = ensemble.bias if n_rows == 1 else np.sin(np.arange(raw.size)).reshape(raw.shape)
     check_twins("sum_leaves", X, forest, trees, bias, raw)
-    values = forest.value[forest.roots[trees] + expected].reshape(n_rows, -1, 3)
-    np.testing.assert_allclose(raw, values.sum(axis=1) + bias, rtol=1e-14)
-    check_twins("sum_leaves", X, forest, trees, np.sin(raw), raw)
+    np.testing.assert_allclose(raw, values.reshape(n_rows, -1, 2).sum(axis=1) + bias, atol=1e-14)
+
+
+def test_many_rows_index_symmetric_trees_by_bits():
+    ensemble = make_ensemble("symmetric")
+    X, leaves = make_rows(9000, ensemble), np.zeros((9000, 6), np.int32)
+    numpy_ops.find_leaves(X, ensemble.forest, range(6), leaves)
+    assert leaves[::90].tolist() == [
+        [leaf_by_loop(ensemble, tree, row) for tree in range(6)] for row in X[::90]
+    ]
+
+
+def expected_value(ensemble, root, node, row, known):
+    trees = ensemble.trees
+    if not (left := trees.left[node]):
+        return trees.value[node]
+    column, is_right = branch_by_loop(ensemble, node, row)
+    covers = trees.cover[root + left : root + left + 2]
+    shares = covers / covers.sum() if covers.any() else [0.5, 0.5]
+    return sum(
+        share * expected_value(ensemble, root, root + left + side, row, known)
+        for side, share in enumerate([not is_right, is_right] if column in known else shares)
+        if share
+    )
+
+
+@pytest.mark.parametrize(("shape", "n_features"), [("symmetric", 4), ("sets", 4), ("lopsided", 11)])
+def test_every_shap_equals_the_sum_over_subsets(shape, n_features):
+    ensemble = make_ensemble(shape, n_features, seed=2)
+    X = make_rows(600 if HAS_GPU else 3, ensemble)
+    with replacing_ops(
+        add_shap_values=partial(check_twins, "add_shap_values", every_config=HAS_GPU)
+    ):
+        found = Model(ensemble).shap_values(X)
+
+    @cache
+    def worth(known):
+        values = [
+            expected_value(ensemble, root, root, X[2], known) for root in ensemble.trees.roots[:-1]
+        ]
+        return np.reshape(values, (-1, 2)).sum(axis=0) + ensemble.bias
+
+    for column in range(n_features):
+        others = set(range(n_features)) - {column}
+        value = sum(
+            (worth(frozenset({column, *known})) - worth(frozenset(known)))
+            / comb(n_features - 1, size)
+            for size in range(n_features)
+            for known in combinations(others, size)
+        )
+        np.testing.assert_allclose(found[2, :, column], value / n_features, atol=1e-12)
+    np.testing.assert_allclose(found[2, :, -1], worth(frozenset()), atol=1e-12)
 
 
 @pytest.mark.parametrize("n_outputs", [1, 2, 9])
-@pytest.mark.parametrize("link", ["exponent", "sigmoid", "probability", "log_probability", "class"])
+@pytest.mark.parametrize(
+    "link", ["exponent", "sigmoid", "square", "probability", "log_probability", "class"]
+)
 def test_both_links_equal_scipy(link, n_outputs):
     raw = (
         np.random.default_rng(0).normal(size=(600, n_outputs))
@@ -59,6 +99,7 @@ def test_both_links_equal_scipy(link, n_outputs):
         expected = {
             "exponent": np.exp(raw),
             "sigmoid": expit(raw),
+            "square": np.sign(raw) * raw**2,
             "probability": softmax(margins, 1) if n_outputs > 1 else expit(np.hstack([-raw, raw])),
             "log_probability": log_softmax(margins, axis=1),
             "class": margins.argmax(axis=1)[:, None],

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -26,6 +26,12 @@ class Backend(ABC):
     def upload(self, array: Array, rows: np.ndarray | None = None) -> Array:
         """A host array or a GPU tensor, or just its `rows`, here and row-major. May be no copy."""
 
+    def upload_all(self, record: Any) -> Any:
+        """A named tuple with each of its arrays, at any depth, uploaded."""
+        if isinstance(record, tuple):
+            return type(record)(*map(self.upload_all, record))
+        return self.upload(record) if isinstance(record, np.ndarray) else record
+
     @abstractmethod
     def sort_columns(self, table: Array) -> tuple[Array, Array]:
         """Each column in rising order with NaN last, and its rows: both (columns, rows)."""
@@ -35,8 +41,10 @@ class Backend(ABC):
         """int64 keys in rising order, and where each came from. Ties keep their order."""
 
     @abstractmethod
-    def nearest(self, stored: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
-        """For each of `vectors`, the `count` closest rows of `stored`. All are on the host."""
+    def nearest(
+        self, stored: np.ndarray, vectors: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """On the host, for each of `vectors`: the least `count` distances, and their rows."""
 
     @abstractmethod
     def spare_bytes(self) -> int:

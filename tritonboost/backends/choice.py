@@ -28,7 +28,7 @@ def choose_backend(device: str, data: Array) -> Backend:
 
     if ":" in device:
         return TritonBackend(torch.device(device))
-    if isinstance(data, np.ndarray):
+    if isinstance(data, np.ndarray | None):
         return TritonBackend(torch.device("cuda", torch.cuda.current_device()))
     return TritonBackend(data.device)
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -22,6 +25,9 @@ class NumPyBackend(Backend):
     def upload(self, array: Array, rows: np.ndarray | None = None) -> np.ndarray:
         return np.ascontiguousarray(to_host(array if rows is None else array[rows]))
 
+    def upload_all(self, record: Any) -> Any:
+        return record
+
     def sort_columns(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         columns = np.ascontiguousarray(table.T)
         order = np.argsort(columns)
@@ -31,11 +37,15 @@ class NumPyBackend(Backend):
         order = np.argsort(keys, kind="stable")
         return keys[order], order
 
-    def nearest(self, stored: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+    def nearest(
+        self, stored: np.ndarray, vectors: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         from sklearn.neighbors import NearestNeighbors  # slow to import, and seldom needed
 
-        search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(stored)
-        return search.kneighbors(vectors, return_distance=False)
+        search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(
+            stored.astype(np.float64)
+        )
+        return search.kneighbors(vectors.astype(np.float64))
 
     def spare_bytes(self) -> int:
         return 1 << 30
@@ -49,3 +59,14 @@ class NumPyBackend(Backend):
             yield
         except MemoryError as error:
             raise self.out_of_memory(needed_bytes) from error
+
+
+@cache
+def predicting_backend() -> NumPyBackend:
+    """With Numba installed, its ops are the compiled ones, which only predict."""
+    backend = NumPyBackend()
+    if find_spec("numba"):
+        from tritonboost_kernels import numba_ops
+
+        backend.ops = numba_ops
+    return backend

@@ -54,13 +54,16 @@ class TritonBackend(Backend):
         in_order, order = torch.sort(keys, stable=True)
         return in_order, order
 
-    def nearest(self, stored: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+    def nearest(
+        self, stored: np.ndarray, vectors: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         known, step = self.upload(stored).double(), max(_DISTANCES_AT_ONCE // len(stored), 1)
         blocks = (
             self.upload(vectors[first : first + step]) for first in range(0, len(vectors), step)
         )
-        found = [torch.cdist(each.double(), known).topk(count, largest=False)[1] for each in blocks]
-        return torch.cat(found).cpu().numpy()
+        found = [torch.cdist(each.double(), known).topk(count, largest=False) for each in blocks]
+        distances, rows = (torch.cat(each).cpu().numpy() for each in zip(*found, strict=True))
+        return distances, rows
 
     def spare_bytes(self) -> int:
         if not self._on_gpu:

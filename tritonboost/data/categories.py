@@ -47,8 +47,9 @@ def read_labels(column: nw.Series | np.ndarray, name: object) -> Coded:
     if isinstance(column, nw.Series):
         if column.implementation.is_pandas() and column.dtype in (nw.Categorical, nw.Enum):
             native = column.to_native().cat
-            labels = [None, *_spell_all(native.categories.to_numpy(), name)]
-            return Coded(native.codes.to_numpy().astype(np.int32) + 1, labels)
+            used, codes = _factorise_integers(native.codes.to_numpy().astype(np.int32) + 1)
+            labels = _spell_all(native.categories[used[used > 0] - 1].to_numpy(), name)
+            return Coded(codes, [None] * (len(used) - len(labels)) + labels)
         is_missing, present = column.is_null().to_numpy(), column.drop_nulls().to_numpy()
     else:
         is_missing, present = np.ma.getmaskarray(column), np.ma.compressed(column)
@@ -59,10 +60,10 @@ def read_labels(column: nw.Series | np.ndarray, name: object) -> Coded:
     return Coded(codes, [*_spell_all(distinct, name), None])
 
 
-def read_vectors(column: nw.Series | np.ndarray, name: object) -> np.ndarray:
+def read_vectors(column: nw.Series | np.ndarray, name: object, first_row: int) -> np.ndarray:
     """float32 (rows, width), from a column with one vector in each row."""
     if isinstance(column, nw.Series):
-        refuse_rows(column.is_null().to_numpy(), f"The embedding {name!r} is missing")
+        refuse_rows(column.is_null().to_numpy(), f"The embedding {name!r} is missing", first_row)
         column = column.to_numpy()
     try:
         with np.errstate(over="ignore"):
@@ -73,7 +74,7 @@ def read_vectors(column: nw.Series | np.ndarray, name: object) -> np.ndarray:
         ) from None
     if vectors.ndim != 2 or vectors.shape[1] == 0:
         raise ValueError(f"The embedding {name!r} must hold one vector in each row.")
-    refuse_rows(~np.isfinite(vectors), f"The embedding {name!r} is NaN or infinite")
+    refuse_rows(~np.isfinite(vectors), f"The embedding {name!r} is NaN or infinite", first_row)
     return vectors
 
 
@@ -108,10 +109,10 @@ def _factorise_integers(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _spell_all(values: np.ndarray, name: object) -> list[Label]:
     if values.dtype.kind in "iu":
         return list(map(str, values.tolist()))
-    return [_spell(each, name) for each in values]
+    return [spell_label(each, name) for each in values]
 
 
-def _spell(value: Any, name: object) -> Label:
+def spell_label(value: Any, name: object) -> Label:
     if isinstance(value, str):
         return str(value)
     if _is_missing(value):

@@ -31,7 +31,7 @@ class Grouping:
     def place(self, backend: Backend, rows: np.ndarray | None = None) -> Queries:
         """On the device. `rows` may give another order within each query."""
         rows = self.queries.rows if rows is None else rows.astype(np.int32)
-        groups = self.queries.groups.moved(backend.upload)
+        groups = backend.upload_all(self.queries.groups)
         ids = backend.zeros(len(self.queries.ids), np.int32)
         backend.ops.fill_group_ids(groups, None, ids)
         return Queries(groups, None if rows is None else backend.upload(rows), ids)

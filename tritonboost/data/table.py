@@ -14,7 +14,15 @@ from narwhals.exceptions import DuplicateError
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.categories import Coded, holds_labels, read_labels, read_vectors
-from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns, read_declared
+from tritonboost.data.columns import (
+    CATEGORY,
+    EMBEDDING,
+    NUMBER,
+    TEXT,
+    Columns,
+    as_list,
+    read_declared,
+)
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.narrowing import narrow
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
@@ -37,9 +45,6 @@ class Table:
         vectors = {column: each[rows] for column, each in self.vectors.items()}
         return Table(self.values[rows], self.columns, coded, vectors)
 
-    def floats(self, rows: slice, backend: Backend) -> Array:
-        return backend.upload(self.values[rows])
-
     @property
     def on_gpu(self) -> bool:
         return not isinstance(self.values, np.ndarray)
@@ -58,17 +63,19 @@ class ExpandedTable(Table):
     levels: Array  # uint8 (columns, rows), on the device
     highest: np.ndarray  # the greatest level that each may hold
 
-    def floats(self, rows: slice, backend: Backend) -> Array:
-        values = self.values[rows]
+    def floats(self, backend: Backend) -> Array:
+        values = self.values
         block = backend.zeros((len(values), self.columns.count), np.float32)
         block[:, : values.shape[1]] = backend.upload(values)
-        block[:, values.shape[1] :] = self.levels[:, rows].T
+        block[:, values.shape[1] :] = self.levels.T
         return block
 
 
-def row_blocks(n_rows: int, n_columns: int, most: int = MAX_ROWS) -> Iterator[slice]:
+def row_blocks(
+    n_rows: int, n_columns: int, most: int = MAX_ROWS, cells: int | None = None
+) -> Iterator[slice]:
     """Ranges of rows small enough to pass through a device one at a time."""
-    step = max(min(_BLOCK_CELLS // max(n_columns, 1), most), 1)
+    step = max(min((cells or _BLOCK_CELLS) // max(n_columns, 1), most), 1)
     return (slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step))
 
 
@@ -98,8 +105,33 @@ def read_training_table(
     return _read(source, columns, training=warn_of_constants)
 
 
-def read_prediction_table(X: Any, columns: Columns) -> Table:
-    return _read(_match(*_open(X), columns), columns, training=False)
+class Source:
+    """An X to predict for. It is converted a block at a time, so memory does not grow with it."""
+
+    def __init__(self, X: Any, columns: Columns, layout: Any = None) -> None:
+        source, names = _open(X)
+        self._layout = None if layout is None else _read_layout(layout, columns, source.shape[1])
+        source = _match(source, names, columns) if layout is None else source
+        self._source = source.tocsr() if hasattr(source, "tocsr") else source
+        self._columns, self.shape = columns, (source.shape[0], columns.count)
+        self.tensor = source if hasattr(source, "is_cuda") else None  # if it is on a GPU
+
+    def read(self, rows: slice) -> Table:
+        block = self._source if rows == slice(0, self.shape[0]) else self._source[rows]
+        block = block if self._layout is None else block[:, self._layout]
+        return _read(block, self._columns, training=False, first_row=rows.start)
+
+
+def _read_layout(layout: Any, columns: Columns, width: int) -> list[int]:
+    places = [
+        Columns(width, None).place(each, "feature_layout")
+        for each in as_list(layout, "feature_layout")
+    ]
+    if len(set(places)) != len(places) or len(places) != columns.count:
+        raise ValueError(
+            f"feature_layout must give {columns.count} different positions, one for each feature."
+        )
+    return places
 
 
 def _find_kinds(source: Any, columns: Columns, declaring: Mapping[str, Any]) -> Columns:
@@ -112,7 +144,7 @@ def _find_kinds(source: Any, columns: Columns, declaring: Mapping[str, Any]) -> 
     return replace(columns, kinds=tuple(kinds.get(each, NUMBER) for each in range(columns.count)))
 
 
-def _read(source: Any, columns: Columns, *, training: bool) -> Table:
+def _read(source: Any, columns: Columns, *, training: bool, first_row: int = 0) -> Table:
     source = source if isinstance(source, nw.DataFrame) else _densify(source)
     values, labelled = (
         _to_float32(source, columns, training=training),
@@ -128,7 +160,7 @@ def _read(source: Any, columns: Columns, *, training: bool) -> Table:
     else:
         coded = {column: read(column) for column in labelled}
     vectors = {
-        column: read_vectors(_column(source, column), columns.label(column))
+        column: read_vectors(_column(source, column), columns.label(column), first_row)
         for column in columns.of_kind(EMBEDDING)
     }
     return Table(values, columns, coded, vectors)
@@ -150,7 +182,9 @@ def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
         if missing_or_extra := _describe_difference(columns.names, found):
             raise ValueError(f"X's columns are not those of training: {missing_or_extra}.")
         place = {name: index for index, name in enumerate(found)}
-        return source[:, [place[name] for name in columns.names]]
+        return (
+            source if found == columns.names else source[:, [place[name] for name in columns.names]]
+        )
     if source.shape[1] != columns.count:
         raise ValueError(
             f"X has {source.shape[1]} features, but TritonBoost is expecting {columns.count} "
@@ -167,7 +201,9 @@ def _describe_difference(expected: Sequence[str], found: Sequence[str]) -> str:
 def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     """A two-dimensional frame, sparse matrix or array, and the names of its columns."""
     try:
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        frame = (
+            X if type(X) is np.ndarray else nw.from_native(X, eager_only=True, pass_through=True)
+        )
     except DuplicateError as error:
         raise ValueError(f"X has duplicate column names. {error}") from None
     if isinstance(frame, nw.DataFrame):
@@ -187,7 +223,7 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
             f"X must have two dimensions, rows and features, but has shape {tuple(X.shape)}. "
             "Reshape your data: X.reshape(-1, 1) for one feature, X.reshape(1, -1) for one row."
         )
-    if "complex" in str(X.dtype):
+    if X.dtype.kind == "c" if hasattr(X.dtype, "kind") else X.is_complex():
         raise ValueError("Complex data not supported.")
     return X, None
 

@@ -35,9 +35,9 @@ def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarr
     return weights
 
 
-def refuse_rows(is_bad: np.ndarray, problem: str) -> None:
+def refuse_rows(is_bad: np.ndarray, problem: str, first_row: int = 0) -> None:
     if is_bad.any():
-        raise ValueError(f"{problem}, first in row {np.argwhere(is_bad)[0, 0]}.")
+        raise ValueError(f"{problem}, first in row {first_row + np.argwhere(is_bad)[0, 0]}.")
 
 
 def _read_rows(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:

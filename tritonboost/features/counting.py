@@ -9,7 +9,7 @@ from tritonboost.backends.base import Backend, to_host
 from tritonboost.features.derived import CountTable, Key
 from tritonboost.features.history import LEVELS, Past
 from tritonboost.features.packing import Locate, locating, pack_parts, pack_recipes
-from tritonboost_kernels.categorical.records import COUNT_LEVELS, Cells, Counts, Timeline
+from tritonboost_kernels.categorical.records import COUNT_LEVELS, Cells, Counts
 from tritonboost_kernels.records import Array
 
 
@@ -28,12 +28,9 @@ class KeyCounter:
         """`codes` has a row for each of the columns `coded`."""
         self.backend, self.recipes = backend, past.recipes
         self.coded, self.codes = list(coded), backend.upload(codes)
-        self._timeline = Timeline._make(
-            each if each is None else backend.upload(each) for each in past.timeline
-        )
-        self._recipes = pack_recipes(
-            zip(past.recipes, range(len(past.recipes)), strict=True), backend
-        )
+        self._timeline = backend.upload_all(past.timeline)
+        placed = zip(past.recipes, range(len(past.recipes)), strict=True)
+        self._recipes = backend.upload_all(pack_recipes(placed))
         self._n_kinds = 1 if past.timeline.units is None else 2
         self.n_rows = len(past.classes)
         self.highest = np.array(

@@ -119,7 +119,24 @@ class Word:
     token: str
 
 
-Derived = Statistic | Output | Flag | Word
+@dataclass(frozen=True)
+class Subset:
+    """1 where a column's code, or whole number, is in a set; missing where the column is."""
+
+    column: int
+    codes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Nonzero:
+    """A numeric column with its zeros taken as missing."""
+
+    column: int
+
+
+# Other libraries' models have the last two. Evaluators test them on the column itself.
+Derived = Statistic | Output | Flag | Word | Subset | Nonzero
+MISSING_CODE = -2  # a code that `Subset` takes as missing
 
 
 def columns_of(meaning: Derived | int) -> tuple[int, ...]:

@@ -10,7 +10,8 @@ from tritonboost.features.derived import Predictor
 from tritonboost.features.leads import count_leads, leads
 
 MOST_VECTORS = 1 << 16  # that are learned from: the search and the model file grow with them
-_N_NEIGHBOURS = 5
+_N_NEIGHBOURS = 16
+_SHARPNESS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Discriminant(Predictor):
 
 @dataclass(frozen=True, eq=False)
 class Neighbours(Predictor):
-    """The share of each class among the nearest stored vectors."""
+    """The share of each class among the nearest stored vectors, of which closer ones count more."""
 
     vectors: np.ndarray  # float32 (stored, dimensions)
     members: np.ndarray  # uint8 (stored, outputs): 1 for the class of each
@@ -63,8 +64,16 @@ class Neighbours(Predictor):
 
     def apply(self, table: Table, backend: Backend) -> np.ndarray:
         vectors = _read(table, self.columns[0], self.vectors.shape[1])
-        nearest = backend.nearest(self.vectors, vectors, min(_N_NEIGHBOURS, len(self.vectors)))
-        return self.members[nearest].mean(axis=1, dtype=np.float32)
+        distances, nearest = backend.nearest(
+            self.vectors, vectors, min(_N_NEIGHBOURS, len(self.vectors))
+        )
+        # The floor makes duplicates count alike, however their distances were rounded.
+        distances = np.maximum(distances, 1e-4 * distances[:, -1:] + 1e-30)
+        votes = (distances[:, :1] / distances) ** _SHARPNESS
+        shares = np.einsum(
+            "rk,rkc->rc", votes / votes.sum(axis=1, keepdims=True), self.members[nearest]
+        )
+        return shares.astype(np.float32)
 
 
 def _read(table: Table, column: int, length: int) -> np.ndarray:

@@ -92,11 +92,31 @@ class FittedFeatures:
                 levels[index] = ordered[each]
             elif isinstance(each, Derived):
                 looked_up[each] = index
-        transformer = Transformer(looked_up, self.codes, backend)
+        transformer = Transformer(Features(codes=self.codes), looked_up, 0)
+        tables = transformer.tables_on(backend)
         for rows in row_blocks(n_rows, table.columns.count + len(looked_up)) if looked_up else ():
-            transformer.fill(table.take(rows), table.floats(rows, backend), levels.T[rows])
+            transformer.fill(
+                table.take(rows),
+                backend.upload(table.values[rows]),
+                levels.T[rows],
+                tables,
+                backend,
+            )
         highest = np.array([_highest_level(each) for each in stepped])
         return ExpandedTable(values, Columns(len(meanings), None), levels=levels, highest=highest)
+
+    def inputs(self, table: Table, transformer: Transformer) -> Iterator[tuple[int, Array]]:
+        """Blocks for an earlier model's trees, with the ordered values that they grew on."""
+        backend, ordered = self._backend, self._ordered if table is self._table else {}
+        known = {
+            place: ordered[each] for each, place in transformer.places.items() if each in ordered
+        }
+        tables = transformer.tables_on(backend)
+        for rows in row_blocks(len(table.values), transformer.width, cells=1 << 26):
+            block = transformer.inputs(table.take(rows), tables, backend)
+            for place, values in known.items():
+                block[:, place] = backend.upload(values[rows])
+            yield rows.start, block
 
     def _predict(
         self, table: Table, outputs: list[Output], ordered: dict[Derived, Array]

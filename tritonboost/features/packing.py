@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
 from tritonboost.features.derived import CountTable, Flag, Key, Part, Recipe, Statistic
 from tritonboost_kernels.categorical.combine_keys.reference import extend_hashes
 from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, Recipes, Tables
@@ -27,18 +26,14 @@ def pack_parts(key: Key, locate: Locate) -> np.ndarray:
     )
 
 
-def pack_recipes(placed: Iterable[tuple[Recipe, int]], backend: Backend) -> Recipes:
+def pack_recipes(placed: Iterable[tuple[Recipe, int]]) -> Recipes:
     """Each recipe comes with the column that it is to fill."""
     fields = zip(*((*recipe, column) for recipe, column in placed), strict=True)
     kinds = np.int32, np.float32, np.float32, np.float32, np.float32, np.int32, np.int32
-    return Recipes(
-        *(backend.upload(np.array(each, kind)) for each, kind in zip(fields, kinds, strict=True))
-    )
+    return Recipes(*(np.array(each, kind) for each, kind in zip(fields, kinds, strict=True)))
 
 
-def pack_tables(
-    columns: Mapping[Statistic | Flag, int], locate: Locate, backend: Backend
-) -> Tables:
+def pack_tables(columns: Mapping[Statistic | Flag, int], locate: Locate) -> Tables:
     by_table: dict[CountTable, list[tuple[Recipe, int]]] = {}
     for derived, column in columns.items():
         statistic = _as_statistic(derived) if isinstance(derived, Flag) else derived
@@ -53,8 +48,8 @@ def pack_tables(
         np.concatenate([table.hashes for table in by_table]),
         np.concatenate([table.counts.ravel() for table in by_table]),
     )
-    recipes = pack_recipes((each for own in by_table.values() for each in own), backend)
-    return Tables._make([*map(backend.upload, arrays), recipes])
+    recipes = pack_recipes(each for own in by_table.values() for each in own)
+    return Tables(*arrays, recipes)
 
 
 def _as_statistic(flag: Flag) -> Statistic:

@@ -7,10 +7,20 @@ import numpy as np
 from tritonboost.backends.base import Backend
 from tritonboost.data.categories import Label
 from tritonboost.data.table import Table
-from tritonboost.features.derived import Derived, Flag, Output, Predictor, Statistic, Word
+from tritonboost.features.derived import (
+    MISSING_CODE,
+    Derived,
+    Features,
+    Flag,
+    Output,
+    Predictor,
+    Statistic,
+    Subset,
+    Word,
+)
 from tritonboost.features.packing import locating, pack_tables
 from tritonboost.features.text import find_tokens
-from tritonboost_kernels.categorical.records import Cells
+from tritonboost_kernels.categorical.records import Cells, Tables
 from tritonboost_kernels.records import Array
 
 UNSEEN = -1
@@ -29,37 +39,54 @@ def encode_categories(table: Table, codes: Mapping[int, Mapping[Label, int]]) ->
 
 
 class Transformer:
-    def __init__(
-        self,
-        columns: Mapping[Derived, int],
-        codes: Mapping[int, Mapping[Label, int]],
-        backend: Backend,
-    ) -> None:
-        """`columns` says where each derived one goes."""
-        self._codes, self._backend = codes, backend
+    def __init__(self, features: Features, places: Mapping[Derived, int], n_columns: int) -> None:
+        """`places` says where each derived column goes. What it holds stays on the host."""
+        self._codes, self.places, self.width = features.codes, places, n_columns + len(places)
         counted = {
-            each: place for each, place in columns.items() if isinstance(each, Statistic | Flag)
+            each: place for each, place in places.items() if isinstance(each, Statistic | Flag)
         }
-        self.tables = pack_tables(counted, locating(codes), backend) if counted else None
+        self._tables = pack_tables(counted, locating(features.codes)) if counted else None
+        in_sets = {each.column for each in features.derived if isinstance(each, Subset)}
+        self._tested = {
+            row: column for row, column in enumerate(features.codes) if column in in_sets
+        }
         self._words: dict[int, dict[str, int]] = {}
         self._outputs: dict[Predictor, dict[int, int]] = {}
-        for each, place in columns.items():
+        for each, place in places.items():
             if isinstance(each, Word):
                 self._words.setdefault(each.column, {})[each.token] = place
             elif isinstance(each, Output):
                 self._outputs.setdefault(each.source, {})[each.index] = place
 
-    def fill(self, table: Table, values: Array, result: Array) -> None:
+    def tables_on(self, backend: Backend) -> Tables | None:
+        return backend.upload_all(self._tables)
+
+    def inputs(self, table: Table, tables: Tables | None, backend: Backend) -> Array:
+        """float32: the user's columns, with codes where sets test labels, then the derived."""
+        values = backend.upload(table.values)
+        if not (self.places or self._tested):
+            return values
+        block = backend.zeros((len(values), self.width), np.float32)
+        block[:, : values.shape[1]] = values
+        self.fill(table, values, block, tables, backend)
+        return block
+
+    def fill(
+        self, table: Table, values: Array, result: Array, tables: Tables | None, backend: Backend
+    ) -> None:
         """`values` are the table's, on the backend. `result` is (rows, columns) of any strides."""
-        backend = self._backend
-        if self.tables is not None:
-            codes = backend.upload(encode_categories(table, self._codes))
-            backend.ops.look_up_statistics(self.tables, Cells(codes, values), result)
+        codes = encode_categories(table, self._codes)
+        if tables is not None:
+            backend.ops.look_up_statistics(tables, Cells(backend.upload(codes), values), result)
+        for row, column in self._tested.items():
+            own = np.where(
+                codes[row] == MISSING_CODE, np.float32("nan"), codes[row].astype(np.float32)
+            )
+            result[:, column] = backend.upload(own)
         for column, places in self._words.items():
-            flags = find_tokens(table.coded[column], list(places)).astype(np.uint8).toarray()
-            block = backend.zeros(flags.shape, np.uint8 if result.itemsize == 1 else np.float32)
-            block[:] = backend.upload(flags)
-            result[:, list(places.values())] = block
+            flags = find_tokens(table.coded[column], list(places))
+            flags = flags.astype(np.uint8 if result.itemsize == 1 else np.float32).toarray()
+            result[:, list(places.values())] = backend.upload(flags)
         for source, outputs in self._outputs.items():
-            values = source.apply(table, backend)[:, list(outputs)]
-            result[:, list(outputs.values())] = backend.upload(values)
+            scores = source.apply(table, backend)[:, list(outputs)]
+            result[:, list(outputs.values())] = backend.upload(scores)

@@ -156,11 +156,11 @@ class CombiningGrower(SymmetricGrower):
         self.filled[column] = statistic = Statistic(self.tables[key], recipe)
         if self.watched:
             tables = pack_tables(
-                {statistic: column}, locating(self.counter.coded, self.locate_test), self.backend
+                {statistic: column}, locating(self.counter.coded, self.locate_test)
             )
+            tables = self.backend.upload_all(tables)
             for bins, codes in zip(self.watched, combining.watched_codes, strict=True):
-                self.ops.look_up_statistics(
-                    tables, Cells(codes, bins.by_column.T), bins.by_row)
+                self.ops.look_up_statistics(tables, Cells(codes, bins.by_column.T), bins.by_row)
                 bins.by_column[column] = bins.by_row[:, column]
 
 

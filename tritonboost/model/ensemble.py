@@ -1,15 +1,20 @@
 """Everything that a model is, as plain data."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from tritonboost.data.columns import Columns
-from tritonboost.features.derived import Features, columns_of
+from tritonboost.features.derived import Derived, Features, columns_of
+from tritonboost.features.transform import Transformer
+from tritonboost.model.forest import place_inputs, plant_forest
 from tritonboost.model.trees import Trees
+from tritonboost_kernels.evaluate.forest import Forest
 
-LINKS = ("identity", "sigmoid", "softmax", "exponent")
+LINKS = ("identity", "sigmoid", "softmax", "exponent", "square")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +33,33 @@ class Ensemble:
     def n_rounds(self) -> int:
         return len(self.trees.sizes) // len(self.bias)
 
+    @property
+    def default_rounds(self) -> range:
+        return range(self.n_rounds if self.best_iteration is None else self.best_iteration + 1)
+
+    @cached_property
+    def forest(self) -> Forest:
+        return plant_forest(self.trees, self.features, self.columns.count)
+
+    @cached_property
+    def transformer(self) -> Transformer:
+        return Transformer(
+            self.features, place_inputs(self.features, self.columns.count), self.columns.count
+        )
+
+    def columns_read(self) -> list[tuple[int, ...]]:
+        """By each feature of the trees."""
+        features: list[int | Derived] = [*range(self.columns.count), *self.features.derived]
+        return list(map(columns_of, features))
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     def between(self, start: int, stop: int) -> "Ensemble":
         """Just these rounds, and the derived columns that they use, in the order of their use."""
         trees = self.trees.between(start * len(self.bias), stop * len(self.bias))
-        if self.columns.kinds is None:
+        if not (self.features.derived or self.features.codes):
             return replace(self, trees=trees)
         n_columns = self.columns.count
         used, first = np.unique(trees.feature[trees.feature >= n_columns], return_index=True)
@@ -44,9 +72,9 @@ class Ensemble:
         trees = replace(trees, feature=number[trees.feature])
         return replace(self, trees=trees, features=Features(derived, codes))
 
-    def column_shares(self) -> csr_array:
-        """(features, columns): a derived feature belongs equally to the columns that it reads."""
-        read = [columns_of(each) for each in (*range(self.columns.count), *self.features.derived)]
-        sizes = np.array([len(each) for each in read])
-        entries = np.repeat(1 / sizes, sizes), np.concatenate(read), np.cumsum([0, *sizes])
-        return csr_array(entries, (len(read), self.columns.count))
+
+def share_among_columns(read: Sequence[tuple[int, ...]], n_columns: int) -> csr_array:
+    """(len(read), columns): what reads several columns belongs to them equally."""
+    sizes = np.array([len(each) for each in read])
+    entries = np.repeat(1 / sizes, sizes), np.concatenate(read), np.cumsum([0, *sizes])
+    return csr_array(entries, (len(read), n_columns))

@@ -1,85 +1,136 @@
 """Predictions, a block of rows at a time, with the same bits on every backend."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
+import numpy.typing as npt
 
 from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.numpy_backend import predicting_backend
 from tritonboost.checks import Choice
-from tritonboost.data.table import Table, row_blocks
-from tritonboost.features.transform import Transformer
+from tritonboost.data.table import Source, row_blocks
 from tritonboost.model.ensemble import Ensemble
-from tritonboost_kernels.records import Array, Forest
+from tritonboost_kernels.evaluate.forest import Forest
+from tritonboost_kernels.records import Array
 
-_OUTPUTS = ("value", "raw", "probability", "log_probability", "class", "exponent", "leaf")
+_OUTPUTS = Choice(("value", "raw", "probability", "log_probability", "class", "exponent", "leaf"))
 _OF_CLASSES = ("probability", "log_probability", "class")
-_VALUES = {
-    "identity": "raw",
-    "softmax": "probability",
-    "sigmoid": "sigmoid",
-    "exponent": "exponent",
-}
-_LEAST_THREAD_ROWS = 1 << 14
+_VALUES = {"identity": "raw", "softmax": "probability"}  # other links go by their own names
+_CPU_CELLS, _GPU_CELLS = 1 << 21, 1 << 26  # of a block; a GPU needs many rows to be full
+_STAGED_CELLS = 1 << 24
 
 
+@dataclass(frozen=True)
 class Evaluator:
-    def __init__(self, ensemble: Ensemble, output: str, rounds: range, backend: Backend) -> None:
-        n_outputs = len(ensemble.bias)
-        Choice(_OUTPUTS).check("output", output)
-        has_classes = ensemble.link == "softmax" or (ensemble.link, n_outputs) == ("sigmoid", 1)
-        if output in _OF_CLASSES and not has_classes:
-            raise ValueError(f"output={output!r} needs a model of classes. Use output='value'.")
-        self.ensemble, self.backend = ensemble, backend
-        self.output = _VALUES[ensemble.link] if output == "value" else output
-        self.trees = range(rounds.start * n_outputs, rounds.stop * n_outputs)
-        # Only a range from round 0 has the bias, so that adjacent ranges add up.
-        self.bias = ensemble.bias if rounds.start == 0 else np.zeros(n_outputs)
-        self.dtype = {"leaf": np.int32, "class": np.int64}.get(output, np.float64)
-        width = max(n_outputs, 2) if output in _OF_CLASSES else n_outputs
-        self.n_columns = {"leaf": len(self.trees), "class": 1}.get(output, width)
+    """Of one model on one X."""
 
-    def run(self, table: Table, base_margin: np.ndarray | None = None, n_threads: int = 1) -> Array:
-        """The result is on the backend's device if the table is on a GPU, else on the host."""
-        backend, (n_rows, n_features) = self.backend, table.values.shape
-        needed = sum(field.nbytes for field in self.ensemble.trees.forest)
-        with backend.running(needed + 8 * n_rows * self.n_columns):
-            forest = Forest(*map(backend.upload, self.ensemble.trees.forest))
-            derived = self.ensemble.features.derived
-            places = {each: n_features + index for index, each in enumerate(derived)}
-            transformer = Transformer(places, self.ensemble.features.codes, backend)
-            zeros = backend.zeros if table.on_gpu else np.zeros
-            result = zeros((n_rows, self.n_columns), self.dtype)
+    ensemble: Ensemble
+    source: Source
+    backend: Backend
+    n_threads: int
+
+    def predict(self, output: str, rounds: range, base_margin: np.ndarray | None) -> Array:
+        """The result is on the backend's device if X is on a GPU, else on the host."""
+        ops, n_outputs = self.backend.ops, len(self.ensemble.bias)
+        link, trees = (
+            self.find_link(output),
+            range(rounds.start * n_outputs, rounds.stop * n_outputs),
+        )
+        # Only a range from round 0 has the bias, so that adjacent ranges add up.
+        bias = self.ensemble.bias if rounds.start == 0 else np.zeros(n_outputs)
+
+        def find_leaves(features: Array, forest: Forest, rows: slice) -> Array:
+            leaves = self.backend.zeros((len(features), len(trees)), np.int32)
+            ops.find_leaves(features, forest, trees, leaves)
+            return leaves
+
+        def sum_leaves(features: Array, forest: Forest, rows: slice) -> Array:
+            own = bias if base_margin is None else base_margin[:, rows].T.astype(np.float64)
+            raw = self.backend.zeros((len(features), n_outputs), np.float64)
+            ops.sum_leaves(features, forest, trees, self.backend.upload(own), raw)
+            return _apply_link(link, raw, self.backend)
+
+        if output == "leaf":
+            return self.map_blocks(find_leaves, len(trees), np.int32)
+        return _flatten(self.map_blocks(sum_leaves, *_describe_result(link, n_outputs)))
+
+    def stages(
+        self, output: str, stops: list[int], base_margin: np.ndarray | None
+    ) -> Iterator[np.ndarray]:
+        """On the host, the predictions of the rounds before each of the rising `stops`."""
+        ensemble, link, (n_rows, _) = self.ensemble, self.find_link(output), self.source.shape
+        n_outputs, forest, wanted = len(ensemble.bias), ensemble.forest, set(stops)
+        totals, step = (
+            np.zeros((n_rows, n_outputs)),
+            max(_STAGED_CELLS // max(n_rows * n_outputs, 1), 1),
+        )
+        bias = ensemble.bias if base_margin is None else base_margin.T
+        for first in range(0, max(stops, default=0), step):
+            rounds = range(first, min(first + step, stops[-1]))
+            leaves = to_host(self.predict("leaf", rounds, None)).reshape(
+                n_rows, len(rounds), n_outputs
+            )
+            for index in rounds:
+                roots = forest.roots[index * n_outputs : (index + 1) * n_outputs]
+                totals += forest.value[roots + leaves[:, index - first]]
+                if index + 1 in wanted:
+                    yield _flatten(_apply_link(link, totals + bias, predicting_backend()))
+
+    def find_link(self, output: str) -> str:
+        link, n_outputs = self.ensemble.link, len(self.ensemble.bias)
+        has_classes = link == "softmax" or (link, n_outputs) == ("sigmoid", 1)
+        if _OUTPUTS.check("output", output) in _OF_CLASSES and not has_classes:
+            raise ValueError(f"output={output!r} needs a model of classes. Use output='value'.")
+        return _VALUES.get(link, link) if output == "value" else output
+
+    def map_blocks(
+        self,
+        compute: Callable[[Array, Forest, slice], Array],
+        n_columns: int,
+        dtype: npt.DTypeLike,
+        scratch_columns: int = 0,
+    ) -> Array:
+        """`compute` gets a block's features, the forest and the block's rows."""
+        backend, source, transformer = self.backend, self.source, self.ensemble.transformer
+        n_rows, forest, stays = source.shape[0], self.ensemble.forest, source.tensor is not None
+        with backend.running(8 * (len(forest.nodes) + n_rows * n_columns)):
+            width = max(transformer.width, n_columns, scratch_columns, len(forest.feature) // 4)
+            forest, tables = backend.upload_all(forest), transformer.tables_on(backend)
+            result = (backend.zeros if stays else np.empty)((n_rows, n_columns), dtype)
 
             def fill(rows: slice) -> None:
-                bias = (
-                    self.bias if base_margin is None else base_margin[:, rows].T.astype(np.float64)
+                block = compute(
+                    transformer.inputs(source.read(rows), tables, backend), forest, rows
                 )
-                features = values = table.floats(rows, backend)
-                if derived:
-                    features = backend.zeros((len(values), n_features + len(derived)), np.float32)
-                    features[:, :n_features] = values
-                    transformer.fill(table.take(rows), values, features)
-                block = self._run_block(features, forest, bias)
-                result[rows] = block if table.on_gpu else to_host(block)
+                result[rows] = block if stays else to_host(block)
 
-            width = max(n_features + len(derived), self.n_columns, len(self.bias))
-            if n_threads > 1 and n_rows > _LEAST_THREAD_ROWS:
-                with ThreadPoolExecutor(n_threads) as pool:
-                    list(pool.map(fill, row_blocks(n_rows, width, _LEAST_THREAD_ROWS)))
+            cells = _CPU_CELLS if backend.name == "cpu" else _GPU_CELLS if stays else None
+            blocks = list(row_blocks(n_rows, width, max(-(-n_rows // self.n_threads), 256), cells))
+            if self.n_threads > 1 and len(blocks) > 1:
+                with ThreadPoolExecutor(self.n_threads) as pool:
+                    list(pool.map(fill, blocks))
             else:
-                for rows in row_blocks(n_rows, width):
+                for rows in blocks:
                     fill(rows)
-        return result[:, 0] if self.n_columns == 1 and self.output != "leaf" else result
-
-    def _run_block(self, features: Array, forest: Forest, bias: np.ndarray) -> Array:
-        backend = self.backend
-        result = backend.zeros((len(features), self.n_columns), self.dtype)
-        if self.output == "leaf":
-            backend.ops.find_leaves(features, forest, self.trees, result)
-            return result
-        is_raw = self.output == "raw"
-        raw = result if is_raw else backend.zeros((len(features), len(self.bias)), np.float64)
-        backend.ops.sum_leaves(features, forest, self.trees, backend.upload(bias), raw)
-        if not is_raw:
-            backend.ops.apply_link(self.output, raw, result)
         return result
+
+
+def _describe_result(link: str, n_outputs: int) -> tuple[int, type[np.generic]]:
+    if link == "class":
+        return 1, np.int64
+    return max(n_outputs, 2) if link in _OF_CLASSES else n_outputs, np.float64
+
+
+def _apply_link(link: str, raw: Array, backend: Backend) -> Array:
+    if link == "raw":
+        return raw
+    n_columns, dtype = _describe_result(link, raw.shape[1])
+    result = backend.zeros((len(raw), n_columns), dtype)
+    backend.ops.apply_link(link, raw, result)
+    return result
+
+
+def _flatten(result: Array) -> Array:
+    return result[:, 0] if result.shape[1] == 1 else result

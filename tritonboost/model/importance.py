@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.ensemble import Ensemble, share_among_columns
 
 # "weight" is XGBoost's name for the count.
 IMPORTANCE_TYPES = ("gain", "cover", "count", "total_gain", "total_cover", "weight")
 
 
 def feature_importances(ensemble: Ensemble, kind: str) -> np.ndarray:
-    trees, shares = ensemble.trees, ensemble.column_shares()
+    trees, shares = (
+        ensemble.trees,
+        share_among_columns(ensemble.columns_read(), ensemble.columns.count),
+    )
     is_split = trees.left > 0
 
     def total(amounts: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The public face of a fitted model."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
@@ -10,13 +11,15 @@ from joblib import effective_n_jobs
 
 from tritonboost.backends.base import to_host
 from tritonboost.backends.choice import choose_backend
+from tritonboost.backends.numpy_backend import predicting_backend
 from tritonboost.checks import Choice, Integer
 from tritonboost.data.foreign import return_like
-from tritonboost.data.table import read_prediction_table
+from tritonboost.data.table import Source
 from tritonboost.data.vectors import read_numbers
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.evaluator import Evaluator
-from tritonboost.model.file import read_ensemble, write_ensemble
+from tritonboost.model.explainer import Explainer
+from tritonboost.model.formats import read_model, write_model
 from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
 
 
@@ -28,6 +31,7 @@ class Model:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
+        self._explainer: Explainer | None = None
 
     @property
     def objective(self) -> str:
@@ -82,6 +86,7 @@ class Model:
         base_margin: Any = None,
         device: str | None = None,
         n_jobs: int | None = None,
+        feature_layout: Sequence[int] | None = None,
     ) -> Any:
         """Predict for the rows of X. For an X on a GPU the result is there too.
 
@@ -92,33 +97,91 @@ class Model:
         base_margin: a raw prediction for each row and output, which takes the place of the bias.
         device: where to compute, by default where X is. Every device gives the same bits.
         n_jobs: threads on the CPU; -1 for all cores.
+        feature_layout: for each of the model's features, its position among X's columns.
         """
         chosen = self._check_rounds(rounds)
-        table = read_prediction_table(X, self._ensemble.columns)
-        if base_margin is not None:
-            base_margin = read_numbers(base_margin, "base_margin", table.values.shape)
-            if len(base_margin) != self.n_outputs:
-                raise ValueError(f"base_margin must have {self.n_outputs} value(s) for each row.")
-        if device is None:
-            device = "auto" if table.on_gpu else "cpu"
-        backend = choose_backend(device, table.values)
-        n_jobs = check_n_jobs(n_jobs)
-        n_threads = effective_n_jobs(n_jobs or -1) if backend.name == "cpu" else 1
-        result = Evaluator(self._ensemble, output, chosen, backend).run(
-            table, base_margin, n_threads
-        )
-        if output == "class" and self.classes is not None:
-            if not table.on_gpu or self.classes.dtype.kind in "UO":  # no GPU array holds text
-                return self.classes[to_host(result)]
-            result = backend.upload(self.classes)[result]
-        return return_like(result, X) if table.on_gpu else result
+        evaluator = self._open(X, device, n_jobs, feature_layout)
+        result = evaluator.predict(output, chosen, self._read_margin(base_margin, evaluator))
+        return self._present(result, output, evaluator, X)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON. A file already at `path` is replaced whole or not at all."""
-        write_ensemble(self._ensemble, path)
+    def staged_predict(
+        self,
+        X: Any,
+        *,
+        every: int = 1,
+        output: str = "value",
+        base_margin: Any = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+        feature_layout: Sequence[int] | None = None,
+    ) -> Iterator[Any]:
+        """What `predict` gives after `every` rounds, twice as many, and so on, and after all."""
+        n_rounds, step = len(self._ensemble.default_rounds), Integer(1).check("every", every)
+        evaluator = self._open(X, device, n_jobs, feature_layout)
+        if evaluator.find_link(output) == "leaf":
+            raise ValueError("output='leaf' has no stages. Use predict.")
+        stops = [*range(step, n_rounds, step), n_rounds]
+        stages = evaluator.stages(output, stops, self._read_margin(base_margin, evaluator))
+        return (self._present(each, output, evaluator, X) for each in stages)
+
+    def shap_values(
+        self,
+        X: Any,
+        *,
+        rounds: tuple[int, int] | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+        feature_layout: Sequence[int] | None = None,
+    ) -> Any:
+        """Each feature's share of the raw prediction by path-dependent TreeSHAP, then the mean.
+
+        The shape is (rows, features + 1), or (rows, outputs, features + 1) for several outputs.
+        """
+        chosen, evaluator = (
+            self._check_rounds(rounds),
+            self._open(X, device, n_jobs, feature_layout),
+        )
+        if (explainer := self._explainer) is None or explainer.rounds != chosen:
+            self._explainer = explainer = Explainer(self._ensemble, chosen)
+        return self._present(explainer.explain(evaluator), "raw", evaluator, X)
+
+    def save(self, path: str | PathLike[str], format: str = "tritonboost") -> None:
+        """Write the model. A file already at `path` is replaced whole or not at all.
+
+        format: "tritonboost", or "xgboost", "catboost" or "onnx" to export the default rounds.
+        """
+        write_model(self._ensemble, path, format)
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[Ensemble]]:
+        return Model, (self._ensemble,)
 
     def __repr__(self) -> str:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
+
+    def _open(self, X: Any, device: str | None, n_jobs: int | None, layout: Any) -> Evaluator:
+        source, n_jobs = Source(X, self._ensemble.columns, layout), check_n_jobs(n_jobs)
+        if device is None:
+            device = "cpu" if source.tensor is None else "auto"
+        if device != "cpu" and (backend := choose_backend(device, source.tensor)).name != "cpu":
+            return Evaluator(self._ensemble, source, backend, 1)
+        n_threads = 1 if n_jobs == 1 else effective_n_jobs(n_jobs or -1)
+        return Evaluator(self._ensemble, source, predicting_backend(), n_threads)
+
+    def _read_margin(self, given: Any, evaluator: Evaluator) -> np.ndarray | None:
+        if given is None:
+            return None
+        margin = read_numbers(given, "base_margin", evaluator.source.shape)
+        if len(margin) != self.n_outputs:
+            raise ValueError(f"base_margin must have {self.n_outputs} value(s) for each row.")
+        return margin
+
+    def _present(self, result: Any, output: str, evaluator: Evaluator, X: Any) -> Any:
+        on_gpu = evaluator.source.tensor is not None
+        if output == "class" and self.classes is not None:
+            if not on_gpu or self.classes.dtype.kind in "UO":  # no GPU array holds text
+                return self.classes[to_host(result)]
+            result = evaluator.backend.upload(self.classes)[result]
+        return return_like(result, X) if on_gpu else result
 
     def _with_only(self, rounds: Any) -> "Model":
         chosen = self._check_rounds(rounds)
@@ -128,9 +191,7 @@ class Model:
     def _check_rounds(self, rounds: Any) -> range:
         match rounds:
             case None:
-                return range(
-                    self.n_rounds if self.best_iteration is None else self.best_iteration + 1
-                )
+                return self._ensemble.default_rounds
             case (Integral(), Integral()) if 0 <= rounds[0] < rounds[1] <= self.n_rounds:
                 return range(*rounds)
         raise ValueError(
@@ -143,6 +204,9 @@ def check_n_jobs(n_jobs: Any) -> int:
     return 1 if n_jobs is None else Integer(-(2**15), 2**15).check("n_jobs", n_jobs)
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote. This needs no GPU and runs no code from the file."""
-    return Model(read_ensemble(path))
+def load(path: str | PathLike[str], format: str = "tritonboost") -> Model:
+    """Read a model. This needs no GPU and runs no code from the file.
+
+    format: "tritonboost", or to import, "xgboost" (JSON), "catboost" (JSON) or "lightgbm" (text).
+    """
+    return Model(read_model(path, format))

@@ -6,8 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from tritonboost_kernels.records import Forest
-
 NODE_FIELDS: dict[str, type[np.generic]] = {
     "left": np.int32,
     "feature": np.int32,
@@ -65,17 +63,18 @@ class Trees:
         return np.cumsum(np.insert(self.sizes, 0, 0))
 
     @cached_property
-    def forest(self) -> Forest:
-        """What the evaluator reads."""
-        roots = self.roots
-        depth = np.zeros(len(self.sizes), np.int32)
-        tree, node = np.arange(len(self.sizes)), roots[:-1]
-        while len(node):
-            is_split = self.left[node] > 0
-            tree, node = tree[is_split], node[is_split]
-            depth[tree] += 1
-            left = roots[tree] + self.left[node]
-            tree, node = np.tile(tree, 2), np.concatenate([left, left + 1])
-        return Forest(
-            roots, depth, self.left, self.feature, self.threshold, self.default_left, self.value
-        )
+    def parents(self) -> np.ndarray:
+        """Counted over all trees. A root is its own parent."""
+        parent, is_split = np.arange(len(self.left)), self.left > 0
+        left = (np.repeat(self.roots[:-1], self.sizes) + self.left)[is_split]
+        parent[left] = parent[left + 1] = np.flatnonzero(is_split)
+        return parent
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """Of each node. The jumps double, so even a chain takes few steps."""
+        above = self.parents
+        depth = (above != np.arange(len(above))).astype(np.int32)
+        while (further := depth[above]).any():
+            depth, above = depth + further, above[above]
+        return depth

@@ -14,7 +14,7 @@ from tritonboost.objectives.losses import Objective
 from tritonboost_kernels.ranking.groups import Queries, rows_at
 from tritonboost_kernels.ranking.lambdamart.reference import TOP_RANKS, Lambdas
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
-from tritonboost_kernels.ranking.spans import RANKED_ROWS, Spans, cut_spans, tile_queries
+from tritonboost_kernels.ranking.spans import RANKED_ROWS, cut_spans, tile_queries
 from tritonboost_kernels.records import Array, Stream
 
 Derive = Callable[..., None]  # from margins to the arrays that the loss fills
@@ -35,16 +35,13 @@ class QueryRMSE(RankingLoss):
     gradient_sizes = Objective.gradient_sizes
 
     def describe(self, data: Dataset, backend: Backend) -> QueryLoss:
-        queries, weights = data.ranked.queries, data.weights
-        tiling = tile_queries(queries.groups)
         with np.errstate(over="ignore"):
-            return QueryLoss(
-                self.name, self.parameters.query_softmax_beta, self.parameters.query_softmax_lambda,
-                backend.upload(data.targets[0]),
-                None if weights is None else backend.upload(weights),
-                backend.upload(self.totals(data).astype(np.float32)),
-                tiling._replace(spans=Spans(*map(backend.upload, tiling.spans))),
-            )  # fmt: skip
+            totals = self.totals(data).astype(np.float32)
+        settings = self.parameters.query_softmax_beta, self.parameters.query_softmax_lambda
+        tiling = tile_queries(data.ranked.queries.groups)
+        return backend.upload_all(
+            QueryLoss(self.name, *settings, data.targets[0], data.weights, totals, tiling)
+        )
 
     def totals(self, data: Dataset) -> np.ndarray:
         """Of each group. Their sum is the metric's divisor."""
@@ -128,11 +125,10 @@ class LambdaMART(PairwiseLoss):
         discounts = dcg_discounts(int(groups.sizes.max()))
         ideals = ideal_dcg(groups, gains[rows_worst_first(data, backend)], discounts[:TOP_RANKS])
         inverses = np.divide(1, ideals, np.zeros_like(ideals), where=ideals > 0)
-        lambdas = Lambdas(
-            backend.upload(gains), backend.upload(discounts.astype(np.float32)),
-            backend.upload(inverses.astype(np.float32)),
-            Spans(*map(backend.upload, cut_spans(groups, RANKED_ROWS))),
-        )  # fmt: skip
+        spans = cut_spans(groups, RANKED_ROWS)
+        lambdas = backend.upload_all(
+            Lambdas(gains, discounts.astype(np.float32), inverses.astype(np.float32), spans)
+        )
         order = backend.zeros(data.n_rows, np.int64)
 
         def derive(margins: Array, sums: Array) -> None:

@@ -96,9 +96,10 @@ def _expand(
 
     def expand(data: Dataset) -> Dataset:
         margins = _margins_so_far(data, job.start, fitted, backend)
-        table: Table = fitted.expand(data.table, meanings)
+        expanded = fitted.expand(data.table, meanings)
+        table: Table = expanded
         if job.parameters.tree_method == "exact":
-            table = Table(table.floats(slice(None), backend), table.columns)
+            table = Table(expanded.floats(backend), expanded.columns)
         return replace(data, table=table, base_margin=margins)
 
     catalogue = Catalogue(job.data.table.columns.count, job.start.features, meanings, fitted.codes)
@@ -121,13 +122,8 @@ def _margins_so_far(
 ) -> np.ndarray | None:
     if not start.n_rounds:
         return data.base_margin
-    features: list[Meaning] = [*range(start.columns.count), *start.features.derived]
-    meanings = arrange(features)
-    place = {meaning: index for index, meaning in enumerate(meanings)}
-    columns = np.array([place[each] for each in features], np.int32)[start.trees.feature]
-    data = replace(data, table=fitted.expand(data.table, meanings))
     return to_host(
-        starting_margins(data, replace(start, trees=replace(start.trees, feature=columns)), backend)
+        starting_margins(data, start, backend, fitted.inputs(data.table, start.transformer))
     )
 
 

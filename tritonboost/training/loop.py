@@ -28,7 +28,7 @@ def train(
     if len(rules) > 1:
         raise ValueError("Give one rule: either early_stopping_rounds or an EarlyStopping.")
     others = [_as_callable(each) for each in callbacks if not isinstance(each, EarlyStopping)]
-    if job.data.table.columns.kinds is not None:
+    if job.data.table.columns.kinds is not None or job.start.features.derived:
         with backend.running(expansion_bytes(job)):
             job = expand_job(job, backend)
     method = job.method(backend)

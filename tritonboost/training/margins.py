@@ -1,5 +1,7 @@
 """The margins that a data set starts a fit with."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from tritonboost.backends.base import Backend
@@ -7,20 +9,27 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
-from tritonboost_kernels.records import Array, Forest, WalkedTable
+from tritonboost_kernels.records import Array, WalkedTable
 
 
-def starting_margins(data: Dataset, start: Ensemble, backend: Backend) -> Array:
-    """`start` is added tree by tree, as in training, so a resumed fit equals an unbroken one."""
+def starting_margins(
+    data: Dataset,
+    start: Ensemble,
+    backend: Backend,
+    blocks: Iterable[tuple[int, Array]] | None = None,
+) -> Array:
+    """`start` is added tree by tree, as in training, so a resumed fit equals an unbroken one.
+
+    `blocks` are the trees' inputs, each with its first row, if they are not just the table's.
+    """
     margins = backend.zeros((len(start.bias), data.n_rows), np.float32)
     bias = start.bias.astype(np.float32)[:, None]
     margins[:] = backend.upload(bias if data.base_margin is None else data.base_margin)
     if start.n_rounds:
-        forest = Forest(*map(backend.upload, start.trees.forest))
-        for block in row_blocks(data.n_rows, data.table.columns.count):
-            backend.ops.add_to_margins(
-                data.table.floats(block, backend), forest, block.start, margins
-            )
+        forest, values = backend.upload_all(start.forest), data.table.values
+        plain = ((rows.start, backend.upload(values[rows])) for rows in row_blocks(*values.shape))
+        for first_row, block in blocks or plain:
+            backend.ops.add_to_margins(block, forest, first_row, margins)
     return margins
 
 

@@ -21,6 +21,8 @@ def read_init_model(given: Any, classify: bool) -> Ensemble | None:
     if not isinstance(model, Model):
         raise ValueError(f"init_model must be a Model, its path or a fitted estimator: {given!r}.")
     check_kind(model, classify)
+    if model.classes is not None and (model.classes != np.sort(model.classes)).any():
+        raise ValueError("init_model must have its classes in rising order.")
     return model._ensemble
 
 

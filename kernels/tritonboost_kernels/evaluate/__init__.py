@@ -1,1 +1,1 @@
-"""Send rows of raw features through a forest."""
+"""Trees over raw features, a block of rows at a time: bin the block once, then walk bytes."""

@@ -13,6 +13,8 @@ def link_value(raw, LINK: tl.constexpr):
         raw = 1 / (1 + exp64(-raw))
     elif LINK == "exponent":
         raw = exp64(raw)
+    elif LINK == "square":
+        raw *= tl.abs(raw)
     return raw
 
 
@@ -33,7 +35,7 @@ def _link_kernel(
     inside = row < n_rows
     raw_ptr += row * n_outputs
     result_ptr += row * n_columns
-    if LINK == "exponent" or LINK == "sigmoid":
+    if LINK == "exponent" or (LINK == "sigmoid" or LINK == "square"):
         for output in range(n_outputs):
             value = link_value(tl.load(raw_ptr + output, inside, 0.0), LINK)
             tl.store(result_ptr + output, value, inside)

@@ -7,17 +7,19 @@ def link_value(link: str, raw: np.ndarray) -> np.ndarray:
     """For the links that take each float64 margin by itself."""
     if link == "sigmoid":
         return 1 / (1 + exp64(-raw))
+    if link == "square":
+        return raw * np.abs(raw)
     return exp64(raw) if link == "exponent" else raw
 
 
 def apply_link(link: str, raw: np.ndarray, result: np.ndarray) -> None:
     """Fill `result` from `raw`, float64 (rows, outputs).
 
-    "exponent" and "sigmoid" keep the shape. "probability" and "log_probability" give one column for
-    each class, and "class" one integer column with the likeliest, the lowest in a tie. A single
-    output is the margin of the second of two classes, beside a margin of 0 for the first.
+    "exponent", "sigmoid" and "square" keep the shape. "probability" and "log_probability" give one
+    column for each class, and "class" one integer column with the likeliest, the lowest in a tie. A
+    single output is the margin of the second of two classes, beside a margin of 0 for the first.
     """
-    if link in ("exponent", "sigmoid"):
+    if link in ("exponent", "sigmoid", "square"):
         result[:] = link_value(link, raw)
         return
     if raw.shape[1] == 1:

@@ -4,7 +4,7 @@ A *position* is a row's place once the groups are laid end to end. Offsets and p
 in the whole data set, and ops subtract `bias`, so that a part of the data set is a view.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +33,6 @@ class Groups(NamedTuple):
             pairs=pairs[order].astype(np.int32),
             pair_weights=weights[order],
         )
-
-    def moved(self, move: Callable[[Array], Array]) -> "Groups":
-        """With each array passed through `move`, such as a backend's `upload`."""
-        return Groups._make(each if isinstance(each, int | None) else move(each) for each in self)
 
     @property
     def n_rows(self) -> int:

@@ -1,11 +1,16 @@
 """Checked values out of a model file. A problem is a `ValueError` that finishes a sentence."""
 
+import json
 import math
 from typing import Any
 
 import numpy as np
 
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}  # JSON has no such numbers
+
+
+def to_json(document: Any) -> bytes:
+    return (json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n").encode()
 
 
 def spell_threshold(threshold: float) -> float | str:

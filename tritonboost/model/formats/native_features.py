@@ -12,16 +12,18 @@ from tritonboost.features.derived import (
     Features,
     Fitted,
     Flag,
+    Nonzero,
     Output,
     Part,
     Predictor,
     Recipe,
     Statistic,
+    Subset,
     Word,
 )
 from tritonboost.features.embeddings import Discriminant, Neighbours
 from tritonboost.features.text import TokenCounts
-from tritonboost.model.fields import (
+from tritonboost.model.formats.fields import (
     are_distinct,
     read_index,
     read_numbers,
@@ -44,7 +46,7 @@ def describe_features(features: Features) -> dict[str, Any]:
     sources: dict[Fitted, int] = {}
 
     def describe(each: Derived) -> dict[str, Any]:
-        if isinstance(each, Flag | Word):
+        if isinstance(each, Flag | Word | Subset | Nonzero):
             return {"kind": type(each).__name__.lower(), **vars(each)}
         source = sources.setdefault(each.source, len(sources))
         if isinstance(each, Output):
@@ -98,8 +100,8 @@ class _Reader:
 
     def _read_column(self, value: Any, kind: str) -> int:
         column = read_index(value, "a column's number", self._columns.count)
-        kinds = self._columns.kinds or ()
-        require(kinds[column] == kind, f"column {column} is used as {kind}, but is {kinds[column]}")
+        found = self._columns.kinds[column] if self._columns.kinds else NUMBER
+        require(found == kind, f"column {column} is used as {kind}, but is {found}")
         return column
 
     def _read_coded_column(self, value: Any) -> int:
@@ -151,6 +153,11 @@ class _Reader:
     def _read_derived(self, record: Any) -> Derived:
         if record["kind"] == "flag":
             return Flag(self._read_coded_column(record["column"]), _read_code(record["code"]))
+        if record["kind"] == "nonzero":
+            return Nonzero(self._read_column(record["column"], NUMBER))
+        if record["kind"] == "subset":
+            column = read_index(record["column"], "a column's number", self._columns.count)
+            return Subset(column, tuple(read_numbers(record["codes"], "codes", np.int32).tolist()))
         if record["kind"] == "word":
             require(isinstance(record["token"], str), "a token is not text")
             return Word(self._read_column(record["column"], TEXT), record["token"])

@@ -1,0 +1,110 @@
+"""SHAP values for the user's columns. `tritonboost_kernels.shap` gives the mathematics.
+
+All derived features of one column are one player. A combination of columns is a player of its own,
+whose value is then divided equally among them.
+"""
+
+import math
+
+import numpy as np
+
+from tritonboost.backends.base import to_host
+from tritonboost.model.ensemble import Ensemble, share_among_columns
+from tritonboost.model.evaluator import Evaluator
+from tritonboost.model.trees import Trees
+from tritonboost_kernels.evaluate.forest import Forest
+from tritonboost_kernels.records import Array
+from tritonboost_kernels.shap.reference import POINTS, Paths
+
+_MOST_STEPS = 1 << 28
+_MOST_PLAYERS = 512  # on one path
+
+
+class Explainer:
+    def __init__(self, ensemble: Ensemble, rounds: range) -> None:
+        n_outputs, read = len(ensemble.bias), ensemble.columns_read()
+        players = {columns: index for index, columns in enumerate(dict.fromkeys(read))}
+        self.rounds, self._shares = (
+            rounds,
+            share_among_columns(list(players), ensemble.columns.count),
+        )
+        trees = ensemble.trees.between(rounds.start * n_outputs, rounds.stop * n_outputs)
+        nodes = ensemble.forest.nodes[ensemble.forest.roots[rounds.start * n_outputs] :]
+        output = np.repeat(np.arange(len(trees.sizes)) % n_outputs, trees.sizes)
+        target = output * len(players) + np.array([players[each] for each in read])[trees.feature]
+
+        # No value, nor any sum on the way to one, exceeds twice the sum of the largest leaves.
+        largest = np.maximum.reduceat(np.abs(trees.value) * (trees.left == 0), trees.roots[:-1])
+        self._scale = math.ldexp(1, min(60 - math.frexp(largest.sum())[1], 1000))
+        leaves = np.flatnonzero(trees.left == 0)
+        self.paths, reach = _trace_paths(trees, leaves, nodes, target, self._scale)
+        self._expected = np.bincount(output[leaves], reach * trees.value[leaves], n_outputs)
+        self._expected = self._expected + (ensemble.bias if rounds.start == 0 else 0)
+
+    def explain(self, evaluator: Evaluator) -> Array:
+        backend, n_outputs = evaluator.backend, len(self._expected)
+        n_players, n_columns = self._shares.shape
+        paths = backend.upload_all(self.paths)
+
+        def compute(features: Array, forest: Forest, rows: slice) -> Array:
+            sums = backend.zeros((n_outputs * n_players, len(features)), np.int64)
+            if len(paths.value):
+                backend.ops.add_shap_values(features, forest, paths, sums)
+            values = np.empty((len(features), n_outputs, n_columns + 1))
+            for output, own in enumerate(to_host(sums).reshape(n_outputs, n_players, -1)):
+                values[:, output, :-1] = (self._shares.T @ (own / self._scale)).T
+            values[:, :, -1] = self._expected
+            values = values.reshape(len(features), -1)
+            return values if evaluator.source.tensor is None else backend.upload(values)
+
+        values = evaluator.map_blocks(
+            compute, n_outputs * (n_columns + 1), np.float64, 2 * n_outputs * n_players
+        )
+        return values if n_outputs == 1 else values.reshape(len(values), n_outputs, n_columns + 1)
+
+
+def _trace_paths(
+    trees: Trees, leaves: np.ndarray, nodes: np.ndarray, target: np.ndarray, scale: float
+) -> tuple[Paths, np.ndarray]:
+    """And the share of the cover that reaches each leaf. A leaf that is a root has no path."""
+    parents, has_path = trees.parents, trees.depths[leaves] > 0
+    lengths = trees.depths[leaves[has_path]]
+    first_step = np.cumsum(np.insert(lengths, 0, 0), dtype=np.int64)
+    if first_step[-1] > _MOST_STEPS:
+        raise ValueError(f"SHAP takes trees whose leaves' depths sum to at most {_MOST_STEPS:,}.")
+    child = np.empty(first_step[-1], np.int64)
+    node, step = leaves[has_path], first_step[:-1]
+    while len(node):
+        child[step], node = node, parents[node]
+        goes_on = parents[node] != node
+        node, step = node[goes_on], step[goes_on] + 1
+
+    left = (np.repeat(trees.roots[:-1], trees.sizes) + trees.left)[parents]
+    cover = np.maximum(trees.cover, 0)
+    both = cover[left] + cover.take(left + 1, mode="clip")
+    kept = np.divide(cover, both, np.full(len(both), 0.5), where=both > 0)
+
+    key = np.repeat(np.arange(len(lengths)) << 32, lengths) | target[parents[child]]
+    order = np.argsort(key, kind="stable")
+    child, key = child[order], key[order]
+    is_last = np.diff(key, append=-1) != 0
+    share, reach = np.ones(len(child)), np.ones(len(leaves))
+    share[is_last] = np.multiply.reduceat(kept[child], np.flatnonzero(np.roll(is_last, 1)))
+    reach[has_path] = np.multiply.reduceat(share, first_step[:-1])
+    rules = _choose_rules(np.add.reduceat(is_last, first_step[:-1], dtype=np.int32))
+    return Paths(
+        first_step, trees.value[leaves[has_path]] * scale, *rules[:2], nodes[parents[child]],
+        (child != left[child]).astype(np.uint8), np.where(is_last, key, -1).astype(np.int32), share,
+        *rules[2:],
+    ), reach  # fmt: skip
+
+
+def _choose_rules(n_players: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each path's first point and their number, then all points and weights."""
+    if n_players.max(initial=0) > _MOST_PLAYERS:
+        raise ValueError(f"SHAP takes at most {_MOST_PLAYERS} different features on a path.")
+    n_points = -(-n_players // (2 * POINTS)) * POINTS
+    sizes = np.arange(POINTS, n_points.max(initial=POINTS) + 1, POINTS)
+    points, weights = np.hstack([np.polynomial.legendre.leggauss(size) for size in sizes.tolist()])
+    first = (np.cumsum(sizes) - sizes)[n_points // POINTS - 1]
+    return first.astype(np.int32), n_points.astype(np.int32), (points + 1) / 2, weights / 2

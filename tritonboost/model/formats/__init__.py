@@ -1,0 +1,75 @@
+"""Model files: ours, and other libraries'. Whatever is read passes `check_ensemble` before use."""
+
+import json
+import os
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from tritonboost.checks import Choice
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.catboost_export import write_catboost
+from tritonboost.model.formats.catboost_import import read_catboost
+from tritonboost.model.formats.lightgbm_import import read_lightgbm
+from tritonboost.model.formats.native import read_native, write_native
+from tritonboost.model.formats.onnx_export import write_onnx
+from tritonboost.model.formats.soundness import check_ensemble
+from tritonboost.model.formats.xgboost_export import write_xgboost
+from tritonboost.model.formats.xgboost_import import read_xgboost
+
+READERS: dict[str, Callable[[bytes], Ensemble]] = {
+    "tritonboost": read_native,
+    "xgboost": read_xgboost,
+    "catboost": read_catboost,
+    "lightgbm": read_lightgbm,
+}
+WRITERS: dict[str, Callable[[Ensemble], bytes]] = {
+    "tritonboost": write_native,
+    "xgboost": write_xgboost,
+    "catboost": write_catboost,
+    "onnx": write_onnx,
+}
+
+
+def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
+    read, content = READERS[Choice(READERS).check("format", format)], Path(path).read_bytes()
+    try:
+        with np.errstate(all="ignore"):  # what overflows is then refused as not finite
+            return check_ensemble(read(content))
+    except KeyError as error:
+        cause = f"the field {error} is missing"
+    except IndexError:
+        cause = "an index is out of range"
+    except json.JSONDecodeError as error:
+        cause = f"it is cut short or is not JSON ({error})"
+    except UnicodeDecodeError as error:
+        cause = f"it is not text; save it as JSON, or from LightGBM as text ({error})"
+    except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        cause = str(error)
+    raise ValueError(f"Cannot read the model file {os.fspath(path)!r}: {cause}.")
+
+
+def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -> None:
+    write = WRITERS[Choice(WRITERS).check("format", format)]
+    try:
+        content = write(ensemble)
+    except ValueError as error:
+        raise ValueError(f"Cannot write this model as {format}: {error}.") from None
+    _replace_file(Path(path), content)
+
+
+def _replace_file(path: Path, content: bytes) -> None:
+    path = path.resolve()
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # not the draft's name
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,203 @@
+"""CatBoost's JSON model."""
+
+import json
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tritonboost.data.categories import Label
+from tritonboost.features.derived import CountTable, Flag, Part, Recipe, Statistic
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.assembly import Assembly, Node, Test, describe_columns, just_above
+from tritonboost.model.formats.fields import read_index, read_numbers, require
+from tritonboost.model.formats.soundness import MAX_OUTPUTS, read_classes
+from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS
+
+_LINKS = dict.fromkeys(
+    ["Logloss", "CrossEntropy", "MultiLogloss", "MultiCrossEntropy", "MultiClassOneVsAll"],
+    "sigmoid",
+) | {"MultiClass": "softmax", "Poisson": "exponent", "Tweedie": "exponent"}
+_EMPTY_SLOT = str(2**64 - 1)
+
+
+def read_catboost(content: bytes) -> Ensemble:
+    document = json.loads(content)
+    features, about = _Features(document), document.get("model_info", {})
+    symmetric, others = document.get("oblivious_trees") or [], document.get("trees") or []
+    scale, bias = document.get("scale_and_bias", [1, []])
+    bias = read_numbers(bias if isinstance(bias, list) else [bias], "bias", np.float64)
+    n_outputs = _count_outputs(symmetric, others) or max(len(bias), 1)
+    require(
+        len(bias) in (0, 1, n_outputs) and n_outputs <= MAX_OUTPUTS,
+        "the bias does not match the leaves",
+    )
+
+    assembly = Assembly(features.columns)
+    for tree in symmetric:
+        tests = [features.test(split) for split in tree["splits"] or []]
+        values = read_numbers(tree["leaf_values"], "leaf_values", np.float64) * float(scale)
+        require(len(values) == n_outputs << len(tests), "leaf_values has the wrong length")
+        for own in values.reshape(-1, n_outputs).T.tolist():
+            assembly.add_tree(
+                (len(tests), 0), partial(_symmetric_node, tests, own, tree.get("leaf_weights"))
+            )
+    for tree in others:
+        for output in range(n_outputs):
+            assembly.add_tree(
+                tree, partial(_nested_node, features, float(scale), output, n_outputs), id
+            )
+
+    loss = about.get("params", {}).get("loss_function", {}).get("type", "RMSE")
+    classes = None
+    if loss in ("Logloss", "CrossEntropy", "MultiClass"):
+        names = about.get("class_params", {}).get("class_names") or []
+        fits = len(names) == max(n_outputs, 2)
+        classes = read_classes(names) if fits else np.arange(max(n_outputs, 2))
+    return Ensemble(
+        assembly.trees(), np.resize(bias, n_outputs), loss, _LINKS.get(loss, "identity"),
+        features.columns, classes, features=assembly.features(features.codes),
+    )  # fmt: skip
+
+
+def _count_outputs(symmetric: list[Any], others: list[Any]) -> int:
+    if symmetric:
+        return len(symmetric[0]["leaf_values"]) >> len(symmetric[0]["splits"] or [])
+    node = others[0] if others else {"value": []}
+    while "value" not in node:
+        node = node["left"]
+    return np.size(node["value"])
+
+
+def _symmetric_node(
+    tests: list[Test], values: list[float], weights: Any, place: tuple[int, int]
+) -> Node:
+    """The last split is the highest bit of a leaf's index, and so our root."""
+    n_left, index = place
+    if n_left == 0:
+        return Node(value=values[index], cover=float(weights[index]) if weights else None)
+    return Node(tests[n_left - 1], ((n_left - 1, 2 * index), (n_left - 1, 2 * index + 1)))
+
+
+def _nested_node(
+    features: "_Features", scale: float, output: int, n_outputs: int, node: Any
+) -> Node:
+    if "value" not in node:
+        return Node(features.test(node["split"]), (node["left"], node["right"]))
+    values = node["value"] if isinstance(node["value"], list) else [node["value"]]
+    require(len(values) == n_outputs, "a leaf has the wrong length")
+    return Node(value=float(values[output]) * scale, cover=float(node.get("weight", 0)))
+
+
+class _Features:
+    """A split is a place in the list of every feature's tests, end to end."""
+
+    def __init__(self, document: Any) -> None:
+        info, self._counts = document["features_info"], document.get("ctr_data", {})
+        is_plain = not (info.get("text_features") or info.get("embedding_features"))
+        require(is_plain, "text and embedding features are not supported")
+        self._floats, self._categories = (
+            info.get("float_features", []),
+            info.get("categorical_features", []),
+        )
+        names = {
+            each["flat_feature_index"]: each.get("feature_id")
+            for each in self._floats + self._categories
+        }
+        count = len(self._floats) + len(self._categories)
+        require(set(names) == set(range(count)), "a feature's number is out of range")
+        listed = [names[column] for column in range(count)]
+
+        hashes: dict[Label, int] = {
+            each["value"]: _signed(each["hash"]) for each in info.get("cat_features_hash", [])
+        }
+        require(all(isinstance(label, str) for label in hashes), "a category is not text")
+        self.codes = {_column(each): hashes for each in self._categories}
+        self.columns = describe_columns(count, listed if all(listed) else None, self.codes)
+        self._tables: dict[tuple[str, Any], CountTable] = {}
+        self._tests = [
+            self._float_test(each, border)
+            for each in self._floats
+            for border in each.get("borders") or []
+        ]
+        n_numeric = len(self._tests)
+        for each in self._categories:
+            self._tests += [
+                Test(Flag(_column(each), _signed(value)), 0.5, 0)
+                for value in each.get("values", [])
+            ]
+        for each in info.get("ctrs", []):
+            statistic = self._read_statistic(each)
+            self._tests += [
+                Test(statistic, just_above(float(border)), 0) for border in each["borders"]
+            ]
+        require(
+            hashes or len(self._tests) == n_numeric,
+            "it lacks the categories' names; save it with pool=",
+        )
+
+    def test(self, split: Any) -> Test:
+        return self._tests[read_index(split["split_index"], "split_index", len(self._tests))]
+
+    def _float_test(self, feature: Any, border: Any) -> Test:
+        is_true = feature.get("has_nans") and feature.get("nan_value_treatment") == "AsTrue"
+        return Test(_column(feature), just_above(float(np.float32(border))), int(not is_true))
+
+    def _read_part(self, element: Any) -> Part:
+        if element["combination_element"] == "float_feature":
+            feature = self._floats[
+                read_index(element["float_feature_index"], "a feature's number", len(self._floats))
+            ]
+            _, threshold, default_left = self._float_test(feature, element["border"])
+            require(threshold == threshold, "a threshold is NaN")
+            return Part(AT_LEAST, _column(feature), default_left, threshold)
+        column = _column(
+            self._categories[
+                read_index(
+                    element["cat_feature_index"], "a feature's number", len(self._categories)
+                )
+            ]
+        )
+        if element["combination_element"] == "cat_feature_exact_value":
+            return Part(EQUALS, column, _signed(element["value"]))
+        return Part(CATEGORY, column)
+
+    def _read_statistic(self, ctr: Any) -> Statistic:
+        names = "prior_numerator", "prior_denomerator", "shift", "scale"
+        numbers = read_numbers([ctr[name] for name in names], "a prior", np.float32).tolist()
+        require(numbers[1] > 0, "a prior's strength is not positive")
+        if (name := (ctr["identifier"], ctr["target_border_idx"])) not in self._tables:
+            self._tables[name] = self._read_table(ctr)
+        return Statistic(self._tables[name], Recipe(0, *numbers)._replace(is_whole=0))
+
+    def _read_table(self, ctr: Any) -> CountTable:
+        data, kind = self._counts[ctr["identifier"]], ctr["ctr_type"]
+        flat = data["hash_map"]
+        stride = read_index(data["hash_stride"], "hash_stride", len(flat) + 1, start=2)
+        require(len(flat) % stride == 0, "hash_map has the wrong length")
+        hashes, counts = flat[::stride], [each for index, each in enumerate(flat) if index % stride]
+        is_used = np.array(hashes, object) != _EMPTY_SLOT
+        hashes = np.array(list(map(int, hashes)), np.uint64).view(np.int64)[is_used]
+        hashes, first = np.unique(hashes, return_index=True)
+        known = "Borders", "Buckets", "Counter", "FeatureFreq"
+        require(kind in known, f"statistics of type {kind!r} are not supported")
+        counts = read_numbers(counts, "a count", np.int32).reshape(-1, stride - 1)[is_used][first]
+        if kind in ("Counter", "FeatureFreq"):
+            total, hits = np.full(len(counts), int(data["counter_denominator"])), counts[:, 0]
+        else:
+            border = read_index(ctr["target_border_idx"], "target_border_idx", stride - 1)
+            hits = counts[:, border] if kind == "Buckets" else counts[:, border + 1 :].sum(axis=1)
+            total = counts.sum(axis=1)
+        table = np.stack([total, hits]).astype(np.int32)
+        require(
+            len(hashes) and table.min() >= 0 and ctr["elements"], "a table of counts is unsound"
+        )
+        return CountTable.of(tuple(map(self._read_part, ctr["elements"])), hashes, table)
+
+
+def _column(feature: Any) -> int:
+    return read_index(feature["flat_feature_index"], "a feature's number", 2**31)
+
+
+def _signed(value: Any) -> int:
+    return (read_index(value, "a hash", 2**32, start=-(2**31)) + 2**31) % 2**32 - 2**31

@@ -1,0 +1,118 @@
+"""LightGBM's text model."""
+
+import json
+import re
+
+import numpy as np
+
+from tritonboost.data.categories import Label
+from tritonboost.features.derived import Nonzero, Subset
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.assembly import (
+    Assembly,
+    Node,
+    Test,
+    code_in_order,
+    describe_columns,
+    just_above,
+)
+from tritonboost.model.formats.fields import read_index, require
+from tritonboost.model.formats.soundness import MAX_OUTPUTS
+
+_LINKS = {
+    "identity": [
+        "regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank",
+        "rank_xendcg", "custom",
+    ],
+    "sigmoid": ["binary", "cross_entropy", "multiclassova"],
+    "softmax": ["multiclass"],
+    "exponent": ["poisson", "gamma", "tweedie"],
+}  # fmt: skip
+_IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+_NO_MISSING, _ZERO_IS_MISSING = 0, 1
+
+
+def read_lightgbm(content: bytes) -> Ensemble:
+    body, is_whole, tail = content.decode().replace("\r\n", "\n").partition("\nend of trees")
+    require(body.startswith("tree\n"), "it is not a LightGBM text model")
+    require(is_whole, "it is cut short")
+    header, *blocks = map(_read_fields, re.split(r"\nTree=\d+\n", body))
+    objective, *options = header.get("objective", "custom").split()
+    link = next((link for link, names in _LINKS.items() if objective in names), "")
+    require(link, f"the objective {objective!r} is not supported")
+    n_outputs = read_index(
+        int(header["num_tree_per_iteration"]), "the number of outputs", MAX_OUTPUTS, 1
+    )
+
+    # Our links have no settings, so these two factors go into the leaves.
+    slopes = [float(each.partition(":")[2]) for each in options if each.startswith("sigmoid:")]
+    scale = (slopes or [1])[0] / (
+        max(len(blocks) // n_outputs, 1) if "average_output" in header else 1
+    )
+    count, names = int(header["max_feature_idx"]) + 1, header["feature_names"].split(" ")
+    is_unnamed = names == [f"Column_{index}" for index in range(len(names))]
+    codes = _read_categories(header, tail)
+    assembly = Assembly(describe_columns(count, None if is_unnamed else names, codes))
+    for block in blocks:
+        _add_tree(assembly, block, scale)
+    classes = np.arange(max(n_outputs, 2)) if objective in ("binary", "multiclass") else None
+    return Ensemble(
+        assembly.trees(), np.zeros(n_outputs), objective, "square" if "sqrt" in options else link,
+        assembly.columns, classes, features=assembly.features(codes),
+    )  # fmt: skip
+
+
+def _read_fields(block: str) -> dict[str, str]:
+    return dict(line.partition("=")[::2] for line in block.split("\n"))
+
+
+def _read_categories(header: dict[str, str], tail: str) -> dict[int, dict[Label, int]]:
+    """The file lists a frame's categories in order, but not which columns they belong to."""
+    lists = json.loads(tail.partition("\npandas_categorical:")[2].strip() or "null") or []
+    infos = header["feature_infos"].split(" ")
+    columns = [column for column, info in enumerate(infos) if info[:1] not in "[n"]
+    if lists and len(columns) != len(lists):  # a constant column shows no kind there
+        declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", tail)
+        columns = sorted(map(int, declared[1].split(","))) if declared else columns
+        require(
+            len(columns) == len(lists), "it does not say which columns its categories belong to"
+        )
+    return dict(zip(columns, map(code_in_order, lists), strict=False))
+
+
+def _add_tree(assembly: Assembly, fields: dict[str, str], scale: float) -> None:
+    require(fields.get("is_linear", "0") == "0", "linear trees are not supported")
+
+    def numbers(name: str, kind: type = int) -> list:
+        return list(map(kind, fields.get(name, "").split()))
+
+    columns, kinds, lefts, rights = map(
+        numbers, ("split_feature", "decision_type", "left_child", "right_child")
+    )
+    thresholds, gains, values = (
+        numbers(name, float) for name in ("threshold", "split_gain", "leaf_value")
+    )
+    counts, bounds = numbers("leaf_count", float) or [0] * len(values), numbers("cat_boundaries")
+    words, unused = numbers("cat_threshold"), set(range(len(bounds) - 1))
+    require(bounds == sorted(bounds), "cat_boundaries are out of order")
+
+    def describe(node: int) -> Node:
+        if node < 0:
+            return Node(value=values[~node] * scale, cover=counts[~node])
+        column = read_index(columns[node], "a feature's number", assembly.columns.count)
+        children, missing = (lefts[node], rights[node]), kinds[node] >> 2 & 3
+        if kinds[node] & _IS_CATEGORICAL:
+            require((index := int(thresholds[node])) in unused, "a set's number is out of range")
+            unused.remove(index)
+            bits = np.array(words[bounds[index] : bounds[index + 1]], "<u4").view(np.uint8)
+            codes = tuple(np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist())
+            return Node(Test(Subset(column, codes), 0.5, 1), children[::-1], gain=gains[node])
+        goes_left = thresholds[node] >= 0 if missing == _NO_MISSING else kinds[node] & _DEFAULT_LEFT
+        feature = Nonzero(column) if missing == _ZERO_IS_MISSING else column
+        return Node(
+            Test(feature, just_above(thresholds[node]), int(bool(goes_left))),
+            children,
+            gain=gains[node],
+        )
+
+    assembly.add_tree(0 if int(fields["num_leaves"]) > 1 else -1, describe)

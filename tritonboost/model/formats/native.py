@@ -1,0 +1,84 @@
+"""The model file, which `docs/model-file.md` describes."""
+
+import json
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tritonboost.data.columns import Columns
+from tritonboost.features.derived import Features
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.fields import read_numbers, require, spell_threshold, to_json
+from tritonboost.model.formats.native_features import describe_features, read_features
+from tritonboost.model.formats.soundness import check_columns, read_classes
+from tritonboost.model.trees import NODE_FIELDS, Trees
+
+FORMAT = "tritonboost"
+FORMAT_VERSION = 1
+
+
+def write_native(ensemble: Ensemble) -> bytes:
+    columns = {name: getattr(ensemble.trees, name).tolist() for name in NODE_FIELDS}
+    columns["threshold"] = list(map(spell_threshold, columns["threshold"]))
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "objective": ensemble.objective,
+        "link": ensemble.link,
+        "n_features": ensemble.columns.count,
+        "feature_names": ensemble.columns.names,
+        "classes": None if ensemble.classes is None else ensemble.classes.tolist(),
+        "best_iteration": ensemble.best_iteration,
+        "best_score": ensemble.best_score,
+        "bias": ensemble.bias.tolist(),
+        "trees": [
+            {name: column[start:stop] for name, column in columns.items()}
+            for start, stop in pairwise(ensemble.trees.roots)
+        ],
+    }
+    if ensemble.columns.kinds is not None or ensemble.features.derived:
+        document["feature_kinds"] = ensemble.columns.kinds
+        document |= describe_features(ensemble.features)
+    return to_json(document)
+
+
+def read_native(content: bytes) -> Ensemble:
+    document = json.loads(content)
+    is_ours = isinstance(document, dict) and document.get("format") == FORMAT
+    require(is_ours, "it is not a TritonBoost model; for another library's, give its format")
+    require(
+        document["format_version"] == FORMAT_VERSION,
+        f"it has format version {document['format_version']!r}, and this release reads version "
+        f"{FORMAT_VERSION}; upgrade TritonBoost",
+    )
+    link, score = document["link"], document["best_score"]
+    listed = (document["feature_names"], document.get("feature_kinds"))
+    columns = check_columns(
+        Columns(document["n_features"], *(None if each is None else tuple(each) for each in listed))
+    )
+    return Ensemble(
+        trees=_read_trees(document["trees"]),
+        bias=read_numbers(document["bias"], "bias", np.float64),
+        objective=document["objective"],
+        link=link,
+        columns=columns,
+        classes=None if document["classes"] is None else read_classes(document["classes"]),
+        best_iteration=document["best_iteration"],
+        best_score=None
+        if score is None
+        else read_numbers([score], "best_score", np.float64).item(),
+        features=read_features(document, columns) if "feature_kinds" in document else Features(),
+    )
+
+
+def _read_trees(records: Any) -> Trees:
+    is_list = isinstance(records, list) and all(isinstance(tree, dict) for tree in records)
+    require(is_list, "the trees are not a list of objects")
+    sizes = [len(tree["left"]) for tree in records]
+    columns = {}
+    for name, dtype in NODE_FIELDS.items():
+        require([len(tree[name]) for tree in records] == sizes, f"{name} has the wrong length")
+        values = [value for tree in records for value in tree[name]]
+        columns[name] = read_numbers(values, name, dtype)
+    return Trees(np.array(sizes, np.int64), **columns)

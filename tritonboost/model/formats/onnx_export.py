@@ -1,0 +1,65 @@
+"""An ONNX graph from float32 `X` to `raw` and `value`, and for a classifier `probability` too."""
+
+import json
+
+import numpy as np
+
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.exporting import exportable
+
+_OPERATORS = {"identity": "Identity", "sigmoid": "Sigmoid", "softmax": "Softmax", "exponent": "Exp"}
+
+
+def write_onnx(ensemble: Ensemble) -> bytes:
+    try:
+        from onnx import TensorProto, helper
+    except ImportError:
+        raise ImportError("Exporting to ONNX needs: pip install 'tritonboost[onnx]'") from None
+
+    ensemble = exportable(ensemble)
+    trees, n_outputs = ensemble.trees, len(ensemble.bias)
+    tree, is_leaf = np.repeat(np.arange(len(trees.sizes)), trees.sizes), trees.left == 0
+    node = np.arange(len(tree)) - trees.roots[tree]
+    attributes = {
+        "nodes_treeids": tree,
+        "nodes_nodeids": node,
+        "nodes_featureids": trees.feature,
+        "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LT"),
+        "nodes_values": trees.threshold,
+        "nodes_truenodeids": trees.left,
+        "nodes_falsenodeids": np.where(is_leaf, 0, trees.left + 1),
+        "nodes_missing_value_tracks_true": trees.default_left,
+        "target_treeids": tree[is_leaf],
+        "target_nodeids": node[is_leaf],
+        "target_ids": tree[is_leaf] % n_outputs,
+        "target_weights": trees.value[is_leaf],
+        "base_values": ensemble.bias,
+    }
+    steps = [
+        helper.make_node(
+            "TreeEnsembleRegressor", ["X"], ["raw"], domain="ai.onnx.ml", n_targets=n_outputs,
+            **{name: each.tolist() for name, each in attributes.items()},
+        ),
+        helper.make_node(_OPERATORS[ensemble.link], ["raw"], ["value"]),
+    ]  # fmt: skip
+    widths = {"value": n_outputs, "raw": n_outputs}
+    about = {"feature_names": ensemble.columns.names}
+    if ensemble.classes is not None:
+        widths["probability"], about["classes"] = len(ensemble.classes), ensemble.classes.tolist()
+        if n_outputs == 1:
+            steps.append(helper.make_node("Neg", ["raw"], ["against"]))
+            steps.append(helper.make_node("Sigmoid", ["against"], ["first"]))
+        joined = ["first", "value"] if n_outputs == 1 else ["value"]
+        steps.append(helper.make_node("Concat", joined, ["probability"], axis=1))
+
+    X, *outputs = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width])
+        for name, width in ({"X": ensemble.columns.count} | widths).items()
+    )
+    model = helper.make_model(
+        helper.make_graph(steps, "tritonboost", [X], outputs), ir_version=8,
+        producer_name="tritonboost",
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)],
+    )  # fmt: skip
+    helper.set_model_props(model, {name: json.dumps(each) for name, each in about.items()})
+    return bytes(model.SerializeToString())

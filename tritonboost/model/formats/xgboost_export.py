@@ -1,0 +1,100 @@
+"""XGBoost's JSON model. Its parameters are strings, and its floats must look like floats."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.exporting import LARGEST, exportable
+from tritonboost.model.formats.fields import to_json
+from tritonboost.model.trees import Trees
+
+_NO_PARENT = 2**31 - 1
+
+
+def write_xgboost(ensemble: Ensemble) -> bytes:
+    ensemble = exportable(ensemble)
+    n_outputs, n_features, trees = len(ensemble.bias), ensemble.columns.count, ensemble.trees
+    base_score, rest = _split_bias(ensemble.bias, ensemble.link)
+    records = [
+        _describe_tree(
+            trees.between(index, index + 1),
+            index,
+            n_features,
+            rest[index] if index < n_outputs else 0,
+        )
+        for index in range(len(trees.sizes))
+    ]
+    is_softmax = ensemble.link == "softmax"
+    model = {
+        "gbtree_model_param": {"num_trees": str(len(records)), "num_parallel_tree": "1"},
+        "iteration_indptr": list(range(0, len(records) + 1, n_outputs)),
+        "tree_info": list(range(n_outputs)) * ensemble.n_rounds,
+        "trees": records,
+    }
+    learner: dict[str, Any] = {
+        "attributes": {},
+        "feature_names": ensemble.columns.names or [],
+        "feature_types": [],
+        "learner_model_param": {
+            "base_score": str(base_score.tolist()).replace(" ", ""),
+            "boost_from_average": "0",
+            "num_class": str(n_outputs if is_softmax else 0),
+            "num_feature": str(n_features),
+            "num_target": str(1 if is_softmax else n_outputs),
+        },
+        "objective": _describe_objective(ensemble),
+        "gradient_booster": {"name": "gbtree", "model": model},
+    }
+    return to_json({"version": [3, 2, 0], "learner": learner})
+
+
+def _split_bias(bias: np.ndarray, link: str) -> tuple[np.ndarray, np.ndarray]:
+    """`base_score`, and what the first trees must add since a float32 value cannot hold it all."""
+    if link == "sigmoid":
+        score = expit(bias.clip(-12, 3)).astype(np.float32)
+        return score, bias - logit(score.astype(np.float64))
+    if link == "exponent":
+        score = np.exp(bias.clip(-60, 60)).astype(np.float32)
+        return score, bias - np.log(score.astype(np.float64))
+    return bias, np.zeros_like(bias)
+
+
+def _describe_objective(ensemble: Ensemble) -> dict[str, Any]:
+    """Only the link matters to predictions, so each loss becomes the plainest with its link."""
+    if ensemble.link == "softmax":
+        classes = {"num_class": str(len(ensemble.bias))}
+        return {"name": "multi:softprob", "softmax_multiclass_param": classes}
+    if ensemble.link == "exponent" and ensemble.objective != "gamma":
+        return {"name": "count:poisson", "poisson_regression_param": {"max_delta_step": "0.7"}}
+    logistic = "reg:logistic" if ensemble.classes is None else "binary:logistic"
+    name = {"sigmoid": logistic, "exponent": "reg:gamma"}.get(ensemble.link, "reg:squarederror")
+    return {"name": name, "reg_loss_param": {"scale_pos_weight": "1"}}
+
+
+def _describe_tree(tree: Trees, index: int, n_features: int, shift: float) -> dict[str, Any]:
+    is_split, n_nodes, values = tree.left > 0, len(tree.left), tree.value + shift
+
+    def floats(array: np.ndarray) -> list[float]:
+        return list(array.clip(-LARGEST, LARGEST).tolist())
+
+    return {
+        "id": index,
+        "tree_param": {
+            "num_nodes": str(n_nodes),
+            "num_feature": str(n_features),
+            "num_deleted": "0",
+            "size_leaf_vector": "1",
+        },
+        "left_children": np.where(is_split, tree.left, -1).tolist(),
+        "right_children": np.where(is_split, tree.left + 1, -1).tolist(),
+        "parents": [_NO_PARENT, *tree.parents[1:].tolist()],
+        "split_indices": tree.feature.tolist(),
+        "split_conditions": floats(np.where(is_split, tree.threshold, values)),
+        "default_left": tree.default_left.tolist(),
+        "split_type": [0] * n_nodes,
+        "base_weights": floats(values),
+        "loss_changes": floats(tree.gain),
+        "sum_hessian": floats(tree.cover),
+    } | {f"categories{suffix}": [] for suffix in ("", "_nodes", "_segments", "_sizes")}

@@ -1,0 +1,113 @@
+"""XGBoost's JSON model."""
+
+import json
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from tritonboost.features.derived import Subset
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.assembly import Assembly, Node, Test, code_in_order, describe_columns
+from tritonboost.model.formats.fields import read_index, read_numbers, require
+from tritonboost.model.formats.soundness import MAX_OUTPUTS
+
+_LINKS = {
+    "identity": [
+        "reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror",
+        "reg:absoluteerror", "reg:quantileerror", "binary:logitraw", "rank:ndcg", "rank:map",
+        "rank:pairwise",
+    ],
+    "sigmoid": ["binary:logistic", "reg:logistic"],
+    "softmax": ["multi:softprob", "multi:softmax"],
+    "exponent": ["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"],
+}  # fmt: skip
+
+
+def read_xgboost(content: bytes) -> Ensemble:
+    require(not content.startswith(b"{L"), "it is UBJSON; give XGBoost a name that ends in .json")
+    learner = json.loads(content)["learner"]
+    booster, objective = learner["gradient_booster"], learner["objective"]["name"]
+    require(booster["name"] == "gbtree", f"the booster {booster['name']!r} is not supported")
+    link = next((link for link, names in _LINKS.items() if objective in names), "")
+    require(link, f"the objective {objective!r} is not supported")
+    shape, model = learner["learner_model_param"], booster["model"]
+    n_outputs = max(int(shape["num_class"]), int(shape.get("num_target", 1)), 1)
+    read_index(n_outputs, "the number of outputs", MAX_OUTPUTS + 1)
+
+    encodings = enumerate(model.get("cats", {}).get("enc", []))
+    codes = {
+        column: code_in_order(_read_labels(each)) for column, each in encodings if each["values"]
+    }
+    assembly = Assembly(
+        describe_columns(int(shape["num_feature"]), learner.get("feature_names"), codes)
+    )
+    # A forest's parallel trees become rounds of their own.
+    by_output: list[list[Any]] = [[] for _ in range(n_outputs)]
+    require(len(model["trees"]) == len(model["tree_info"]), "tree_info has the wrong length")
+    for tree, output in zip(model["trees"], model["tree_info"], strict=True):
+        require(
+            int(tree["tree_param"].get("size_leaf_vector", 1)) <= 1,
+            "leaves with several outputs are not supported",
+        )
+        by_output[read_index(output, "a tree's output", n_outputs)].append(tree)
+    require(len(set(map(len, by_output))) == 1, "the last round lacks some of its trees")
+    for tree in chain.from_iterable(zip(*by_output, strict=True)):
+        _add_tree(assembly, tree)
+
+    best = learner.get("attributes", {}).get("best_iteration")
+    n_parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
+    has_classes = link == "softmax" or (objective, n_outputs) == ("binary:logistic", 1)
+    return Ensemble(
+        assembly.trees(), _read_bias(shape["base_score"], link, n_outputs), objective, link,
+        assembly.columns, np.arange(max(n_outputs, 2)) if has_classes else None,
+        best_iteration=None if best is None else (int(best) + 1) * n_parallel - 1,
+        features=assembly.features(codes),
+    )  # fmt: skip
+
+
+def _read_bias(base_score: str, link: str, n_outputs: int) -> np.ndarray:
+    scores = np.array(base_score.strip("[]").split(","), np.float32).astype(np.float64)
+    require(len(scores) in (1, n_outputs), "base_score has the wrong length")
+    if link == "sigmoid":
+        scores = np.log(scores / (1 - scores))
+    return np.resize(np.log(scores) if link == "exponent" else scores, n_outputs)
+
+
+def _read_labels(encoding: Any) -> list[Any]:
+    if "offsets" not in encoding:
+        return list(encoding["values"])
+    text = bytes(value & 255 for value in encoding["values"])
+    require(text.isascii(), "XGBoost cuts short the categories that are not ASCII; train on codes")
+    offsets = read_numbers(encoding["offsets"], "offsets", np.int64)
+    require((np.diff(offsets) >= 0).all(), "the categories' offsets are out of order")
+    return [text[start:stop].decode() for start, stop in pairwise(offsets)]
+
+
+def _add_tree(assembly: Assembly, tree: Any) -> None:
+    lefts, rights, conditions = (
+        tree["left_children"],
+        tree["right_children"],
+        tree["split_conditions"],
+    )
+    listed = (tree.get(f"categories_{name}", []) for name in ("nodes", "segments", "sizes"))
+    spans = {node: slice(start, start + size) for node, start, size in zip(*listed, strict=True)}
+    n_listed = sum(span.stop - span.start for span in spans.values() if span.stop > span.start)
+    require(n_listed <= len(tree.get("categories", [])), "the sets of categories overlap")
+
+    def describe(node: int) -> Node:
+        cover = float(tree["sum_hessian"][read_index(node, "a child's number", len(lefts))])
+        if lefts[node] == -1:
+            return Node(value=float(np.float32(conditions[node])), cover=cover)
+        column, default_left = tree["split_indices"][node], int(bool(tree["default_left"][node]))
+        if "split_type" in tree and tree["split_type"][node]:
+            codes = read_numbers(tree["categories"][spans[node]], "categories", np.int32)
+            column = read_index(column, "a feature's number", assembly.columns.count)
+            test = Test(Subset(column, tuple(codes.tolist())), 0.5, default_left)
+        else:
+            test = Test(column, float(conditions[node]), default_left)
+        return Node(
+            test, (lefts[node], rights[node]), 0.0, float(tree["loss_changes"][node]), cover
+        )
+
+    assembly.add_tree(0, describe)
