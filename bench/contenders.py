@@ -1,14 +1,16 @@
 """Each library trained from host arrays with the same settings, and how a fit is scored."""
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import log_loss, mean_pinball_loss, ndcg_score, root_mean_squared_error
 
-from tritonboost import TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
+from tritonboost import Model, TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 LEARNING_RATE = 0.1
@@ -27,6 +29,7 @@ class Problem:
     options: dict[str, Any] = field(default_factory=dict)  # by XGBoost's names
     qid: np.ndarray | None = None
     qid_test: np.ndarray | None = None
+    cat_features: range = range(0)
 
     def test_loss(self, predict: Predictor) -> float:
         """RMSE, log loss, pinball loss or 1 - NDCG@10."""
@@ -56,6 +59,7 @@ def fit_estimator(problem: Problem, rounds: int, device: str) -> Any:
     kinds = {"regression": TritonBoostRegressor, "ranking": TritonBoostRanker}
     kind: Any = kinds.get(problem.task, TritonBoostClassifier)
     settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "max_depth": problem.depth}
+    settings["cat_features"] = problem.cat_features
     estimator = kind(
         n_estimators=rounds, device=device, verbose=False, **settings | problem.options
     )
@@ -64,6 +68,12 @@ def fit_estimator(problem: Problem, rounds: int, device: str) -> Any:
     estimator.fit(problem.X, problem.y, eval_set=watched, **queries)
     _require_all_rounds(estimator.model_.n_rounds, rounds)
     return estimator
+
+
+def model_file(model: Model) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.json"))
+        return path.read_bytes()
 
 
 def fit_tritonboost(problem: Problem, rounds: int, device: str) -> Predictor:
@@ -109,6 +119,11 @@ def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
 def fit_catboost(problem: Problem, rounds: int, device: str) -> Predictor:
     """Its trees are symmetric, whatever the problem's options."""
     import catboost
+    import pandas
+
+    def table(X: np.ndarray) -> Any:
+        kinds = dict.fromkeys(problem.cat_features, np.int32)
+        return pandas.DataFrame(X).astype(kinds) if kinds else X
 
     losses = {"regression": "RMSE", "binary": "Logloss", "multiclass": "MultiClass"}
     loss = problem.options.get("objective") or losses[problem.task]
@@ -118,10 +133,11 @@ def fit_catboost(problem: Problem, rounds: int, device: str) -> Predictor:
         "border_count": 254, "l2_leaf_reg": 1, "bootstrap_type": "No", "boosting_type": "Plain",
         "leaf_estimation_iterations": 1, "leaf_estimation_method": "Newton", "gpu_ram_part": 0.4,
         "metric_period": rounds, "verbose": 0, "allow_writing_files": False,
+        "max_ctr_complexity": 4,  # its default, except in short fits
     })  # fmt: skip
-    model.fit(problem.X, problem.y, group_id=problem.qid)
+    model.fit(table(problem.X), problem.y, list(problem.cat_features), group_id=problem.qid)
     output = "RawFormulaVal" if problem.task in ("regression", "ranking") else "Probability"
-    return lambda X: model.predict(X, prediction_type=output)
+    return lambda X: model.predict(table(X), prediction_type=output)
 
 
 def _require_all_rounds(trained: int, rounds: int) -> None:

@@ -2,14 +2,12 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import torch
 
 from bench.contenders import Problem, fit_xgboost
 from bench.results import RESULTS, write_results
-from bench.speed import load_problem, measure, measure_ours
+from bench.speed import load_problem, measure, measure_ours, parse_options
 
 PEER_ROUNDS = {"medium": 10, "small": 100}
 ROUNDS = 200
@@ -26,11 +24,7 @@ def regimes(n_rows: int = 500_000) -> Problem:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--output", type=Path, default=RESULTS / "exact.json")
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this benchmark needs a GPU, and torch finds none")
+    options = parse_options(parser)
 
     beside_peer, beside_histograms, repeats = {}, {}, options.repeats
     for name in *PEER_ROUNDS, "regimes":
@@ -45,11 +39,11 @@ def main() -> None:
                 "rounds": rounds,
                 "n_values": problem.X.size,
                 "ours": measure_ours(exact, repeats, rounds),
-                "peer": measure(fit_xgboost, exact, repeats, rounds=rounds),
+                "peer": measure(fit_xgboost, exact, options.peer_repeats, rounds=rounds),
             }
         print(name, beside_histograms[name], beside_peer.get(name), flush=True)
         write_results(
-            options.output, repeats=repeats, rounds=ROUNDS, beside_peer=beside_peer,
+            options.output or RESULTS / "exact.json", rounds=ROUNDS, beside_peer=beside_peer,
             beside_histograms=beside_histograms,
         )  # fmt: skip
 

@@ -2,14 +2,12 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
-
-import torch
 
 from bench.contenders import PEERS, fit_tritonboost
 from bench.results import RESULTS, write_results
-from bench.speed import load_problem, measure
+from bench.speed import load_problem, measure, parse_options
 
 ROUNDS = 200
 # For each peer: the workload and the parameters of each case.
@@ -41,24 +39,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", choices=CASES, default="xgboost")
     parser.add_argument("--rounds", type=int, choices=range(20, 5001), default=ROUNDS, metavar="N")
-    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--output", type=Path)
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this benchmark needs a GPU, and torch finds none")
+    options = parse_options(parser)
 
-    cases = {}
+    cases, load = {}, lru_cache(1)(load_problem)
     for name, (workload, parameters) in CASES[options.peer].items():
-        problem = replace(load_problem(workload), options=parameters)
+        problem = replace(load(workload), options=parameters)
         cases[name] = {
-            side: measure(fit, problem, options.repeats, rounds=options.rounds)
-            for side, fit in [("ours", fit_tritonboost), ("peer", PEERS[options.peer])]
+            "ours": measure(fit_tritonboost, problem, options.repeats, rounds=options.rounds),
+            "peer": measure(
+                PEERS[options.peer], problem, options.peer_repeats, rounds=options.rounds
+            ),
         }
         print(name, cases[name], flush=True)
         path = options.output or RESULTS / f"options_{options.peer}.json"
-        write_results(
-            path, peer=options.peer, repeats=options.repeats, rounds=options.rounds, cases=cases
-        )
+        write_results(path, peer=options.peer, rounds=options.rounds, cases=cases)
 
 
 if __name__ == "__main__":

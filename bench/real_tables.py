@@ -5,7 +5,6 @@ and its task ("regression", "binary" or "multiclass") under the schema's metadat
 """
 
 import argparse
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet
 
-from bench.contenders import Fit, Problem, fit_estimator, fit_tritonboost, fit_xgboost
+from bench.contenders import Fit, Predictor, Problem, fit_estimator, fit_xgboost, model_file
 from bench.results import RESULTS, spread, write_results
 
 ROUNDS, DEPTH = 100, 6
@@ -29,10 +28,11 @@ def read_problem(path: Path) -> Problem:
 
 
 def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
-    def model_file(device: str) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            fit_estimator(problem, ROUNDS, device).model_.save(path := Path(folder, "model.json"))
-            return path.read_bytes()
+    fits = {}
+
+    def fit_ours(problem: Problem, rounds: int, device: str) -> Predictor:
+        fits[device] = fit_estimator(problem, rounds, device).model_
+        return fits[device].predict
 
     def measure(fit: Fit) -> dict[str, Any]:
         seconds = []
@@ -43,12 +43,8 @@ def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
         loss = problem.test_loss(fit(problem, ROUNDS, device))
         return {"test_loss": loss, "cpu_seconds": spread(seconds)}
 
-    return {
-        "shape": problem.X.shape,
-        "same_file": model_file(device) == model_file("cpu"),
-        "ours": measure(fit_tritonboost),
-        "peer": measure(fit_xgboost),
-    }
+    results = {"shape": problem.X.shape, "ours": measure(fit_ours), "peer": measure(fit_xgboost)}
+    return results | {"same_file": model_file(fits[device]) == model_file(fits["cpu"])}
 
 
 def main() -> None:
@@ -61,7 +57,7 @@ def main() -> None:
     for path in options.tables:
         tables[path.stem] = compare(read_problem(path), "cuda", options.repeats)
         print(path.stem, tables[path.stem], flush=True)
-        write_results(options.output, repeats=options.repeats, tables=tables)
+        write_results(options.output, tables=tables)
 
 
 if __name__ == "__main__":

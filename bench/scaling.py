@@ -2,24 +2,18 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import torch
 
 from bench.results import RESULTS, write_results
-from bench.speed import load_problem, measure_ours
+from bench.speed import load_problem, measure_ours, parse_options
 
 ROUNDS = 100
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--output", type=Path, default=RESULTS / "scaling.json")
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this benchmark needs a GPU, and torch finds none")
+    options = parse_options(parser)
 
     whole, sizes = load_problem("tall"), {}
     for n_rows in len(whole.y) // 10, len(whole.y), len(whole.y) * 10:
@@ -27,7 +21,7 @@ def main() -> None:
         X, y = np.resize(whole.X, (n_rows, whole.X.shape[1])), np.resize(whole.y, n_rows)
         sizes[n_rows] = measure_ours(replace(whole, X=X, y=y), options.repeats, ROUNDS)
         print(n_rows, sizes[n_rows], flush=True)
-        write_results(options.output, repeats=options.repeats, rounds=ROUNDS, sizes=sizes)
+        write_results(options.output or RESULTS / "scaling.json", rounds=ROUNDS, sizes=sizes)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,9 @@ NUMERIC_WORKLOADS = ["tall", "wide", "medium", "small", "multiclass", "ranking"]
 
 def load_problem(name: str, device: str = "cuda", scale: float = 1.0) -> Problem:
     arrays = {key: value.cpu().numpy() for key, value in make(name, device, scale).items()}
-    return Problem(WORKLOADS[name].task, depth=WORKLOADS[name].depth, options={}, **arrays)
+    spec = WORKLOADS[name]
+    categories = range(spec.features - len(spec.cardinalities), spec.features)
+    return Problem(spec.task, depth=spec.depth, options={}, cat_features=categories, **arrays)
 
 
 def measure(
@@ -50,17 +52,24 @@ def measure_ours(problem: Problem, repeats: int, rounds: int = LONG_ROUNDS) -> d
     return results | {"peak_bytes": torch.cuda.max_memory_reserved() - before}
 
 
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """With those that all timings on a GPU share."""
+    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
+    parser.add_argument("--peer-repeats", type=int, choices=range(1, 10), default=3)
+    parser.add_argument("--output", type=Path)
+    options = parser.parse_args()
+    if not torch.cuda.is_available():
+        parser.error("this benchmark needs a GPU, and torch finds none")
+    return options
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--workloads", nargs="+", choices=NUMERIC_WORKLOADS, default=NUMERIC_WORKLOADS
     )
     parser.add_argument("--peer", choices=PEERS, default="xgboost")
-    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--output", type=Path, default=RESULTS / "speed.json")
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this benchmark needs a GPU, and torch finds none")
+    options = parse_options(parser)
 
     workloads = {}
     for name in options.workloads:
@@ -68,11 +77,11 @@ def main() -> None:
         ours = measure_ours(problem, options.repeats)
         workloads[name] = {
             "ours": ours,
-            "peer": measure(PEERS[options.peer], problem, options.repeats),
+            "peer": measure(PEERS[options.peer], problem, options.peer_repeats),
         }
         print(name, workloads[name], flush=True)
         write_results(
-            options.output, peer=options.peer, repeats=options.repeats, workloads=workloads
+            options.output or RESULTS / "speed.json", peer=options.peer, workloads=workloads
         )
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from unittest import mock
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tables import (
     make_weights,
     targets_for,
 )
+from tritonboost.grower.scattering import ScatteringGrower
 
 PENALTIES = dict(reg_alpha=0.3, gamma=0.2, min_child_weight=2, max_delta_step=0.7)
 SAMPLING = dict(subsample=0.7, colsample_bytree=0.9, colsample_bylevel=0.8)
@@ -32,6 +34,7 @@ class Scenario:
     resumed: bool = False
     queries: dict | None = None  # for `make_qid`
     paired: bool = False
+    scattered: bool = False  # as a group of one worker does on a wide table
 
     def _make(self):
         X, y = (make_categories if "sizes" in self.table else make_table)(**self.table)
@@ -61,7 +64,11 @@ class Scenario:
         if self.queries:
             options |= self._ranking_options(y)
         parameters = {"n_estimators": 1, "eval_metric": self.metrics} | self.parameters | changes
-        with histogram_room(*self.room) if self.room else nullcontext():
+        scattering = mock.patch("tritonboost.training.methods.HistogramGrower", ScatteringGrower)
+        with (
+            histogram_room(*self.room) if self.room else nullcontext(),
+            scattering if self.scattered else nullcontext(),
+        ):
             if self.resumed:
                 options["init_model"] = make_estimator(task, **parameters).fit(X, y, weights)
             return make_estimator(task, device=device, **parameters).fit(X, y, weights, **options)
@@ -151,7 +158,9 @@ SMALL = {
         dict(objective="absolute_error", monotone_constraints=(1, -1)),
         weighted=True,
     ),
-    "targets": Scenario(dict(n_features=2), dict(max_depth=1), n_targets=2, metrics=["rmse"]),
+    "targets": Scenario(
+        dict(n_features=2), dict(max_depth=2), n_targets=2, metrics=["rmse"], scattered=True
+    ),
     "huber": pointwise("huber", ["mphe", "mape"], huber_slope=0.5),
     "poisson": pointwise("poisson", ["poisson-nloglik", "rmsle"]),
     "gamma": pointwise("gamma", ["gamma-deviance", "gamma-nloglik"]),

@@ -4,6 +4,7 @@ from tritonboost import callback
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
 from tritonboost.model.model import Model, load
 from tritonboost.ranker import TritonBoostRanker
+from tritonboost.workers.striping import stripe
 
 __version__ = "0.1.0"
 __all__ = [
@@ -13,4 +14,5 @@ __all__ = [
     "TritonBoostRegressor",
     "callback",
     "load",
+    "stripe",
 ]

@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -13,17 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from tritonboost.backends.choice import choose_backend, prediction_device
 from tritonboost.callback import EarlyStopping
 from tritonboost.checks import Choice
-from tritonboost.data.dataset import RawSet, read_dataset
+from tritonboost.data.dataset import RawSet
 from tritonboost.data.foreign import on_host
-from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
-from tritonboost.objectives.metrics import check_metric_names
-from tritonboost.objectives.task import CUSTOM, define_task, find_loss
-from tritonboost.parameters import resolve_parameters
-from tritonboost.training.boosting import Job
+from tritonboost.training.definition import define_job
 from tritonboost.training.loop import train
-from tritonboost.training.start import check_kind, read_init_model, starting_ensemble
+from tritonboost.training.start import check_kind, read_init_model
+from tritonboost.workers.base import Workers
 from tritonboost.xgboost_style import (
     XGBoostMethods,
     accepting_other_names,
@@ -78,6 +76,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         random_state: Any = None,
         device: str | None = "auto",
         n_jobs: int | None = None,
+        process_group: Any = None,
         verbose: bool | int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
@@ -121,6 +120,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.random_state = random_state
         self.device = device
         self.n_jobs = n_jobs
+        self.process_group = process_group
         self.verbose = verbose
 
     set_params = accepting_other_names(BaseEstimator.set_params)
@@ -153,56 +153,44 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         `early_stopping_rounds` and `verbose` stand in for the parameters of those names, and
         `xgb_model` is XGBoost's name for `init_model`.
         """
-        watched = list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set)
         return self._fit(
-            RawSet(X, y, sample_weight, base_margin), watched,
+            RawSet(X, y, sample_weight, base_margin),
+            lambda: list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set),
             xgb_model if init_model is None else init_model, early_stopping_rounds, verbose,
         )  # fmt: skip
 
     def _fit(
         self,
         training: RawSet,
-        watched: list[RawSet],
+        list_watched: Callable[[], list[RawSet]],
         init_model: Any,
         early_stopping_rounds: int | None,
         verbose: bool | int | None,
     ) -> Self:
-        classify = is_classifier(self)
-        earlier = read_init_model(init_model, classify)
-        data = read_dataset(
-            training, classify=classify, columns=earlier.columns if earlier else None,
-            classes=earlier.classes if earlier else None, declaring=vars(self),
-        )  # fmt: skip
-        loss = CUSTOM if callable(self.objective) else find_loss(self.objective, data).name
-        parameters = resolve_parameters(vars(self), loss)
-        task = define_task(self.objective, parameters, data)
-        evaluation_sets = [
-            read_dataset(
-                each, classify=classify, name=f"validation_{index}", columns=data.table.columns,
-                classes=data.classes,
-            )
-            for index, each in enumerate(watched)
-        ]  # fmt: skip
-        for each in evaluation_sets:
-            task.check(each)
-        callbacks = self._list_callbacks(early_stopping_rounds)
-        self._importance_type()
-        check_n_jobs(self.n_jobs)
-        check_metric_names(self.eval_metric)
-
-        constraints = (
-            read_monotone(parameters.monotone_constraints, data.table.columns),
-            read_interactions(parameters.interaction_constraints, data.table.columns),
-        )
-
-        backend = choose_backend(self.device or "auto", data.table.values)
-        start = starting_ensemble(earlier, data, task, backend)
-        job = Job(data, task, parameters, start, constraints, evaluation_sets, self.eval_metric)
+        workers = _join(self.process_group)
+        with workers.together():
+            watched, earlier = list_watched(), read_init_model(init_model, is_classifier(self))
+            callbacks = self._list_callbacks(early_stopping_rounds)
+            self._importance_type()
+            check_n_jobs(self.n_jobs)
+        job = define_job(vars(self), training, watched, earlier, is_classifier(self), workers)
+        with workers.together():
+            backend = choose_backend(self.device or "auto", job.data.own.table.values)
+        backend.workers = workers
         ensemble, scores = train(
             job, backend, callbacks, self.verbose if verbose is None else verbose
         )
         self.model_, self.evals_result_, self.device_ = Model(ensemble), scores, backend.name
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A process group belongs to its processes, so a pickle goes without it."""
+        return super().__getstate__() | {"process_group": None}
+
+    def __sklearn_clone__(self) -> Self:
+        if self.process_group is None:
+            return super().__sklearn_clone__()
+        return clone(copy(self)).set_params(process_group=self.process_group)
 
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
         """The leaf that each row reaches in each tree."""
@@ -263,6 +251,14 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
         return tags
+
+
+def _join(process_group: Any) -> Workers:
+    if process_group is None:
+        return Workers()
+    from tritonboost.workers.group import GroupWorkers  # it imports torch
+
+    return GroupWorkers(process_group)
 
 
 class TritonBoostRegressor(RegressorMixin, _Estimator):

@@ -55,18 +55,22 @@ class TritonBoostRanker(_Estimator):
         pairs: rows of (winner, loser), as row numbers. y and the queries are then optional.
         The `eval_` arguments are lists of these, with an entry for each of `eval_set`.
         """
+
+        def list_watched() -> list[RawSet]:
+            sets = list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set)
+            of_sets = by_set(
+                len(sets), eval_qid=eval_qid, eval_group=eval_group,
+                eval_group_weight=eval_group_weight, eval_pairs=eval_pairs,
+                eval_pair_weight=eval_pair_weight,
+            )  # fmt: skip
+            return [
+                replace(each, queries=RawQueries(*own))
+                for each, own in zip(sets, of_sets, strict=True)
+            ]
+
         queries = RawQueries(qid, group, group_weight, pairs, pair_weight)
-        sets = list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set)
-        of_sets = by_set(
-            len(sets), eval_qid=eval_qid, eval_group=eval_group,
-            eval_group_weight=eval_group_weight, eval_pairs=eval_pairs,
-            eval_pair_weight=eval_pair_weight,
-        )  # fmt: skip
-        watched = [
-            replace(each, queries=RawQueries(*own)) for each, own in zip(sets, of_sets, strict=True)
-        ]
         return self._fit(
-            RawSet(X, y, sample_weight, base_margin, queries), watched,
+            RawSet(X, y, sample_weight, base_margin, queries), list_watched,
             xgb_model if init_model is None else init_model, early_stopping_rounds, verbose,
         )  # fmt: skip
 

@@ -15,6 +15,7 @@ from tritonboost_kernels.exact.prune.reference import prune_tree, settle_rows
 from tritonboost_kernels.exact.reassign.reference import reassign_rows
 from tritonboost_kernels.exact.regroup.reference import regroup_columns
 from tritonboost_kernels.exact.split_to_node.reference import read_splits
+from tritonboost_kernels.exchange_splits.reference import accept_splits, offer_splits
 from tritonboost_kernels.finish_trees.reference import finish_trees
 from tritonboost_kernels.gradients.reference import compute_gradients
 from tritonboost_kernels.histogram.reference import build_histograms

@@ -167,6 +167,7 @@ class Stream(NamedTuple):
     key: int
     round_number: Array  # int32 (outputs,), all equal: `record_trees` advances each output's own
     units: Array | None = None  # int32 (rows,): in sampling, rows of one unit share their draw
+    first_row: int = 0  # the number of this worker's first row among all workers' rows
 
 
 class GrownTrees(NamedTuple):

@@ -15,6 +15,7 @@ from tritonboost_kernels.exact.prune.kernel import prune_tree, settle_rows
 from tritonboost_kernels.exact.reassign.kernel import reassign_rows
 from tritonboost_kernels.exact.regroup.kernel import regroup_columns
 from tritonboost_kernels.exact.split_to_node.kernel import read_splits
+from tritonboost_kernels.exchange_splits.kernel import accept_splits, offer_splits
 from tritonboost_kernels.finish_trees.kernel import finish_trees
 from tritonboost_kernels.gradients.kernel import compute_gradients
 from tritonboost_kernels.histogram.kernel import build_histograms

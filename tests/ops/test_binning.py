@@ -4,6 +4,7 @@ import pytest
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.binning import bin_table
 from tritonboost.data.columns import Columns
+from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import SAMPLE_ROWS, sample_rows
 from tritonboost.data.table import Table
 from tritonboost_kernels.records import Bins
@@ -14,7 +15,9 @@ RNG = np.random.default_rng(0)
 
 def binned(column, weights=None, max_bin=256):
     table = Table(np.asarray(column, np.float32)[:, None], Columns(1, None))
-    bins, cuts = bin_table(table, weights, max_bin, 0, NumPyBackend())
+    bins, cuts = bin_table(
+        Dataset("", table, table.values.T, weights, None, None), max_bin, 0, NumPyBackend()
+    )
     return bins.by_column[0], cuts[0, : bins.n_cuts[0]]
 
 

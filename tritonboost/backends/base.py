@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from tritonboost.workers.base import Workers
 from tritonboost_kernels.records import Array
 
 
@@ -18,6 +19,7 @@ class Backend(ABC):
     name: str  # as the `device` parameter spells it
     ops: ModuleType
     batch_bytes: int  # for the trees that grow side by side; it never changes a model
+    workers = Workers()
 
     @abstractmethod
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array: ...
@@ -57,12 +59,6 @@ class Backend(ABC):
     @abstractmethod
     def running(self, needed_bytes: int) -> AbstractContextManager[None]:
         """The context for any work here. Lack of memory leaves it as a `MemoryError`."""
-
-    def all_reduce(
-        self, array: Array, operation: Literal["sum", "max"] = "sum", *, in_place: bool = True
-    ) -> Array:
-        """Combine an array of integers, here or on the host, over all workers. There is one."""
-        return array
 
     def out_of_memory(self, needed_bytes: int) -> MemoryError:
         return MemoryError(

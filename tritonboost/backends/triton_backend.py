@@ -12,6 +12,7 @@ import numpy.typing as npt
 import torch
 
 from tritonboost.backends.base import Backend
+from tritonboost.workers.base import Workers
 from tritonboost_kernels import triton_ops
 from tritonboost_kernels.records import Array
 
@@ -72,7 +73,7 @@ class TritonBackend(Backend):
         return (torch.cuda.mem_get_info(self.device)[0] + cached) // 4
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
-        return _Replay(step) if self._on_gpu else step
+        return _Replay(step, self.workers) if self._on_gpu and self.workers.can_capture else step
 
     @contextmanager
     def running(self, needed_bytes: int) -> Iterator[None]:
@@ -94,8 +95,8 @@ def _as_tensor(array: np.ndarray) -> torch.Tensor:
 class _Replay:
     """Runs a step once as it is, which compiles and tunes its kernels, then as a CUDA graph."""
 
-    def __init__(self, step: Callable[[], None]) -> None:
-        self._step = step
+    def __init__(self, step: Callable[[], None], workers: Workers) -> None:
+        self._step, self._workers = step, workers
         self._tuned = False
         self._graph: torch.cuda.CUDAGraph | None = None
 
@@ -107,6 +108,7 @@ class _Replay:
         if self._graph is None:
             self._graph = self._capture()
         self._graph.replay()
+        self._workers.watch()
 
     def _capture(self) -> torch.cuda.CUDAGraph:
         # `torch.cuda.graph` would also empty the allocator's cache, at the next fit's cost.

@@ -3,23 +3,23 @@
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
+from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import sample_rows
 from tritonboost.data.table import ExpandedTable, Table, row_blocks
-from tritonboost_kernels.records import MISSING_BIN, N_BINS, Bins, padded_width
+from tritonboost_kernels.records import MISSING_BIN, N_BINS, Array, Bins, padded_width
 
 
-def bin_table(
-    table: Table, weights: np.ndarray | None, max_bin: int, seed: int, backend: Backend
-) -> tuple[Bins, np.ndarray]:
+def bin_table(data: Dataset, max_bin: int, seed: int, backend: Backend) -> tuple[Bins, np.ndarray]:
     """The bins, and the cuts as float32 (features, 256) on the host, padded with NaN."""
+    table = data.own.table
     has_missing = np.zeros(table.columns.count, bool)
     while True:
-        cuts = _choose_cuts(table, weights, has_missing, max_bin, seed, backend)
+        cuts = _choose_cuts(data, has_missing, max_bin, seed, backend)
         if isinstance(table, ExpandedTable):
             steps = np.arange(1, N_BINS + 1, dtype=np.float32)
             cuts = np.concatenate([cuts, np.where(steps <= table.highest[:, None], steps, np.nan)])
         bins = apply_cuts(table, cuts, backend)
-        has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
+        has_missing = to_host(backend.workers.all_reduce(bins.has_missing, "max")) > 0
         # Only NaN too rare for the sample finds its bin taken, and makes for a second pass.
         if not (has_missing & (to_host(bins.n_cuts) == MISSING_BIN)).any():
             return bins, cuts
@@ -70,21 +70,31 @@ def _share_of_a_bin(weights: np.ndarray) -> float:
     return float(shares[np.flatnonzero(rising[-N_BINS:] <= shares)[-1]])
 
 
+def _take_sample(data: Dataset, rows: np.ndarray, columns: slice, backend: Backend) -> Array:
+    values, own = data.own.table.values[:, columns], data.own_rows
+    if data.shard is None:
+        return backend.upload(values, rows)
+    sample = backend.zeros((len(rows), values.shape[1]), np.float32)
+    if not data.is_idle:
+        places = slice(*np.searchsorted(rows, [own.start, own.stop]).tolist())
+        sample[places] = backend.upload(values, rows[places] - own.start)
+    return backend.workers.all_reduce(sample)
+
+
 def _choose_cuts(
-    table: Table,
-    weights: np.ndarray | None,
+    data: Dataset,
     has_missing: np.ndarray,
     max_bin: int,
     seed: int,
     backend: Backend,
 ) -> np.ndarray:
-    n_rows, n_features = table.values.shape
+    n_rows, n_features = data.n_rows, data.own.table.values.shape[1]
     rows = sample_rows(n_rows, seed)
-    sample_weights = backend.upload(_integer_weights(weights, rows))
+    sample_weights = backend.upload(_integer_weights(data.weights, rows))
     cuts = backend.zeros((n_features, N_BINS), np.float32)
     room, least = np.zeros(n_features, np.int32), np.zeros(n_features, np.float32)
     for block in row_blocks(n_features, len(rows)):
-        values, order = backend.sort_columns(backend.upload(table.values[:, block], rows))
+        values, order = backend.sort_columns(_take_sample(data, rows, block, backend))
         room[block] = N_BINS - (has_missing[block] | np.isnan(to_host(values[:, -1])))
         least[block] = to_host(values[:, 0])
         limits = backend.upload(np.minimum(room[block], max_bin))

@@ -1,8 +1,8 @@
 """X with its targets, weights and margins, ready to train or to evaluate on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,25 @@ class Dataset:
     base_margin: np.ndarray | None  # float32 (outputs, rows)
     classes: np.ndarray | None
     grouping: Grouping | None = None
+    # With workers, the above is of all their rows, but `table` lacks the numeric values.
+    shard: "Shard | None" = None
+
+    @property
+    def own(self) -> "Dataset":
+        """This worker's rows."""
+        return self if self.shard is None else self.shard.data
+
+    @property
+    def own_rows(self) -> slice:
+        return slice(0, self.n_rows) if self.shard is None else self.shard.rows
+
+    @property
+    def is_idle(self) -> bool:
+        return self.shard is not None and self.shard.is_empty
+
+    def with_own(self, **changes: Any) -> "Dataset":
+        own = replace(self.own, **changes)
+        return own if self.shard is None else replace(self, shard=self.shard._replace(data=own))
 
     @property
     def n_rows(self) -> int:
@@ -45,6 +64,12 @@ class Dataset:
         """The grouping of a set that is known to have one."""
         assert self.grouping is not None
         return self.grouping
+
+
+class Shard(NamedTuple):
+    data: Dataset
+    rows: slice
+    is_empty: bool  # if so it has one row all the same, which never counts, so no array is empty
 
 
 def read_dataset(
@@ -60,12 +85,18 @@ def read_dataset(
 
     Rows of weight zero are dropped here, so that they leave no trace in the model.
     """
-    has_pairs = raw.queries is not None and raw.queries.pairs is not None
-    if raw.y is None and not has_pairs:
-        raise ValueError("fit requires y to be passed, but the target y is None.")
     table = read_training_table(
         raw.X, columns, declaring or {}, warn_of_constants=name == TRAINING_SET
     )
+    return complete_dataset(raw, table, classify, name, classes)[0]
+
+
+def complete_dataset(
+    raw: RawSet, table: Table, classify: bool, name: str, classes: np.ndarray | None
+) -> tuple[Dataset, np.ndarray | None]:
+    """And the rows that were kept, unless all were."""
+    if raw.y is None and (raw.queries is None or raw.queries.pairs is None):
+        raise ValueError("fit requires y to be passed, but the target y is None.")
     shape = table.values.shape
     y = np.zeros(shape[0]) if raw.y is None else raw.y
     targets = (read_vector if classify else read_numbers)(y, f"y of {name}", shape)
@@ -92,7 +123,7 @@ def read_dataset(
             refuse_other_labels(targets, classes, f"y of {name}")
         targets = encode_labels(targets, classes)[None]
     grouping = None if queries is None else queries.group(rows)
-    return Dataset(name, table, targets, weights, margins, classes, grouping)
+    return Dataset(name, table, targets, weights, margins, classes, grouping), rows
 
 
 def _multiply_weights(

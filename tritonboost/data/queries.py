@@ -36,6 +36,16 @@ class Grouping:
         backend.ops.fill_group_ids(groups, None, ids)
         return Queries(groups, None if rows is None else backend.upload(rows), ids)
 
+    def slice_rows(self, rows: slice) -> "Grouping":
+        """Of rows that hold whole queries."""
+        groups, index, ids = self.queries
+        own = Queries(
+            groups.slice_rows(rows.start, rows.stop),
+            None if index is None else index[rows] - rows.start,
+            ids[rows] - ids[rows.start],
+        )
+        return Grouping(own, self.weights[ids[rows.start] :][: len(own.groups.sizes)])
+
     def query_of_rows(self, backend: Backend) -> Array:
         """int32, on the device."""
         queries = self.place(backend)
@@ -103,7 +113,7 @@ def _read_query_numbers(raw: RawQueries, name: str, table_shape: tuple[int, ...]
                 "their sizes. For evaluation sets these are eval_qid and eval_group."
             )
         return np.zeros(n_rows, np.int32)
-    sizes = _read_whole_numbers(raw.group, f"group of {name}")
+    sizes = read_whole_numbers(raw.group, f"group of {name}")
     if sizes.ndim != 1 or (sizes < 1).any():
         raise ValueError(f"group of {name} must be a list of sizes of 1 or more. For ids, use qid.")
     if (total := sum(sizes.tolist())) != n_rows:
@@ -122,7 +132,7 @@ def _number_by_appearance(ids: np.ndarray) -> np.ndarray:
     return np.repeat(numbers[kind], np.diff(starts, append=len(ids)))
 
 
-def _read_whole_numbers(data: Any, name: str) -> np.ndarray:
+def read_whole_numbers(data: Any, name: str) -> np.ndarray:
     try:
         values = np.asarray(on_host(data), np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -133,7 +143,7 @@ def _read_whole_numbers(data: Any, name: str) -> np.ndarray:
 
 
 def _read_pairs(data: Any, name: str, query: np.ndarray) -> np.ndarray:
-    pairs = _read_whole_numbers(data, name)
+    pairs = read_whole_numbers(data, name)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0:
         raise ValueError(f"{name} must be rows of (winner, loser), but has shape {pairs.shape}.")
     refuse_rows(

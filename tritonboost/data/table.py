@@ -80,7 +80,12 @@ def row_blocks(
 
 
 def read_training_table(
-    X: Any, columns: Columns | None, declaring: Mapping[str, Any], *, warn_of_constants: bool
+    X: Any,
+    columns: Columns | None,
+    declaring: Mapping[str, Any],
+    *,
+    warn_of_constants: bool,
+    least_rows: int = 1,
 ) -> Table:
     """For training or evaluating on. If `columns` are given, X must match them.
 
@@ -90,7 +95,7 @@ def read_training_table(
     if columns is not None:
         source = _match(source, names, columns)
     n_rows, n_features = shape = tuple(source.shape)
-    if n_rows == 0 or n_features == 0:
+    if n_rows < least_rows or n_features == 0:
         lacking = "feature" if n_features == 0 else "sample"
         raise ValueError(f"X has 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required.")
     if n_rows > MAX_ROWS or n_features > MAX_FEATURES:
@@ -103,6 +108,11 @@ def read_training_table(
         if column not in columns.of_kind(kind):
             raise ValueError(f"Column {columns.label(column)!r} is no {kind} in init_model.")
     return _read(source, columns, training=warn_of_constants)
+
+
+def find_columns(X: Any, declaring: Mapping[str, Any]) -> Columns:
+    source, names = _open(X)
+    return _find_kinds(source, Columns(source.shape[1], names), declaring)
 
 
 class Source:

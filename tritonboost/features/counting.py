@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
+from tritonboost.data.dataset import Dataset
 from tritonboost.features.derived import CountTable, Key
 from tritonboost.features.history import LEVELS, Past
 from tritonboost.features.packing import Locate, locating, pack_parts, pack_recipes
-from tritonboost_kernels.categorical.records import COUNT_LEVELS, Cells, Counts
+from tritonboost.workers.rows import gather_rows
+from tritonboost_kernels.categorical.records import AT_LEAST, COUNT_LEVELS, Cells, Counts
 from tritonboost_kernels.records import Array
 
 
@@ -23,16 +25,16 @@ class Counted(NamedTuple):
 
 class KeyCounter:
     def __init__(
-        self, past: Past, coded: Iterable[int], codes: np.ndarray, backend: Backend
+        self, data: Dataset, past: Past, coded: Iterable[int], codes: np.ndarray, backend: Backend
     ) -> None:
-        """`codes` has a row for each of the columns `coded`."""
+        """`codes` has a row for each of the columns `coded`. Each worker counts all the rows."""
         self.backend, self.recipes = backend, past.recipes
         self.coded, self.codes = list(coded), backend.upload(codes)
         self._timeline = backend.upload_all(past.timeline)
         placed = zip(past.recipes, range(len(past.recipes)), strict=True)
         self._recipes = backend.upload_all(pack_recipes(placed))
         self._n_kinds = 1 if past.timeline.units is None else 2
-        self.n_rows = len(past.classes)
+        self._data, self.n_rows, self.n_own_rows = data, data.n_rows, data.own.n_rows
         self.highest = np.array(
             [COUNT_LEVELS if each.channel < 0 else LEVELS for each in past.recipes], np.int32
         )
@@ -45,9 +47,15 @@ class KeyCounter:
     def count(self, key: Key, values: Array, locate_test: Locate) -> Counted:
         """`values` and `locate_test` serve the key's tests of numeric columns."""
         backend, timeline, n_rows = self.backend, self._timeline, self.n_rows
-        parts = backend.upload(pack_parts(key, locating(self.coded, locate_test)))
+        parts = pack_parts(key, locating(self.coded, locate_test))
+        if self._data.shard is not None and (is_test := parts[:, 0] == AT_LEAST).any():
+            kind = np.uint8 if values.itemsize == 1 else np.float32
+            values = gather_rows(values.T[parts[is_test, 1].tolist()], kind, self._data, backend).T
+            parts[is_test, 1] = np.arange(values.shape[1])
         hashes = backend.zeros(n_rows, np.int64)
-        backend.ops.combine_keys(parts, Cells(self.codes, values), timeline.rows, hashes)
+        backend.ops.combine_keys(
+            backend.upload(parts), Cells(self.codes, values), timeline.rows, hashes
+        )
         hashes, times = backend.sort_keys(hashes)
         counts = Counts(
             numbers=backend.zeros((self._n_kinds, n_rows), np.int32),
@@ -58,10 +66,14 @@ class KeyCounter:
         return Counted(key, hashes, times, counts, int(counts.numbers[0, -1]) + 1)
 
     def write(self, counted: Counted, bins: Array) -> None:
-        """`bins` is uint8 (rows, recipes), with any strides."""
+        """`bins` is uint8 (this worker's rows, recipes), with any strides."""
+        shape = self.n_rows, len(self.recipes)
+        whole = bins if self._data.shard is None else self.backend.zeros(shape, np.uint8)
         self.backend.ops.bin_statistics(
-            counted.counts, counted.times, self._timeline.rows, self._recipes, bins
+            counted.counts, counted.times, self._timeline.rows, self._recipes, whole
         )
+        if whole is not bins:
+            bins[:, : shape[1]] = whole[self._data.own_rows]
 
     def tabulate(self, counted: Counted) -> CountTable:
         hashes = self.backend.zeros(counted.n_distinct, np.int64)

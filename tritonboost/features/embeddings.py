@@ -10,8 +10,8 @@ from tritonboost.features.derived import Predictor
 from tritonboost.features.leads import count_leads, leads
 
 MOST_VECTORS = 1 << 16  # that are learned from: the search and the model file grow with them
-_N_NEIGHBOURS = 16
-_SHARPNESS = 8
+_N_NEIGHBOURS = 8
+_SHARPNESS = 16  # in many dimensions distances differ little, so a vote falls steeply with its own
 
 
 @dataclass(frozen=True, eq=False)

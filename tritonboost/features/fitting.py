@@ -37,6 +37,7 @@ class FittedFeatures:
         self, data: Dataset, earlier: Features, parameters: Parameters, backend: Backend
     ) -> None:
         self._table, self._backend = data.table, backend
+        self._own_table, self._own_rows = data.own.table, data.own_rows
         self._past = arrange_past(data, parameters.random_state, backend)
         self._ordered: dict[Derived, Array] = {}  # the training rows' values, from their past
         self._statistics: dict[Key, list[Derived]] = {}
@@ -46,7 +47,7 @@ class FittedFeatures:
         for column in data.table.columns.of_kind(CATEGORY):
             self._add_category(column, earlier, parameters.one_hot_max_size)
         self.counter = KeyCounter(
-            self._past, self.codes, encode_categories(data.table, self.codes), backend
+            data, self._past, self.codes, encode_categories(data.table, self.codes), backend
         )
         for column in self.counted:
             self.basic += self.statistics((Part(records.CATEGORY, column),))
@@ -60,12 +61,12 @@ class FittedFeatures:
             counter, backend = self.counter, self._backend
             tested = [part.column for part in key if part.kind == records.AT_LEAST]
             values = backend.upload(
-                self._table.values[:, tested] if tested else np.zeros((1, 1), "f")
+                self._own_table.values[:, tested] if tested else np.zeros((1, 1), "f")
             )
             counted = counter.count(
                 key, values, lambda part: part._replace(column=tested.index(part.column))
             )
-            levels = backend.zeros((len(counter.recipes), counter.n_rows), np.uint8)
+            levels = backend.zeros((len(counter.recipes), counter.n_own_rows), np.uint8)
             counter.write(counted, levels.T)
             table = counter.tabulate(counted)
             self._statistics[key] = [Statistic(table, recipe) for recipe in counter.recipes]
@@ -78,7 +79,7 @@ class FittedFeatures:
         The training table gets ordered values wherever its own rows were learned from.
         """
         backend, n_rows = self._backend, len(table.values)
-        ordered = self._ordered if table is self._table else {}
+        ordered = self._ordered if table is self._own_table else {}
         numbers = [each for each in meanings if isinstance(each, int)]
         outputs = [each for each in meanings if isinstance(each, Output)]
         values = table.values[:, numbers]
@@ -107,7 +108,7 @@ class FittedFeatures:
 
     def inputs(self, table: Table, transformer: Transformer) -> Iterator[tuple[int, Array]]:
         """Blocks for an earlier model's trees, with the ordered values that they grew on."""
-        backend, ordered = self._backend, self._ordered if table is self._table else {}
+        backend, ordered = self._backend, self._ordered if table is self._own_table else {}
         known = {
             place: ordered[each] for each, place in transformer.places.items() if each in ordered
         }
@@ -178,7 +179,7 @@ class FittedFeatures:
         values = np.empty((self.counter.n_rows, source.width), np.float32)
         values[self._past.timeline.rows] = np.concatenate(by_time)
         outputs: list[Derived] = [Output(source, index) for index in range(source.width)]
-        self._ordered.update(zip(outputs, values.T, strict=True))
+        self._ordered.update(zip(outputs, values[self._own_rows].T, strict=True))
         return outputs
 
 

@@ -64,10 +64,10 @@ class Grower(ABC, Generic[Space]):
             context.derivatives.values[outputs], maxima, context.streams[Purpose.ROUNDING],
             context.streams[Purpose.ROWS],
             context.row_share if context.row_share < EVERY_ROW else None, outputs.start,
-            magnitude_bits(self.plan.n_rows, self.plan.high_precision), space.gradients,
+            magnitude_bits(self.plan.n_all_rows, self.plan.high_precision), space.gradients,
             by_row=self.plan.policy == "exact",
         )  # fmt: skip
-        self.backend.all_reduce(space.gradients.totals)
+        self.backend.workers.all_reduce(space.gradients.totals)
         self.ops.plant_roots(
             space.gradients, maxima, self.settings, space.rules, space.nodes, space.level,
             space.to_build,

@@ -28,8 +28,6 @@ from tritonboost_kernels.categorical.records import Cells
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 from tritonboost_kernels.records import Array, Bins
 
-NEW_KEY, SIZE = 1.0, 1.0
-
 
 @dataclass
 class Combining:
@@ -134,8 +132,8 @@ class CombiningGrower(SymmetricGrower):
         """Returns the keys' factors. A new key must earn the room that its table will take."""
         pack = self.packs.fetch(keys)
         is_known = [key in self.combining.gains for key in keys]
-        sizes = np.array(pack.n_distinct) / self.plan.n_rows
-        factors = np.where(is_known, 1, NEW_KEY / (1 + SIZE * sizes)).astype(np.float32)
+        sizes = np.array(pack.n_distinct) / self.counter.n_rows
+        factors = np.where(is_known, 1, 1 / (1 + sizes)).astype(np.float32)
         for index, open_batch in enumerate(batches):
             open_batch()
             self.packs.score(pack, factors, self.space, step, best, resume=index > 0)

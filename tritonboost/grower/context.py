@@ -25,6 +25,7 @@ class Context:
         parameters: Parameters,
         constraints: tuple[np.ndarray, np.ndarray | None],
         streams: dict[Purpose, Stream],
+        is_idle: bool,
         backend: Backend,
     ) -> None:
         self.rows, self.derivatives, self.plan = rows, derivatives, plan
@@ -36,7 +37,7 @@ class Context:
             backend.zeros(shape, np.int32), backend.zeros((*shape, 2), np.float64)
         )
         self.streams, self.round_number = streams, streams[Purpose.ROWS].round_number
-        self.row_share = math.ceil(parameters.subsample * EVERY_ROW)
+        self.row_share = 0 if is_idle else math.ceil(parameters.subsample * EVERY_ROW)
 
         monotone, groups = constraints
         self.is_monotone = bool(monotone.any())

@@ -12,10 +12,15 @@ class HistogramGrower(Grower[HistogramWorkspace]):
 
     gains: Array = None  # of every candidate, if the scan is not to choose among them
 
-    def __init__(self, context: Context, n_trees: int) -> None:
+    def __init__(self, context: Context, n_trees: int, n_scanned: int | None = None) -> None:
         assert isinstance(context.rows.table, Bins)
-        super().__init__(context, HistogramWorkspace(context.plan, n_trees, context.backend.zeros))
+        super().__init__(
+            context, HistogramWorkspace(context.plan, n_trees, context.backend.zeros, n_scanned)
+        )
         self.bins = context.rows.table
+        self.left_sums: Array | None = (
+            self.space.left_sums
+        )  # None if they reach the nodes some other way
 
     def grow(self, outputs: slice) -> None:
         self.plant(outputs)
@@ -36,7 +41,7 @@ class HistogramGrower(Grower[HistogramWorkspace]):
         space = self.space
         fresh = space.histograms[step.slots]
         self.ops.build_histograms(self.bins, space.gradients, space.to_build, fresh)
-        self.backend.all_reduce(fresh)
+        self.backend.workers.all_reduce(fresh)
         self.choose_features(step, outputs)
         self.ops.scan_histograms(
             space.histograms, self.bins, space.level, space.rules, self.constraints, space.nodes,
@@ -45,9 +50,8 @@ class HistogramGrower(Grower[HistogramWorkspace]):
 
     def choose_splits(self, max_splits: int) -> None:
         space = self.space
-        left_sums = space.left_sums if self.gains is None else None
         self.ops.split_nodes(
-            space.level, left_sums, space.rules, self.context.monotone, space.nodes,
+            space.level, self.left_sums, space.rules, self.context.monotone, space.nodes,
             space.to_partition, space.child_sizes, policy=self.plan.policy, max_splits=max_splits,
             max_depth=self.plan.max_depth,
         )  # fmt: skip
@@ -59,7 +63,10 @@ class HistogramGrower(Grower[HistogramWorkspace]):
             self.bins, space.nodes, space.to_partition, space.gradients.entries, space.child_sizes,
             max_segments=max_parents,
         )  # fmt: skip
-        return self.backend.all_reduce(space.child_sizes, in_place=False)
+        if self.backend.workers.is_alone:
+            return space.child_sizes
+        space.total_sizes[:] = space.child_sizes
+        return self.backend.workers.all_reduce(space.total_sizes)
 
     def open_children(self, step: Step, parents: range, total_sizes: Array) -> None:
         space = self.space

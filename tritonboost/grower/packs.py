@@ -47,7 +47,7 @@ class Packs:
             return counter.scratch_bytes + counter.n_rows * width + scoring + _SMALL_ARRAYS_BYTES
 
         if limit is None:
-            limit = max(backend.spare_bytes(), needed_bytes(1))
+            limit = max(min(backend.workers.gather(backend.spare_bytes())), needed_bytes(1))
         if limit < needed_bytes(1):
             raise ValueError(
                 f"ctr_memory_limit is {limit:,} bytes, but one combination needs "
@@ -105,7 +105,7 @@ class Packs:
         weights = np.zeros((self._n_keys, len(self._counter.recipes)), np.float32)
         weights[: len(factors)] = factors[:, None]
         backend.ops.build_histograms(pack.bins, space.gradients, space.to_build, histograms)
-        backend.all_reduce(histograms)
+        backend.workers.all_reduce(histograms)
         backend.ops.scan_histograms(
             histograms, pack.bins, space.level, space.rules, self._constraints, space.nodes,
             self._left_sums, self._gains, max_open=step.n_open, n_kept=0,
@@ -122,7 +122,7 @@ class Packs:
     def _build(self, keys: tuple[Key, ...]) -> Pack:
         counter, backend, per_key = self._counter, self._backend, len(self._counter.recipes)
         by_row, n_distinct = (
-            backend.zeros((counter.n_rows, padded_width(self._n_features)), np.uint8),
+            backend.zeros((counter.n_own_rows, padded_width(self._n_features)), np.uint8),
             [],
         )
         for index, key in enumerate(keys):

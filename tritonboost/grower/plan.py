@@ -46,6 +46,7 @@ class Plan:
     capacity: int  # of the node pool, which is also what enforces max_leaves
     steps: list[Step]  # after the root's
     repeated: Step | None  # then this one, until no node splits
+    n_all_rows: int  # of all workers, where `n_rows` are this one's
 
     @property
     def n_slots(self) -> int:
@@ -85,7 +86,15 @@ def plan_growth(
         steps = [Step(width, 0, False) for width in widths]
         deeper = Step(leaves, 0, False) if depth > _MOST_LEVELS else None
         return Plan(
-            n_rows, n_features, high_precision, "exact", depth, 2 * leaves - 1, steps, deeper
+            n_rows,
+            n_features,
+            high_precision,
+            "exact",
+            depth,
+            2 * leaves - 1,
+            steps,
+            deeper,
+            n_rows,
         )
 
     slot_bytes = N_BINS * 2 * padded_width(n_features) * 8
@@ -112,7 +121,9 @@ def plan_growth(
     if n_left > _MOST_BATCHED_STEPS:
         n_left, repeated = 0, batch
     steps += [batch] * n_left
-    return Plan(n_rows, n_features, high_precision, policy, depth, 2 * leaves - 1, steps, repeated)
+    return Plan(
+        n_rows, n_features, high_precision, policy, depth, 2 * leaves - 1, steps, repeated, n_rows
+    )
 
 
 def _kept_steps(widths: Iterable[int], max_slots: int, keep_last: bool) -> list[Step]:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from tritonboost.data.dataset import Dataset
 from tritonboost.grower.context import Context
 from tritonboost.objectives.averages import integer_weights
 from tritonboost.schedule import Stage
@@ -15,9 +16,7 @@ from tritonboost_kernels.records import Array
 _MANY_NODES = 1 << 15
 
 
-def quantile_stages(
-    context: Context, levels: np.ndarray, weights: np.ndarray | None
-) -> Iterator[Stage]:
+def quantile_stages(context: Context, levels: np.ndarray, data: Dataset) -> Iterator[Stage]:
     """Each leaf takes a quantile of its rows' residuals."""
     backend, rows, grown = context.backend, context.rows, context.grown
     ops, shape = backend.ops, tuple(grown.left.shape)
@@ -25,14 +24,18 @@ def quantile_stages(
     counts = backend.zeros((*shape, 2, 1 << digit_bits), np.int64)
     search = backend.zeros((*shape, 5), np.int64)
     levels = backend.upload(levels)
-    weights = None if weights is None else backend.upload(integer_weights(weights))
+    weights = (
+        None
+        if data.weights is None
+        else backend.upload(integer_weights(data.weights)[data.own_rows])
+    )
     leaves = backend.zeros(rows.margins.shape, np.int32)
 
     def refit() -> None:
         _locate_rows(context, leaves)
         for shift in reversed(range(0, 32, digit_bits)):
             ops.count_residuals(rows.margins, rows.targets, weights, leaves, search, shift, counts)
-            backend.all_reduce(counts)
+            backend.workers.all_reduce(counts)
             ops.pick_digits(counts, levels, shift, search, grown, weighted=weights is not None)
         if context.is_monotone:
             ops.order_leaves(context.monotone, context.limits, grown)
@@ -46,7 +49,7 @@ def newton_stages(context: Context, n_steps: int) -> Iterator[Stage]:
     ops, derivatives, sums = backend.ops, context.derivatives, _allocate_sums(context)
     leaves = backend.zeros(rows.margins.shape, np.int32)
     trial = backend.zeros(rows.margins.shape, np.float32)
-    bits = magnitude_bits(context.plan.n_rows, high_precision=True)
+    bits = magnitude_bits(context.plan.n_all_rows, high_precision=True)
 
     def try_weights() -> None:
         trial[:] = rows.margins
@@ -54,7 +57,7 @@ def newton_stages(context: Context, n_steps: int) -> Iterator[Stage]:
 
     def step() -> None:
         ops.sum_by_leaf(derivatives.values, derivatives.maxima, bits, leaves, sums)
-        backend.all_reduce(sums)
+        backend.workers.all_reduce(sums)
         ops.take_newton_steps(
             sums, derivatives.maxima, bits, context.settings, context.limits, grown
         )
@@ -72,13 +75,16 @@ def centring_stages(context: Context, weights: np.ndarray | None) -> Iterator[St
     leaves = backend.zeros((1, n_rows), np.int32)
     masses = np.zeros((1, 2, n_rows), np.float32)
     masses[0, 0] = 1 if weights is None else weights
-    maxima = backend.all_reduce(backend.upload(masses.max(axis=2).view(np.int32)), "max")
-    masses, bits = backend.upload(masses), magnitude_bits(n_rows, high_precision=True)
+    maxima = backend.workers.all_reduce(backend.upload(masses.max(axis=2).view(np.int32)), "max")
+    masses, bits = (
+        backend.upload(masses),
+        magnitude_bits(context.plan.n_all_rows, high_precision=True),
+    )
 
     def centre() -> None:
         _locate_rows(context, leaves)
         backend.ops.sum_by_leaf(masses, maxima, bits, leaves, sums)
-        backend.all_reduce(sums)
+        backend.workers.all_reduce(sums)
         backend.ops.centre_tree(sums, context.grown)
 
     yield centre

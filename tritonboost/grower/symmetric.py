@@ -18,6 +18,7 @@ class SymmetricGrower(HistogramGrower):
 
     def __init__(self, context: Context, n_trees: int) -> None:
         super().__init__(context, n_trees)
+        self.left_sums = None
         n_directions = 2 if to_host(self.bins.has_missing).any() else 1
         candidates = n_directions, N_BINS, self.plan.n_features
         self.gains = self.backend.zeros((n_trees, self.plan.max_open, *candidates), np.float32)

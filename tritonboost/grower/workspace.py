@@ -68,10 +68,15 @@ class Workspace:
 
 
 class HistogramWorkspace(Workspace):
-    def __init__(self, plan: Plan, n_trees: int, zeros: Allocate) -> None:
-        width = padded_width(plan.n_features)
+    def __init__(
+        self, plan: Plan, n_trees: int, zeros: Allocate, n_scanned: int | None = None
+    ) -> None:
+        """A worker may keep and scan the histograms of only so many features."""
+        n_scanned = n_scanned or plan.n_features
+        width = padded_width(n_scanned)
+        self.total_sizes = zeros((n_trees, plan.capacity, 2), np.int32)
         self.histograms = zeros((plan.n_slots, n_trees, N_BINS, 2, width), np.int64)
-        self.left_sums = zeros((n_trees, plan.max_open, plan.n_features, 2), np.int64)
+        self.left_sums = zeros((n_trees, plan.max_open, n_scanned, 2), np.int64)
         super().__init__(plan, n_trees, zeros)
 
 

@@ -33,7 +33,7 @@ def plant_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
     test = np.full(len(trees.left), N_BINS - 1)
     test[of_cut] = column << form.COLUMN_SHIFT | boundary + 257 * missing_left[of_cut]
     number = (np.cumsum(is_set) - 1)[trees.feature[of_set]]
-    test[of_set] = number << form.COLUMN_SHIFT | form.IS_SET | missing_left[of_set] << 8
+    test[of_set] = number << form.COLUMN_SHIFT | form.MOST_CUTS + 257 * missing_left[of_set]
     roots = trees.roots
     index = np.arange(roots[-1]) - np.repeat(roots[:-1], trees.sizes)
     left = np.where(trees.left > 0, trees.left, index).astype(np.int64)
@@ -62,7 +62,7 @@ def _find_symmetric(
     """In a complete tree that is numbered level by level, node i's left child is 2i + 1."""
     is_first_of_level = index & (index + 1) == 0
     is_like_the_last = is_first_of_level | (test == np.roll(test, 1))
-    is_regular = (trees.left == 2 * index + 1) & is_like_the_last & (test & form.IS_SET == 0)
+    is_regular = (trees.left == 2 * index + 1) & is_like_the_last & ~form.tests_a_set(test)
     is_complete = trees.sizes == (2 << np.minimum(depth, form.MOST_SYMMETRIC_DEPTH)) - 1
     are_regular = np.logical_and.reduceat(is_regular | (trees.left == 0), trees.roots[:-1])
     return (is_complete & (depth <= form.MOST_SYMMETRIC_DEPTH) & are_regular).astype(np.uint8)

@@ -4,23 +4,19 @@ import math
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
-
 _ROWS_AT_ONCE = 1 << 15
 
 
-def weighted_mean(values: np.ndarray, weights: np.ndarray | None, backend: Backend) -> float:
-    total = _weighted_sums(values, weights, backend)[0]
+def weighted_mean(values: np.ndarray, weights: np.ndarray | None) -> float:
+    total = _weighted_sums(values, weights)[0]
     if weights is None:
-        return total / int(backend.all_reduce(np.array([len(values)]))[0])
-    return total / _weighted_sums(weights, None, backend)[0]
+        return total / len(values)
+    return total / _weighted_sums(weights, None)[0]
 
 
-def class_shares(
-    places: np.ndarray, n_classes: int, weights: np.ndarray | None, backend: Backend
-) -> np.ndarray:
+def class_shares(places: np.ndarray, n_classes: int, weights: np.ndarray | None) -> np.ndarray:
     ones = np.broadcast_to(np.float32(1), len(places))
-    totals = _weighted_sums(ones, weights, backend, places, n_classes)
+    totals = _weighted_sums(ones, weights, places, n_classes)
     return totals / math.fsum(totals)
 
 
@@ -44,15 +40,13 @@ def integer_weights(weights: np.ndarray) -> np.ndarray:
 def _weighted_sums(
     values: np.ndarray,
     weights: np.ndarray | None,
-    backend: Backend,
     groups: np.ndarray | None = None,
     n_groups: int = 1,
 ) -> np.ndarray:
     """Each group's sum as float64, accumulated in the finest fixed point that cannot overflow."""
     largest = np.array([max(values.max(), -values.min()), 1 if weights is None else weights.max()])
-    exponents = backend.all_reduce(np.frexp(largest)[1], "max")
-    n_rows = int(backend.all_reduce(np.array([len(values)]))[0])
-    scale = math.ldexp(1, 62 - n_rows.bit_length() - int(exponents.sum()))
+    exponents = np.frexp(largest)[1]
+    scale = math.ldexp(1, 62 - len(values).bit_length() - int(exponents.sum()))
     sums = np.zeros(n_groups, np.int64)
     for first in range(0, len(values), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
@@ -64,4 +58,4 @@ def _weighted_sums(
             sums += fixed.sum()
         else:
             np.add.at(sums, groups[rows].astype(np.intp), fixed)
-    return backend.all_reduce(sums) / scale
+    return sums / scale

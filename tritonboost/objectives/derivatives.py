@@ -28,6 +28,9 @@ class Derivatives:
         self.maxima = backend.zeros((n_outputs, 2), np.int32)
         self._settings = backend.upload(task.settings())
         self._weights, self._handed_over, loss = rows.weights, {}, task.objective
+        self._is_idle = data.is_idle
+        if self._is_idle:
+            return
         if task.function is not None or isinstance(loss, PairwiseLoss):
             self._given = backend.zeros((2, n_outputs, n_rows), np.float32)
         if task.function is not None:
@@ -35,17 +38,21 @@ class Derivatives:
                 self._weights, self._handed_over = None, {"sample_weight": rows.weights}
         elif isinstance(loss, PairwiseLoss):
             self._derive_pairs = loss.prepare(
-                data, rows, data.ranked.place(backend), stream, backend
+                data, rows, data.own.ranked.place(backend), stream, backend
             )
-            if data.weights is not None:
-                self._weights = backend.upload(data.weights / np.float32(loss.mean_weight(data)))
+            if data.own.weights is not None:
+                self._weights = backend.upload(
+                    data.own.weights / np.float32(loss.mean_weight(data))
+                )
         elif isinstance(loss, QueryRMSE):
-            self._query_loss = loss.describe(data, backend), data.ranked.place(backend)
+            self._query_loss = loss.describe(data.own, backend), data.own.ranked.place(backend)
 
     def stages(self, margins: Array) -> Iterator[Stage]:
         """Bring `values` and `maxima` up to date with `margins`."""
         task, ops = self._task, self._backend.ops
-        if task.function is not None:
+        if self._is_idle:
+            yield partial(self.maxima.__setitem__, slice(None), 0)
+        elif task.function is not None:
             yield OnHost(partial(self._ask_user, task.function, margins))
             yield partial(self._compute, "given", *self._given)
         elif isinstance(task.objective, PairwiseLoss):
@@ -57,7 +64,7 @@ class Derivatives:
             )
         else:
             yield partial(self._compute, task.name, margins, self._rows.targets)
-        yield partial(self._backend.all_reduce, self.maxima, "max")
+        yield partial(self._backend.workers.all_reduce, self.maxima, "max")
 
     def _compute(self, loss: str, margins: Array, targets: Array) -> None:
         self._backend.ops.compute_gradients(

@@ -5,7 +5,6 @@ from decimal import Context, Decimal
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
 from tritonboost.data.dataset import Dataset
 from tritonboost.objectives.averages import class_shares, quantile, weighted_mean
 from tritonboost.parameters import Parameters
@@ -49,9 +48,9 @@ class Objective:
         """The loss's parameter: one for all outputs, or one for each."""
         return 0.0
 
-    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+    def intercepts(self, data: Dataset) -> list[float]:
         """The margin that each output starts from. `data` has the weights of the gradients."""
-        return [self.margin_of(weighted_mean(each, data.weights, backend)) for each in data.targets]
+        return [self.margin_of(weighted_mean(each, data.weights)) for each in data.targets]
 
     def margin_of(self, value: float) -> float:
         """The inverse of the link."""
@@ -66,7 +65,7 @@ class Objective:
 class _Robust(Objective):
     """A loss with bounded gradients, which starts from the median."""
 
-    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+    def intercepts(self, data: Dataset) -> list[float]:
         return [quantile(each, data.weights, 0.5) for each in data.targets]
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
@@ -108,7 +107,7 @@ class Quantile(_Robust):
     def setting(self) -> tuple[float, ...]:
         return self.parameters.quantile_alpha
 
-    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+    def intercepts(self, data: Dataset) -> list[float]:
         return [quantile(y, data.weights, level) for y in data.targets for level in self.setting()]
 
 
@@ -150,8 +149,8 @@ class LogLoss(Objective):
     link = "sigmoid"
     domain = "from 0 to 1"
 
-    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
-        means = [weighted_mean(each, data.weights, backend) for each in data.targets]
+    def intercepts(self, data: Dataset) -> list[float]:
+        means = [weighted_mean(each, data.weights) for each in data.targets]
         if self.parameters.scale_pos_weight != 1:
             return [4 * mean - 2 for mean in means]  # one Newton step from 0, as in XGBoost
         return [self.margin_of(_keep_from_ends(mean)) for mean in means]
@@ -171,8 +170,8 @@ class Softmax(Objective):
         assert data.classes is not None
         return len(data.classes)
 
-    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
-        shares = class_shares(data.targets[0], self.n_outputs(data), data.weights, backend)
+    def intercepts(self, data: Dataset) -> list[float]:
+        shares = class_shares(data.targets[0], self.n_outputs(data), data.weights)
         margins = [_log(share + _LEAST_SHARE) for share in shares]
         centre = math.fsum(margins) / len(margins)
         return [margin - centre for margin in margins]

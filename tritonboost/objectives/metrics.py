@@ -92,14 +92,12 @@ class MeanLoss(Metric):
         self.name, self.kind, self.link = name, name.partition("@")[0], task.objective.link
         self.backend = backend
         self.settings = backend.upload(np.full(task.n_outputs, setting, np.float32))
-        weight = 1 if data.weights is None else weighted_mean(data.weights, None, backend)
+        weight = 1 if data.weights is None else weighted_mean(data.weights, None)
         self.total_weight = weight * data.n_rows * (1 if self.link == "softmax" else task.n_outputs)
         self.constant = 0.0
         if self.kind == "poisson-nloglik":
             logs = gammaln(data.targets.astype(np.float64) + 1).astype(np.float32)
-            self.constant = math.fsum(weighted_mean(y, data.weights, backend) for y in logs) / len(
-                logs
-            )
+            self.constant = math.fsum(weighted_mean(y, data.weights) for y in logs) / len(logs)
 
     def add_to(self, rows: Rows, sums: Array) -> None:
         self.backend.ops.sum_losses(
@@ -125,7 +123,7 @@ class CurveArea(Metric):
         self.weights = backend.upload(integer_weights(weights))
         self.shares = np.ones(task.n_outputs)
         if self.by_class:
-            shares = class_shares(data.targets[0], task.n_outputs, data.weights, backend)
+            shares = class_shares(data.targets[0], task.n_outputs, data.weights)
             self.shares = shares if name == "auc" else np.sign(shares)
             self.settings = backend.upload(task.settings())
             self.no_class = backend.upload(np.full((1, data.n_rows), -1, np.float32))

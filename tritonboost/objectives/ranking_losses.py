@@ -23,7 +23,7 @@ _YETIRANK_WEIGHTS = 0.15 * np.cumprod([1] + [0.85] * 255) / _REPEATS  # the rest
 
 
 class RankingLoss(Objective):
-    def intercepts(self, data: Dataset, backend: Backend) -> list[float]:
+    def intercepts(self, data: Dataset) -> list[float]:
         return [0.0]  # a constant changes no order
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
@@ -98,7 +98,7 @@ class YetiRank(PairwiseLoss):
     def prepare(
         self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
     ) -> Derive:
-        order = backend.zeros(data.n_rows, np.int64)
+        order = backend.zeros(data.own.n_rows, np.int64)
         rank_weights = backend.upload(_YETIRANK_WEIGHTS.astype(np.float32))
 
         def derive(margins: Array, sums: Array) -> None:
@@ -121,6 +121,7 @@ class LambdaMART(PairwiseLoss):
     def prepare(
         self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
     ) -> Derive:
+        data = data.own
         groups, gains = data.ranked.queries.groups, dcg_gains(data.targets[0])
         discounts = dcg_discounts(int(groups.sizes.max()))
         ideals = ideal_dcg(groups, gains[rows_worst_first(data, backend)], discounts[:TOP_RANKS])

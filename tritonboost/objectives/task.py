@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
 from tritonboost.checks import Choice, Number
 from tritonboost.data.dataset import Dataset
 from tritonboost.objectives import losses, ranking_losses
@@ -77,11 +76,11 @@ class Task:
         weights = np.where(data.targets[0] == 1, factor, np.float32(1))
         return replace(data, weights=weights if data.weights is None else weights * data.weights)
 
-    def bias(self, data: Dataset, backend: Backend) -> np.ndarray:
+    def bias(self, data: Dataset) -> np.ndarray:
         """Float32 (outputs,): from `base_score`, or the best constant."""
         scores = self.objective.parameters.base_score
         if scores is None and self.function is None:
-            return np.array(self.objective.intercepts(data, backend), np.float32)
+            return np.array(self.objective.intercepts(data), np.float32)
         scores = scores or (0.5,)
         if len(scores) not in (1, self.n_outputs):
             raise ValueError(

@@ -47,17 +47,18 @@ class Job:
     def method(self, backend: Backend) -> Method:
         weighted = self.task.weighted_for_gradients(self.data)
         high_precision = needs_high_precision(self.parameters, weighted, self.task)
-        shape = self.data.n_rows, self.data.table.columns.count
+        shape = self.data.n_rows, self.data.own.table.columns.count
         plan = plan_growth(self.parameters, *shape, high_precision, may_keep=self.combining is None)
+        plan = replace(plan, n_rows=self.data.own.n_rows)
         if self.combining is not None:
             return CombiningMethod(plan, self.task.n_outputs, backend, self.combining)
         kind = ExactMethod if plan.policy == "exact" else HistogramMethod
         return kind(plan, self.task.n_outputs, backend)
 
     def needed_bytes(self, method: Method) -> int:
-        n_evaluated_rows = sum(data.n_rows for data in self.evaluation_sets)
+        n_evaluated_rows = sum(data.own.n_rows for data in self.evaluation_sets)
         per_row = 4 * (2 + 3 * self.task.n_outputs)  # target, weight, margins and derivatives
-        by_row = per_row * (self.data.n_rows + n_evaluated_rows)
+        by_row = per_row * (self.data.own.n_rows + n_evaluated_rows)
         return by_row + method.needed_bytes(self.data, n_evaluated_rows)
 
 
@@ -70,19 +71,19 @@ class Booster:
         ]
 
         table = method.training_table(data, parameters)
-        rows = place_rows(task.weighted_for_gradients(data), table, start, backend)
+        rows = place_rows(task.weighted_for_gradients(data.own), table, start, backend)
         sets = {
-            each.name: (place_rows(each, method.evaluation_table(each), start, backend), own)
+            each.name: (place_rows(each.own, method.evaluation_table(each), start, backend), own)
             for each, own in zip(job.evaluation_sets, metrics, strict=True)
         }
-        self.evaluation = Evaluation(sets, parameters.learning_rate, backend)
+        self.evaluation = Evaluation(sets, job.evaluation_sets, parameters.learning_rate, backend)
         self.history = History(
             job.start, plan.capacity, method.cuts, job.catalogue, parameters, backend
         )
         streams = _open_streams(job, backend)
         derivatives = Derivatives(task, data, rows, streams[Purpose.PAIRS], backend)
         self._context = Context(
-            rows, derivatives, plan, parameters, job.constraints, streams, backend
+            rows, derivatives, plan, parameters, job.constraints, streams, data.is_idle, backend
         )
         self._round = assemble(self._stages(job, method), backend)
 
@@ -94,11 +95,11 @@ class Booster:
         yield from method.stages(context)
 
         if task.objective.refits_quantile:
-            yield from quantile_stages(context, task.settings(), job.data.weights)
+            yield from quantile_stages(context, task.settings(), job.data)
         elif parameters.leaf_estimation_iterations > 1:
             yield from newton_stages(context, parameters.leaf_estimation_iterations - 1)
         if task.objective.centres_trees:
-            yield from centring_stages(context, job.data.weights)
+            yield from centring_stages(context, job.data.own.weights)
 
         yield partial(ops.walk_trees, rows.table, grown, parameters.learning_rate, rows.margins)
         if job.evaluation_sets:
@@ -118,9 +119,11 @@ class Booster:
 def _open_streams(job: Job, backend: Backend) -> dict[Purpose, Stream]:
     round_number = backend.upload(np.full(job.task.n_outputs, job.start.n_rounds, np.int32))
     seed, grouping = job.parameters.random_state, job.data.grouping
-    streams = {purpose: Stream(stream_key(seed, purpose), round_number) for purpose in Purpose}
+    rows = job.data.own_rows
+    streams = {
+        each: Stream(stream_key(seed, each), round_number, first_row=rows.start) for each in Purpose
+    }
     if grouping is not None and job.parameters.subsample < 1:  # whole queries stay or go
-        streams[Purpose.ROWS] = streams[Purpose.ROWS]._replace(
-            units=grouping.query_of_rows(backend)
-        )
+        units = grouping.query_of_rows(backend)[rows]
+        streams[Purpose.ROWS] = streams[Purpose.ROWS]._replace(units=units)
     return streams

@@ -1,5 +1,6 @@
 """Evaluation sets, scored on the device after every round."""
 
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -11,6 +12,7 @@ from tritonboost.data.rows import Rows
 from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.metrics import UserMetric, check_metric_names, make_metric
 from tritonboost.objectives.task import Task
+from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.records import N_BUCKETS, GrownTrees
 
 Scores = dict[str, dict[str, list[float]]]  # by set, then by metric, then by round
@@ -28,9 +30,15 @@ def list_metrics(given: Any, task: Task, data: Dataset, backend: Backend) -> lis
 
 class Evaluation:
     def __init__(
-        self, sets: dict[str, tuple[Rows, list[Metric]]], rate: float, backend: Backend
+        self,
+        sets: dict[str, tuple[Rows, list[Metric]]],
+        data: Sequence[Dataset],
+        rate: float,
+        backend: Backend,
     ) -> None:
-        self._sets, self._rate, self._backend = sets, rate, backend
+        self._rate, self._backend = rate, backend
+        self._walked = [(rows, each) for (rows, _), each in zip(sets.values(), data, strict=True)]
+        self._scored = {each.name: _all_rows(rows, each, backend) for rows, each in self._walked}
         self.metrics = {(name, each.name): each for name, (_, own) in sets.items() for each in own}
         self.scores: Scores = {
             name: {each.name: [] for each in own} for name, (_, own) in sets.items()
@@ -45,11 +53,14 @@ class Evaluation:
     def update(self, grown: GrownTrees) -> None:
         """A stage of the round: add its trees to the sets' margins, and score them."""
         self._sums[:] = 0
-        for rows, _ in self._sets.values():
+        for rows, data in self._walked:
             self._backend.ops.walk_trees(rows.table, grown, self._rate, rows.margins)
+            if data.shard is not None:
+                self._scored[data.name].margins[:] = gather_rows(
+                    rows.margins, np.float32, data, self._backend
+                )
         for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
-            metric.add_to(self._sets[name][0], self._sums[place])
-        self._backend.all_reduce(self._sums)
+            metric.add_to(self._scored[name], self._sums[place])
 
     def end_round(self) -> None:
         if self.metrics:
@@ -60,7 +71,14 @@ class Evaluation:
         """Append the waiting rounds to `scores`."""
         for sums in to_host(self._waiting[: self._n_waiting]):
             for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
-                self.scores[name][metric.name].append(
-                    metric.score(self._sets[name][0], sums[place])
-                )
+                self.scores[name][metric.name].append(metric.score(self._scored[name], sums[place]))
         self._n_waiting = 0
+
+
+def _all_rows(rows: Rows, data: Dataset, backend: Backend) -> Rows:
+    """Every worker scores them all, since a curve or a user's metric is no sum over rows."""
+    if data.shard is None:
+        return rows
+    weights = None if data.weights is None else backend.upload(data.weights)
+    margins = backend.zeros((len(rows.margins), data.n_rows), np.float32)
+    return Rows(rows.table, backend.upload(data.targets), weights, margins)

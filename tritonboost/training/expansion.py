@@ -95,18 +95,18 @@ def _expand(
     meanings = arrange(meanings)
 
     def expand(data: Dataset) -> Dataset:
-        margins = _margins_so_far(data, job.start, fitted, backend)
-        expanded = fitted.expand(data.table, meanings)
+        margins = _margins_so_far(data.own, job.start, fitted, backend)
+        expanded = fitted.expand(data.own.table, meanings)
         table: Table = expanded
         if job.parameters.tree_method == "exact":
             table = Table(expanded.floats(backend), expanded.columns)
-        return replace(data, table=table, base_margin=margins)
+        return data.with_own(table=table, base_margin=margins)
 
     catalogue = Catalogue(job.data.table.columns.count, job.start.features, meanings, fitted.codes)
     combining = None
     if rules is not None:
         codes = [
-            backend.upload(encode_categories(each.table, fitted.codes))
+            backend.upload(encode_categories(each.own.table, fitted.codes))
             for each in job.evaluation_sets
         ]
         combining = Combining(rules, fitted.counter, catalogue, codes)

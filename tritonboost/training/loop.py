@@ -16,6 +16,7 @@ from tritonboost.training.expansion import expand_job, expansion_bytes
 from tritonboost.training.history import History
 from tritonboost.training.progress import Progress
 from tritonboost.training.stopping import Stopper
+from tritonboost.workers.base import Workers
 from tritonboost.xgboost_style import CallbackAdapter
 
 _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait for
@@ -25,16 +26,20 @@ def train(
     job: Job, backend: Backend, callbacks: Sequence[Any] = (), verbose: bool | int | None = False
 ) -> tuple[Ensemble, Scores]:
     rules = [each for each in callbacks if isinstance(each, EarlyStopping)]
+    backend.workers.agree({"early stopping": rules})
     if len(rules) > 1:
         raise ValueError("Give one rule: either early_stopping_rounds or an EarlyStopping.")
-    others = [_as_callable(each) for each in callbacks if not isinstance(each, EarlyStopping)]
+    with backend.workers.together():
+        others = [_as_callable(each) for each in callbacks if not isinstance(each, EarlyStopping)]
     if job.data.table.columns.kinds is not None or job.start.features.derived:
         with backend.running(expansion_bytes(job)):
             job = expand_job(job, backend)
     method = job.method(backend)
     with backend.running(job.needed_bytes(method)):
         n_rounds = job.parameters.n_estimators
-        return _run(Booster(job, method, backend), n_rounds, rules, others, verbose)
+        return _run(
+            Booster(job, method, backend), n_rounds, rules, others, verbose, backend.workers
+        )
 
 
 def _as_callable(callback: Any) -> Callable[[TrainingState], Any]:
@@ -51,18 +56,26 @@ def _run(
     rules: list[EarlyStopping],
     callbacks: list[Callable[[TrainingState], Any]],
     verbose: bool | int | None,
+    workers: Workers,
 ) -> tuple[Ensemble, Scores]:
     history, scores = booster.history, booster.evaluation.scores
     stopper = Stopper(rules[0], booster.evaluation) if rules else None
     adapters = [each for each in callbacks if isinstance(each, CallbackAdapter)]
-    longest = 1 if callbacks or booster.evaluation.needs_every_round else MOST_WAITING_ROUNDS
+    # One worker may have callbacks that the others lack, such as a checkpoint.
+    asks_before, asks_after = workers.any(adapters), workers.any(callbacks)
+    longest = 1 if asks_after or booster.evaluation.needs_every_round else MOST_WAITING_ROUNDS
     state, burst = _state(history, scores), 1
     for adapter in adapters:
         adapter.before_training(state)
 
-    with closing(Progress(n_rounds, verbose, scores)) as progress, closing(history):
+    with (
+        closing(Progress(n_rounds, verbose if workers.rank == 0 else False, scores)) as progress,
+        closing(history),
+    ):
         while count := min(burst, n_rounds, stopper.rounds_left() if stopper else n_rounds):
-            if any(adapter.before_round(state) for adapter in adapters):
+            if asks_before and workers.any(
+                any(adapter.before_round(state) for adapter in adapters)
+            ):
                 break
             start = time.perf_counter()
             booster.boost(count)
@@ -72,7 +85,7 @@ def _run(
             progress.advance(count)
             state = _state(history, scores)
             verdicts = [callback(state) for callback in callbacks]  # each one sees every round
-            if any(verdicts):
+            if asks_after and workers.any(any(verdicts)):
                 break
 
     for adapter in adapters:

@@ -9,6 +9,7 @@ from tritonboost.backends.base import Backend
 from tritonboost.data.binning import apply_cuts, bin_table, binning_bytes
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.sorting import count_tiles, sort_table
+from tritonboost.grower import scattering
 from tritonboost.grower.combining import Combining, CombiningGrower
 from tritonboost.grower.context import Context
 from tritonboost.grower.exact import ExactGrower
@@ -26,24 +27,27 @@ class HistogramMethod:
         self.plan, self.backend = plan, backend
         # Trees that grow side by side share their launches, which are most of a small tree's time.
         size = int(np.clip(backend.batch_bytes // workspace_bytes(plan), 1, n_outputs))
+        size = min(backend.workers.gather(size))
         outputs = range(n_outputs)
         self.batches = [outputs[first : first + size] for first in outputs[::size]]
 
     def needed_bytes(self, data: Dataset, n_evaluated_rows: int) -> int:
-        tables = binning_bytes(data.n_rows + n_evaluated_rows, self.plan.n_features)
+        tables = binning_bytes(data.own.n_rows + n_evaluated_rows, self.plan.n_features)
         return tables + sum(set(map(len, self.batches))) * workspace_bytes(self.plan)
 
     def training_table(self, data: Dataset, parameters: Parameters) -> Bins:
-        bins, self.cuts = bin_table(
-            data.table, data.weights, parameters.max_bin, parameters.random_state, self.backend
-        )
+        bins, self.cuts = bin_table(data, parameters.max_bin, parameters.random_state, self.backend)
         return bins
 
     def evaluation_table(self, data: Dataset) -> Bins:
-        return apply_cuts(data.table, self.cuts, self.backend)
+        return apply_cuts(data.own.table, self.cuts, self.backend)
 
     def stages(self, context: Context) -> Iterator[Stage]:
-        kind = SymmetricGrower if self.plan.policy == "symmetric" else HistogramGrower
+        is_wide = (
+            self.plan.n_features >= scattering.LEAST_FEATURES and not self.backend.workers.is_alone
+        )
+        kind: type[HistogramGrower] = scattering.ScatteringGrower if is_wide else HistogramGrower
+        kind = SymmetricGrower if self.plan.policy == "symmetric" else kind
         growers = {size: kind(context, size) for size in set(map(len, self.batches))}
         for batch in self.batches:
             yield from growers[len(batch)].stages(slice(batch.start, batch.stop))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
 from tritonboost.data.dataset import Dataset
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model, load
@@ -32,12 +31,10 @@ def check_kind(model: Model, classify: bool) -> None:
         raise ValueError(f"This model belongs to a {kind}.")
 
 
-def starting_ensemble(
-    earlier: Ensemble | None, data: Dataset, task: Task, backend: Backend
-) -> Ensemble:
+def starting_ensemble(earlier: Ensemble | None, data: Dataset, task: Task) -> Ensemble:
     link = task.objective.link
     if earlier is None:
-        bias = task.bias(task.weighted_for_gradients(data), backend).astype(np.float64)
+        bias = task.bias(task.weighted_for_gradients(data)).astype(np.float64)
         return Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.classes)
     if (earlier.link, len(earlier.bias)) != (link, task.n_outputs):
         raise ValueError(

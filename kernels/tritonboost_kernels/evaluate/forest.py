@@ -3,11 +3,12 @@
 Each feature's thresholds, 254 at a time, make a column of bytes: a value's bin is the number of
 them at or below it, and 255 if it is missing. A node is one integer,
 
-    left << shift | column << 10 | is_set << 9 | missing_left << 8 | boundary
+    left << shift | column << 9 | missing_left << 8 | boundary
 
 and a row goes right if `(bin + missing_left) & 255 > boundary`. The addition wraps a missing value
 around to 0. A leaf is its own left child and has the boundary 255, so rows that reach it stay.
-With `is_set`, `column` numbers a set of whole numbers, and rows whose feature is in it go right.
+The boundary is the number of a cut plus `missing_left`. The number 254 is no cut's: it makes
+`column` the number of a set of whole numbers, and rows whose feature is in that set go right.
 """
 
 from typing import NamedTuple
@@ -15,8 +16,7 @@ from typing import NamedTuple
 from tritonboost_kernels.records import Array
 
 MOST_CUTS = 254
-COLUMN_SHIFT = 10
-IS_SET = 1 << 9
+COLUMN_SHIFT = 9
 SHORT_SHIFT, LONG_SHIFT = 20, 32  # where `left` starts in an int32 node, and in an int64 one
 MOST_SYMMETRIC_DEPTH = 8  # a leaf's index fits a byte
 ZERO = 1e-35  # what LightGBM takes for zero
@@ -45,3 +45,7 @@ class Forest(NamedTuple):
 
 def left_shift(nodes: Array) -> int:
     return SHORT_SHIFT if nodes.itemsize == 4 else LONG_SHIFT
+
+
+def tests_a_set(nodes: Array) -> Array:
+    return (nodes & 255) - (nodes >> 8 & 1) == MOST_CUTS

@@ -15,7 +15,7 @@ from tritonboost_kernels.evaluate.forest import Forest
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _COLUMN_SHIFT = tl.constexpr(form.COLUMN_SHIFT)
-_IS_SET = tl.constexpr(form.IS_SET)
+_MOST_CUTS = tl.constexpr(form.MOST_CUTS)
 _SHORT_SHIFT = tl.constexpr(form.SHORT_SHIFT)
 _LONG_SHIFT = tl.constexpr(form.LONG_SHIFT)
 _ZERO = tl.constexpr(form.ZERO)
@@ -63,7 +63,9 @@ def goes_right(node, block, sets):
         test &= 2**_SHORT_SHIFT - 1
     column, missing_left = (test.to(tl.uint32) >> _COLUMN_SHIFT).to(tl.int32), test >> 8 & 1
     if sets is not None:
-        is_set = (test & _IS_SET > 0) & (tl.zeros(words_ptr.shape, tl.int32) == 0)
+        is_set = ((test & 255) - missing_left == _MOST_CUTS) & (
+            tl.zeros(words_ptr.shape, tl.int32) == 0
+        )
         index, column = tl.where(is_set, column, 0), tl.where(is_set, 0, column)
     word = tl.load(words_ptr + (column >> 2) * 32)
     is_right = ((word >> 8 * (column & 3)) + missing_left) & 255 > test & 255

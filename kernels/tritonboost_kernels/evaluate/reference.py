@@ -2,7 +2,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tritonboost_kernels.evaluate.forest import COLUMN_SHIFT, IS_SET, ZERO, Forest, Sets, left_shift
+from tritonboost_kernels.evaluate.forest import (
+    COLUMN_SHIFT,
+    ZERO,
+    Forest,
+    Sets,
+    left_shift,
+    tests_a_set,
+)
 from tritonboost_kernels.records import MISSING_BIN
 
 _WALKS_AT_ONCE = 1 << 14  # keeps the temporaries in the processor's cache
@@ -57,7 +64,7 @@ def goes_right(
     is_right = (bins.take(cell, mode="clip") + missing_left) & 255 > nodes & 255
     if sets is None:
         return is_right
-    is_set = nodes & IS_SET > 0
+    is_set = tests_a_set(nodes)
     index = np.where(is_set, column, 0)
     value = features[row, sets.feature[index]]
     is_inside = (value >= 0) & (value < 32 * (sets.start[index + 1] - sets.start[index]))

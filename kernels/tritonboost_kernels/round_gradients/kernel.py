@@ -23,15 +23,15 @@ def _round(value, maximum_ptr, scale_ptr, noise, bits):
 )
 def _round_gradients_kernel(
     derivatives_ptr, maxima_ptr, entries_ptr, wide_ptr, scales_ptr, totals_ptr, n_sampled_ptr,
-    rounding_key, sampling_key, round_ptr, units_ptr, share, first_output, bits, n_rows, size_class,
-    BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    rounding_key, sampling_key, round_ptr, units_ptr, first_row, share, first_output, bits, n_rows,
+    size_class, BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and tree."""
     tree = tl.program_id(1)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     sampled = row < n_rows
     if share is not None:
-        sampled &= is_sampled(sampling_key, round_ptr, units_ptr, share, row, sampled)
+        sampled &= is_sampled(sampling_key, round_ptr, units_ptr, first_row, share, row, sampled)
     if share is None or BY_ROW:
         place, kept = row, row < n_rows
         tl.store(n_sampled_ptr + tree, n_rows, tl.program_id(0) == 0)
@@ -44,7 +44,7 @@ def _round_gradients_kernel(
     hessian = tl.load(derivatives_ptr + offset + n_rows + row, sampled, 0.0)
 
     tree_key = random_bits(random_bits(rounding_key, tl.load(round_ptr)), first_output + tree)
-    noise = random_bits(tree_key, row)
+    noise = random_bits(tree_key, first_row + row)
     maxima_ptr += 2 * tree
     scales_ptr += 2 * tree
     gradient = _round(gradient, maxima_ptr, scales_ptr, noise >> NOISE_BITS, bits)

@@ -33,7 +33,9 @@ def round_gradients(
     gradients.n_sampled[:] = len(rows)
     number = 0 if by_row else rows
     for tree, (gradient, hessian) in enumerate(derivatives):
-        noise = random_bits(random_bits(round_key(rounding), first_output + tree), rows)
+        noise = random_bits(
+            random_bits(round_key(rounding), first_output + tree), rounding.first_row + rows
+        )
         gradient = _round(gradient, gradients.scales[tree, 0], noise >> NOISE_BITS, bits)
         hessian = _round(hessian, gradients.scales[tree, 1], noise.astype(np.uint16), bits)
         gradients.totals[tree] = gradient.sum(), hessian.sum()

@@ -4,8 +4,15 @@ import numpy as np
 from numba import uint8, uint64
 
 from tritonboost_kernels.compiling import compiled
-from tritonboost_kernels.evaluate.compiled import BLOCK_ROWS, bin_block, is_in_set, place_of, unpack
-from tritonboost_kernels.evaluate.forest import IS_SET, Forest, Sets, left_shift
+from tritonboost_kernels.evaluate.compiled import (
+    BLOCK_ROWS,
+    bin_block,
+    is_in_set,
+    place_of,
+    tests_a_set,
+    unpack,
+)
+from tritonboost_kernels.evaluate.forest import Forest, Sets, left_shift
 from tritonboost_kernels.shap.reference import Paths
 
 
@@ -13,11 +20,11 @@ from tritonboost_kernels.shap.reference import Paths
 def _follow(paths, start, stop, shift, block, bins, sets, passes):
     for step in range(start, stop):
         node, side, own = uint64(paths.node[step]), paths.side[step] > 0, passes[step - start]
-        if node & uint64(IS_SET):
+        if tests_a_set(node):
             for row in range(len(block)):
                 own[row] = is_in_set(node, shift, block, row, sets) == side
         else:
-            column, boundary = bins[place_of(node, shift)], uint8(node)
+            column, boundary = bins[place_of(node, shift) :], uint8(node)
             for row in range(len(block)):
                 own[row] = (column[row] > boundary) == side
         if step > start and paths.target[step - 1] < 0:
@@ -59,7 +66,7 @@ def _add_points(paths, path, first, passes, n_rows, products, cold, sums, first_
 def _add_paths(features, feature, zero_is_missing, cuts, sets, paths, shift, sums):
     width, longest = min(len(features), BLOCK_ROWS), np.diff(paths.first_step).max()
     bins, passes = (
-        np.empty((2 * len(feature), width), np.uint8),
+        np.empty(2 * len(feature) * BLOCK_ROWS, np.uint8),
         np.empty((longest, width), np.uint8),
     )
     products, cold = np.empty((4, width)), np.empty(width)

@@ -50,14 +50,16 @@ def _walk_kernel(
 
 @tuned(_CONFIGS)
 def _locate_rows_kernel(
-    cells_ptr, grown, key, round_ptr, units_ptr, share, leaves_ptr, n_rows, n_features, capacity,
-    size_class, BLOCK_ROWS: tl.constexpr,
+    cells_ptr, grown, key, round_ptr, units_ptr, first_row, share, leaves_ptr, n_rows, n_features,
+    capacity, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and output."""
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     leaf = _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity)
-    leaf = tl.where(is_sampled(key, round_ptr, units_ptr, share, row, row < n_rows), leaf, -1)
+    leaf = tl.where(
+        is_sampled(key, round_ptr, units_ptr, first_row, share, row, row < n_rows), leaf, -1
+    )
     tl.store(leaves_ptr + output * n_rows + row, leaf, row < n_rows)
 
 

@@ -18,9 +18,8 @@ def random_bits(key, index):
 
 
 @triton.jit
-def is_sampled(key, round_ptr, units_ptr, share, row, inside):
-    if units_ptr is not None:
-        row = tl.load(units_ptr + row, inside, 0)
+def is_sampled(key, round_ptr, units_ptr, first_row, share, row, inside):
+    row = first_row + row if units_ptr is None else tl.load(units_ptr + row, inside, 0)
     return (random_bits(random_bits(key, tl.load(round_ptr)), row) >> 2).to(tl.int32) < share
 
 

@@ -45,7 +45,7 @@ def round_key(stream: Stream) -> np.ndarray:
 
 def is_sampled(stream: Stream, share: int, rows: np.ndarray) -> np.ndarray:
     """Whether this round trains on each row, with a probability of `share / EVERY_ROW`."""
-    units = rows if stream.units is None else stream.units[rows]
+    units = stream.first_row + rows if stream.units is None else stream.units[rows]
     return random_bits(round_key(stream), units) >> 2 < share
 
 

@@ -1,0 +1,63 @@
+"""Count what a worker hands to collectives in a round of each workload. It needs no GPU.
+
+A round's traffic follows from the features, the depth and the outputs, so few rows will do.
+"""
+
+import argparse
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from torch import distributed
+
+from bench.contenders import fit_estimator
+from bench.results import RESULTS, write_results
+from bench.speed import load_problem
+from bench.workloads import WORKLOADS
+from tritonboost.workers.group import GroupWorkers
+
+N_ROWS = 25_000  # enough for the precision and the plan of the whole workload
+
+
+def count_one_round(name: str) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    by_round: list[Counter[str]] = []
+
+    def counting(method: str) -> Any:
+        collective = getattr(GroupWorkers, method)
+
+        def count(workers: GroupWorkers, array: Any, *rest: Any) -> Any:
+            counts.update({f"{method}_bytes": array.nbytes, "collectives": 1})
+            return collective(workers, array, *rest)
+
+        return mock.patch.object(GroupWorkers, method, count)
+
+    def end_round(state: object) -> None:
+        by_round.append(counts.copy())
+
+    options = {"process_group": distributed.group.WORLD, "callbacks": [end_round]}
+    problem = replace(load_problem(name, "cpu", N_ROWS / WORKLOADS[name].rows), options=options)
+    # The vote on stopping is due only to the callback that counts.
+    with (
+        counting("all_reduce"),
+        counting("reduce_scatter"),
+        mock.patch.object(GroupWorkers, "any", lambda _, flag: flag),
+    ):
+        fit_estimator(problem, 2, "cpu")
+    return dict(by_round[1] - by_round[0])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--output", type=Path, default=RESULTS / "traffic.json")
+    options = parser.parse_args()
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    workloads = {name: count_one_round(name) for name in WORKLOADS}
+    print(workloads)
+    write_results(options.output, n_rows=N_ROWS, workloads=workloads)
+
+
+if __name__ == "__main__":
+    main()

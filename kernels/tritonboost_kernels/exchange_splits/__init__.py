@@ -1,0 +1,1 @@
+"""Where workers scan different features: each offers its best splits, and all take the best."""

@@ -1,0 +1,69 @@
+"""From the arguments of a fit to a checked job, the same on every worker."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from tritonboost.data.dataset import RawSet, read_dataset
+from tritonboost.grower.constraints import read_interactions, read_monotone
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.formats.native import write_native
+from tritonboost.objectives.metrics import check_metric_names
+from tritonboost.objectives.task import CUSTOM, define_task, find_loss
+from tritonboost.parameters import resolve_parameters
+from tritonboost.training.boosting import Job
+from tritonboost.training.start import starting_ensemble
+from tritonboost.workers.base import Workers
+from tritonboost.workers.shards import read_shared_dataset
+
+
+def define_job(
+    given: Mapping[str, Any],
+    training: RawSet,
+    watched: list[RawSet],
+    earlier: Ensemble | None,
+    classify: bool,
+    workers: Workers,
+) -> Job:
+    """`given` holds the estimator's parameters."""
+    read = partial(read_dataset, classify=classify)
+    if not workers.is_alone:
+        read = partial(read_shared_dataset, workers, classify=classify)
+        kind = "ranker" if training.queries else "classifier" if classify else "regressor"
+        workers.agree({
+            "the estimator": kind,
+            "the length of eval_set": len(watched),
+            "init_model": earlier and hashlib.sha256(write_native(earlier)).hexdigest()[:16],
+        })  # fmt: skip
+    columns, classes = (earlier.columns, earlier.classes) if earlier else (None, None)
+    data = read(training, columns=columns, classes=classes, declaring=given)
+    columns, objective = data.table.columns, given["objective"]
+    sets = [
+        read(each, name=f"validation_{index}", columns=columns, classes=data.classes)
+        for index, each in enumerate(watched)
+    ]
+
+    with workers.together():
+        parameters = resolve_parameters(
+            given, CUSTOM if callable(objective) else find_loss(objective, data).name
+        )
+        if parameters.tree_method == "exact" and not workers.is_alone:
+            raise ValueError("tree_method='exact' cannot serve a process_group. Use 'hist'.")
+        task = define_task(objective, parameters, data)
+        for each in sets:
+            task.check(each)
+        metrics = check_metric_names(given["eval_metric"])
+        monotone = read_monotone(parameters.monotone_constraints, columns)
+        groups = read_interactions(parameters.interaction_constraints, columns)
+    workers.agree(
+        vars(parameters)
+        | {
+            "monotone_constraints": monotone.tolist(),
+            "interaction_constraints": None if groups is None else groups.tolist(),
+            "objective": task.name,
+            "eval_metric": ["a function" if callable(each) else each for each in metrics],
+        }
+    )
+    start = starting_ensemble(earlier, data, task)
+    return Job(data, task, parameters, start, (monotone, groups), sets, metrics)

@@ -1,0 +1,56 @@
+"""The workers of a torch.distributed process group."""
+
+from typing import Any, Literal
+
+import torch
+from torch import distributed
+
+from tritonboost.workers.base import Value, Workers
+from tritonboost_kernels.records import Array
+
+_OPERATIONS = {"sum": distributed.ReduceOp.SUM, "max": distributed.ReduceOp.MAX}
+_reduce_scatter = getattr(distributed, "reduce_scatter_single", distributed.reduce_scatter_tensor)
+
+
+class GroupWorkers(Workers):
+    is_alone = False
+
+    def __init__(self, group: Any) -> None:
+        if not isinstance(group, distributed.ProcessGroup):
+            raise ValueError(
+                f"process_group must be like torch.distributed.group.WORLD, not {group!r}."
+            )
+        self._group, self.rank, self.size = group, group.rank(), group.size()
+        self.can_capture = "nccl" in distributed.get_backend(group)
+        self._device = (
+            torch.device("cuda", torch.cuda.current_device())
+            if self.can_capture
+            else torch.device("cpu")
+        )
+        self._pulse = torch.zeros(1, dtype=torch.int32, device=self._device)
+
+    def all_reduce(self, array: Array, operation: Literal["sum", "max"] = "sum") -> Array:
+        tensor = torch.as_tensor(array)
+        tensor = tensor.view(torch.int32) if tensor.is_floating_point() else tensor
+        staged = tensor.to(self._device).contiguous()
+        distributed.all_reduce(staged, _OPERATIONS[operation], self._group)
+        if staged is not tensor:
+            tensor.copy_(staged)
+        return array
+
+    def reduce_scatter(self, parts: Array, own: Array) -> None:
+        tensor = torch.as_tensor(own)
+        staged = tensor.to(self._device)
+        whole = torch.as_tensor(parts).to(self._device)
+        _reduce_scatter(staged.view(-1), whole.view(-1), group=self._group)
+        if staged is not tensor:
+            tensor.copy_(staged)
+
+    def gather(self, value: Value) -> list[Value]:
+        values: list[Any] = [None] * self.size
+        distributed.all_gather_object(values, value, self._group)
+        return values
+
+    def watch(self) -> None:
+        """torch's timeout does not cover collectives in a graph, but this one waits behind them."""
+        distributed.all_reduce(self._pulse, group=self._group)
