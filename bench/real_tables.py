@@ -1,30 +1,27 @@
 """Compare test loss with XGBoost's on the numeric columns of real tables, and CPU with GPU.
 
-Each table is a Parquet file with a `target` column, a `split` column that says "train" or "test",
-and its task ("regression", "binary" or "multiclass") under the schema's metadata key `task`.
+`bench/tables.py` describes the files.
 """
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet
 
 from bench.contenders import Fit, Predictor, Problem, fit_estimator, fit_xgboost, model_file
 from bench.results import RESULTS, spread, write_results
+from bench.tables import read_problem
 
-ROUNDS, DEPTH = 100, 6
+ROUNDS = 100
 
 
-def read_problem(path: Path) -> Problem:
-    table = pyarrow.parquet.read_table(path)
-    frame = table.to_pandas()
-    is_train, y = (frame.pop("split") == "train").to_numpy(), frame.pop("target").to_numpy()
-    X = frame.select_dtypes("number").to_numpy(np.float32)
-    task = table.schema.metadata[b"task"].decode()
-    return Problem(task, X[is_train], y[is_train], X[~is_train], y[~is_train], DEPTH)
+def numeric_columns(problem: Problem) -> Problem:
+    frames: list[Any] = [problem.X, problem.X_test]
+    X, X_test = (frame.select_dtypes("number").to_numpy(np.float32) for frame in frames)
+    return replace(problem, X=X, X_test=X_test)
 
 
 def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
@@ -55,7 +52,7 @@ def main() -> None:
     options = parser.parse_args()
     tables = {}
     for path in options.tables:
-        tables[path.stem] = compare(read_problem(path), "cuda", options.repeats)
+        tables[path.stem] = compare(numeric_columns(read_problem(path)), "cuda", options.repeats)
         print(path.stem, tables[path.stem], flush=True)
         write_results(options.output, tables=tables)
 

@@ -32,8 +32,13 @@ def write_results(path: Path, **results: Any) -> None:
     path.write_text(json.dumps({"machine": _describe_machine(), **results}, indent=1) + "\n")
 
 
+def read_results(folder: Path, name: str) -> dict[str, Any]:
+    return json.loads((folder / "results" / f"{name}.json").read_text())
+
+
 def _describe_machine() -> dict[str, Any]:
-    peers = [sys.modules[name] for name in ("xgboost", "catboost", "numba") if name in sys.modules]
+    names = "xgboost", "lightgbm", "catboost", "numba"
+    peers = [sys.modules[name] for name in names if name in sys.modules]
     modules = [tritonboost, torch, triton, *peers]
     return {
         "card": torch.cuda.get_device_name() if torch.cuda.is_available() else None,

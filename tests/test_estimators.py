@@ -1,9 +1,7 @@
 import os
 import pickle
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +11,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import tritonboost
 from tables import file_bytes, make_estimator, make_table
 from tritonboost import TritonBoostClassifier, TritonBoostRegressor
 
@@ -134,31 +131,3 @@ def test_lack_of_host_memory_is_an_error_with_the_size(monkeypatch):
     monkeypatch.setattr("tritonboost.backends.numpy_backend.NumPyBackend.zeros", refuse)
     with pytest.raises(MemoryError, match=r"needs about 1\.0\d GB"):  # 2**14 slots of 64 KB
         make_estimator(max_depth=15).fit(*make_table(n_rows=70_000))
-
-
-def test_the_public_names_are_those_in_the_manual():
-    docs = Path(__file__).parents[1] / "docs"
-    manual = (docs / "api.md").read_text() + (docs / "parameters.md").read_text()
-    methods = [name for name in vars(tritonboost.Model) if not name.startswith("_")]
-    for name in [
-        *tritonboost.__all__,
-        *tritonboost.callback.__all__,
-        *methods,
-        *TritonBoostRegressor().get_params(),
-    ]:
-        assert f"`{name}" in manual
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
-    (example,) = re.findall(
-        r"(?s)```python\n(.*?)```", (Path(__file__).parents[1] / page).read_text()
-    )
-    monkeypatch.chdir(tmp_path)
-    exec(example, {})
-    assert tritonboost.load(next(tmp_path.glob("*.json"))).n_rounds >= 10
-
-
-def test_the_demo_learns():
-    demo = Path(__file__).parents[1] / "examples/demo.py"
-    run_python(demo.read_text() + "\nassert classifier.score(X_test, y_test) > 0.9")

@@ -10,6 +10,7 @@ from tables import TASKS, file_bytes, make_estimator, make_table
 from tritonboost import load
 
 FORMAT_1 = Path(__file__).parent / "data/format_1.json"
+FORMAT_1_FEATURES = FORMAT_1.with_name("format_1_features.json")
 
 
 def test_outputs_of_a_binary_model_agree():
@@ -84,6 +85,37 @@ def test_format_1_still_opens():
     raw = [-0.48298802971839905, 0.0, 0.48298804461956024, 0.0]
     np.testing.assert_array_equal(model.predict(frame, output="raw"), raw)
     assert model.predict(frame, output="class").tolist() == ["no", "no", "yes", "no"]
+
+
+def test_format_1_with_derived_columns_still_opens_whole(tmp_path):
+    """Trained on synthetic rows. Its trees use every kind of key, source and column that we fit."""
+    model = load(FORMAT_1_FEATURES)
+    photos = [
+        [0.05, 1.23],
+        [-1.02, 0.31],
+        [0.77, -0.14],
+        [2.01, -1.56],
+        [-0.43, 0.08],
+        [0.26, 0.94],
+    ]
+    frame = pd.DataFrame(
+        {
+            "size": [0, 7, np.nan, 3, 9, 5],
+            "plan": ["free", "paid", "paid", None, "trial", "free"],
+            "city": ["Lyon", "Köln", None, "Oslo", "Rome", "Köln"],
+            "shop": [0, 0, 2, 1, 9, 1],
+            "note": ["late", "Very good!", "broken ! fine", None, "unheard of", "good late"],
+            "photo": photos,
+        }
+    )
+    raw = [
+        -2.1755441911518574, 2.0947278700768948, 0.5897431368939579, -0.25291255535557866,
+        -0.04280195012688637, -0.36654312908649445,
+    ]  # fmt: skip
+    np.testing.assert_array_equal(model.predict(frame, output="raw"), raw)
+    assert model.predict(frame, output="class").tolist() == ["no", "yes", "yes", "no", "no", "no"]
+    model.save(tmp_path / "model.json")
+    assert (tmp_path / "model.json").read_bytes() == FORMAT_1_FEATURES.read_bytes()
 
 
 def test_a_failed_save_keeps_the_old_file_and_leaves_no_other(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """Gradient-boosted trees on the GPU, with every hot loop a Triton kernel."""
 
-from tritonboost import callback
+from tritonboost import callback, plot
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
 from tritonboost.model.model import Model, load
 from tritonboost.ranker import TritonBoostRanker
@@ -14,5 +14,6 @@ __all__ = [
     "TritonBoostRegressor",
     "callback",
     "load",
+    "plot",
     "stripe",
 ]

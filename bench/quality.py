@@ -1,0 +1,96 @@
+"""Score every library with its own defaults on a folder of data sets.
+
+`bench/tables.py` describes the files. Scores join those already in the output, so sets and
+libraries can be run apart.
+"""
+
+import argparse
+import json
+import time
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas
+from sklearn.feature_extraction.text import CountVectorizer
+
+from bench.contenders import Predictor, Problem
+from bench.results import RESULTS, write_results
+from bench.tables import read_problem
+
+_PREFIXES = {
+    "tritonboost": "TritonBoost",
+    "xgboost": "XGB",
+    "lightgbm": "LGBM",
+    "catboost": "CatBoost",
+}
+_KINDS = {"regression": "Regressor", "ranking": "Ranker"}
+_N_WORDS = 2000
+
+
+def fit_defaults(library: str, problem: Problem) -> Predictor:
+    """A library is told only what its columns are, and to be quiet."""
+    frame: Any = problem.X
+    categories = list(frame.select_dtypes("category"))
+    texts = list(frame.select_dtypes(exclude=["number", "category"]))
+    settings: dict[str, Any] = {
+        "tritonboost": {"text_features": texts},
+        "xgboost": {"enable_categorical": True},
+        "lightgbm": {"verbose": -1},
+        "catboost": {
+            "cat_features": categories, "text_features": texts, "verbose": 0,
+            "allow_writing_files": False,
+        },
+    }[library]  # fmt: skip
+    words = {
+        name: CountVectorizer(binary=True, max_features=_N_WORDS).fit(frame[name])
+        for name in ([] if "text_features" in settings else texts)
+    }
+
+    def prepare(X: Any) -> Any:
+        if library == "catboost":  # it refuses missing categories
+            return X.astype(dict.fromkeys(categories, object)).fillna(dict.fromkeys(categories, ""))
+        flags = [
+            pandas.DataFrame(own.transform(X[name]).toarray(), X.index).add_prefix(name)
+            for name, own in words.items()
+        ]
+        return pandas.concat([X.drop(columns=list(words)), *flags], axis=1)
+
+    queries: dict[str, Any] = {}
+    if problem.qid is not None:
+        sizes = np.unique(problem.qid, return_counts=True)[1]
+        queries = {"group_id": problem.qid} if library == "catboost" else {"group": sizes}
+    name = _PREFIXES[library] + _KINDS.get(problem.task, "Classifier")
+    estimator = getattr(import_module(library), name)(**settings)
+    estimator.fit(prepare(frame), problem.y, **queries)
+    predict = estimator.predict if problem.task in _KINDS else estimator.predict_proba
+    return lambda X: predict(prepare(X))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--sets", nargs="+", metavar="NAME", help="by default all in the folder")
+    parser.add_argument("--libraries", nargs="+", choices=_PREFIXES, default=list(_PREFIXES))
+    parser.add_argument("--output", type=Path, default=RESULTS / "quality.json")
+    options = parser.parse_args()
+    paths = {path.stem: path for path in sorted(options.folder.glob("*.parquet"))}
+    if not paths or set(options.sets or []) - set(paths):
+        parser.error(f"the Parquet files in {options.folder} are: {', '.join(paths) or 'none'}")
+
+    sets = json.loads(options.output.read_text())["sets"] if options.output.exists() else {}
+    for name in options.sets or paths:
+        problem = read_problem(paths[name])
+        own = sets.setdefault(name, {"task": problem.task, "shape": problem.X.shape, "losses": {}})
+        for library in options.libraries:
+            start = time.perf_counter()
+            own["losses"][library] = loss = problem.test_loss(fit_defaults(library, problem))
+            print(
+                f"{name}, {library}: {loss:.6g} in {time.perf_counter() - start:.0f} s", flush=True
+            )
+            write_results(options.output, sets=sets)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""Write `reports/README.md` and its plots from the JSON files in `reports/results`."""
+
+from pathlib import Path
+
+from bench.report import methods, serving, training
+from bench.results import read_results
+
+_HEAD = """# Benchmarks
+
+`python -m bench.report` writes this page from `results/`. Both sides of every ratio were timed in
+one process. A time is the median of its runs, with half their range if there were several."""
+
+SECTIONS = {
+    "speed": training.speed_section,
+    "options_xgboost": training.options_section,
+    "options_catboost": training.options_section,
+    "categorical": methods.categorical_section,
+    "exact": methods.exact_section,
+    "real_tables": training.real_tables_section,
+    "serving_cpu": serving.serving_section,
+    "serving_cuda": serving.serving_section,
+    "scaling": training.scaling_section,
+    "startup": training.startup_section,
+    "query_kernels": methods.query_kernels_section,
+    "traffic": methods.traffic_section,
+}
+
+
+def write_report(folder: Path) -> None:
+    parts = [
+        section(read_results(folder, name), folder)
+        for name, section in SECTIONS.items()
+        if (folder / "results" / f"{name}.json").exists()
+    ]
+    (folder / "README.md").write_text("\n\n".join([_HEAD, *parts]) + "\n", encoding="utf-8")

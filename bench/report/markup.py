@@ -1,0 +1,50 @@
+"""Measurements as Markdown."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+Results = dict[str, Any]
+NAMES = {"xgboost": "XGBoost", "catboost": "CatBoost", "lightgbm": "LightGBM"}
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def machine(results: Results) -> str:
+    used = results["machine"]
+    versions = ", ".join(f"{name} {version}" for name, version in used["versions"].items())
+    card = f"one {used['card']}" if used["card"] else "a machine without a GPU,"
+    return f"Measured on {card} with {used['cpu_cores']} CPU cores: {versions}."
+
+
+def with_spread(measured: dict[str, float]) -> str:
+    median = (
+        f"{measured['median']:#.3g}" if measured["median"] < 99.5 else f"{measured['median']:,.0f}"
+    )
+    half_range = (measured["max"] - measured["min"]) / 2 / measured["median"]
+    return f"{median} ±{half_range:.0%}" if measured["runs"] > 1 else median
+
+
+def speedup(case: Results, measure: str) -> float:
+    return case["peer"][measure]["median"] / case["ours"][measure]["median"]
+
+
+def pair(case: Results, measure: str) -> list[str]:
+    return [with_spread(case[side][measure]) for side in ("ours", "peer")]
+
+
+def losses(case: Results) -> list[str]:
+    ours, peer = case["ours"]["test_loss"], case["peer"]["test_loss"]
+    return [f"{ours:.5g}", f"{peer:.5g}", f"{ours / peer - 1:+.2%}"]
+
+
+def race(case: Results, measure: str) -> list[str]:
+    """Our time, the peer's, and their ratio."""
+    return [*pair(case, measure), f"**{speedup(case, measure):.1f}**"]
+
+
+def runs(cases: Results, measure: str = "round_ms") -> str:
+    ours, peer = (next(iter(cases.values()))[side][measure]["runs"] for side in ("ours", "peer"))
+    return f"Runs: {ours} of ours and {peer} of the peer's."

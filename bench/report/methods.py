@@ -1,0 +1,139 @@
+"""The sections on exact splits, query losses, categories and several workers."""
+
+from pathlib import Path
+
+from bench.report.markup import Results, losses, machine, pair, race, runs, table, with_spread
+from bench.results import read_results
+
+# Assumed, not measured: what cards joined by NVLink might reach.
+_LINK_BYTES_PER_MS = 300e6
+_HOP_MS = 0.002
+_CARDS = (2, 4, 8)
+
+
+def exact_section(results: Results, folder: Path) -> str:
+    beside_peer = table(
+        ["Workload", "Rounds", "Round, ms", "XGBoost", "Times faster", "Test loss", "XGBoost",
+         "Difference", "Peak bytes a value"],
+        (
+            [name, case["rounds"], *race(case, "round_ms"), *losses(case),
+             f"{case['ours']['peak_bytes'] / case['n_values']:.1f}"]
+            for name, case in results["beside_peer"].items()
+        ),
+    )  # fmt: skip
+    beside_histograms = table(
+        ["Table", "Exact round, ms", "Histograms", "Test loss", "Histograms", "Difference"],
+        (
+            [name, *pair(case, "round_ms"), *losses(case)]
+            for name, case in results["beside_histograms"].items()
+        ),
+    )
+    return f"""## Exact splits
+
+{beside_peer}
+
+XGBoost's `exact` has no GPU version, and gets every CPU core. Beside our own histograms, after
+{results["rounds"]} rounds:
+
+{beside_histograms}
+
+`python -m bench.exact`. {machine(results)} {runs(results["beside_peer"])}
+
+Regimes was built to favour exact splits: in 500,000 rows the target jumps 2,000 times along one
+column, more often than 256 bins can tell apart. Only on such a table have we seen them pay."""
+
+
+def query_kernels_section(results: Results, folder: Path) -> str:
+    at_copy_rate = results["n_bytes"] / results["copy_rate"] * 1e6
+    times = table(
+        ["Queries", "Loss", "Microseconds", "Share of the copy rate"],
+        (
+            [queries, loss, with_spread(time), f"{at_copy_rate / time['median']:.0%}"]
+            for queries, by_loss in results["cases"].items()
+            for loss, time in by_loss.items()
+        ),
+    )
+    return f"""## Query kernels
+
+{times}
+
+`python -m bench.query_kernels`. {machine(results)}
+
+Gradients and hessians for the ranking workload's rows, cut into queries in three ways, with a cold
+cache. They must move {results["n_bytes"] / 1e6:.0f} MB, and the card copies
+{results["copy_rate"] / 1e12:.2f} TB/s."""
+
+
+def categorical_section(results: Results, folder: Path) -> str:
+    cases, memory = results["cases"], results["memory"]
+    times = table(
+        ["Our trees", "Round, ms", "CatBoost", "Times faster", "Fit, s", "CatBoost", "Times faster",
+         "Test loss", "CatBoost", "Difference"],
+        (
+            [name, *race(case, "round_ms"), *race(case, "fit_seconds"), *losses(case)]
+            for name, case in cases.items()
+        ),
+    )  # fmt: skip
+    limits = table(
+        ["`ctr_memory_limit`, MB", "Peak, MB", "Fit, s"],
+        (
+            [
+                f"{fit['limit'] / 1e6:.0f}" if fit["limit"] else "unset",
+                f"{fit['peak_bytes'] / 1e6:,.0f}",
+                f"{fit['fit_seconds']:.2f}",
+            ]
+            for fit in memory["fits"]
+        ),
+    )
+    return f"""## Categories
+
+{times}
+
+{limits}
+
+`python -m bench.categorical`. {machine(results)} {runs(cases)}
+
+500 rounds of depth 6 on 2,000,000 rows with 8 numeric columns and 8 categorical ones of up to
+100,000 values. The peak is what was allocated beyond the table and the trees while combinations
+were tried. The fits wrote {"the same file" if memory["same_file"] else "**different files**"}."""
+
+
+def _project(traffic: dict[str, int], round_ms: float, n_cards: int) -> float:
+    """The speed-up on a ring, where an all-reduce goes round twice and a reduce-scatter once."""
+    n_bytes = 2 * traffic["all_reduce_bytes"] + traffic.get("reduce_scatter_bytes", 0)
+    sending = n_bytes * (n_cards - 1) / n_cards / _LINK_BYTES_PER_MS
+    waiting = traffic["collectives"] * 2 * (n_cards - 1) * _HOP_MS
+    return round_ms / (round_ms / n_cards + sending + waiting)
+
+
+def traffic_section(results: Results, folder: Path) -> str:
+    alone = read_results(folder, "speed")["workloads"]
+    alone["categorical"] = read_results(folder, "categorical")["cases"]["depthwise"]
+    figures = table(
+        ["Workload", "Collectives", "All-reduced, MB", "Reduce-scattered, MB",
+         *(f"Projected, {n_cards} cards" for n_cards in _CARDS)],
+        (
+            [
+                name, traffic["collectives"], f"{traffic['all_reduce_bytes'] / 1e6:.2f}",
+                f"{traffic.get('reduce_scatter_bytes', 0) / 1e6:.0f}",
+                *(
+                    f"{_project(traffic, alone[name]['ours']['round_ms']['median'], n_cards):.2f}"
+                    for n_cards in _CARDS
+                ),
+            ]
+            for name, traffic in results["workloads"].items()
+        ),
+    )  # fmt: skip
+    return f"""## Several GPUs: a projection
+
+**No run on several cards was made.** The bytes that a worker hands to collectives in a round are
+counted. The speed-ups over one card are projected from them.
+
+{figures}
+
+`python -m bench.traffic`. {machine(results)}
+
+A round's traffic does not depend on the rows, so it is counted on {results["n_rows"]:,}. The
+projection assumes that a round's time divides evenly among the cards, which flatters it, and a ring
+of {_LINK_BYTES_PER_MS / 1e6:.0f} GB/s and {_HOP_MS * 1000:.0f} microseconds a hop. Below 1, more
+cards are slower: they are for tables that outgrow one."""

@@ -1,0 +1,27 @@
+"""The sections on prediction and SHAP values."""
+
+from pathlib import Path
+
+from bench.report.markup import Results, machine, race, table
+
+_METHODS = {
+    "cpu": """The peer trains each model and we import it. Rows are row-major, with 50 features. We
+use the numba extra.""",
+    "cuda": """The peer is XGBoost on the same card. We train each model, 500 trees of depth 8, and
+it gets our export. A model's first call for SHAP values also lists the paths of its trees.""",
+}
+
+
+def serving_section(results: Results, folder: Path) -> str:
+    device = results["device"]
+    times = table(
+        ["Work", "Milliseconds", "Peer", "Times faster"],
+        ([name, *race(case, "ms")] for name, case in results["cases"].items()),
+    )
+    return f"""## Serving on {"one CPU core" if device == "cpu" else "the GPU"}
+
+{times}
+
+`python -m bench.serving --device {device}`. {machine(results)}
+
+{_METHODS[device]} The two sides take turns, after a call that shows that they agree."""

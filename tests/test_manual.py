@@ -1,0 +1,125 @@
+"""The manual's examples run and do what they say, its links lead somewhere, and it omits no name."""
+
+import inspect
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from sklearn.datasets import load_diabetes
+
+import tritonboost
+from tables import file_bytes, make_estimator
+from tritonboost import Model, TritonBoostRanker, callback, plot
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+
+
+def write_example(page, folder):
+    """All of a page's Python as one script, since later blocks go on from earlier ones."""
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"))
+    (script := folder / "example.py").write_text("\n".join(blocks), encoding="utf-8")
+    return script
+
+
+@pytest.fixture
+def run_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    yield lambda page: runpy.run_path(str(write_example(page, tmp_path)))
+    pyplot.close("all")
+
+
+def test_the_readme_learns(run_example):
+    names = run_example("README.md")
+    assert names["regressor"].score(names["X"], names["y"]) > 0.5
+
+
+def test_the_demo_learns():
+    names = runpy.run_path(str(ROOT / "examples/demo.py"))
+    assert names["classifier"].score(names["X_test"], names["y_test"]) > 0.9
+
+
+def test_the_interface_resumes_a_checkpoint_and_saves_plots(run_example, tmp_path):
+    names = run_example("docs/api.md")
+    assert names["longer"].model_.n_rounds == tritonboost.load("checkpoint.json").n_rounds + 10
+    assert sorted(each.name for each in tmp_path.glob("*.png")) == ["curves.png", "tree.png"]
+
+
+@pytest.mark.parametrize("page", ["docs/ranking.md", "docs/categories-and-text.md"])
+def test_the_printed_score_is_good(page, run_example, capsys):
+    run_example(page)
+    assert float(capsys.readouterr().out) > 0.9
+
+
+def test_serving_converts_and_explains(run_example, monkeypatch):
+    monkeypatch.setitem(sys.modules, "shap", shap := mock.Mock(Explanation=mock.MagicMock()))
+    names = run_example("docs/serving.md")
+    predictions = names["predictions"]
+    assert len(names["stages"]) == 4
+    np.testing.assert_allclose(names["imported"].predict(names["X"]), predictions, rtol=1e-5)
+    (values,), others = shap.Explanation.call_args
+    np.testing.assert_allclose(values.sum(axis=1) + others["base_values"], predictions)
+
+
+def test_the_new_kernel_equals_its_reference(run_example, capsys):
+    run_example("docs/new-kernel.md")
+    assert capsys.readouterr().out == "True\n"
+
+
+def test_two_workers_under_torchrun_write_the_file_of_one_process(tmp_path):
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "CUDA_VISIBLE_DEVICES": "",  # so gloo, however many cards there are
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    command = [
+        sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1",
+        "--nproc-per-node=2", write_example("docs/several-gpus.md", tmp_path),
+    ]  # fmt: skip
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as launcher:
+        try:
+            assert launcher.wait(200) == 0
+        finally:
+            launcher.terminate()  # unlike a kill, this ends its workers too
+    alone = make_estimator(n_estimators=20, learning_rate=0.1, max_depth=3)
+    alone.fit(*load_diabetes(return_X_y=True))
+    assert (tmp_path / "model.json").read_bytes() == file_bytes(alone)
+
+
+def test_every_public_name_and_argument_is_in_the_manual():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    quoted = re.findall(r"`([^`]+)`", re.sub(r"(?s)```.*?```", "", manual))
+    members = [name for name in vars(Model) if not name.startswith("_")]
+    functions = [
+        TritonBoostRanker, TritonBoostRanker.fit, tritonboost.load, tritonboost.stripe,
+        *(getattr(plot, name) for name in plot.__all__),
+        *filter(callable, (getattr(Model, name) for name in members)),
+    ]  # fmt: skip
+    arguments = {name for each in functions for name in inspect.signature(each).parameters}
+    public = {*tritonboost.__all__, *callback.__all__, *plot.__all__, *members, *arguments}
+    assert public - {"self", *re.findall(r"\w+", " ".join(quoted))} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    def exists(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not (anchor and target.exists()):
+            return target.exists()
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+        return anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]
+
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not exists(link)] == []

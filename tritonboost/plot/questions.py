@@ -1,0 +1,128 @@
+"""A split as a question about the user's columns."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tritonboost.features.derived import (
+    Flag,
+    Nonzero,
+    Output,
+    Part,
+    Statistic,
+    Subset,
+    Word,
+)
+from tritonboost.features.embeddings import Discriminant
+from tritonboost.features.history import LEVELS
+from tritonboost.features.leads import count_leads
+from tritonboost.features.text import TokenCounts
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.plot.subject import name_column, name_label
+from tritonboost_kernels.categorical.records import CATEGORY, EQUALS
+
+_LONGEST_NAME = 26
+_MOST_LABELS = 3  # of a set
+
+
+class Question(NamedTuple):
+    phrases: list[str]  # a line may break between them
+    yes_is_left: bool = True
+    missing_is_left: bool | None = None  # None if that depends on more than this split
+    missing: str = "missing"
+
+
+class Questions:
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+
+    def ask(self, feature: int, threshold: float, default_left: bool) -> Question:
+        n_columns, derived = self._ensemble.columns.count, self._ensemble.features.derived
+        match feature if feature < n_columns else derived[feature - n_columns]:
+            case Flag(column, code):
+                is_missing = self._labels(column, {code}) == [None]
+                return Question(self._equality(column, code), False, not is_missing)
+            case Word(column, token):
+                return Question([self._name(column), f"has {name_label(token)}"], False, True)
+            case Subset(column, codes):
+                return Question(self._membership(column, codes), False, default_left)
+            case Statistic() as statistic:
+                return Question(self._statistic(statistic, threshold))
+            case Output() as output:
+                return Question([*self._output(output), f"< {threshold:.4g}"])
+            case Nonzero(column):
+                phrases = [self._name(column), f"< {_spell(threshold)}"]
+                return Question(phrases, True, default_left, "missing, 0")
+        only_missing = threshold == -math.inf and default_left
+        test = "is missing" if only_missing else f"< {_spell(threshold)}"
+        return Question([self._name(feature), test], True, default_left)
+
+    def _name(self, column: int) -> str:
+        return name_column(self._ensemble.columns, column, _LONGEST_NAME)
+
+    def _labels(self, column: int, codes: set[int]) -> list[str | None]:
+        known = self._ensemble.features.codes[column]
+        return [label for label, code in known.items() if code in codes]
+
+    def _equality(self, column: int, code: int) -> list[str]:
+        label = (self._labels(column, {code}) or ["?"])[0]  # an imported file may not name it
+        return [self._name(column), "is missing" if label is None else f"= {name_label(label)}"]
+
+    def _membership(self, column: int, codes: tuple[int, ...]) -> list[str]:
+        members = list(map(str, codes))
+        if column in self._ensemble.features.codes:
+            members = list(map(name_label, self._labels(column, set(codes))))
+        if len(members) > _MOST_LABELS:
+            members[_MOST_LABELS - 1 :] = [f"{len(members) - _MOST_LABELS + 1} more"]
+        listed = [f"{each}," for each in members[:-1]] + members[-1:]
+        return [self._name(column), "is among", *listed]
+
+    def _statistic(self, statistic: Statistic, threshold: float) -> list[str]:
+        """Trees see our statistics as whole levels. The threshold is turned back from those."""
+        recipe, key = statistic.recipe, []
+        for part in statistic.source.key:
+            first, *others = self._part(part)
+            key += [f"& {first}" if key else f"by {first}", *others]
+        if not (recipe.is_whole and 0 < threshold < 256):
+            return [f"statistic < {threshold:.4g}", *key]
+        level = math.ceil(threshold)
+        if recipe.channel < 0:
+            doublings, quarters = divmod(level - 1, 4)
+            return [f"count of rows < {math.ceil(2**doublings * (1 + quarters / 4)):,}", *key]
+        n_channels, classes = len(statistic.source.counts) - 1, self._ensemble.classes
+        if classes is not None and n_channels == count_leads(len(classes)):
+            amount = f"rate of {name_label(classes[recipe.channel - n_channels])}"
+        else:
+            amount = f"mean rank of y{f'[{recipe.channel}]' if n_channels > 1 else ''}"
+        return [f"{amount} < {level / LEVELS:g}", *key]
+
+    def _part(self, part: Part) -> list[str]:
+        if part.kind == CATEGORY:
+            return [self._name(part.column)]
+        name, test = self._name(part.column), f"< {_spell(part.threshold)}"
+        if part.kind == EQUALS:
+            name, test = self._equality(part.column, part.code)
+        elif part.threshold == -math.inf:
+            test = "is missing"
+        return [f"({name}", f"{test})"]
+
+    def _output(self, output: Output) -> list[str]:
+        source, index = output.source, output.index
+        method = "discriminant" if isinstance(source, Discriminant) else "neighbours' vote"
+        width = source.width
+        if isinstance(source, TokenCounts):
+            n_leads = count_leads(len(source.texts))
+            method, width = "Naive Bayes", n_leads
+            if index >= n_leads:
+                method, index, width = "BM25", index - n_leads, len(source.texts)
+        # Counted from the end, since of two classes only the second may have a score.
+        classes, target = self._ensemble.classes, f"quarter {index + 1} of y"
+        if classes is not None and width <= len(classes):
+            target = name_label(classes[index - width])
+        return [f"{self._name(source.columns[0])}:", method, f"for {target}"]
+
+
+def _spell(threshold: float) -> str:
+    """With the fewest digits that tell it from every other float32."""
+    return str(np.float32(threshold)).removesuffix(".0")
