@@ -1,0 +1,97 @@
+"""The commands and their flags. Every release must keep these working."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any, NoReturn
+
+import tritonboost
+from tritonboost.cli.parameter_flags import add_parameter_flags, split_names
+from tritonboost.model.formats import READERS, WRITERS
+
+_DATA = "a CSV, TSV, Parquet or SVMlight file"
+
+
+class UsageError(Exception):
+    """The flags are wrong, whatever the files hold."""
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation in a script would break once a later flag began the same way.
+        super().__init__(**settings, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(prog="tritonboost", description="Gradient-boosted trees on the GPU or CPU.")
+    parser.add_argument(
+        "--version", action="version", version=f"tritonboost {tritonboost.__version__}"
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, add_flags, purpose in [
+        ("fit", _add_fit, "train a model on a file"),
+        ("predict", _add_predict, "predict for the rows of a file, as CSV"),
+        ("convert", _add_convert, "import or export another library's model"),
+        ("info", _add_info, "describe a model, or the GPUs and versions found"),
+    ]:
+        add_flags(commands.add_parser(name, help=purpose, description=purpose))
+    return parser
+
+
+def _add_fit(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATA --target COLUMN --model FILE [options]"
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help=_DATA)
+    add("--target", metavar="COLUMN", help="what to predict; an SVMlight file has its own")
+    add("--model", type=Path, required=True, metavar="FILE", help="where to save the model")
+    add(
+        "--task", choices=("regression", "classification", "ranking"),
+        help="by default ranking if there are queries, classification if the target is text or "
+        "two whole numbers, and else regression",
+    )  # fmt: skip
+    add("--valid", type=Path, metavar="DATA", help="rows to score, and to stop early on")
+    add("--qid", metavar="COLUMN", help="each row's query, for ranking")
+    add("--weight", metavar="COLUMN", help="each row's weight")
+    add(
+        "--ignore", type=split_names, action="extend", default=[], metavar="COLUMN,...",
+        help="columns that are no features",
+    )  # fmt: skip
+    _add_decimal(parser)
+    add_parameter_flags(parser)
+
+
+def _add_predict(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help=_DATA)
+    add("--model", type=Path, required=True, metavar="FILE", help="from fit or convert")
+    add("--output-file", type=Path, metavar="CSV", help="by default the CSV is printed")
+    add(
+        "--output", choices=("class", "probability", "value", "raw"),
+        help="by default a classifier's class, and else the value",
+    )  # fmt: skip
+    _add_decimal(parser)
+    add("--device", default="cpu", help="cpu (the default), auto, cuda or like cuda:1")
+    add("--n-jobs", type=int, metavar="N", help="threads on the CPU; -1 for all cores")
+
+
+def _add_convert(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=Path, metavar="SOURCE", help="the model to read")
+    add("destination", type=Path, metavar="DESTINATION", help="the file to write")
+    add("--from", dest="source_format", choices=READERS, help="by default tritonboost")
+    add("--to", dest="destination_format", choices=WRITERS, help="by default tritonboost")
+
+
+def _add_info(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model", type=Path, nargs="?", metavar="MODEL", help="without one, describe this machine"
+    )
+
+
+def _add_decimal(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--decimal", choices=(".", ","), default=".", metavar="MARK",
+        help="the decimal mark in CSV and TSV files: . (the default) or ,",
+    )  # fmt: skip

@@ -1,0 +1,15 @@
+"""`tritonboost convert`."""
+
+from argparse import Namespace
+
+from tritonboost.cli.arguments import UsageError
+from tritonboost.cli.files import check_destination, load_model
+
+
+def run(arguments: Namespace) -> None:
+    # Three of the formats are JSON, so a file's name cannot tell them apart.
+    if not (arguments.source_format or arguments.destination_format):
+        raise UsageError("Give --from to import a model, or --to to export one.")
+    check_destination(arguments.destination, arguments.source)
+    model = load_model(arguments.source, arguments.source_format or "tritonboost")
+    model.save(arguments.destination, arguments.destination_format or "tritonboost")

@@ -1,0 +1,81 @@
+"""A file's features as a frame for the estimators.
+
+Training decides each column's kind. Later files follow it, since guessing afresh would turn codes
+into numbers wherever a file happens to hold only digits.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from tritonboost.cli.column import Column
+from tritonboost.cli.data_file import DataFile
+from tritonboost.cli.spelling import quote
+from tritonboost.data.categories import Label
+from tritonboost.data.columns import CATEGORY, DECLARING, EMBEDDING, NUMBER, Columns
+
+Known = Mapping[int, Collection[Label]]  # the labels of training, by column
+
+_ALTERNATIVE = ", or give the column to --cat-features or --ignore"
+
+
+def read_training_features(
+    file: DataFile, others: Collection[int], parameters: Mapping[str, Any]
+) -> tuple[pa.Table, Columns]:
+    """Of all columns but the `others`. `parameters` may declare their kinds."""
+    declared: dict[int, str] = {}
+    for parameter, kind in DECLARING.items():
+        for place in file.find(parameters.get(parameter, [])):
+            if place in others or declared.setdefault(place, kind) != kind:
+                name = file.cells.field(place).name
+                raise ValueError(f"Column {name!r} is given to two flags that exclude each other.")
+    places = [place for place in range(file.cells.num_columns) if place not in others]
+    if not places:
+        raise ValueError(f"{file.path} has no column left to be a feature.")
+    names = [file.cells.field(place).name for place in places]
+    file.find(names)  # refuses repeated names
+    kinds, arrays = [], []
+    for place in places:
+        column = Column(file, place)
+        kinds.append(declared.get(place) or (CATEGORY if column.holds_labels() else NUMBER))
+        arrays.append(_read(column, kinds[-1], (), _ALTERNATIVE))
+    return pa.table(arrays, names), Columns(len(names), tuple(names), tuple(kinds))
+
+
+def read_features(
+    file: DataFile, places: Sequence[int], features: Columns, known: Known
+) -> pa.Table:
+    """As training read them. `places` says where the file has each."""
+    kinds = features.kinds or [NUMBER] * features.count
+    arrays = [
+        _read(Column(file, place), kind, known.get(index, ()), "")
+        for index, (place, kind) in enumerate(zip(places, kinds, strict=True))
+    ]
+    return pa.table(arrays, [str(features.label(index)) for index in range(features.count)])
+
+
+def place_unnamed(file: DataFile, features: Columns) -> range:
+    """For a model that was trained on an array, a table's columns count in their order."""
+    names = file.cells.column_names
+    if len(names) != features.count:
+        raise ValueError(
+            f"{file.path} has {len(names)} columns. The model's features have no names, so it "
+            f"needs just those {features.count}, in the order of training."
+        )
+    are_positions = names == list(map(str, range(features.count)))
+    numerals = [name for name in names if re.fullmatch(r"[-+.,]*[0-9][-+.,0-9eE]*", name)]
+    if file.decimal is not None and numerals and not are_positions:
+        raise ValueError(f"{file.path} needs a header, but starts with {quote(numerals[0])}.")
+    return range(features.count)
+
+
+def _read(column: Column, kind: str, known: Collection[Label], alternative: str) -> Any:
+    if kind == NUMBER:
+        return column.numbers(alternative)
+    if kind != EMBEDDING:
+        return column.labels(known, as_codes=kind == CATEGORY)
+    if not pa.types.is_nested(column.cells.type):
+        raise ValueError(f"The embedding {column.name!r} must be a column of lists in Parquet.")
+    return column.cells

@@ -1,0 +1,68 @@
+"""`tritonboost fit`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tritonboost.cli.arguments import UsageError
+from tritonboost.cli.files import check_destination
+from tritonboost.cli.parameter_flags import given_parameters
+from tritonboost.cli.training_sets import LabelledSet, read_training_set, read_validation_set
+from tritonboost.data.columns import CATEGORY, DECLARING
+from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
+from tritonboost.ranker import TritonBoostRanker
+
+_ESTIMATORS = {
+    "regression": TritonBoostRegressor,
+    "classification": TritonBoostClassifier,
+    "ranking": TritonBoostRanker,
+}
+_MOST_LIKELY_CLASSES = 30
+
+
+def run(arguments: Namespace) -> None:
+    parameters = given_parameters(arguments)
+    if parameters.get("early_stopping_rounds") and arguments.valid is None:
+        raise UsageError("--early-stopping-rounds needs --valid, the rows to stop on.")
+    if arguments.qid is not None and arguments.task not in (None, "ranking"):
+        raise UsageError(f"--qid is for ranking. For {arguments.task}, --ignore that column.")
+    check_destination(arguments.model, arguments.data, arguments.valid)
+
+    training = read_training_set(arguments, parameters)
+    scored = training if arguments.valid is None else read_validation_set(arguments, training)
+    print(*_describe(training, is_task_given=bool(arguments.task)), sep="\n", flush=True)
+    parameters |= {
+        name: training.features.of_kind(kind) or None for name, kind in DECLARING.items()
+    }
+    estimator = _ESTIMATORS[training.task](**parameters)
+    queries: dict[str, Any] = {}
+    if training.task == "ranking":
+        queries = {"qid": training.queries, "eval_qid": [scored.queries]}
+    estimator.fit(
+        training.X, training.y, training.weights, eval_set=[(scored.X, scored.y)],
+        sample_weight_eval_set=[scored.weights], **queries,
+    )  # fmt: skip
+
+    model = estimator.model_
+    model.save(arguments.model)
+    n_used = model.n_rounds if model.best_iteration is None else model.best_iteration + 1
+    stopped = "" if model.best_iteration is None else f", of which it uses {n_used}"
+    print(f"Saved {arguments.model}: {model.n_rounds} rounds on {estimator.device_}{stopped}")
+    for metric, scores in estimator.evals_result_["validation_0"].items():
+        if scores:
+            name = "training" if scored is training else "validation"
+            print(f"{name} {metric}: {scores[n_used - 1]:.6g}")
+
+
+def _describe(training: LabelledSet, is_task_given: bool) -> Iterator[str]:
+    """Whatever was decided for the user, in time to interrupt the fit."""
+    features, (n_rows, n_features) = training.features, training.X.shape
+    yield f"{training.task.capitalize()} on {n_rows:,} rows and {n_features:,} features"
+    if categories := features.of_kind(CATEGORY):
+        yield f"Categorical: {', '.join(str(features.label(each)) for each in categories)}"
+    if training.task == "regression" and not is_task_given:
+        values = np.unique(training.y)
+        if 2 < len(values) <= _MOST_LIKELY_CLASSES and (values == np.floor(values)).all():
+            yield f"If the target's {len(values)} values are classes, give --task classification"

@@ -1,0 +1,48 @@
+"""SVMlight files. Features are named by their numbers, so a model remembers where those start."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+from sklearn.datasets import load_svmlight_file
+
+from tritonboost.cli.data_file import SVMLIGHT_QID, SVMLIGHT_TARGET, DataFile
+from tritonboost.data.columns import Columns
+from tritonboost_kernels.records import MAX_FEATURES
+
+
+def read_svmlight(path: Path, content: bytes, features: Columns | None) -> DataFile:
+    """With a model's `features`, the file gets just those: what it leaves out is zero."""
+    try:
+        matrix, labels, queries = load_svmlight_file(
+            io.BytesIO(re.sub(rb"\r\n?", b"\n", content)), zero_based=True, query_id=True
+        )
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{path} cannot be read as SVMlight: {error}") from None
+    if len(queries) not in (0, len(labels)):
+        raise ValueError(f"{path}: only {len(queries):,} of its {len(labels):,} rows have a qid.")
+
+    present = range(0 if (matrix.indices == 0).any() else 1, matrix.shape[1])
+    if features is None and len(present) > MAX_FEATURES:
+        raise ValueError(f"{path} has {len(present):,} features; the limit is {MAX_FEATURES:,}.")
+    numbers = present if features is None else _numbers_of(features, present, path)
+    matrix.resize(len(labels), max(numbers, default=0) + 1)
+    values = matrix[:, list(numbers)].toarray(order="F")
+    names = (features and features.names) or map(str, numbers)
+    cells = {SVMLIGHT_TARGET: labels} | ({SVMLIGHT_QID: queries} if len(queries) else {})
+    return DataFile(path, pa.table(cells | dict(zip(names, values.T, strict=True))))
+
+
+def _numbers_of(features: Columns, present: range, path: Path) -> Sequence[int]:
+    if features.names and all(re.fullmatch("[0-9]{1,7}", name) for name in features.names):
+        return list(map(int, features.names))
+    if len(present) > features.count:
+        raise ValueError(f"{path} has {len(present)} features, but the model has {features.count}.")
+    if present.start == 1 and len(present) < features.count:
+        raise ValueError(
+            f"{path}: the model does not say whether its {features.count} features count from 0 "
+            f"or 1. Show which by adding 0:0 or {features.count}:0 to a row."
+        )
+    return range(present.start, present.start + features.count)

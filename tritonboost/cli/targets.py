@@ -1,0 +1,72 @@
+"""What comes with the features row by row: targets, weights and queries."""
+
+import numpy as np
+
+from tritonboost.cli.column import Column
+from tritonboost.data.categories import spell_label
+from tritonboost.objectives.task import _CLASSIFICATION, _RANKING, _by_name
+
+_LARGEST_WHOLE = 2**53  # float64 tells no larger integers apart
+_TRUTH, _CODE = r"(?i)^(true|false)$", r"^0\d"
+_NO_VALUE = "leaves the row without a value. Fill it in, or remove the row."
+
+
+def choose_task(target: Column, objective: str | None, has_queries: bool) -> str:
+    if has_queries or objective in _by_name(_RANKING):
+        return "ranking"
+    if target.holds_labels():
+        return "classification"
+    values = np.unique(_read_finite(target, ", or give --task classification"))
+    has_classes = len(values) <= 2 if objective is None else objective in _by_name(_CLASSIFICATION)
+    return (
+        "classification" if has_classes and len(values) > 1 and _are_whole(values) else "regression"
+    )
+
+
+def read_targets(column: Column) -> np.ndarray:
+    return _read_finite(column, "")
+
+
+def read_classes(column: Column) -> np.ndarray:
+    """Integers if the labels are whole numbers, else their text: 007 and true stay as they are."""
+    labels = read_ids(column, as_codes=False)
+    if not column.is_text and not column.is_dictionary:
+        values = column.cells.to_numpy()
+        if values.dtype.kind in "biu":
+            return values
+    if column.holds_labels() or not column.are_numbers or column.matches(f"({_TRUTH})|{_CODE}"):
+        return labels
+    values = _read_finite(column, "")
+    column.refuse(values != np.floor(values), "is no class. Give --task regression.")
+    return values.astype(np.int64) if _are_whole(values) else labels
+
+
+def read_known_classes(column: Column, classes: np.ndarray) -> np.ndarray:
+    """Labels that must be among training's `classes`, however they are spelled here."""
+    place_of = {spell_label(each, column.name): place for place, each in enumerate(classes)}
+    places = np.array([place_of.get(each, -1) for each in column.labels(place_of).to_pylist()])
+    column.refuse(places < 0, "is not one of training's classes.")
+    return classes[places]
+
+
+def read_weights(column: Column) -> np.ndarray:
+    weights = _read_finite(column, "")
+    column.refuse(weights < 0, "is a negative weight.")
+    return weights
+
+
+def read_ids(column: Column, as_codes: bool = True) -> np.ndarray:
+    labels = column.labels(as_codes=as_codes)
+    column.refuse(labels.is_null().to_numpy(), _NO_VALUE)
+    return labels.to_numpy()
+
+
+def _read_finite(column: Column, alternative: str) -> np.ndarray:
+    values = column.numbers(alternative)
+    column.refuse(np.isnan(values), _NO_VALUE)
+    column.refuse(np.isinf(values), "is infinite.")
+    return values
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool(((values == np.floor(values)) & (np.abs(values) < _LARGEST_WHOLE)).all())
