@@ -1,6 +1,7 @@
 """The commands and their flags. Every release must keep these working."""
 
 from argparse import ArgumentParser
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,6 +20,16 @@ class _Parser(ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation in a script would break once a later flag began the same way.
         super().__init__(**settings, allow_abbrev=False)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Each command refuses what it does not know, since only it can name the nearest flag."""
+        arguments, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            flag = unknown[0].partition("=")[0]
+            nearest = get_close_matches(flag, self._option_string_actions, n=1)
+            advice = f"; the nearest flag is {nearest[0]}" if nearest else ""
+            self.error(f"unknown argument {flag!r}{advice}")
+        return arguments, unknown
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
@@ -56,7 +67,7 @@ def _add_fit(parser: ArgumentParser) -> None:
     add("--weight", metavar="COLUMN", help="each row's weight")
     add(
         "--ignore", type=split_names, action="extend", default=[], metavar="COLUMN,...",
-        help="columns that are no features",
+        help="columns to leave out",
     )  # fmt: skip
     _add_decimal(parser)
     add_parameter_flags(parser)

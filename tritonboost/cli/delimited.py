@@ -42,7 +42,7 @@ class _Header:
 def read_delimited(path: Path, content: bytes, wanted: Sequence[str], decimal: str) -> DataFile:
     """The header is the row that has the `wanted` names. What lies above it is a title."""
     csv.field_size_limit(2**31 - 1)
-    header = _find_header(path, content, wanted)
+    header = _find_header(path, content, wanted, decimal)
     cells = _parse(path, content, header)
     # An unclosed quote swallows the rows below it, and Arrow does not object.
     spans_lines = (pc.any(pc.match_substring_regex(each, "[\r\n]")) for each in cells.columns)
@@ -69,7 +69,7 @@ def read_delimited(path: Path, content: bytes, wanted: Sequence[str], decimal: s
     return DataFile(path, cells.select(named), decimal, locate, n_gaps)
 
 
-def _find_header(path: Path, content: bytes, wanted: Sequence[str]) -> _Header:
+def _find_header(path: Path, content: bytes, wanted: Sequence[str], decimal: str) -> _Header:
     sought, candidates = set(map(plain_name, wanted)), []
     for separator in _SEPARATORS:
         reader = csv.reader(_lines(content), delimiter=separator)
@@ -83,8 +83,11 @@ def _find_header(path: Path, content: bytes, wanted: Sequence[str]) -> _Header:
     def count_found(row: _Header) -> int:
         return len(sought.intersection(map(plain_name, row.names)))
 
-    # A title may hold a wanted name too, but it fills fewer fields.
-    best = max(candidates, key=lambda row: (count_found(row), row.width, -row.line))
+    def likelihood(row: _Header) -> tuple[int, ...]:
+        # A title may hold a wanted name too, but it fills fewer fields. Decimal commas fill more.
+        return count_found(row), row.width > 0 and row.separator != decimal, row.width, -row.line
+
+    best = max(candidates, key=likelihood)
     # What recurs below a full row is a value, as when a class is mistaken for the target's name.
     rows = [row for row in candidates if row.separator == best.separator]
     if sum(count_found(row) == count_found(best) for row in rows if row.line >= best.line) > 1:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from tritonboost.cli.column import Column
 from tritonboost.cli.data_file import DataFile
+from tritonboost.cli.doubts import warn_of_doubtful_labels
 from tritonboost.cli.spelling import quote
 from tritonboost.data.categories import Label
 from tritonboost.data.columns import CATEGORY, DECLARING, EMBEDDING, NUMBER, Columns
@@ -41,6 +42,8 @@ def read_training_features(
         column = Column(file, place)
         kinds.append(declared.get(place) or (CATEGORY if column.holds_labels() else NUMBER))
         arrays.append(_read(column, kinds[-1], (), _ALTERNATIVE))
+        if kinds[-1] == CATEGORY and place not in declared:
+            warn_of_doubtful_labels(column, arrays[-1])
     return pa.table(arrays, names), Columns(len(names), tuple(names), tuple(kinds))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from tritonboost.cli.arguments import UsageError
 from tritonboost.cli.files import check_destination
 from tritonboost.cli.parameter_flags import given_parameters
+from tritonboost.cli.spelling import list_some
 from tritonboost.cli.training_sets import LabelledSet, read_training_set, read_validation_set
 from tritonboost.data.columns import CATEGORY, DECLARING
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
@@ -59,7 +60,9 @@ def run(arguments: Namespace) -> None:
 def _describe(training: LabelledSet, is_task_given: bool) -> Iterator[str]:
     """Whatever was decided for the user, in time to interrupt the fit."""
     features, (n_rows, n_features) = training.features, training.X.shape
-    yield f"{training.task.capitalize()} on {n_rows:,} rows and {n_features:,} features"
+    yield f"Task: {training.task}, on {n_rows:,} rows of {n_features:,} feature(s)"
+    if training.task == "classification":
+        yield f"Classes: {list_some(list(map(str, np.unique(training.y))))}"
     if categories := features.of_kind(CATEGORY):
         yield f"Categorical: {', '.join(str(features.label(each)) for each in categories)}"
     if training.task == "regression" and not is_task_given:

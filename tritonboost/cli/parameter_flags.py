@@ -10,6 +10,10 @@ from tritonboost.estimators import TritonBoostRegressor
 
 # Python objects, and what concerns only a fitted estimator: a command leaves just a model file.
 _WITHOUT_FLAG = ("callbacks", "process_group", "importance_type", "n_jobs")
+_EXAMPLES = {
+    "monotone_constraints": '{"area": 1, "age": -1}',
+    "interaction_constraints": '[["area", "rooms"], ["age"]]',
+}
 
 
 def add_parameter_flags(parser: ArgumentParser) -> None:
@@ -51,10 +55,14 @@ def _syntax(name: str, annotation: Any) -> dict[str, Any]:
     if name in DECLARING or name == "eval_metric":
         each = "COLUMN" if name in DECLARING else "NAME"
         return {"type": split_names, "action": "extend", "metavar": f"{each},..."}
+    if name in _EXAMPLES:
+        return {"metavar": "JSON", "help": f"like '{_EXAMPLES[name]}'"}
+    if name == "verbose":
+        return {"type": int, "metavar": "N", "help": "print scores every N rounds; 0 hides the bar"}
     if Sequence[float] in types:
         return {"type": _split_numbers, "metavar": "X,..."}
     if float in types:
         return {"type": float, "metavar": "X"}
     if int in types or name == "random_state":
         return {"type": int, "metavar": "N"}
-    return {"metavar": "NAME" if str in types else "TEXT"}
+    return {"metavar": "NAME"}

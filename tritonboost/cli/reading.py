@@ -21,6 +21,8 @@ class InputFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self._content = path, path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        if not self._content or self._content.isspace():
+            raise ValueError(f"{path} is empty.")
         self.is_svmlight = _SVMLIGHT.match(self._content) is not None
 
     def parse(self, wanted: list[str], features: Columns | None, decimal: str) -> DataFile:

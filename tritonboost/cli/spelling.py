@@ -55,7 +55,7 @@ def describe_missing(missing: Sequence[str], header: Sequence[str]) -> str:
         filter(None, header),
         key=lambda name: -difflib.SequenceMatcher(None, missing[0], name).ratio(),
     )
-    return f"there is no column {_list(missing)}. The header has {_list(nearest_first)}."
+    return f"there is no column {list_some(missing)}. The header has {list_some(nearest_first)}."
 
 
 def quote(text: str) -> str:
@@ -63,6 +63,6 @@ def quote(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def _list(names: Sequence[str], most: int = 6) -> str:
+def list_some(names: Sequence[str], most: int = 6) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(quote, names[:most])) + rest

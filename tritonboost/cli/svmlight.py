@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -37,7 +38,15 @@ def read_svmlight(path: Path, content: bytes, features: Columns | None) -> DataF
 
 def _numbers_of(features: Columns, present: range, path: Path) -> Sequence[int]:
     if features.names and all(re.fullmatch("[0-9]{1,7}", name) for name in features.names):
-        return list(map(int, features.names))
+        numbers = list(map(int, features.names))
+        # No error, since a rare feature may be absent from training and so of no use to the model.
+        if present and (present[0] == 0 < min(numbers) or present[-1] > max(numbers)):
+            warnings.warn(
+                f"{path} numbers its features from {present[0]} to {present[-1]}, but only "
+                f"{min(numbers)} to {max(numbers)} are used.",
+                stacklevel=1,
+            )
+        return numbers
     if len(present) > features.count:
         raise ValueError(f"{path} has {len(present)} features, but the model has {features.count}.")
     if present.start == 1 and len(present) < features.count:

@@ -1,0 +1,40 @@
+"""Warnings about labels that may be slips. They may also be meant, so they stay as they are."""
+
+import re
+import warnings
+
+import numpy as np
+import pyarrow as pa
+
+from tritonboost.cli.column import Column
+from tritonboost.cli.spelling import quote
+
+_QUANTITY = re.compile(r"[-+<>~]? ?\d[\d.,]* ?\D{0,12}")  # such as 12, 12 kg or 36 months
+
+
+def warn_of_doubtful_labels(column: Column, labels: pa.ChunkedArray) -> None:
+    """For a feature that is categorical only because it is text."""
+    distinct = labels.unique().drop_null().to_pylist()
+    quantities = list(filter(_QUANTITY.fullmatch, distinct))
+    if 2 * len(quantities) > len(distinct) and not column.is_dictionary:
+        warnings.warn(
+            f"column {column.name!r} is categorical, since it holds text such as "
+            f"{quote(quantities[0])}. Make it plain numbers, or confirm with --cat-features.",
+            stacklevel=1,
+        )
+    _warn_of_twins(column, distinct)
+
+
+def warn_of_doubtful_classes(column: Column, classes: np.ndarray) -> None:
+    _warn_of_twins(column, list(dict.fromkeys(classes.tolist())))
+
+
+def _warn_of_twins(column: Column, distinct: list[str]) -> None:
+    first_spellings: dict[str, str] = {}
+    for label in distinct:
+        if (twin := first_spellings.setdefault(label.casefold().rstrip("."), label)) != label:
+            warnings.warn(
+                f"{quote(twin)} and {quote(label)} in column {column.name!r} count as two labels.",
+                stacklevel=1,
+            )
+            return
