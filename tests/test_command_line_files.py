@@ -1,0 +1,217 @@
+"""A file as people save it gives the model of a clean one, or a message that names the cause."""
+
+import re
+import shlex
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import dump_svmlight_file
+
+from tritonboost import TritonBoostRanker, TritonBoostRegressor, load
+from tritonboost.cli.main import main
+
+SMALL = {"n_estimators": 3, "learning_rate": 0.5, "max_depth": 2, "device": "cpu"}
+FIT = "fit data --model model.json --n-estimators 3 --learning-rate 0.5 --max-depth 2 --device cpu"
+
+_ROWS = np.arange(40)
+FRAME = pd.DataFrame(
+    {
+        "größe": np.where(_ROWS % 9 == 4, np.nan, _ROWS * 1.25),
+        "city": np.resize(["Lyon", "New York", "Zürich"], 40),
+        "rooms": _ROWS % 4,
+        "price": _ROWS * 2.5 + 50 * (_ROWS % 3),
+    }
+)
+CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
+SEMICOLONS = CLEAN.replace(",", ";")
+SAVED = {
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
+    "rows of separators": SEMICOLONS + ";;;\n;;\n",
+    "title": "Homes, by price\n\n" + CLEAN,
+    "padded title": "price;;;\n;;;\n" + SEMICOLONS,
+    "quoted": FRAME.to_csv(index=False, quoting=1),
+    "spaces": CLEAN.replace(",", ", "),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "NA": FRAME.to_csv(index=False, na_rep="NA"),
+    "question marks": FRAME.to_csv(index=False, na_rep="?"),
+    "row index": FRAME.to_csv(),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "Parquet": FRAME.set_axis(_ROWS**2).to_parquet(),
+}
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(command, content):
+    Path("data").write_bytes(content.encode() if isinstance(content, str) else content)
+    return main(shlex.split(command))
+
+
+def fit(content, flags="--target price"):
+    assert run(f"{FIT} {flags}", content) == 0
+    return Path("model.json").read_bytes()
+
+
+def predict(content, flags=""):
+    assert run(f"predict data --model model.json --output-file out.csv {flags}", content) == 0
+    return Path("out.csv").read_text(encoding="utf-8").splitlines()[1:]
+
+
+def as_svmlight(X, y, **options):
+    dump_svmlight_file(X, y, "dumped", **options)
+    return Path("dumped").read_text()
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_file_is_the_clean_one(name, capsys):
+    assert fit(SAVED[name]) == fit(CLEAN)
+    assert predict(SAVED[name]) == predict(CLEAN)
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("separator", ";,")
+def test_decimal_commas_are_read_when_asked_for(separator):
+    content = FRAME.to_csv(index=False, sep=separator, decimal=",")
+    assert fit(content, "--target price --decimal ,") == fit(CLEAN)
+    assert predict(content, "--decimal ,") == predict(CLEAN)
+
+
+BAD = {
+    "empty": ("\n", "data is empty"),
+    "header only": ("x,price\n", "no rows"),
+    "no header": ("1,2\n3,4\n", "no column 'price'"),
+    "no feature": ("price\n1\n2\n", "no column left"),
+    "short row": ("x,price\n1,2\n\n3\n", "line 4: the row has 1 field"),
+    "long row": ("Title\nx,price\n1,2\n3,4,5\n", "line 4: the row has 3 field"),
+    "open quote": ('price,x\n1,"a\n2,b\n', "line 2: a quote does not close"),
+    "unnamed column": ("x,,price\n1,,2\n3,4,5\n", "line 3: field 2 has a value"),
+    "repeated name": ("x,x,price\n1,2,3\n", "several columns are named 'x'"),
+    "slip": ("x,price\n1,1\n2,2\n3o,3\n", "line 4: '3o' in column 'x' is not a number"),
+    "many placeholders": ("x,price\n-,1\n-,2\n-,3\n1,4\n2,5\n", "line 2: '-' in column 'x'"),
+    "decimal commas": ("x;price\n1,5;1\n2,5;2\n", "line 2: '1,5' .* --decimal ','"),
+    "thousands": ('x,price\n"1,200.5",1\n"2,400.5",2\n', "thousands separators"),
+    "currency": ("x,price\n1,$1\n2,$2\n", r"line 2: '\$1' in column 'price'"),
+    "dates": ("x,price\n2024-01-31,1\n2024-02-01,2\n", "column 'x' is a date"),
+    "missing target": ("x,price\n1,1\n2,NA\n", "line 3: 'NA' in column 'price'"),
+    "infinite target": ("x,price\n1,1\n2,inf\n", "line 3: 'inf' .* is infinite"),
+    "Latin-1": (CLEAN.encode("latin-1"), "UTF-8"),
+    "cut Parquet": (FRAME.to_parquet()[:200], "cannot be read as Parquet"),
+    "Parquet dates": (FRAME.assign(day=pd.Timestamp(0)).to_parquet(), "column 'day' has type"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_file_is_refused_with_its_cause(name, capsys):
+    content, cause = BAD[name]
+    assert run(f"{FIT} --target price", content) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert re.search(cause, line)
+    assert not Path("model.json").exists()
+
+
+def test_a_point_beside_decimal_commas_is_refused(capsys):
+    assert run(f"{FIT} --target price --decimal ,", "x;price\n1,5;1\n1.234;2\n") == 1
+    assert "line 3: '1.234'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (FRAME.assign(x=[f"{n} kg" for n in _ROWS]).to_csv(), "'x' is categorical"),
+        (FRAME.assign(x=_ROWS.astype(str)).to_parquet(), "'x' is categorical"),
+        (FRAME.assign(x=["Lyon", "LYON"] * 20).to_csv(), "'Lyon' and 'LYON' in column 'x'"),
+    ],
+    ids=["units", "numerals as text", "case"],
+)
+def test_doubtful_labels_get_a_warning_until_declared(content, warning, capsys):
+    warned = fit(content)
+    assert warning in capsys.readouterr().err
+    assert fit(content, "--target price --cat-features x") == warned
+    assert capsys.readouterr().err == ""
+
+
+def test_doubtful_classes_get_a_warning(capsys):
+    fit(FRAME.assign(y=["yes", "no", "Yes", "no"] * 10).to_csv(), "--target y")
+    assert "'yes' and 'Yes' in column 'y'" in capsys.readouterr().err
+
+
+def test_prediction_finds_columns_by_name(capsys):
+    fit(CLEAN)
+    shuffled = FRAME[["rooms", "city", "größe"]].assign(note="x").rename(columns=str.title)
+    assert predict(shuffled.to_csv(index=False)) == predict(CLEAN)
+    assert predict("größe,city,rooms\n") == []
+    assert run("predict data --model model.json", "größe,rooms\n1,2\n") == 1
+    assert "no column 'city'" in capsys.readouterr().err
+
+
+def test_codes_stay_labels_in_a_file_of_digits():
+    codes = np.resize(["007", "7", "A", "B", "C"], 40)
+    content = pd.DataFrame({"code": codes, "price": 100 * (codes == "007")}).to_csv(index=False)
+    fit(content, "--target price --task regression --one-hot-max-size 5")
+    first, second = predict("code\n007\n7\n")
+    assert [first, second] == predict(content)[:2]
+    assert float(first) > float(second)
+
+
+def test_an_empty_row_within_gets_a_warning_and_no_prediction(capsys):
+    fit(CLEAN)
+    assert len(predict("größe,city,rooms\n1,Lyon,2\n,,\n3,Lyon,4\n")) == 2
+    assert "1 empty row" in capsys.readouterr().err
+
+
+def test_a_class_that_training_lacks_is_refused(capsys):
+    Path("valid.csv").write_text(CLEAN.replace("Zürich", "Bern"), encoding="utf-8")
+    assert run(f"{FIT} --target city --valid valid.csv", CLEAN) == 1
+    assert "valid.csv, line 4: 'Bern'" in capsys.readouterr().err
+
+
+def test_a_model_without_names_takes_columns_in_order(capsys):
+    features = FRAME[["größe", "price"]].fillna(0.5)
+    estimator = TritonBoostRegressor(**SMALL).fit(features.to_numpy(), _ROWS)
+    estimator.model_.save("model.json")
+    expected = list(map(str, estimator.predict(features.to_numpy()).tolist()))
+    assert predict(features.to_csv(index=False)) == expected
+    assert predict(features.to_csv(index=False, sep=";", decimal=","), "--decimal ,") == expected
+    assert run("predict data --model model.json", features.to_csv(index=False, header=False)) == 1
+    assert "needs a header" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("zero_based", [False, True])
+def test_svmlight_with_queries_ranks(zero_based):
+    X, y, queries = np.c_[_ROWS % 3, _ROWS % 5, _ROWS % 2], _ROWS % 3, _ROWS // 10
+    content = as_svmlight(X, y, query_id=queries, zero_based=zero_based, comment="Queries")
+    assert fit("\ufeff" + content.replace("\n", " # a document\r\n"), "") == fit(content, "")
+    expected = TritonBoostRanker(**SMALL).fit(X, y, qid=queries).predict(X)
+    assert load("model.json").objective == "lambdamart"
+    assert list(map(float, predict(content))) == expected.tolist()
+    # Alone, this row shows neither the first feature nor the last.
+    assert float(*predict(f"0 qid:0 {1 if zero_based else 2}:1\n")) == expected[6]
+
+
+@pytest.mark.parametrize("row", ["1 0:1 1:2\n", "1 1:1 3:2\n"])
+def test_svmlight_features_that_training_lacks_get_a_warning(row, capsys):
+    fit("1 1:1 2:2\n0 1:3\n", "")
+    assert len(predict(row)) == 1
+    assert "only 1 to 2 are used" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("1 1:1\n0 1:x\n", "cannot be read as SVMlight"), ("1 qid:1 1:1\n0 1:2\n", "have a qid")],
+)
+def test_bad_svmlight_is_refused(content, cause, capsys):
+    assert run(FIT, content) == 1
+    assert cause in capsys.readouterr().err
