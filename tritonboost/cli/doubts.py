@@ -1,6 +1,7 @@
 """Warnings about labels that may be slips. They may also be meant, so they stay as they are."""
 
 import re
+import unicodedata
 import warnings
 
 import numpy as np
@@ -32,7 +33,8 @@ def warn_of_doubtful_classes(column: Column, classes: np.ndarray) -> None:
 def _warn_of_twins(column: Column, distinct: list[str]) -> None:
     first_spellings: dict[str, str] = {}
     for label in distinct:
-        if (twin := first_spellings.setdefault(label.casefold().rstrip("."), label)) != label:
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if (twin := first_spellings.setdefault(plain, label)) != label:
             warnings.warn(
                 f"{quote(twin)} and {quote(label)} in column {column.name!r} count as two labels.",
                 stacklevel=1,
