@@ -34,7 +34,7 @@ def fit_defaults(library: str, problem: Problem) -> Predictor:
     frame: Any = problem.X
     categories = list(frame.select_dtypes("category"))
     texts = list(frame.select_dtypes(exclude=["number", "category"]))
-    settings: dict[str, Any] = {
+    settings_of: dict[str, dict[str, Any]] = {
         "tritonboost": {"text_features": texts},
         "xgboost": {"enable_categorical": True},
         "lightgbm": {"verbose": -1},
@@ -42,7 +42,8 @@ def fit_defaults(library: str, problem: Problem) -> Predictor:
             "cat_features": categories, "text_features": texts, "verbose": 0,
             "allow_writing_files": False,
         },
-    }[library]  # fmt: skip
+    }  # fmt: skip
+    settings = settings_of[library]
     words = {
         name: CountVectorizer(binary=True, max_features=_N_WORDS).fit(frame[name])
         for name in ([] if "text_features" in settings else texts)

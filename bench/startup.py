@@ -23,11 +23,11 @@ def compiled():
 
 start = time.perf_counter()
 from tritonboost import TritonBoostClassifier
-TritonBoostClassifier(max_depth=8, device="cuda").fit(X, y)
+TritonBoostClassifier(n_estimators=100, max_depth=8, device="cuda").fit(X, y)
 first = {"seconds": time.perf_counter() - start, "compiled": compiled()}
 
 start = time.perf_counter()
-TritonBoostClassifier(max_depth=5, device="cuda").fit(X[:33_333], y[:33_333])
+TritonBoostClassifier(n_estimators=100, max_depth=5, device="cuda").fit(X[:33_333], y[:33_333])
 second = {"seconds": time.perf_counter() - start, "compiled": compiled() - first["compiled"]}
 print(json.dumps([first, second]))
 """

@@ -1,4 +1,4 @@
-"""The manual's examples run and do what they say, its links lead somewhere, and it omits no name."""
+"""The manual's examples do what they say, its links lead somewhere, and it omits no name."""
 
 import inspect
 import os
@@ -121,5 +121,6 @@ def test_links_lead_to_files_and_headings(page):
             re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
         ]
 
-    links = re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8"))
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose)
     assert [link for link in links if not exists(link)] == []

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost.checks import Choice, Integer, Number
+from tritonboost.defaults import Shape, choose_defaults
 from tritonboost_kernels.records import N_BINS
 
 MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
@@ -14,7 +15,7 @@ MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
 
 @dataclass(frozen=True)
 class Parameters:
-    """Checked and complete. The defaults are XGBoost's."""
+    """Checked and complete. These values are XGBoost's; `defaults.py` may choose others."""
 
     n_estimators: int = 100
     learning_rate: float = 0.3
@@ -85,11 +86,14 @@ _RANGES: dict[str, Integer | Number | Choice] = {
 _ONE_FOR_EACH_OUTPUT = ("base_score", "quantile_alpha")
 
 
-def resolve_parameters(given: Mapping[str, Any], objective: str) -> Parameters:
+def resolve_parameters(given: Mapping[str, Any], objective: str, shape: Shape) -> Parameters:
     """Check the parameters that are set, and fill in those that are None."""
     names = [field.name for field in fields(Parameters) if given.get(field.name) is not None]
-    defaults: dict[str, Any] = {"max_delta_step": 0.7} if objective == "poisson" else {}
-    parameters = Parameters(**defaults | {name: _check(name, given[name]) for name in names})
+    chosen = {name: _check(name, given[name]) for name in names}
+    defaults = choose_defaults(chosen, shape)
+    if objective == "poisson":
+        defaults["max_delta_step"] = 0.7
+    parameters = Parameters(**defaults | chosen)
     _refuse_conflicts(parameters, objective)
     return parameters
 

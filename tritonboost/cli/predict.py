@@ -12,7 +12,7 @@ import numpy as np
 from tritonboost.cli.features import place_unnamed, read_features
 from tritonboost.cli.files import check_destination, load_model
 from tritonboost.cli.reading import InputFile
-from tritonboost.model.formats import _replace_file
+from tritonboost.model.formats import replace_file
 from tritonboost.model.model import Model
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
     if arguments.output_file is None:
         sys.stdout.write(text)
     else:
-        _replace_file(arguments.output_file, text.encode())
+        replace_file(arguments.output_file, text.encode())
 
 
 def _read_rows(arguments: Namespace, model: Model) -> object:

@@ -4,7 +4,7 @@ import numpy as np
 
 from tritonboost.cli.column import Column
 from tritonboost.data.categories import spell_label
-from tritonboost.objectives.task import _CLASSIFICATION, _RANKING, _by_name
+from tritonboost.objectives.task import CLASSIFICATION, RANKING, by_name
 
 _LARGEST_WHOLE = 2**53  # float64 tells no larger integers apart
 _TRUTH, _CODE = r"(?i)^(true|false)$", r"^0\d"
@@ -12,12 +12,12 @@ _NO_VALUE = "leaves the row without a value. Fill it in, or remove the row."
 
 
 def choose_task(target: Column, objective: str | None, has_queries: bool) -> str:
-    if has_queries or objective in _by_name(_RANKING):
+    if has_queries or objective in by_name(RANKING):
         return "ranking"
     if target.holds_labels():
         return "classification"
     values = np.unique(_read_finite(target, ", or give --task classification"))
-    has_classes = len(values) <= 2 if objective is None else objective in _by_name(_CLASSIFICATION)
+    has_classes = len(values) <= 2 if objective is None else objective in by_name(CLASSIFICATION)
     return (
         "classification" if has_classes and len(values) > 1 and _are_whole(values) else "regression"
     )

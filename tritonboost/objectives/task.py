@@ -15,7 +15,7 @@ from tritonboost.parameters import Parameters
 CUSTOM = "custom"
 
 # XGBoost's and CatBoost's spellings follow ours.
-_REGRESSION: dict[type[Objective], list[str]] = {
+REGRESSION: dict[type[Objective], list[str]] = {
     Objective: ["reg:squarederror", "RMSE", "MultiRMSE"],
     losses.AbsoluteError: ["reg:absoluteerror", "MAE"],
     losses.Huber: ["reg:pseudohubererror", "Huber"],
@@ -25,11 +25,11 @@ _REGRESSION: dict[type[Objective], list[str]] = {
     losses.Tweedie: ["reg:tweedie", "Tweedie"],
     losses.LogLoss: ["reg:logistic", "binary:logistic", "CrossEntropy"],
 }
-_CLASSIFICATION: dict[type[Objective], list[str]] = {
+CLASSIFICATION: dict[type[Objective], list[str]] = {
     losses.LogLoss: ["binary:logistic", "Logloss", "CrossEntropy"],
     losses.Softmax: ["multi:softprob", "multi:softmax", "MultiClass"],
 }
-_RANKING: dict[type[Objective], list[str]] = {
+RANKING: dict[type[Objective], list[str]] = {
     ranking_losses.QueryRMSE: ["QueryRMSE"],
     ranking_losses.QuerySoftMax: ["QuerySoftMax"],
     ranking_losses.PairLogit: ["rank:pairwise", "PairLogit"],
@@ -95,7 +95,7 @@ class Task:
 def find_loss(objective: Any, data: Dataset) -> type[Objective]:
     classes = data.classes
     has_pairs = data.grouping is not None and data.grouping.queries.groups.pairs is not None
-    if has_pairs and objective not in (None, "pair_logit", *_RANKING[ranking_losses.PairLogit]):
+    if has_pairs and objective not in (None, "pair_logit", *RANKING[ranking_losses.PairLogit]):
         raise ValueError(f"Given pairs need objective='pair_logit', not {objective!r}.")
     if objective is None or callable(objective):
         if data.grouping is not None:
@@ -103,12 +103,12 @@ def find_loss(objective: Any, data: Dataset) -> type[Objective]:
         if classes is None:
             return Objective
         return losses.LogLoss if len(classes) == 2 else losses.Softmax
-    spellings = _REGRESSION if classes is None else _CLASSIFICATION
+    spellings = REGRESSION if classes is None else CLASSIFICATION
     if data.grouping is not None:
-        spellings = _RANKING | spellings
-    elif str(objective) in _by_name(_RANKING):
+        spellings = RANKING | spellings
+    elif str(objective) in by_name(RANKING):
         raise ValueError(f"objective {objective!r} needs queries. Use TritonBoostRanker.")
-    known = _by_name(spellings)
+    known = by_name(spellings)
     loss = known[Choice(known).check("objective", objective)]
     if loss is losses.LogLoss and classes is not None and len(classes) > 2:
         if objective == "binary:logistic":  # XGBoost's default, which it replaces likewise
@@ -117,7 +117,7 @@ def find_loss(objective: Any, data: Dataset) -> type[Objective]:
     return loss
 
 
-def _by_name(spellings: dict[type[Objective], list[str]]) -> dict[str, type[Objective]]:
+def by_name(spellings: dict[type[Objective], list[str]]) -> dict[str, type[Objective]]:
     return {name: loss for loss, others in spellings.items() for name in (loss.name, *others)}
 
 

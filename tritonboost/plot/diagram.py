@@ -53,7 +53,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
     nodes, is_new = ensemble.trees.between(index, index + 1), ax is None
     depth, ax = int(nodes.depths.max()), open_axes(ax, 1, 1)
 
-    room = np.full(2, _LONGEST_SIDE) if is_new else ax.bbox.size * 72 / ax.figure.dpi
+    room = np.full(2, _LONGEST_SIDE) if is_new else np.array(ax.bbox.size) * 72 / ax.figure.dpi
     for cut in range(min(max_depth, _MOST_DEPTH, max(depth, 1)), 0, -1):
         page = _measure_page(_lay_out(nodes, Questions(ensemble), cut))
         if (points := min(_FONT_POINTS, *room / page.size)) >= _LEAST_POINTS:
@@ -136,7 +136,7 @@ def _measure_page(boxes: list[_Box]) -> _Page:
 
 def _draw(page: _Page, points: float, ax: "Axes") -> None:
     boxes, starts, pitch, size = page
-    style = {"fontsize": points, "linespacing": 1.15, **LITERAL}
+    style: dict[str, Any] = {"fontsize": points, "linespacing": 1.15, **LITERAL}
     for box in boxes:
         frame = {"boxstyle": f"round,pad={_PADDING}", "fc": box.colour, "ec": "grey", "lw": 0.8}
         start, text = starts[box.depth], "\n".join(box.lines)

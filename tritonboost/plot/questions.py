@@ -80,7 +80,8 @@ class Questions:
 
     def _statistic(self, statistic: Statistic, threshold: float) -> list[str]:
         """Trees see our statistics as whole levels. The threshold is turned back from those."""
-        recipe, key = statistic.recipe, []
+        recipe = statistic.recipe
+        key: list[str] = []
         for part in statistic.source.key:
             first, *others = self._part(part)
             key += [f"& {first}" if key else f"by {first}", *others]

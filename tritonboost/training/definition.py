@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from tritonboost.data.dataset import RawSet, read_dataset
+from tritonboost.data.columns import TEXT
+from tritonboost.data.dataset import Dataset, RawSet, read_dataset
+from tritonboost.defaults import Shape
 from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.native import write_native
@@ -45,9 +47,8 @@ def define_job(
     ]
 
     with workers.together():
-        parameters = resolve_parameters(
-            given, CUSTOM if callable(objective) else find_loss(objective, data).name
-        )
+        loss = CUSTOM if callable(objective) else find_loss(objective, data).name
+        parameters = resolve_parameters(given, loss, _shape_of(data, loss, earlier))
         if parameters.tree_method == "exact" and not workers.is_alone:
             raise ValueError("tree_method='exact' cannot serve a process_group. Use 'hist'.")
         task = define_task(objective, parameters, data)
@@ -67,3 +68,14 @@ def define_job(
     )
     start = starting_ensemble(earlier, data, task)
     return Job(data, task, parameters, start, (monotone, groups), sets, metrics)
+
+
+def _shape_of(data: Dataset, loss: str, earlier: Ensemble | None) -> Shape:
+    if data.grouping is not None:
+        task = "ranking"
+    elif data.classes is not None:
+        task = "binary" if len(data.classes) == 2 else "multiclass"
+    else:
+        task = "binary" if loss == "logloss" else "regression"
+    columns, earlier_rounds = data.table.columns, earlier.n_rounds if earlier else 0
+    return Shape(task, data.n_rows, columns.count, bool(columns.of_kind(TEXT)), earlier_rounds)

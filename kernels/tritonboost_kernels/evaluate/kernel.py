@@ -19,7 +19,7 @@ _MOST_CUTS = tl.constexpr(form.MOST_CUTS)
 _SHORT_SHIFT = tl.constexpr(form.SHORT_SHIFT)
 _LONG_SHIFT = tl.constexpr(form.LONG_SHIFT)
 _ZERO = tl.constexpr(form.ZERO)
-_CONFIGS = [config(4, BLOCK_ROWS=512), config(4, BLOCK_ROWS=128)]
+_CONFIGS = [config(4, maxnreg=128, BLOCK_ROWS=512), config(4, BLOCK_ROWS=128)]
 
 
 @tuned([config(4, BLOCK_ROWS=256), config(4, BLOCK_ROWS=64)])

@@ -55,7 +55,7 @@ def _keep_better(best, gain, split, gradient, hessian):
         # A small level needs many threads on each feature. A large one has features to spare, and
         # with a single run it reads its histograms only once.
         config(8, RUNS=64, BLOCK_FEATURES=4),
-        config(8, RUNS=16, BLOCK_FEATURES=16),
+        config(8, maxnreg=128, RUNS=16, BLOCK_FEATURES=16),
         config(1, RUNS=1, BLOCK_FEATURES=32),
     ],
     restore_value=["kept_ptr"],

@@ -57,10 +57,10 @@ def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -
         content = write(ensemble)
     except ValueError as error:
         raise ValueError(f"Cannot write this model as {format}: {error}.") from None
-    _replace_file(Path(path), content)
+    replace_file(Path(path), content)
 
 
-def _replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     path = path.resolve()
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

@@ -1,0 +1,63 @@
+"""The rule that fills in unset parameters from the table's shape. `docs/defaults.md` states it.
+
+It reads no values of the table and nothing of the machine, so every device and worker agrees.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+# These mean something else for symmetric trees, so setting one asks for XGBoost's trees.
+_TREE_PARAMETERS = {
+    "max_depth", "max_leaves", "grow_policy", "gamma", "min_child_weight", "colsample_bynode",
+}  # fmt: skip
+_MANY_ROWS = 100_000
+_MANY_COLUMNS = 500
+_BUDGET_FACTORS = {"regression": 0.4, "binary": 0.2, "multiclass": 0.75, "ranking": 0.2}
+_XGBOOST_ROUNDS, _XGBOOST_RATE = 100, 0.3
+
+
+class Shape(NamedTuple):
+    task: str  # a key of _BUDGET_FACTORS
+    n_rows: int
+    n_columns: int
+    has_text: bool = False
+    earlier_rounds: int = 0  # those of `init_model`
+
+
+def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+    """Values that yield to the user's `chosen` ones. What neither has is as in XGBoost."""
+    asks_for_trees = _TREE_PARAMETERS & chosen.keys() or chosen.get("tree_method") == "exact"
+    trees = {} if asks_for_trees else _choose_trees(shape)
+    is_symmetric = {**trees, **chosen}.get("grow_policy") == "symmetric"
+    return trees | _choose_schedule(chosen, shape, is_symmetric)
+
+
+def _choose_trees(shape: Shape) -> dict[str, Any]:
+    is_wide = shape.has_text or shape.n_columns > _MANY_COLUMNS  # each common word is a column
+    if shape.n_rows < _MANY_ROWS and not is_wide:
+        # Slow to overfit, which matters most on few rows when nothing stops the fit early.
+        penalty = 3.0 if shape.task == "binary" else 1.0
+        return {"grow_policy": "symmetric", "min_child_weight": 0.0, "reg_lambda": penalty}
+    depth = 6 if shape.n_rows < _MANY_ROWS else 8
+    return {"max_depth": depth, "subsample": 0.8, "colsample_bylevel": 0.5}
+
+
+def _choose_schedule(chosen: Mapping[str, Any], shape: Shape, is_symmetric: bool) -> dict[str, Any]:
+    """How far a model can go before it overfits is the budget: its rounds times their rate."""
+    root = math.sqrt(max(shape.n_rows, 1600))
+    budget = _BUDGET_FACTORS[shape.task] * root / (1 if is_symmetric else 2)
+    if "n_estimators" in chosen:
+        # Never less than XGBoost's own budget, so a short fit learns as much as it would there.
+        budget = max(budget, _XGBOOST_ROUNDS * _XGBOOST_RATE)
+        n_rounds = max(shape.earlier_rounds + chosen["n_estimators"], 1)
+        return {"learning_rate": _clip(round(budget / n_rounds, 3), 0.03, _XGBOOST_RATE)}
+    if "learning_rate" in chosen:
+        n_rounds = round(budget / max(chosen["learning_rate"], 1e-6))
+        return {"n_estimators": _clip(n_rounds, _XGBOOST_ROUNDS, 5000)}
+    n_rounds = min(round(5 * root), 1000)
+    return {"n_estimators": n_rounds, "learning_rate": min(round(budget / n_rounds, 3), 0.2)}
+
+
+def _clip(value: float, least: float, most: float) -> float:
+    return min(max(value, least), most)
