@@ -1,5 +1,9 @@
-"""Launch every kernel under every config on small tables, for compute-sanitizer to watch."""
+"""Launch every kernel on small tables, for compute-sanitizer to watch.
 
+The argument says which of its configs each kernel takes.
+"""
+
+import sys
 from functools import partial
 
 from forests import predict_with_every_test
@@ -11,10 +15,8 @@ from twins import OPS, kernels_of, only_config
 
 TritonBackend.replayable = lambda self, step: step  # a graph cannot hold uncached allocations
 kernels = list({kernel for op in OPS for kernel in kernels_of(op)})
-for index in range(max(len(kernel.configs) for kernel in kernels)):
+with only_config(kernels, int(sys.argv[1])):
     for number, scenario in enumerate(SMALL.values()):
         triton_ops.build_histograms = partial(build_histograms, shared=number % 3 < 2)
-        with only_config(kernels, index):
-            scenario.fit_and_predict("cuda")
-    with only_config(kernels, index):
-        predict_with_every_test("cuda")
+        scenario.fit_and_predict("cuda")
+    predict_with_every_test("cuda")

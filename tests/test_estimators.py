@@ -33,15 +33,6 @@ def test_a_search_over_a_pipeline_finds_the_better_depth():
     assert search.fit(*make_table(n_rows=1000)).best_estimator_[-1].max_depth == 4
 
 
-def test_unset_parameters_are_xgboosts_defaults():
-    X, y = make_table(n_rows=100)
-    explicit = TritonBoostRegressor(
-        n_estimators=100, learning_rate=0.3, max_depth=6, max_bin=256, reg_lambda=1, reg_alpha=0,
-        gamma=0, min_child_weight=1, max_delta_step=0, objective="reg:squarederror",
-    )  # fmt: skip
-    assert file_bytes(TritonBoostRegressor().fit(X, y)) == file_bytes(explicit.fit(X, y))
-
-
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [

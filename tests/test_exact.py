@@ -180,7 +180,7 @@ def test_trees_deeper_than_the_plan_grow_until_they_are_done(on_triton, monkeypa
     options = dict(n_estimators=2, max_depth=0, min_child_weight=0.5)
     expected = exact("multiclass", **options).fit(X, y)
     monkeypatch.setattr("tritonboost.grower.plan._MOST_LEVELS", 2)
-    assert expected.model_._ensemble.trees.forest.depth.max() > 6
+    assert expected.model_._ensemble.trees.depths.max() > 6
     for device in "cpu", on_triton:
         found = exact("multiclass", device=device, **options).fit(X, y)
         assert file_bytes(found) == file_bytes(expected)

@@ -12,8 +12,10 @@ import pytest
 import torch
 
 from tables import file_bytes, make_estimator, make_table, make_weights, needs_gpu
+from twins import OPS, kernels_of
 
 pytestmark = needs_gpu
+MOST_CONFIGS = max(len(kernel.configs) for op in OPS for kernel in kernels_of(op))
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy"])
@@ -86,14 +88,14 @@ def test_threads_may_fit_at_once():
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
-def test_the_sanitizer_finds_nothing(tool):
+@pytest.mark.parametrize("config", range(MOST_CONFIGS))
+def test_the_sanitizer_finds_nothing(tool, config):
     # Without torch's allocator each array has its own bounds for the sanitizer to watch.
     environment = os.environ | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
-    command += [sys.executable]
-    script = Path(__file__).with_name("launch_everything.py")
-    run = subprocess.run([*command, script], env=environment, capture_output=True, text=True)
+    command += [sys.executable, Path(__file__).with_name("launch_everything.py"), str(config)]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-4000:] + run.stderr[-4000:]
 
 

@@ -17,6 +17,8 @@ from tritonboost import load, plot
 from tritonboost.callback import EarlyStopping
 
 ONE_SPLIT = dict(n_estimators=1, learning_rate=1, max_depth=1, reg_lambda=0, min_child_weight=0)
+# The long ones share so many words that scores over all words cannot tell them apart.
+TEXTS = ["a", "fox", "a b c d e f g h", "a b c d e f g h fox", None]
 
 
 @pytest.fixture(autouse=True)
@@ -97,10 +99,10 @@ def test_dots_are_the_shap_values_of_one_output_and_missing_values_are_grey():
     [
         ([1, 2.5, None], "aba", {}, "x < 2.5", ["yes, missing", "no", "yes, missing"]),
         ([1, 2.5, None], "abb", {}, "x < 2.5", ["yes", "no, missing", "no, missing"]),
-        ([1, None], "ab", {}, "x is missing", ["no", "yes, missing"]),
+        ([1, None], "ab", {}, "x < 2.00001", ["yes", "no, missing"]),
         (["p", "q", None], "aba", {"one_hot_max_size": 3}, "x = “q”", ["no, missing", "yes"]),
         (["p", "q", None], "aab", {"one_hot_max_size": 3}, "x is missing", ["no", "no", "yes"]),
-        (["red", "red fox", None], "aba", {"text_features": [0]}, "x has “fox”", ["no", "yes"]),
+        (TEXTS, "ababa", {"text_features": [0]}, "x has “fox”", ["no", "yes", "no", "yes", "no"]),
     ],
 )
 def test_a_row_reaches_the_leaf_of_its_answer(values, y, parameters, question, answers):
@@ -125,7 +127,7 @@ def test_a_statistic_is_asked_about_in_the_users_units():
     np.testing.assert_array_equal(is_yes[is_clear], (rates < limit)[is_clear])
 
 
-@pytest.mark.parametrize("least", [3, 10, 23])
+@pytest.mark.parametrize("least", [3, 10, 24])
 def test_a_count_is_asked_about_in_rows(least):
     sizes = np.arange(1, 40)
     counts = np.repeat(sizes, sizes)

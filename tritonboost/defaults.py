@@ -7,9 +7,11 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-# These mean something else for symmetric trees, so setting one asks for XGBoost's trees.
+# Whoever sets one of these has XGBoost's trees in mind. Others learn at another pace, or would give
+# the value another meaning.
 _TREE_PARAMETERS = {
-    "max_depth", "max_leaves", "grow_policy", "gamma", "min_child_weight", "colsample_bynode",
+    "n_estimators", "learning_rate", "max_depth", "max_leaves", "grow_policy", "gamma",
+    "min_child_weight", "colsample_bynode",
 }  # fmt: skip
 _MANY_ROWS = 100_000
 _MANY_COLUMNS = 500

@@ -146,7 +146,7 @@ def _draw(page: _Page, points: float, ax: "Axes") -> None:
             fork = stop - _GAP + 0.7
             path = [start + 1, fork, fork, stop + 1], [box.row, box.row, child.row, child.row]
             ax.plot(*path, color="grey", linewidth=0.8)
-            small = style | {"fontsize": 0.85 * points}
+            small = {**style, "fontsize": 0.85 * points}
             ax.text(fork + 0.4, child.row - 0.15 / pitch, label, va="bottom", **small)
     ax.set_xlim(-1, size[0] - 1)
     ax.set_ylim(size[1] / pitch - 0.5, -0.5)

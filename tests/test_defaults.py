@@ -1,0 +1,113 @@
+"""The rule of docs/defaults.md, and what it must leave alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_friedman1
+
+from tables import file_bytes, make_estimator, make_qid, make_table
+from tritonboost import TritonBoostRegressor, parameters
+from tritonboost.defaults import Shape
+from tritonboost.parameters import Parameters, resolve_parameters
+
+SMALL = Shape("regression", 10_000, 20)
+SYMMETRIC = Parameters(grow_policy="symmetric", min_child_weight=0)
+SAMPLED = Parameters(subsample=0.8, colsample_bylevel=0.5)
+
+
+def resolve(shape=SMALL, **given):
+    return resolve_parameters(given, "squared_error", shape)
+
+
+@pytest.mark.parametrize(
+    ("shape", "trees", "rounds", "rate"),
+    [
+        (SMALL, SYMMETRIC, 500, 0.08),
+        (Shape("regression", 1, 1), SYMMETRIC, 200, 0.08),
+        (Shape("binary", 10_000, 500), replace(SYMMETRIC, reg_lambda=3), 500, 0.04),
+        (Shape("multiclass", 10_000, 20), SYMMETRIC, 500, 0.15),
+        (Shape("ranking", 90_000, 20), SYMMETRIC, 1000, 0.06),
+        (Shape("binary", 10_000, 501), SAMPLED, 500, 0.02),
+        (Shape("binary", 10_000, 1, has_text=True), SAMPLED, 500, 0.02),
+        (Shape("binary", 1_000_000, 20), replace(SAMPLED, max_depth=8), 1000, 0.1),
+        (Shape("regression", 100_000_000, 20), replace(SAMPLED, max_depth=8), 1000, 0.2),
+    ],
+)
+def test_with_nothing_set_the_shape_decides(shape, trees, rounds, rate):
+    assert resolve(shape) == replace(trees, n_estimators=rounds, learning_rate=rate)
+
+
+@pytest.mark.parametrize("shape", [SMALL, Shape("binary", 10**7, 900, True, 50)])
+def test_rounds_rate_and_depth_turn_the_rule_off(shape):
+    given = dict(n_estimators=700, learning_rate=0.5, max_depth=4)
+    assert resolve(shape, **given) == Parameters(**given)
+
+
+@pytest.mark.parametrize(
+    ("given", "filled"),
+    [
+        (dict(n_estimators=0), dict(learning_rate=0.3)),
+        (dict(n_estimators=100), dict(learning_rate=0.3)),
+        (dict(n_estimators=300), dict(learning_rate=0.1)),
+        (dict(n_estimators=10_000), dict(learning_rate=0.03)),
+        (dict(learning_rate=0.05), dict(n_estimators=400)),
+        (dict(learning_rate=1), dict(n_estimators=100)),
+        (dict(learning_rate=0), dict(n_estimators=5000)),
+        (dict(gamma=1), dict(n_estimators=500, learning_rate=0.04)),
+        (dict(colsample_bynode=0.5), dict(n_estimators=500, learning_rate=0.04)),
+        (dict(tree_method="exact"), dict(n_estimators=500, learning_rate=0.04)),
+        (dict(grow_policy="symmetric"), dict(n_estimators=500, learning_rate=0.08)),
+    ],
+)
+def test_a_set_parameter_keeps_xgboosts_trees(given, filled):
+    assert resolve(**given) == Parameters(**given, **filled)
+
+
+def test_what_is_set_beats_the_rule():
+    assert resolve(reg_lambda=9, subsample=0.3) == replace(resolve(), reg_lambda=9, subsample=0.3)
+
+
+def test_what_the_rule_leaves_is_as_in_xgboost():
+    X, y = make_table(n_rows=100)
+    explicit = TritonBoostRegressor(
+        n_estimators=100, learning_rate=0.3, max_depth=6, max_bin=256, reg_lambda=1, reg_alpha=0,
+        gamma=0, min_child_weight=1, max_delta_step=0, objective="reg:squarederror",
+    )  # fmt: skip
+    unset = TritonBoostRegressor(n_estimators=100)
+    assert file_bytes(unset.fit(X, y)) == file_bytes(explicit.fit(X, y))
+
+
+@pytest.mark.parametrize("task", ["regression", "binary", "multiclass", "ranking"])
+def test_a_fit_tells_the_rule_its_shape(task, monkeypatch):
+    shapes = []
+    monkeypatch.setattr(parameters, "choose_defaults", lambda _, shape: shapes.append(shape) or {})
+    X, y = make_table(task, 60, 2)
+    frame = pd.DataFrame(X, columns=["a", "b"]).assign(note="a few words")
+    queries = {"qid": make_qid(60, [6])} if task == "ranking" else {}
+    first = make_estimator(task, n_estimators=2, text_features=["note"]).fit(frame, y, **queries)
+    make_estimator(task, n_estimators=1).fit(frame, y, init_model=first.model_, **queries)
+    assert shapes == [Shape(task, 60, 3, True, 0), Shape(task, 60, 3, True, 2)]
+
+
+def test_a_fit_resumed_to_the_same_length_keeps_its_rate():
+    resumed = resolve(SMALL._replace(earlier_rounds=250), n_estimators=50)
+    assert resumed.learning_rate == resolve(n_estimators=300).learning_rate
+
+
+def test_the_defaults_beat_xgboosts_on_a_smooth_target():
+    xgboost = pytest.importorskip("xgboost")
+    X, y = make_friedman1(3000, 6, noise=1, random_state=0)
+    ours, theirs = (
+        np.std(each.fit(X[:1000], y[:1000]).predict(X[1000:]) - y[1000:])
+        for each in (TritonBoostRegressor(), xgboost.XGBRegressor(n_jobs=1))
+    )
+    assert ours < 0.85 * theirs
+
+
+def test_the_rules_trees_need_no_penalty_to_stay_finite():
+    X, y = make_table("binary", 30, 2)
+    unset = dict(n_estimators=None, max_depth=None)
+    fitted = make_estimator("binary", reg_lambda=0, **unset).fit(X, y)
+    assert np.isfinite(fitted.predict(X, output_margin=True)).all() and fitted.score(X, y) == 1
