@@ -1,6 +1,7 @@
-"""Bins are laid out as `[32 rows][4 columns][row][column]`, so that a row keeps to one cache bank.
+"""Bins are laid out as `[512 rows][4 columns][row][column]`, so that a row keeps to one cache bank.
 
-The lanes of a warp ask for different columns as their paths part, and still never collide.
+The lanes of a warp ask for different columns as their paths part, and still never collide. A walk
+is bound by integer arithmetic, and with 512 rows a node's own bits are most of its bin's address.
 """
 
 from typing import Any
@@ -19,7 +20,13 @@ _MOST_CUTS = tl.constexpr(form.MOST_CUTS)
 _SHORT_SHIFT = tl.constexpr(form.SHORT_SHIFT)
 _LONG_SHIFT = tl.constexpr(form.LONG_SHIFT)
 _ZERO = tl.constexpr(form.ZERO)
+_PAGE_ROWS = tl.constexpr(1 << form.COLUMN_SHIFT)
 _CONFIGS = [config(4, maxnreg=128, BLOCK_ROWS=512), config(4, BLOCK_ROWS=128)]
+
+
+@triton.jit
+def _first_word(row, n_columns):
+    return row // _PAGE_ROWS * tl.cdiv(n_columns, 4) * _PAGE_ROWS + row % _PAGE_ROWS
 
 
 @tuned([config(4, BLOCK_ROWS=256), config(4, BLOCK_ROWS=64)])
@@ -40,7 +47,7 @@ def _bin_inputs_kernel(
             found += tl.where(tl.load(cuts_ptr + found + ((1 << bit) - 1)) <= value, 1 << bit, 0)
         is_zero = (tl.abs(value) <= _ZERO) & (tl.load(forest.zero_is_missing + column) > 0)
         four_bins |= tl.where((value == value) & ~is_zero, found, MISSING_BIN) << 8 * byte
-    tl.store(bins_ptr + ((row >> 5) * n_words + word) * 32 + (row & 31), four_bins, row < n_rows)
+    tl.store(bins_ptr + _first_word(row, n_columns) + word * _PAGE_ROWS, four_bins, row < n_rows)
 
 
 @triton.jit
@@ -48,27 +55,27 @@ def open_block(features_ptr, bins_ptr, n_columns, n_rows, n_features, BLOCK_ROWS
     """Past the end the last row is repeated, which spares every load a mask."""
     first = tl.program_id(0).to(tl.int64) * BLOCK_ROWS
     place = tl.minimum(tl.arange(0, BLOCK_ROWS), (n_rows - 1 - first).to(tl.int32))
-    n_words = tl.cdiv(n_columns, 4)
-    words_ptr = bins_ptr + first * n_words + ((place >> 5) * n_words * 32 + (place & 31))
+    bytes_ptr = (bins_ptr + _first_word(first, n_columns) + place).to(tl.pointer_type(tl.uint8))
     inside = first + tl.arange(0, BLOCK_ROWS) < n_rows
-    return first + place, inside, (features_ptr + (first + place) * n_features, words_ptr)
+    return first + place, inside, (features_ptr + (first + place) * n_features, bytes_ptr)
 
 
 @triton.jit
 def goes_right(node, block, sets):
     """0 or 1. `node` is one for all rows, or one for each."""
-    values_ptr, words_ptr = block
-    test = node.to(tl.int32)
+    values_ptr, bytes_ptr = block
+    test = node.to(tl.uint32)
     if node.dtype == tl.int32:
         test &= 2**_SHORT_SHIFT - 1
-    column, missing_left = (test.to(tl.uint32) >> _COLUMN_SHIFT).to(tl.int32), test >> 8 & 1
+    column, missing_left = test >> _COLUMN_SHIFT, test >> 8 & 1
+    offset = column // 4 * (4 * _PAGE_ROWS) | column % 4
     if sets is not None:
-        is_set = ((test & 255) - missing_left == _MOST_CUTS) & (
-            tl.zeros(words_ptr.shape, tl.int32) == 0
-        )
-        index, column = tl.where(is_set, column, 0), tl.where(is_set, 0, column)
-    word = tl.load(words_ptr + (column >> 2) * 32)
-    is_right = ((word >> 8 * (column & 3)) + missing_left) & 255 > test & 255
+        is_set = (test & 255) - missing_left == _MOST_CUTS
+        is_set = tl.broadcast_to(is_set, bytes_ptr.shape)
+        index, offset = tl.where(is_set, column, 0), tl.where(is_set, 0, offset)
+    found = tl.load(bytes_ptr + offset.to(tl.int64)).to(tl.uint32)
+    # Shifting up drops the other bits, on a unit that masking would leave idle.
+    is_right = (found << 24) + (missing_left << 24) > test << 24
     if sets is not None:
         value = tl.load(values_ptr + tl.load(sets.feature + index), is_set, 0.0)
         start = tl.load(sets.start + index)
@@ -82,6 +89,12 @@ def goes_right(node, block, sets):
 
 
 @triton.jit
+def _step(node, block, sets):
+    left = node >> (_SHORT_SHIFT if node.dtype == tl.int32 else _LONG_SHIFT)
+    return left.to(tl.int32) + goes_right(node, block, sets)
+
+
+@triton.jit
 def _walk(block, forest, tree):
     """The tree's root, and the leaf of each row counted from it."""
     root, depth = tl.load(forest.roots + tree), tl.load(forest.depth + tree)
@@ -90,10 +103,9 @@ def _walk(block, forest, tree):
         for level in range(depth):
             place += place + 1 + goes_right(tl.load(nodes_ptr + ((1 << level) - 1)), block, None)
     else:
-        for _ in range(depth):
-            node = tl.load(nodes_ptr + place)
-            left = node >> (_SHORT_SHIFT if node.dtype == tl.int32 else _LONG_SHIFT)
-            place = left.to(tl.int32) + goes_right(node, block, forest.sets)
+        place = _step(tl.load(nodes_ptr), block, forest.sets)  # the root is decoded once for all
+        for _ in range(1, depth):
+            place = _step(tl.load(nodes_ptr + place), block, forest.sets)
     return root, place
 
 
@@ -151,7 +163,8 @@ def bin_inputs(features: torch.Tensor, forest: Forest) -> tuple[Any, ...]:
     """Returns the arguments that every kernel over the bins starts with."""
     (n_rows, n_features), n_columns = features.shape, len(forest.feature)
     n_words = triton.cdiv(n_columns, 4)
-    bins = features.new_empty((triton.cdiv(n_rows, 32), n_words, 32), dtype=torch.int32)
+    n_pages = triton.cdiv(n_rows, _PAGE_ROWS.value)
+    bins = features.new_empty((n_pages, n_words, _PAGE_ROWS.value), dtype=torch.int32)
     arguments = features, forest, bins, n_columns, n_rows, n_features, size_class(n_rows)
     _bin_inputs_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]) * n_words,)](
         *arguments
