@@ -19,6 +19,7 @@ from bench.workloads import WORKLOADS
 from tritonboost.workers.group import GroupWorkers
 
 N_ROWS = 25_000  # enough for the precision and the plan of the whole workload
+OPTIONS: dict[str, dict[str, Any]] = {"ranking": {"objective": "query_rmse"}}
 
 
 def count_one_round(name: str) -> dict[str, int]:
@@ -38,7 +39,8 @@ def count_one_round(name: str) -> dict[str, int]:
         by_round.append(counts.copy())
 
     options = {"process_group": distributed.group.WORLD, "callbacks": [end_round]}
-    problem = replace(load_problem(name, "cpu", N_ROWS / WORKLOADS[name].rows), options=options)
+    problem = load_problem(name, "cpu", N_ROWS / WORKLOADS[name].rows)
+    problem = replace(problem, options=options | OPTIONS.get(name, {}))
     # The vote on stopping is due only to the callback that counts.
     with (
         counting("all_reduce"),

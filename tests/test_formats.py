@@ -159,6 +159,17 @@ def test_importing_catboost(kind, parameters, tmp_path):
     )
 
 
+@pytest.mark.parametrize("columns", [["number"], ["flag"], ["number", "flag", "constant"]])
+def test_catboost_leaves_out_or_nulls_the_lists_that_it_does_not_need(columns, tmp_path):
+    X, y = make_table()
+    frame = pd.DataFrame({"number": X[:, 0], "flag": (X[:, 1] > 0).astype(str), "constant": "a"})
+    pool = catboost.Pool(frame[columns], y, [each for each in columns if each != "number"])
+    theirs = catboost.CatBoostRegressor(4, **QUIET).fit(pool)
+    theirs.save_model(tmp_path / "m.json", format="json", pool=pool)
+    model = reloaded(tmp_path / "m.json", "catboost")
+    assert_close(model.predict(frame[columns]), theirs.predict(pool))
+
+
 def save_catboost_with_statistics(task, path, iterations=40, **parameters):
     X, y = categorical_problem(task)
     X, y = X.astype({"c0": object}).fillna({"c0": "none"}), np.array(["b", "a", "c"])[y]

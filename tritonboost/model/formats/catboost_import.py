@@ -93,12 +93,12 @@ class _Features:
     """A split is a place in the list of every feature's tests, end to end."""
 
     def __init__(self, document: Any) -> None:
-        info, self._counts = document["features_info"], document.get("ctr_data", {})
+        info, self._counts = document["features_info"], document.get("ctr_data") or {}
         is_plain = not (info.get("text_features") or info.get("embedding_features"))
         require(is_plain, "text and embedding features are not supported")
         self._floats, self._categories = (
-            info.get("float_features", []),
-            info.get("categorical_features", []),
+            info.get("float_features") or [],
+            info.get("categorical_features") or [],
         )
         names = {
             each["flat_feature_index"]: each.get("feature_id")
@@ -109,7 +109,7 @@ class _Features:
         listed = [names[column] for column in range(count)]
 
         hashes: dict[Label, int] = {
-            each["value"]: _signed(each["hash"]) for each in info.get("cat_features_hash", [])
+            each["value"]: _signed(each["hash"]) for each in info.get("cat_features_hash") or []
         }
         require(all(isinstance(label, str) for label in hashes), "a category is not text")
         self.codes = {_column(each): hashes for each in self._categories}
@@ -124,9 +124,9 @@ class _Features:
         for each in self._categories:
             self._tests += [
                 Test(Flag(_column(each), _signed(value)), 0.5, 0)
-                for value in each.get("values", [])
+                for value in each.get("values") or []
             ]
-        for each in info.get("ctrs", []):
+        for each in info.get("ctrs") or []:
             statistic = self._read_statistic(each)
             self._tests += [
                 Test(statistic, just_above(float(border)), 0) for border in each["borders"]
