@@ -55,14 +55,16 @@ def _ndcg_at_10(y: np.ndarray, scores: np.ndarray, qid: np.ndarray) -> float:
     )
 
 
-def fit_estimator(problem: Problem, rounds: int, device: str) -> Any:
+def make_estimator(problem: Problem, rounds: int, device: str) -> Any:
     kinds = {"regression": TritonBoostRegressor, "ranking": TritonBoostRanker}
     kind: Any = kinds.get(problem.task, TritonBoostClassifier)
     settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "max_depth": problem.depth}
     settings["cat_features"] = problem.cat_features
-    estimator = kind(
-        n_estimators=rounds, device=device, verbose=False, **settings | problem.options
-    )
+    return kind(n_estimators=rounds, device=device, verbose=False, **settings | problem.options)
+
+
+def fit_estimator(problem: Problem, rounds: int, device: str) -> Any:
+    estimator = make_estimator(problem, rounds, device)
     watched = [(problem.X_test, problem.y_test)] if estimator.early_stopping_rounds else None
     queries = {} if problem.qid is None else {"qid": problem.qid}
     estimator.fit(problem.X, problem.y, eval_set=watched, **queries)

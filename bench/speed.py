@@ -47,7 +47,7 @@ def measure_ours(problem: Problem, repeats: int, rounds: int = LONG_ROUNDS) -> d
     """With the peak of device memory."""
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_reserved()
+    before = torch.cuda.memory_allocated()  # room that is reserved but free counts against us
     results = measure(fit_tritonboost, problem, repeats, rounds=rounds)
     return results | {"peak_bytes": torch.cuda.max_memory_reserved() - before}
 

@@ -8,6 +8,8 @@ import torch
 from bench.results import spread
 
 _TRIALS = 9
+_EVICTING_BYTES = 1 << 28
+_HEAD_START_CYCLES = 4_000_000
 
 
 def time_launches(launches: Sequence[Callable[[], object]]) -> dict[str, float]:
@@ -18,6 +20,21 @@ def time_launches(launches: Sequence[Callable[[], object]]) -> dict[str, float]:
         for launch in launches:
             launch()
     return spread([each / len(launches) for each in _microseconds(graph.replay)])
+
+
+def time_cold(launch: Callable[[], object], prepare: Callable[[], object]) -> dict[str, float]:
+    """Microseconds for `launch`, each time after `prepare` and with nothing in the cache."""
+    evicting = torch.zeros(_EVICTING_BYTES // 4, device="cuda")
+    trials = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(_TRIALS + 1)]
+    for start, stop in trials:
+        prepare()
+        evicting.sum()  # a read, since written lines would be flushed on the launch's time
+        torch.cuda._sleep(_HEAD_START_CYCLES)  # or the events would time Python
+        start.record()
+        launch()
+        stop.record()
+    torch.cuda.synchronize()
+    return spread([1000 * start.elapsed_time(stop) for start, stop in trials[1:]])
 
 
 def copy_rate() -> float:

@@ -16,11 +16,11 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import Autotuner, JITFunction, driver
 
+from bench.twins import OPS, map_arrays, replacing_ops
 from forests import predict_with_every_test
 from scenarios import SMALL
 from tritonboost_kernels import numpy_ops, triton_ops
 from tritonboost_kernels.histogram.kernel import build_histograms
-from twins import OPS, map_arrays, replacing_ops
 
 TARGETS = {
     "sm_80": GPUTarget("cuda", 80, 32),

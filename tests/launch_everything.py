@@ -6,12 +6,12 @@ The argument says which of its configs each kernel takes.
 import sys
 from functools import partial
 
+from bench.twins import OPS, kernels_of, only_config
 from forests import predict_with_every_test
 from scenarios import SMALL
 from tritonboost.backends.triton_backend import TritonBackend
 from tritonboost_kernels import triton_ops
 from tritonboost_kernels.histogram.kernel import build_histograms
-from twins import OPS, kernels_of, only_config
 
 TritonBackend.replayable = lambda self, step: step  # a graph cannot hold uncached allocations
 kernels = list({kernel for op in OPS for kernel in kernels_of(op)})

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from twins import OPS, kernels_of
+from bench.twins import OPS, kernels_of
 
 
 @pytest.mark.parametrize("target", ["sm_80", "sm_90", "gfx942"])

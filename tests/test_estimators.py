@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tables import file_bytes, make_estimator, make_table
-from tritonboost import TritonBoostClassifier, TritonBoostRegressor
+from tables import make_estimator, make_table
+from tritonboost import TritonBoostClassifier
 
 
 def run_python(code, *arguments):

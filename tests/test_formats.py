@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bench.twins import replacing_ops
 from tables import (
     TASKS,
     make_categories,
@@ -18,7 +19,6 @@ from tables import (
     targets_for,
 )
 from tritonboost import load
-from twins import replacing_ops
 
 catboost, lightgbm, xgboost = map(pytest.importorskip, ["catboost", "lightgbm", "xgboost"])
 QUIET = dict(verbose=0, allow_writing_files=False, thread_count=1)

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 import torch
 
+from bench.twins import OPS, count_configs
 from tables import file_bytes, make_estimator, make_table, make_weights, needs_gpu
-from twins import OPS, kernels_of
 
 pytestmark = needs_gpu
-MOST_CONFIGS = max(len(kernel.configs) for op in OPS for kernel in kernels_of(op))
+MOST_CONFIGS = max(map(count_configs, OPS))
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy"])
@@ -94,6 +94,7 @@ def test_the_sanitizer_finds_nothing(tool, config):
     environment = os.environ | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
+    command += ["--kernel-name-exclude", "kns=_ZN"]  # torch's own kernels are not ours to check
     command += [sys.executable, Path(__file__).with_name("launch_everything.py"), str(config)]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-4000:] + run.stderr[-4000:]

@@ -11,10 +11,10 @@ from sklearn.base import clone
 from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
+from bench.twins import replacing_ops
 from tables import file_bytes, make_estimator, make_pairs, make_qid, make_table, make_weights
 from tritonboost import TritonBoostRanker, TritonBoostRegressor
 from tritonboost_kernels import numpy_ops
-from twins import replacing_ops
 
 OBJECTIVES = ["query_rmse", "query_softmax", "pair_logit", "lambdamart", "yetirank"]
 X, Y = make_table("ranking", 600)

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from bench.twins import replacing_ops
 from tables import make_pairs, make_qid, make_table, make_weights
 from tritonboost import TritonBoostRanker
 from tritonboost_kernels import numpy_ops
-from twins import replacing_ops
 
 # The three bits of a row's number give it a leaf of its own.
 X = (np.arange(5)[:, None] >> np.arange(3) & 1).astype(np.float32)

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from bench.report import methods, serving, training
+from bench.report import methods, quality, serving, training
 from bench.results import read_results
 
 _HEAD = """# Benchmarks
 
-`python -m bench.report` writes this page from `results/`. Both sides of every ratio were timed in
-one process. A time is the median of its runs, with half their range if there were several."""
+`python -m bench.report` writes this page from `results/`. Both sides of every ratio of times ran
+in one process. A time is the median of its runs, with half their range if there were several."""
 
 SECTIONS = {
     "speed": training.speed_section,
@@ -16,6 +16,7 @@ SECTIONS = {
     "options_catboost": training.options_section,
     "categorical": methods.categorical_section,
     "exact": methods.exact_section,
+    "quality": quality.quality_section,
     "real_tables": training.real_tables_section,
     "serving_cpu": serving.serving_section,
     "serving_cuda": serving.serving_section,

@@ -108,6 +108,7 @@ def _project(traffic: dict[str, int], round_ms: float, n_cards: int) -> float:
 
 def traffic_section(results: Results, folder: Path) -> str:
     alone = read_results(folder, "speed")["workloads"]
+    alone["ranking"] = read_results(folder, "options_catboost")["cases"]["QueryRMSE"]
     alone["categorical"] = read_results(folder, "categorical")["cases"]["depthwise"]
     figures = table(
         ["Workload", "Collectives", "All-reduced, MB", "Reduce-scattered, MB",
@@ -133,7 +134,7 @@ counted. The speed-ups over one card are projected from them.
 
 `python -m bench.traffic`. {machine(results)}
 
-A round's traffic does not depend on the rows, so it is counted on {results["n_rows"]:,}. The
-projection assumes that a round's time divides evenly among the cards, which flatters it, and a ring
+A round's traffic does not depend on the rows, so it is counted on {results["n_rows"]:,}.
+Ranking is under `query_rmse`. The projection assumes that a round's time divides evenly among the cards, which flatters it, and a ring
 of {_LINK_BYTES_PER_MS / 1e6:.0f} GB/s and {_HOP_MS * 1000:.0f} microseconds a hop. Below 1, more
 cards are slower: they are for tables that outgrow one."""

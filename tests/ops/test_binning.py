@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from bench.twins import check_twins
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.binning import bin_table
 from tritonboost.data.columns import Columns
@@ -8,7 +9,6 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import SAMPLE_ROWS, sample_rows
 from tritonboost.data.table import Table
 from tritonboost_kernels.records import Bins
-from twins import check_twins
 
 RNG = np.random.default_rng(0)
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
+from bench.twins import check_twins
 from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
 from tritonboost_kernels.numpy_ops import compute_gradients, round_gradients
 from tritonboost_kernels.records import Gradients, Stream
-from twins import check_twins
 
 SETTING = 1.25
 LOSSES = {

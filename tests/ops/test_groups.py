@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from bench.twins import DEVICE, OPS, check_twins, replacing_ops
 from tables import make_pairs, make_qid, make_weights
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.backends.triton_backend import TritonBackend
@@ -23,7 +24,6 @@ from tritonboost.parameters import Parameters
 from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.ranking.groups import Groups, Queries
 from tritonboost_kernels.records import Stream
-from twins import DEVICE, OPS, check_twins, replacing_ops
 
 PAIRS = np.array([[5, 6], [0, 1], [3, 4], [0, 2], [1, 2], [6, 7], [7, 8], [5, 8]])
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from bench.twins import replacing_ops
 from tables import make_estimator, make_table, make_weights, saved_trees
 from tritonboost_kernels import numpy_ops
-from twins import replacing_ops
 
 
 def weight_and_score(gradient, hessian, rules):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from bench.twins import check_twins
 from tables import HAS_GPU
 from tritonboost_kernels.histogram import kernel
 from tritonboost_kernels.numpy_ops import build_histograms
 from tritonboost_kernels.records import Bins, Gradients, Segments, padded_width
-from twins import check_twins
 
 
 def problem(table, values, lengths, high):

@@ -4,10 +4,10 @@ from functools import partial
 
 import pytest
 
+from bench.twins import OPS, check_twins, replacing_ops
 from scenarios import LARGE, SMALL, Scenario
 from tables import HAS_GPU, needs_gpu
 from tritonboost_kernels import numpy_ops
-from twins import OPS, check_twins, replacing_ops
 
 TRAINING_OPS = [
     op for op in OPS if op not in ("sum_leaves", "find_leaves", "apply_link", "add_shap_values")

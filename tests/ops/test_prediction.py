@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
 
+from bench.twins import check_twins, replacing_ops
 from forests import SHAPES, branch_by_loop, leaf_by_loop, make_ensemble, make_rows
 from tables import HAS_GPU, needs_gpu
 from tritonboost import Model
 from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.common.elementary.reference import exp32, exp64, log64
-from twins import check_twins, replacing_ops
 
 
 @pytest.mark.parametrize("n_rows", [1, 257, pytest.param(3001, marks=needs_gpu)])

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from bench.twins import check_twins, replacing_ops
 from tables import make_estimator, make_table, saved_trees
 from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.common.exact_sum.reference import add_terms, read_sum
@@ -14,7 +15,6 @@ from tritonboost_kernels.common.routing.reference import (
     encode_candidate,
     encode_split,
 )
-from twins import check_twins, replacing_ops
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
 

@@ -1,25 +1,27 @@
 """Run an op's kernel beside its reference, under every tuning config, and demand equal arrays."""
 
 import copy
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import FunctionType, SimpleNamespace
+from typing import Any
 from unittest import mock
 
 import numpy as np
 import torch
 from triton.runtime import Autotuner
 
-from tables import HAS_GPU
 from tritonboost.backends.numpy_backend import NumPyBackend, predicting_backend
 from tritonboost_kernels import numba_ops, numpy_ops, triton_ops
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 
 OPS = sorted(name for name in vars(numpy_ops) if not name.startswith("_"))
-DEVICE = "cuda" if HAS_GPU else "cpu"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _GUARD = 64  # elements on either side of each array, which no kernel may touch
 
 
-def kernels_of(op):
+def kernels_of(op: str) -> list[Autotuner]:
     """Those that its wrapper launches, itself or through a helper."""
     wrapper = getattr(triton_ops, op)
     scope = wrapper.__globals__
@@ -29,8 +31,12 @@ def kernels_of(op):
     return [each for each in named if isinstance(each, Autotuner)]
 
 
+def count_configs(op: str) -> int:
+    return max(len(kernel.configs) for kernel in kernels_of(op))
+
+
 @contextmanager
-def only_config(kernels, index):
+def only_config(kernels: list[Autotuner], index: int) -> Iterator[None]:
     everything = [kernel.configs for kernel in kernels]
     for kernel in kernels:
         kernel.configs = [kernel.configs[index % len(kernel.configs)]]
@@ -41,25 +47,35 @@ def only_config(kernels, index):
             kernel.configs = configs
 
 
-def check_twins(op, *arguments, every_config=True, kernel_options=None, **options):
+def check_twins(
+    op: str,
+    *arguments: Any,
+    every_config: bool = True,
+    kernel_options: dict[str, Any] | None = None,
+    **options: Any,
+) -> None:
     """The reference runs on `arguments` themselves, so the caller can go on with its results."""
     before = copy.deepcopy(arguments)
     getattr(numpy_ops, op)(*arguments, **options)
     if compiled := getattr(numba_ops, op, None):
         compiled(*(again := copy.deepcopy(before)), **options)
-        for (name, array), (_, wanted) in zip(_arrays(again), _arrays(arguments), strict=True):
+        for (name, array), (_, wanted) in zip(
+            list_arrays(again), list_arrays(arguments), strict=True
+        ):
             np.testing.assert_array_equal(array, wanted, err_msg=f"{op} in Numba, argument {name}")
     expected = _settled(op, copy.deepcopy(arguments), options)
     kernels = kernels_of(op)
-    for index in range(max(len(kernel.configs) for kernel in kernels) if every_config else 1):
-        buffers = []
-        tensors = map_arrays(before, lambda array, into=buffers: _guarded(array, into))
+    for index in range(count_configs(op) if every_config else 1):
+        buffers: list[torch.Tensor] = []
+        tensors = map_arrays(before, partial(_guarded, buffers))
         with only_config(kernels, index):
             getattr(triton_ops, op)(*tensors, **options, **(kernel_options or {}))
         for buffer in buffers:
             assert (buffer[:_GUARD] == 111).all() and (buffer[-_GUARD:] == 111).all()
         found = _settled(op, map_arrays(tensors, lambda tensor: tensor.cpu().numpy()), options)
-        for (name, array), (_, wanted) in zip(_arrays(found), _arrays(expected), strict=True):
+        for (name, array), (_, wanted) in zip(
+            list_arrays(found), list_arrays(expected), strict=True
+        ):
             message = f"{op}, config {index}, argument {name}"
             np.testing.assert_array_equal(array, wanted, err_msg=message, strict=True)
             if array.dtype.kind == "f":
@@ -69,7 +85,7 @@ def check_twins(op, *arguments, every_config=True, kernel_options=None, **option
 
 
 @contextmanager
-def replacing_ops(**replacements):
+def replacing_ops(**replacements: Callable[..., None]) -> Iterator[None]:
     """A context in which the CPU backend calls these, so that they meet the states of real fits."""
     ops = SimpleNamespace(**{op: getattr(NumPyBackend.ops, op) for op in OPS} | replacements)
     with (
@@ -79,13 +95,13 @@ def replacing_ops(**replacements):
         yield
 
 
-def _guarded(array, buffers):
+def _guarded(buffers: list[torch.Tensor], array: np.ndarray) -> torch.Tensor:
     values = torch.from_numpy(np.array(array, order="C"))
     buffers.append(torch.full((array.size + 2 * _GUARD,), 111, dtype=values.dtype, device=DEVICE))
     return buffers[-1][_GUARD:-_GUARD].view(array.shape).copy_(values)
 
 
-def map_arrays(value, function):
+def map_arrays(value: Any, function: Callable[[Any], Any]) -> Any:
     if isinstance(value, np.ndarray | torch.Tensor):
         return function(value)
     if isinstance(value, tuple):
@@ -93,15 +109,15 @@ def map_arrays(value, function):
     return value
 
 
-def _arrays(value, name=""):
-    if isinstance(value, np.ndarray):
+def list_arrays(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, np.ndarray | torch.Tensor):
         yield name, value
     elif isinstance(value, tuple):
         for field, each in zip(getattr(value, "_fields", range(len(value))), value, strict=True):
-            yield from _arrays(each, f"{name}.{field}")
+            yield from list_arrays(each, f"{name}.{field}")
 
 
-def _settled(op, arguments, options):
+def _settled(op: str, arguments: Any, options: dict[str, Any]) -> Any:
     """Blank out what an op's contract leaves open."""
     if op == "build_histograms":
         bins, _, to_build, histograms = arguments

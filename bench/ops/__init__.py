@@ -1,0 +1,1 @@
+"""Time ops one by one: each tuning config, the NumPy reference, and plain PyTorch."""
