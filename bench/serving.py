@@ -20,7 +20,9 @@ from tritonboost import Model, load
 CPU_ROWS, CPU_FEATURES, SHAP_ROWS = 200_000, 50, 10_000
 
 
-def compare(ours: Callable[[], Any], peer: Callable[[], Any], repeats: int) -> dict[str, Any]:
+def compare(
+    ours: Callable[[], Any], peer: Callable[[], Any], repeats: int, n_calls: int = 1
+) -> dict[str, Any]:
     """The two take turns, after a call each that warms up and shows that they agree."""
     found, expected = (torch.as_tensor(each()).double().cpu() for each in (ours, peer))
     torch.testing.assert_close(found, expected, rtol=0, atol=1e-4 * float(expected.abs().max()))
@@ -28,10 +30,11 @@ def compare(ours: Callable[[], Any], peer: Callable[[], Any], repeats: int) -> d
     for _ in range(repeats):
         for side, call in ("ours", ours), ("peer", peer):
             start = time.perf_counter()
-            call()
+            for _ in range(n_calls):
+                call()
             if torch.cuda.is_initialized():
                 torch.cuda.synchronize()
-            seconds[side].append(time.perf_counter() - start)
+            seconds[side].append((time.perf_counter() - start) / n_calls)
     return {side: {"ms": spread([1000 * each for each in own])} for side, own in seconds.items()}
 
 
@@ -51,13 +54,13 @@ def on_one_core(folder: Path) -> dict[str, Any]:
     )
 
     cases = {}
-    for name, rows, repeats in (f"{CPU_ROWS:,} rows", X, 5), ("one row", X[:1], 1001):
+    for name, rows, n_calls in (f"{CPU_ROWS:,} rows", X, 1), ("one row", X[:1], 500):
         cases[f"CatBoost's 1,000 trees of depth 6, {name}"] = compare(
             partial(of_catboost.predict, rows, output="probability"),
-            partial(symmetric.predict_proba, rows, thread_count=1), repeats,
+            partial(symmetric.predict_proba, rows, thread_count=1), 5, n_calls,
         )  # fmt: skip
         cases[f"XGBoost's 500 trees of depth 8, {name}"] = compare(
-            partial(of_xgboost.predict, rows), partial(booster.inplace_predict, rows), repeats
+            partial(of_xgboost.predict, rows), partial(booster.inplace_predict, rows), 5, n_calls
         )
     return cases
 
