@@ -4,6 +4,7 @@ import sys
 from itertools import combinations
 from pathlib import Path
 
+import catboost
 import lightgbm
 import matplotlib
 import numpy as np
@@ -77,6 +78,33 @@ def test_bars_are_the_largest_importances_of_the_estimators_kind():
         [bar.get_width() for bar in ax.patches], estimator.feature_importances_[order[:0:-1]]
     )
     assert ax.yaxis_inverted() and "top 3 of 4" in ax.get_title()
+
+
+def test_bars_count_the_splits_of_a_model_without_gains(tmp_path):
+    theirs = catboost.CatBoostRegressor(3, verbose=0, thread_count=1, allow_writing_files=False)
+    theirs.fit(*make_table()).save_model(str(tmp_path / "model.json"), format="json")
+    ax = plot.importances(load(tmp_path / "model.json", format="catboost"))
+    assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(1)
+    assert "number of splits" in ax.get_xlabel()
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1e4, 3e5])
+@pytest.mark.parametrize("n_columns", [1, 4])
+def test_the_labels_around_a_swarm_stay_apart(n_columns, scale):
+    X, y = make_table(missing=0.2)
+    frame = pd.DataFrame(X[:, :n_columns]).add_prefix("a long name for a column, number ")
+    ax = plot.shap_summary(make_estimator(learning_rate=0.3).fit(frame, y * scale), frame)
+    ax.figure.draw_without_rendering()
+    colours = ax.figure.axes[1].yaxis
+    labels = [*ax.get_xticklabels(), *colours.get_ticklabels(), colours.label]
+    extents = [each.get_window_extent() for each in labels]
+    assert not any(first.overlaps(second) for first, second in combinations(extents, 2))
+
+
+def test_a_swarm_without_numbers_has_no_colour_bar_and_a_blank_name_is_replaced():
+    X = pd.DataFrame({" ": list("pq") * 20})
+    ax = plot.shap_summary(make_estimator(**ONE_SPLIT).fit(X, [0, 1] * 20), X)
+    assert ax.figure.axes == [ax] and row_names(ax) == ["column 0"]
 
 
 def test_dots_are_the_shap_values_of_one_output_and_missing_values_are_grey():

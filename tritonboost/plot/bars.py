@@ -22,10 +22,12 @@ def importances(
 ) -> "Axes":
     """A bar for each of the most important columns of a `Model` or a fitted estimator.
 
-    kind: as `importance_type`. By default the estimator's, or "gain".
+    kind: as `importance_type`. By default the estimator's, or "gain". If the model holds no
+        gains, as one from CatBoost does, "count".
     """
-    kind = kind or getattr(model, "importance_type", None) or "gain"
+    kind = kind or getattr(model, "importance_type", None)
     model = read_model(model)
+    kind = kind or ("gain" if model.feature_importances("gain").any() else "count")
     amounts, columns = model.feature_importances(kind), model._ensemble.columns
     chosen = choose_largest(amounts, max_features)
     shares = amounts[chosen] / (amounts.sum() or 1)

@@ -25,7 +25,8 @@ def shorten(text: object, most: int) -> str:
 
 
 def name_column(columns: Columns, column: int, most: int = 36) -> str:
-    return f"column {column}" if columns.names is None else shorten(columns.names[column], most)
+    name = "" if columns.names is None else shorten(columns.names[column], most)
+    return name if name.strip() else f"column {column}"
 
 
 def name_label(label: object) -> str:

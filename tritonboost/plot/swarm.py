@@ -51,6 +51,7 @@ def shap_summary(
     ax.axvline(0, color="lightgrey", linewidth=1, zorder=0)
     _draw_dots(ax, values.T, np.array([_ranks(each) for each in features.T]))
     ax.set_xlabel("SHAP value: the change in the raw prediction")
+    ax.ticklabel_format(axis="x", scilimits=(-2, 3))  # longer numbers run into each other
     rows = f"{len(values):,} of {n_rows:,} rows" if len(values) < n_rows else ""
     title = join_title("SHAP", name_output(ensemble, output), note_choice(chosen, columns), rows)
     ax.set_title(title, **LITERAL)
@@ -69,9 +70,11 @@ def _draw_dots(ax: "Axes", values: np.ndarray, ranks: np.ndarray) -> None:
         values, heights, s=9, c=ranks.ravel(), cmap=colours.with_extremes(bad="#999999"), vmin=0,
         vmax=1, plotnonfinite=True, linewidths=0, rasterized=True,
     )  # fmt: skip
+    if np.isnan(ranks).all():
+        return
     scale = ax.figure.colorbar(dots, ax=ax, aspect=40, fraction=0.04, pad=0.02)
     scale.set_ticks([0, 1], labels=["low", "high"])
-    scale.set_label("Value (grey: no number)", labelpad=-16, fontsize="small")
+    scale.set_label("Value (grey: no number)", fontsize="small")
 
 
 def _spread(piles: np.ndarray) -> np.ndarray:
