@@ -45,7 +45,7 @@ def count_one_round(name: str) -> dict[str, int]:
     with (
         counting("all_reduce"),
         counting("reduce_scatter"),
-        mock.patch.object(GroupWorkers, "any", lambda _, flag: flag),
+        mock.patch.object(GroupWorkers, "vote", lambda _, ask: ask()),
     ):
         fit_estimator(problem, 2, "cpu")
     return dict(by_round[1] - by_round[0])

@@ -125,7 +125,7 @@ def list_errors(rank, size, machine):
     def error_of(task="regression", parameters=None, **arguments):
         try:
             make_estimator(task, **machine | (parameters or {})).fit(**{"X": X, "y": y} | arguments)
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, RuntimeError) as error:
             return f"{type(error).__name__}: {error}"
 
     return {
@@ -138,6 +138,11 @@ def list_errors(rank, size, machine):
         "eval_set": error_of(eval_set=[(X, y)] * is_last),
         "query": error_of("ranking", qid=np.arange(20) // 10 + rank),
         "exact": error_of(parameters=dict(tree_method="exact")),
+        "y without rows": error_of(X=X[:0] if is_last else X),
+        "group_weight": error_of(
+            "ranking", group=[10, 10], group_weight=np.ones({0: 3, size - 1: 1}.get(rank, 2))
+        ),
+        "callback": error_of(parameters=dict(callbacks=[lambda state: int("x")] * is_last)),
         "no rows": error_of(X=X[:0], y=y[:0]),
     }
 

@@ -17,6 +17,7 @@ from tables import (
     histogram_room,
     make_categories,
     make_estimator,
+    make_pairs,
     make_qid,
     make_table,
 )
@@ -335,3 +336,46 @@ def test_a_column_may_not_change_its_kind():
         estimator.predict(X.assign(c0=pd.Timestamp(0)))
     with pytest.raises(ValueError, match="'number' is no category in init_model"):
         make_estimator(cat_features=["number"]).fit(X, Y, init_model=estimator)
+
+
+@pytest.mark.parametrize("growth", ["symmetric", "depthwise"])
+@pytest.mark.parametrize("case", ["rare", "common", "counts"])
+def test_labels_are_told_apart_by_a_lopsided_target(case, growth):
+    rng = np.random.default_rng(0)
+    rates, labels = rng.permutation(np.linspace(0.002, 0.05, 8)), np.arange(40_000) % 8
+    y = rng.poisson(rates[labels]) if case == "counts" else rng.random(40_000) < rates[labels]
+    options = {"objective": "poisson"} if case == "counts" else {}
+    estimator = make_estimator(
+        "regression" if options else "binary", cat_features=[0], **options, **GROWTH[growth]
+    ).fit(labels[:, None], ~y if case == "common" else y)
+    raw = estimator.predict(np.arange(8)[:, None], output_margin=True)
+    assert np.corrcoef(-raw if case == "common" else raw, rates)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("given", ["pairs and qid", "pairs", "one query"])
+def test_a_ranker_learns_from_labels_without_y_or_queries(given):
+    labels, qid = np.random.default_rng(0).integers(0, 6, 1200), np.arange(1200) // 10
+    relevance = np.array([3, 0, 5, 1, 4, 2])[labels]
+    pairs = make_pairs(qid, relevance)[0]
+    arguments = {
+        "pairs and qid": dict(pairs=pairs, qid=qid),
+        "pairs": dict(pairs=pairs),
+        "one query": dict(y=relevance, qid=0 * qid),
+    }[given]
+    objective = "query_rmse" if given == "one query" else None
+    ranker = make_estimator("ranking", cat_features=[0], objective=objective)
+    scores = ranker.fit(labels[:, None], **arguments).predict(labels[:, None])
+    assert (scores[pairs[:, 0]] > scores[pairs[:, 1]]).mean() > 0.95
+
+
+def test_categories_that_arrow_holds_for_pandas_are_the_same():
+    arrow = pa.Table.from_pandas(X).to_pandas(types_mapper=pd.ArrowDtype)
+    assert file_bytes(make_estimator().fit(arrow, Y)) == file_bytes(make_estimator().fit(X, Y))
+
+
+def test_a_number_that_names_one_column_and_places_another_is_refused():
+    frame = pd.DataFrame({1: [0, 1, 2], 2: [3, 4, 5]})
+    with pytest.raises(ValueError, match="1 is the name of one column and the position of"):
+        make_estimator(cat_features=[1]).fit(frame, [0, 1, 2])
+    by_name, by_number = (make_estimator(cat_features=[each]) for each in ("2", 2))
+    assert file_bytes(by_name.fit(frame, [0, 1, 2])) == file_bytes(by_number.fit(frame, [0, 1, 2]))

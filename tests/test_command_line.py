@@ -238,3 +238,26 @@ def test_the_manual_names_every_flag(capsys):
     flags = set(re.findall(r"--[a-z][a-z-]+", capsys.readouterr().out))
     parameters = {"--" + name.replace("_", "-") for name in TritonBoostRegressor().get_params()}
     assert flags - parameters - set(re.findall(r"--[a-z][a-z-]+", MANUAL)) == set()
+
+
+@pytest.mark.parametrize(
+    ("column", "form", "status", "message"),
+    [
+        ("price", "{} kg", 0, "the target 'price' is text, so it has 30 classes"),
+        ("area", "USD {}", 0, "column 'area' is categorical"),
+        ("area", "{}-Jan-2020", 1, "is a date"),
+        ("area", "March {}, 2020", 1, "is a date"),
+    ],
+)
+def test_amounts_and_dates_in_words_are_no_silent_labels(
+    column, form, status, message, homes, capsys
+):
+    homes[column] = [form.format(row % 30 + 1) for row in range(len(homes))]
+    homes.to_csv("homes.csv", index=False)
+    assert main(shlex.split(PRICE)) == status and message in capsys.readouterr().err
+
+
+def test_an_index_that_was_saved_twice_is_no_feature(homes, run):
+    homes.rename_axis("Unnamed: 0").to_csv("homes.csv")
+    run(PRICE)
+    assert load("model.json").feature_names == tuple(FEATURES)

@@ -379,3 +379,50 @@ def test_a_hostile_file_gets_a_clear_error(format, pattern, replacement, message
     path.write_text(re.sub(pattern, replacement, path.read_text()))
     with pytest.raises(ValueError, match=message):
         load(path, format=format)
+
+
+def test_catboosts_regressor_applies_the_link_of_an_export(tmp_path):
+    model = export("poisson", dict(objective="poisson"), "catboost", tmp_path / "m.json")
+    theirs = catboost.CatBoostRegressor().load_model(tmp_path / "m.json", format="json")
+    assert_close(theirs.predict(UNSEEN), model.predict(UNSEEN))
+
+
+@pytest.mark.parametrize(
+    ("labels", "parameters"),
+    [
+        ([1, 2, 3], dict(classes_count=5)),
+        (["b", "d", "c"], dict(class_names=["a", "b", "c", "d"])),
+        ([0, 2.5, 5], {}),
+        ([0, 1, 1], dict(loss_function="Focal:focal_alpha=0.5;focal_gamma=2")),
+    ],
+)
+def test_catboosts_labels_are_kept(labels, parameters, tmp_path):
+    X, y = numeric_problem("multiclass")
+    options = dict(iterations=5, loss_function="MultiClass") | QUIET | parameters
+    theirs = catboost.CatBoost(options).fit(X, np.array(labels)[y])
+    theirs.save_model(tmp_path / "m.json", format="json")
+    found = reloaded(tmp_path / "m.json", "catboost").predict(X, output="class")
+    np.testing.assert_array_equal(found, theirs.predict(X, "Class").ravel())
+
+
+def test_xgboost_explains_an_export_with_empty_nodes_and_accented_names(tmp_path):
+    X, y = make_table(n_rows=40)
+    frame = pd.DataFrame(X, columns=["größe", "b", "c", "d"])
+    model = make_estimator(grow_policy="symmetric", max_depth=6).fit(frame, y).model_
+    assert not model._ensemble.trees.cover.all()
+    model.save(tmp_path / "m.json", format="xgboost")
+    theirs = xgboost.Booster(model_file=tmp_path / "m.json")
+    assert_close(theirs.predict(xgboost.DMatrix(frame), pred_contribs=True), model.shap_values(X))
+
+
+def test_lightgbm_takes_the_frame_whose_spaces_it_replaced(tmp_path):
+    X, y = make_table()
+    frame = pd.DataFrame(X, columns=["my col", "b", "c", "d"])
+    theirs = lightgbm.LGBMRegressor(n_estimators=2, verbose=-1, n_jobs=1).fit(frame, y)
+    theirs.booster_.save_model(tmp_path / "m.txt")
+    model = load(tmp_path / "m.txt", format="lightgbm")
+    assert_close(model.predict(frame.iloc[:, ::-1]), theirs.predict(frame))
+    with pytest.raises(ValueError, match="needs format='lightgbm'"):
+        load(tmp_path / "m.txt")
+    with pytest.raises(ValueError, match="needs format='onnx'"):
+        model.save(tmp_path / "m.onnx")

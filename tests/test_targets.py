@@ -151,3 +151,28 @@ def test_auto_precision_follows_the_data(case, expected):
         for precision in ("auto", "fast", "high")
     }
     assert files["fast"] != files["high"] and files["auto"] == files[expected]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["a", "b", np.nan], "is missing or of another type, first in row 2"),
+        (["a", 1, "b"], "is missing or of another type, first in row 1"),
+        (pd.cut([1, 2, 3], 2), "of the type Interval"),
+    ],
+)
+def test_labels_in_a_list_are_not_turned_into_text(labels, message):
+    with pytest.raises(ValueError, match=message):
+        make_estimator("binary").fit(np.ones((3, 1)), labels)
+
+
+def test_targets_that_float32_flattens_are_named():
+    X, y = make_table()
+    with pytest.warns(UserWarning, match="y of the training set varies too little"):
+        make_estimator().fit(X, y.astype(float) + 1e9)
+
+
+def test_huber_says_why_it_cannot_split():
+    X, y = make_table()
+    with pytest.warns(UserWarning, match="huber_slope"):
+        make_estimator(objective="huber").fit(X, 1e4 * y)

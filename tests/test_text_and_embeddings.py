@@ -157,3 +157,10 @@ def test_vectors_must_keep_their_length():
     estimator = make_estimator("binary", embedding_features=[1]).fit(frame, y)
     with pytest.raises(ValueError, match="length 2, but had 6"):
         estimator.predict(frame.assign(column=[[1, 2]] * 400))
+
+
+def test_an_embedding_serves_every_target():
+    vectors = np.random.default_rng(0).normal(size=(800, 4))
+    frame, y = pd.DataFrame({"v": list(vectors)}), vectors[:, :2]
+    estimator = make_estimator(embedding_features=["v"], n_estimators=10).fit(frame[:600], y[:600])
+    assert ((estimator.predict(frame[600:]) - y[600:]).std(axis=0) < 0.4).all()

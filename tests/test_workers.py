@@ -25,6 +25,9 @@ ERRORS = {
     "eval_set": "differ in the length of eval_set",
     "query": "A query of the training set has rows on workers 0 and 1",
     "exact": "tree_method='exact' cannot serve a process_group",
+    "y without rows": "must have a value for each row",
+    "group_weight": "must have 2 values, one for each query",
+    "callback": "invalid literal|A callback raised an error on another worker",
     "no rows": "hold 0 rows",
 }
 

@@ -87,11 +87,20 @@ class TritonBoostRanker(_Estimator):
         return self._predict(X, "raw" if output_margin else "value", base_margin, iteration_range)
 
     def score(
-        self, X: Any, y: Any, *, qid: Any = None, group: Any = None, group_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        qid: Any = None,
+        group: Any = None,
+        group_weight: Any = None,
     ) -> float:
         """NDCG@10."""
         scores = on_host(self.predict(X, output_margin=True)).astype(np.float32)
-        raw = RawSet(scores[:, None], y, queries=RawQueries(qid, group, group_weight))
+        raw = RawSet(
+            scores[:, None], y, sample_weight, queries=RawQueries(qid, group, group_weight)
+        )
         data = read_dataset(raw, classify=False, name="the scored set")
         return RankMetric("ndcg@10", data, NumPyBackend()).score_once(data.table.values.T)
 

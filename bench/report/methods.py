@@ -135,6 +135,7 @@ counted. The speed-ups over one card are projected from them.
 `python -m bench.traffic`. {machine(results)}
 
 A round's traffic does not depend on the rows, so it is counted on {results["n_rows"]:,}.
-Ranking is under `query_rmse`. The projection assumes that a round's time divides evenly among the cards, which flatters it, and a ring
-of {_LINK_BYTES_PER_MS / 1e6:.0f} GB/s and {_HOP_MS * 1000:.0f} microseconds a hop. Below 1, more
-cards are slower: they are for tables that outgrow one."""
+Ranking is under `query_rmse`. The projection assumes that a round's time divides evenly among the
+cards, which flatters it, and a ring of {_LINK_BYTES_PER_MS / 1e6:.0f} GB/s and
+{_HOP_MS * 1000:.0f} microseconds a hop. Below 1, more cards are slower: they are for tables that
+outgrow one."""

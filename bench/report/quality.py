@@ -31,9 +31,9 @@ def quality_section(results: Results, folder: Path) -> str:
 `python -m bench.quality FOLDER`. {machine(results)}
 
 One fit each, with no parameters but the kinds of the columns. For text, XGBoost and LightGBM get
-flags for the 2,000 commonest words. [Our rule](../docs/defaults.md) was chosen while looking at most
-of these sets and at seven others, so expect somewhat less on yours. The ranking sets have few test
-queries, and their scores are noisy.
+flags for the 2,000 commonest words. [Our rule](../docs/defaults.md) was chosen while looking at
+most of these sets and at seven others, so expect somewhat less on yours. The ranking sets have few
+test queries, and their scores are noisy.
 
 The sets are public: adult (Becker and Kohavi), Amazon's employee access, California housing (Pace
 and Barry), New York flights of 2013 (US Bureau of Transportation Statistics, through Wickham's

@@ -65,7 +65,8 @@ def read_delimited(path: Path, content: bytes, wanted: Sequence[str], decimal: s
                 f"{path}, {locate(row)}: field {place + 1} has a value, but the header on line "
                 f"{header.line} has no name for it."
             )
-    named = [place for place, name in enumerate(header.names) if name]
+    # pandas gives such an index this name when it saves the file once more.
+    named = [place for place, name in enumerate(header.names) if name not in ("", "Unnamed: 0")]
     return DataFile(path, cells.select(named), decimal, locate, n_gaps)
 
 
@@ -94,7 +95,8 @@ def _find_header(path: Path, content: bytes, wanted: Sequence[str], decimal: str
         best = next(row for row in rows if row.width >= best.width)
     found = set(map(plain_name, best.names))
     if missing := [name for name in wanted if plain_name(name) not in found]:
-        raise ValueError(f"{path}: {describe_missing(missing, best.names)}")
+        hint = "" if best.width else " Separate fields by commas, semicolons, tabs or |."
+        raise ValueError(f"{path}: {describe_missing(missing, best.names)}{hint}")
     return best
 
 

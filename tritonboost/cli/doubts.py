@@ -10,7 +10,9 @@ import pyarrow as pa
 from tritonboost.cli.column import Column
 from tritonboost.cli.spelling import quote
 
-_QUANTITY = re.compile(r"[-+<>~]? ?\d[\d.,]* ?\D{0,12}")  # such as 12, 12 kg or 36 months
+# Such as 12, 12 kg, 36 months or USD 12.
+_QUANTITY = re.compile(r"([A-Z]{3} )?[-+<>~]? ?\d[\d.,]* ?\D{0,12}")
+_FEW_CLASSES = 20
 
 
 def warn_of_doubtful_labels(column: Column, labels: pa.ChunkedArray) -> None:
@@ -27,7 +29,16 @@ def warn_of_doubtful_labels(column: Column, labels: pa.ChunkedArray) -> None:
 
 
 def warn_of_doubtful_classes(column: Column, classes: np.ndarray) -> None:
-    _warn_of_twins(column, list(dict.fromkeys(classes.tolist())))
+    distinct = list(dict.fromkeys(classes.tolist()))
+    if len(distinct) > _FEW_CLASSES and (
+        2 * len(distinct) > len(classes) or all(map(_QUANTITY.fullmatch, distinct))
+    ):
+        warnings.warn(
+            f"the target {column.name!r} is text, so it has {len(distinct):,} classes, such as "
+            f"{quote(distinct[0])}. For regression, make it plain numbers.",
+            stacklevel=1,
+        )
+    _warn_of_twins(column, distinct)
 
 
 def _warn_of_twins(column: Column, distinct: list[str]) -> None:

@@ -39,7 +39,8 @@ class InputFile:
             return read_delimited(self.path, self._content, names, decimal)
         except UnicodeDecodeError:
             raise ValueError(
-                f"{self.path} is neither Parquet nor text in UTF-8. Save it in that encoding."
+                f"{self.path} is neither Parquet nor text in UTF-8. Unpack it, or save it as CSV "
+                "in that encoding."
             ) from None
 
     def _parse_parquet(self) -> DataFile:

@@ -45,7 +45,7 @@ def holds_labels(column: nw.Series | np.ndarray) -> bool:
 def read_labels(column: nw.Series | np.ndarray, name: object) -> Coded:
     """Labels are compared as text, so 7, 7.0 and "7" are one."""
     if isinstance(column, nw.Series):
-        if column.implementation.is_pandas() and column.dtype in (nw.Categorical, nw.Enum):
+        if column.implementation.is_pandas() and column.to_native().dtype == "category":
             native = column.to_native().cat
             used, codes = _factorise_integers(native.codes.to_numpy().astype(np.int32) + 1)
             labels = _spell_all(native.categories[used[used > 0] - 1].to_numpy(), name)

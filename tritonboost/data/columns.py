@@ -27,10 +27,16 @@ class Columns:
     def place(self, column: Any, parameter: str) -> int:
         """Of a column that the user gave by position or by name."""
         is_position = isinstance(column, Integral) and not isinstance(column, bool)
-        if is_position and 0 <= int(column) < self.count:
-            return int(column)
-        if self.names is not None and isinstance(column, str) and column in self.names:
-            return self.names.index(column)
+        places = {int(column)} if is_position and 0 <= int(column) < self.count else set()
+        if (is_position or isinstance(column, str)) and str(column) in (self.names or ()):
+            places.add((self.names or ()).index(str(column)))
+        if len(places) > 1:
+            raise ValueError(
+                f"In {parameter}, {column} is the name of one column and the position of another. "
+                f"Give names as text, like '{column}'."
+            )
+        if places:
+            return places.pop()
         raise ValueError(f"{parameter} names the column {column!r}, which X does not have.")
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from tritonboost.backends.base import Backend
 from tritonboost.data.foreign import on_host
@@ -112,7 +114,9 @@ def _read_query_numbers(raw: RawQueries, name: str, table_shape: tuple[int, ...]
                 f"Ranking needs the queries of {name}: qid, with each row's id, or group, with "
                 "their sizes. For evaluation sets these are eval_qid and eval_group."
             )
-        return np.zeros(n_rows, np.int32)
+        pairs = _read_pairs(raw.pairs, f"pairs of {name}", np.zeros(n_rows))
+        links = coo_array((np.ones(len(pairs)), pairs.T), (n_rows, n_rows))
+        return _number_by_appearance(connected_components(links, directed=False)[1])
     sizes = read_whole_numbers(raw.group, f"group of {name}")
     if sizes.ndim != 1 or (sizes < 1).any():
         raise ValueError(f"group of {name} must be a list of sizes of 1 or more. For ids, use qid.")

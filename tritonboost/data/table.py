@@ -189,6 +189,9 @@ def _column(source: Any, column: int) -> nw.Series | np.ndarray:
 def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
     """Columns are matched by name if both sides have names, else by position."""
     if columns.names is not None and found is not None:
+        if not set(found) <= set(columns.names):  # LightGBM's files hold no spaces in names
+            spelled = tuple(name.replace(" ", "_") for name in found)
+            found = spelled if sorted(spelled) == sorted(columns.names) else found
         if missing_or_extra := _describe_difference(columns.names, found):
             raise ValueError(f"X's columns are not those of training: {missing_or_extra}.")
         place = {name: index for index, name in enumerate(found)}
@@ -211,11 +214,11 @@ def _describe_difference(expected: Sequence[str], found: Sequence[str]) -> str:
 def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     """A two-dimensional frame, sparse matrix or array, and the names of its columns."""
     try:
-        frame = (
-            X if type(X) is np.ndarray else nw.from_native(X, eager_only=True, pass_through=True)
-        )
+        frame = X if type(X) is np.ndarray else nw.from_native(X, pass_through=True)
     except DuplicateError as error:
         raise ValueError(f"X has duplicate column names. {error}") from None
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Collect it first.")
     if isinstance(frame, nw.DataFrame):
         names = tuple(str(name) for name in frame.columns)
         if repeated := [name for name, count in Counter(names).items() if count > 1]:

@@ -1,5 +1,6 @@
 """Whatever comes with X row by row, as checked arrays on the host."""
 
+import warnings
 from typing import Any
 
 import narwhals as nw
@@ -7,6 +8,8 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from tritonboost.data.foreign import on_host
+
+_LEAST_STEPS = 8  # of float32 between the least and the greatest value
 
 
 def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
@@ -24,7 +27,13 @@ def read_numbers(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarr
     values = values.reshape(len(values), values.shape[1] if values.ndim == 2 else 1)
     if values.dtype == object:
         values = np.column_stack([_unbox(column, name) for column in values.T])
-    return np.ascontiguousarray(_to_float32(_refuse_gaps(values, name), name).T)
+    narrow = _to_float32(_refuse_gaps(values, name), name)
+    if narrow is not values and len(values):
+        low, high = (each(values, axis=0).astype(np.float64) for each in (np.min, np.max))
+        if ((low < high) & (high - low < _LEAST_STEPS * np.abs(high) * 2.0**-24)).any():
+            message = f"{name} varies too little for its size in float32. Subtract its mean."
+            warnings.warn(message, stacklevel=2)
+    return np.ascontiguousarray(narrow.T)
 
 
 def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
@@ -50,6 +59,8 @@ def _read_rows(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray
     elif np.ma.is_masked(data):
         refuse_rows(data.mask, f"{name} is missing (masked)")
     values = np.asarray(data)
+    if values.dtype.kind == "U" and isinstance(data, list | tuple):
+        values = np.array(data, object)  # or NumPy would make text of a NaN or a number among text
     if values.ndim not in (1, 2) or len(values) != table_shape[0] or 0 in values.shape[1:]:
         raise _shape_error(name, "a value", values.shape, table_shape)
     if values.dtype.kind == "c":
@@ -71,6 +82,9 @@ def _unbox(values: np.ndarray, name: str) -> np.ndarray:
         return values
     is_number = np.array([hasattr(value, "__float__") for value in values])
     like_the_first = is_text if is_text[0] else is_number
+    if not (like_the_first[0] or values[0] is None or type(values[0]).__name__ == "NAType"):
+        kind = type(values[0]).__name__
+        raise ValueError(f"{name} has values of the type {kind}. Convert it to numbers or strings.")
     refuse_rows(~like_the_first, f"{name} is missing or of another type")
     numbers = np.array(values.tolist())
     return numbers.astype(np.float64) if numbers.dtype == object else numbers

@@ -8,10 +8,10 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.features.derived import CountTable, Key
-from tritonboost.features.history import LEVELS, Past
+from tritonboost.features.history import Past, highest_level
 from tritonboost.features.packing import Locate, locating, pack_parts, pack_recipes
 from tritonboost.workers.rows import gather_rows
-from tritonboost_kernels.categorical.records import AT_LEAST, COUNT_LEVELS, Cells, Counts
+from tritonboost_kernels.categorical.records import AT_LEAST, Cells, Counts
 from tritonboost_kernels.records import Array
 
 
@@ -35,9 +35,7 @@ class KeyCounter:
         self._recipes = backend.upload_all(pack_recipes(placed))
         self._n_kinds = 1 if past.timeline.units is None else 2
         self._data, self.n_rows, self.n_own_rows = data, data.n_rows, data.own.n_rows
-        self.highest = np.array(
-            [COUNT_LEVELS if each.channel < 0 else LEVELS for each in past.recipes], np.int32
-        )
+        self.highest = np.array(list(map(highest_level, past.recipes)), np.int32)
 
     @property
     def scratch_bytes(self) -> int:

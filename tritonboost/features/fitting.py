@@ -1,6 +1,7 @@
 """The derived columns of a training set, and tables in which they replace the columns they read."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from tritonboost.features.derived import (
     Word,
 )
 from tritonboost.features.embeddings import MOST_VECTORS, Discriminant, Neighbours
-from tritonboost.features.history import LEVELS, arrange_past
+from tritonboost.features.history import arrange_past, highest_level
 from tritonboost.features.text import TokenCounts, choose_tokens, find_tokens
 from tritonboost.features.transform import Transformer, encode_categories
 from tritonboost.parameters import Parameters
@@ -103,7 +104,7 @@ class FittedFeatures:
                 tables,
                 backend,
             )
-        highest = np.array([_highest_level(each) for each in stepped])
+        highest = np.array([_highest_level(each, self.counter.highest.max()) for each in stepped])
         return ExpandedTable(values, Columns(len(meanings), None), levels=levels, highest=highest)
 
     def inputs(self, table: Table, transformer: Transformer) -> Iterator[tuple[int, Array]]:
@@ -150,26 +151,28 @@ class FittedFeatures:
         if not words:
             return [Word(column, "")]  # a constant, since a table needs a column
         found = find_tokens(texts.take(past.timeline.rows), words)
-        counts = np.zeros((past.n_classes, len(words)), np.int64)
-        fitted = TokenCounts((column,), tuple(words), counts.sum(axis=1), counts)
-        scores = []
-        for times in past.stretches(len(past.classes)):
-            scores.append(fitted.score(found[times]))
-            fitted = fitted.with_texts(found[times], past.classes[times])
-        scores[0][:] = np.nan  # nothing was known yet
-        return [*self._add_outputs(fitted, scores), *(Word(column, token) for token in flagged)]
+        outputs = []
+        for classes in past.classes:
+            counts = np.zeros((past.n_classes, len(words)), np.int64)
+            fitted, scores = TokenCounts((column,), tuple(words), counts.sum(axis=1), counts), []
+            for times in past.stretches(len(classes)):
+                scores.append(fitted.score(found[times]))
+                fitted = fitted.with_texts(found[times], classes[times])
+            scores[0][:] = np.nan  # nothing was known yet
+            outputs += self._add_outputs(fitted, scores)
+        return [*outputs, *(Word(column, token) for token in flagged)]
 
     def _fit_embedding(self, column: int) -> Iterator[Derived]:
         past, rows = self._past, self._past.timeline.rows
         learned = past.stretches(MOST_VECTORS)
         later = [*learned[1:], slice(learned[-1].stop, len(rows))]
         fits: list[Callable[..., Predictor]] = [Discriminant.fit, Neighbours.fit]
-        for fit in fits:
+        for classes, fit in product(past.classes, fits):
             scores = []
             for times in later:
                 known = slice(min(times.start, MOST_VECTORS))
                 vectors = self._table.vectors[column][rows[known]]
-                fitted = fit(column, vectors, past.classes[known], past.n_classes)
+                fitted = fit(column, vectors, classes[known], past.n_classes)
                 if times.start < times.stop:
                     scores.append(fitted.apply(self._table.take(rows[times]), self._backend))
             unknown = np.full((learned[0].stop, fitted.width), np.nan, np.float32)
@@ -190,8 +193,8 @@ def arrange(meanings: Sequence[Meaning]) -> list[Meaning]:
     )
 
 
-def _highest_level(meaning: Meaning) -> int:
+def _highest_level(meaning: Meaning, any_statistic: int) -> int:
     if isinstance(meaning, Flag | Word):
         return 1
-    is_share = isinstance(meaning, Statistic) and meaning.recipe.channel >= 0
-    return LEVELS if is_share else max(records.COUNT_LEVELS, LEVELS)
+    # A free column must have room for any statistic.
+    return highest_level(meaning.recipe) if isinstance(meaning, Statistic) else any_statistic

@@ -15,7 +15,7 @@ from tritonboost.features.derived import (
     Word,
 )
 from tritonboost.features.embeddings import Discriminant
-from tritonboost.features.history import LEVELS
+from tritonboost.features.history import highest_level
 from tritonboost.features.leads import count_leads
 from tritonboost.features.text import TokenCounts
 from tritonboost.model.ensemble import Ensemble
@@ -96,7 +96,7 @@ class Questions:
             amount = f"rate of {name_label(classes[recipe.channel - n_channels])}"
         else:
             amount = f"mean rank of y{f'[{recipe.channel}]' if n_channels > 1 else ''}"
-        return [f"{amount} < {level / LEVELS:g}", *key]
+        return [f"{amount} < {level / highest_level(recipe):.4g}", *key]
 
     def _part(self, part: Part) -> list[str]:
         if part.kind == CATEGORY:

@@ -1,6 +1,7 @@
 """Rounds until the fit is done or stopped. The host waits for the device as seldom as it can."""
 
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -37,12 +38,21 @@ def train(
     method = job.method(backend)
     with backend.running(job.needed_bytes(method)):
         n_rounds = job.parameters.n_estimators
-        return _run(
+        ensemble, scores = _run(
             Booster(job, method, backend), n_rounds, rules, others, verbose, backend.workers
         )
+    if job.task.name == "huber" and n_rounds and not ensemble.trees.left.any():
+        warnings.warn(
+            "No tree made a split. Errors far beyond huber_slope have almost no hessian, so raise "
+            "it to about their size.",
+            stacklevel=2,
+        )
+    return ensemble, scores
 
 
 def _as_callable(callback: Any) -> Callable[[TrainingState], Any]:
+    if isinstance(callback, type):
+        raise ValueError(f"callbacks holds the class {callback.__name__}. Give an instance of it.")
     if hasattr(callback, "after_iteration"):
         return CallbackAdapter(callback)
     if not callable(callback):
@@ -61,6 +71,7 @@ def _run(
     history, scores = booster.history, booster.evaluation.scores
     stopper = Stopper(rules[0], booster.evaluation) if rules else None
     adapters = [each for each in callbacks if isinstance(each, CallbackAdapter)]
+    starters = [each.before_round for each in adapters]
     # One worker may have callbacks that the others lack, such as a checkpoint.
     asks_before, asks_after = workers.any(adapters), workers.any(callbacks)
     longest = 1 if asks_after or booster.evaluation.needs_every_round else MOST_WAITING_ROUNDS
@@ -73,9 +84,7 @@ def _run(
         closing(history),
     ):
         while count := min(burst, n_rounds, stopper.rounds_left() if stopper else n_rounds):
-            if asks_before and workers.any(
-                any(adapter.before_round(state) for adapter in adapters)
-            ):
+            if asks_before and workers.vote(partial(_ask, starters, state)):
                 break
             start = time.perf_counter()
             booster.boost(count)
@@ -84,14 +93,18 @@ def _run(
             n_rounds -= count
             progress.advance(count)
             state = _state(history, scores)
-            verdicts = [callback(state) for callback in callbacks]  # each one sees every round
-            if asks_after and workers.any(any(verdicts)):
+            if asks_after and workers.vote(partial(_ask, callbacks, state)):
                 break
 
     for adapter in adapters:
         adapter.after_training(state)
     ensemble = history.ensemble(history.n_rounds)
     return stopper.mark_best(ensemble) if stopper else ensemble, scores
+
+
+def _ask(callbacks: Sequence[Callable[[TrainingState], Any]], state: TrainingState) -> bool:
+    verdicts = [callback(state) for callback in callbacks]  # each one sees every round
+    return any(verdicts)
 
 
 def _state(history: History, scores: Scores) -> TrainingState:

@@ -1,6 +1,6 @@
 """What the workers of a fit do together. For a worker that is alone, all of it is nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
@@ -10,6 +10,7 @@ from tritonboost_kernels.records import Array
 
 Value = TypeVar("Value")
 _KEPT_ERRORS = TypeError, ValueError, MemoryError, OSError
+_FAILED = 2
 
 
 class Workers:
@@ -36,6 +37,18 @@ class Workers:
         return bool(
             flag if self.is_alone else self.all_reduce(np.array([int(bool(flag))]), "max")[0]
         )
+
+    def vote(self, ask: Callable[[], object]) -> bool:
+        """Whether `ask` is true on any worker. If it raises on one, all raise."""
+        try:
+            answer = int(bool(ask()))
+        except Exception:
+            self.all_reduce(np.array([_FAILED]), "max")
+            raise
+        answer = self.all_reduce(np.array([answer]), "max")[0]
+        if answer == _FAILED:
+            raise RuntimeError("A callback raised an error on another worker.")
+        return bool(answer)
 
     @contextmanager
     def together(self) -> Iterator[None]:

@@ -15,7 +15,7 @@ from tritonboost.data.categories import Coded
 from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.data.dataset import TRAINING_SET, Dataset, RawSet, Shard, complete_dataset
 from tritonboost.data.foreign import on_host
-from tritonboost.data.queries import RawQueries, read_whole_numbers
+from tritonboost.data.queries import QueryReader, RawQueries, read_whole_numbers
 from tritonboost.data.table import Table, find_columns, read_training_table
 from tritonboost.data.vectors import read_numbers, read_vector, refuse_rows
 from tritonboost.workers.base import Workers
@@ -38,9 +38,8 @@ def read_shared_dataset(
         table = read_training_table(
             raw.X, columns, declaring or {}, warn_of_constants=False, least_rows=0
         )
-        vectors = (
-            _read_vectors(raw, name, table.values.shape, classify) if len(table.values) else {}
-        )
+        is_idle = not len(table.values) and np.shape(raw.y)[:1] in [(), (0,)]
+        vectors = {} if is_idle else _read_vectors(raw, name, table.values.shape, classify)
     parts = workers.gather((_without_numbers(table), vectors))
     bounds = np.cumsum([0, *(len(each.values) for each, _ in parts)])
     if not 0 < bounds[-1] <= MAX_ROWS:
@@ -117,6 +116,8 @@ def _read_vectors(raw: RawSet, name: str, shape: tuple[int, ...], classify: bool
         refuse_rows(
             (pairs < 0) | (pairs >= shape[0]), f"pairs of {name} names a row that this worker lacks"
         )
+    if vectors["group_weight"] is not None or vectors["pair_weight"] is not None:
+        QueryReader(raw.queries or RawQueries(), name, shape)  # joined, only their total would show
     return vectors
 
 
@@ -145,6 +146,12 @@ def _join_tables(tables: Sequence[Table]) -> Table:
             [each.codes + first for each, first in zip(parts, firsts, strict=False)]
         )
         coded[column] = Coded(codes, [label for each in parts for label in each.labels])
+    for column in tables[0].vectors:
+        if len({each.vectors[column].shape[1] for each in tables}) > 1:
+            label = tables[0].columns.label(column)
+            raise ValueError(
+                f"The embedding {label!r} has vectors of other lengths on some workers."
+            )
     vectors = {
         column: np.concatenate([each.vectors[column] for each in tables])
         for column in tables[0].vectors

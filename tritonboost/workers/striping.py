@@ -50,4 +50,5 @@ def stripe(
 
 
 def _take(data: Any, rows: slice | np.ndarray) -> Any:
+    data = data.tocsr() if hasattr(data, "tocsr") else data
     return data[rows] if hasattr(data, "is_cuda") else _safe_indexing(data, rows)

@@ -44,15 +44,21 @@ def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
         cause = "an index is out of range"
     except json.JSONDecodeError as error:
         cause = f"it is cut short or is not JSON ({error})"
+        if content.startswith(b"tree"):
+            cause = "it looks like LightGBM's, which needs format='lightgbm'"
     except UnicodeDecodeError as error:
         cause = f"it is not text; save it as JSON, or from LightGBM as text ({error})"
-    except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (TypeError, AttributeError) as error:
+        cause = f"a field has the wrong type ({error})"
+    except (ValueError, ArithmeticError, RecursionError) as error:
         cause = str(error)
     raise ValueError(f"Cannot read the model file {os.fspath(path)!r}: {cause}.")
 
 
 def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -> None:
     write = WRITERS[Choice(WRITERS).check("format", format)]
+    if Path(path).suffix == ".onnx" and format != "onnx":
+        raise ValueError(f"A file named {Path(path).name!r} needs format='onnx', not {format!r}.")
     try:
         content = write(ensemble)
     except ValueError as error:

@@ -41,7 +41,9 @@ def write_catboost(ensemble: Ensemble) -> bytes:
             return {"split": splits[node], **children}
         return {"value": leaves[node].squeeze().tolist(), "weight": trees.cover[node]}
 
-    about: dict[str, Any] = {"params": {"loss_function": {"type": loss, "params": {}}}}
+    # Its estimators choose their default output by the flat one.
+    named = {"loss_function": {"type": loss, "params": {}}, "flat_params": {"loss_function": loss}}
+    about: dict[str, Any] = {"params": named}
     if (classes := ensemble.classes) is not None:
         about["class_params"] = {
             "class_label_type": _LABEL_TYPES.get(classes.dtype.kind, "Integer"),

@@ -14,8 +14,9 @@ from tritonboost.model.formats.fields import read_index, read_numbers, require
 from tritonboost.model.formats.soundness import MAX_OUTPUTS, read_classes
 from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS
 
+_BINARY = "Logloss", "CrossEntropy", "Focal"
 _LINKS = dict.fromkeys(
-    ["Logloss", "CrossEntropy", "MultiLogloss", "MultiCrossEntropy", "MultiClassOneVsAll"],
+    [*_BINARY, "MultiLogloss", "MultiCrossEntropy", "MultiClassOneVsAll"],
     "sigmoid",
 ) | {"MultiClass": "softmax", "Poisson": "exponent", "Tweedie": "exponent"}
 _EMPTY_SLOT = str(2**64 - 1)
@@ -50,14 +51,22 @@ def read_catboost(content: bytes) -> Ensemble:
 
     loss = about.get("params", {}).get("loss_function", {}).get("type", "RMSE")
     classes = None
-    if loss in ("Logloss", "CrossEntropy", "MultiClass"):
-        names = about.get("class_params", {}).get("class_names") or []
-        fits = len(names) == max(n_outputs, 2)
-        classes = read_classes(names) if fits else np.arange(max(n_outputs, 2))
+    if loss in (*_BINARY, "MultiClass"):
+        classes = _read_labels(about.get("class_params") or {}, max(n_outputs, 2))
     return Ensemble(
         assembly.trees(), np.resize(bias, n_outputs), loss, _LINKS.get(loss, "identity"),
         features.columns, classes, features=assembly.features(features.codes),
     )  # fmt: skip
+
+
+def _read_labels(about: Any, n_classes: int) -> np.ndarray:
+    """Classes that training never saw are named but have no output."""
+    names, places = about.get("class_names") or [], about.get("class_to_label") or []
+    if about.get("class_label_type") == "Float":
+        names = list(map(float, names))
+    if len(places) != n_classes:
+        places = list(range(n_classes))
+    return read_classes([names[int(each)] if names else int(each) for each in places])
 
 
 def _count_outputs(symmetric: list[Any], others: list[Any]) -> int:
@@ -166,6 +175,8 @@ class _Features:
         names = "prior_numerator", "prior_denomerator", "shift", "scale"
         numbers = read_numbers([ctr[name] for name in names], "a prior", np.float32).tolist()
         require(numbers[1] > 0, "a prior's strength is not positive")
+        is_share_of_all = ctr["ctr_type"] in ("Counter", "FeatureFreq")
+        require(not (is_share_of_all and numbers[0]), "a Counter with a prior is not supported")
         if (name := (ctr["identifier"], ctr["target_border_idx"])) not in self._tables:
             self._tables[name] = self._read_table(ctr)
         return Statistic(self._tables[name], Recipe(0, *numbers)._replace(is_whole=0))

@@ -9,8 +9,9 @@ import numpy as np
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}  # JSON has no such numbers
 
 
-def to_json(document: Any) -> bytes:
-    return (json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n").encode()
+def to_json(document: Any, escape: bool = True) -> bytes:
+    text = json.dumps(document, separators=(",", ":"), allow_nan=False, ensure_ascii=escape)
+    return f"{text}\n".encode()
 
 
 def spell_threshold(threshold: float) -> float | str:

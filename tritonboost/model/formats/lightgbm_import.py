@@ -75,7 +75,9 @@ def _read_categories(header: dict[str, str], tail: str) -> dict[int, dict[Label,
         declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", tail)
         columns = sorted(map(int, declared[1].split(","))) if declared else columns
         require(
-            len(columns) == len(lists), "it does not say which columns its categories belong to"
+            len(columns) == len(lists),
+            "it does not say which columns its categories belong to, as happens with ordered "
+            "ones and with numbers declared beside them; train on their codes",
         )
     return dict(zip(columns, map(code_in_order, lists), strict=False))
 

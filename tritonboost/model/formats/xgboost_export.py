@@ -47,7 +47,7 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
         "objective": _describe_objective(ensemble),
         "gradient_booster": {"name": "gbtree", "model": model},
     }
-    return to_json({"version": [3, 2, 0], "learner": learner})
+    return to_json({"version": [3, 2, 0], "learner": learner}, escape=False)  # it reads no \u
 
 
 def _split_bias(bias: np.ndarray, link: str) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +73,16 @@ def _describe_objective(ensemble: Ensemble) -> dict[str, Any]:
     return {"name": name, "reg_loss_param": {"scale_pos_weight": "1"}}
 
 
+def _positive_covers(tree: Trees) -> np.ndarray:
+    """A symmetric tree may have empty nodes, by which XGBoost's SHAP values would divide."""
+    cover = tree.cover.copy()
+    if not cover.all():
+        cover = np.maximum(cover, 1e-8 * cover[0] or 1)
+        for node in np.flatnonzero(tree.left)[::-1]:
+            cover[node] = cover[tree.left[node]] + cover[tree.left[node] + 1]
+    return cover
+
+
 def _describe_tree(tree: Trees, index: int, n_features: int, shift: float) -> dict[str, Any]:
     is_split, n_nodes, values = tree.left > 0, len(tree.left), tree.value + shift
 
@@ -96,5 +106,5 @@ def _describe_tree(tree: Trees, index: int, n_features: int, shift: float) -> di
         "split_type": [0] * n_nodes,
         "base_weights": floats(values),
         "loss_changes": floats(tree.gain),
-        "sum_hessian": floats(tree.cover),
+        "sum_hessian": floats(_positive_covers(tree)),
     } | {f"categories{suffix}": [] for suffix in ("", "_nodes", "_segments", "_sizes")}
