@@ -217,3 +217,9 @@ def test_a_sparse_matrix_too_large_for_memory_is_refused_at_once():
     X = scipy.sparse.coo_array(([1.0], ([0], [0])), shape=(10**8, 10**6))
     with pytest.raises(MemoryError, match=r"Sparse X .* needs [\d,.]+ GB"):
         make_estimator().fit(X, [0])
+
+
+def test_a_lazy_frame_must_be_collected():
+    polars = pytest.importorskip("polars")
+    with pytest.raises(TypeError, match="Collect it first"):
+        make_estimator().fit(polars.LazyFrame({"x": [1, 2]}), [0, 1])

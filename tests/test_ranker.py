@@ -6,10 +6,12 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics import ndcg_score
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from bench.twins import replacing_ops
 from tables import file_bytes, make_estimator, make_pairs, make_qid, make_table, make_weights
@@ -208,3 +210,14 @@ def test_other_estimators_point_to_the_ranker():
     with pytest.raises(ValueError, match="TritonBoostRanker"):
         TritonBoostRegressor(objective="rank:ndcg").fit(X, Y)
     assert TritonBoostRanker(eta=0.5).get_params()["learning_rate"] == 0.5
+
+
+def test_a_search_routes_qid_to_fit_and_score():
+    X, y = make_table("ranking")
+    qid = np.arange(len(y)) // 10
+    with sklearn.config_context(enable_metadata_routing=True):
+        ranker = make_estimator("ranking").set_fit_request(qid=True).set_score_request(qid=True)
+        scores = cross_val_score(
+            make_pipeline(ranker), X, y, cv=GroupKFold(2), params={"qid": qid, "groups": qid}
+        )
+    assert scores.min() > 0.8

@@ -218,3 +218,8 @@ def test_ctrl_c_ends_a_fit_and_leaves_the_process_usable():
         estimator.set_params(n_estimators=10**9).fit(X, y)
     assert file_bytes(estimator) == expected
     assert file_bytes(estimator.set_params(n_estimators=5).fit(X, y)) == expected
+
+
+def test_a_callbacks_class_is_not_taken_for_one():
+    with pytest.raises(ValueError, match="the class EarlyStopping"):
+        make_estimator(callbacks=[EarlyStopping]).fit(*make_table())

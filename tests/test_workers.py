@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import coo_array
 
 from group_fits import fit, list_cases
 from tables import make_estimator, make_table, needs_gpu
@@ -101,3 +102,8 @@ def test_bad_arguments_are_named():
         stripe([[1]], [1, 2], worker=0, n_workers=2)
     with pytest.raises(ValueError, match="process_group must be"):
         make_estimator(process_group="world").fit(*make_table())
+
+
+def test_a_sparse_matrix_of_any_layout_is_striped():
+    own = stripe(coo_array(np.eye(4)), worker=1, n_workers=2)["X"]
+    np.testing.assert_array_equal(own.toarray(), np.eye(4)[2:])
