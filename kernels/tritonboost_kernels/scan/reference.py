@@ -4,7 +4,7 @@ import numpy as np
 
 from tritonboost_kernels.common.gain.reference import split_gain
 from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
-from tritonboost_kernels.records import MISSING_BIN, Bins, Constraints, Level, Nodes, Rules
+from tritonboost_kernels.records import MISSING_BIN, N_BINS, Bins, Constraints, Level, Nodes, Rules
 
 _CANDIDATES_AT_ONCE = 1 << 15  # keeps the temporaries in the processor's cache
 
@@ -35,42 +35,58 @@ def scan_histograms(
     features) and gets the gain of every candidate, 0 for one that is not valid. Bin b stands for
     the boundary b + 1 with missing values right, and for the boundary b with them left.
     """
-    n_used = int(bins.n_cuts.max()) + 1
-    position = np.arange(n_used)
-    has_missing = bins.has_missing[:, None] == 1
-    exists = [position < bins.n_cuts[:, None], (position <= bins.n_cuts[:, None]) & has_missing]
-    exists = exists if has_missing.any() else exists[:1]
-
-    for tree, index, sums in _histograms_of(histograms, bins, level, n_kept):
-        node = level.node[tree, index]
-        left = _left_sums(sums, n_used, len(exists))
-        direction = None if constraints.monotone is None else constraints.monotone[:, None, None]
-        gain = split_gain(left, tree, node[:, None, None, None], rules, direction, nodes)
-        valid = np.broadcast_to(np.stack(exists, axis=1), gain.shape)
+    candidates = _Candidates(bins)
+    feature, missing_left, place = candidates.feature, candidates.missing_left, candidates.place
+    direction = None if constraints.monotone is None else constraints.monotone[feature]
+    cell = (missing_left * N_BINS + place) * len(bins.n_cuts) + feature  # in a node's gains
+    step = max(_CANDIDATES_AT_ONCE // max(len(feature), 1), 1)
+    for tree, index, sums in _histograms_of(histograms, bins, level, n_kept, step):
+        node, left = level.node[tree, index], candidates.sum_left(sums)
+        gain = split_gain(left, tree, node[:, None], rules, direction, nodes)
         if constraints.allowed is not None:
-            valid = valid & (constraints.allowed[tree, index, :, None, None] == 1)
-        gain = np.where(valid, gain, 0)
+            gain = np.where(constraints.allowed[tree, index].take(feature, axis=1) == 1, gain, 0)
         if gains is not None:
-            gains[tree, index] = 0
-            gains[tree, index, : len(exists), :n_used] = gain.transpose(0, 2, 3, 1) + 0
-            continue
-        gain[:, :, 1:] = gain[:, :, 1:, ::-1]  # in the order that breaks ties
-        best = gain.reshape(len(node), -1).argmax(axis=1)
-        feature, missing_left, rank = np.unravel_index(best, gain.shape[1:])
-        place = np.where(missing_left, n_used - 1 - rank, rank)
-        each = np.arange(len(node))
-        best_gain = gain[each, feature, missing_left, rank]
-        split = encode_split(feature, missing_left, place + 1 - missing_left)
-        nodes.best[tree, node] = np.where(best_gain > 0, encode_candidate(best_gain, split), 0)
-        left_sums[tree, index, feature] = left[:, each, feature, missing_left, place].T
+            for own, found in zip(index, gain + 0, strict=True):
+                gains[tree, own] = 0
+                gains[tree, own].reshape(-1)[cell] = found
+        elif len(feature):
+            each, best = np.arange(len(node)), gain.argmax(axis=1)
+            boundary = place[best] + 1 - missing_left[best]
+            split = encode_split(feature[best], missing_left[best], boundary)
+            winner = encode_candidate(gain[each, best], split)
+            nodes.best[tree, node] = np.where(gain[each, best] > 0, winner, 0)
+            left_sums[tree, index, feature[best]] = left[:, each, best].T
+
+
+class _Candidates:
+    """The splits that exist, in the order that breaks ties. Many features have only a few bins."""
+
+    def __init__(self, bins: Bins) -> None:
+        counts = np.c_[bins.n_cuts, (bins.n_cuts + 1) * bins.has_missing].ravel()
+        firsts, scan = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
+        self.feature, self.missing_left = scan >> 1, scan & 1
+        self._first = firsts[scan]
+        rank = np.arange(len(scan)) - self._first
+        self.place = np.where(self.missing_left, counts[scan] - 1 - rank, rank)
+        self._stop = self._first + self.place + 1
+        # Both scans of a feature add bins from the lowest up. One starts with the missing values.
+        added = rank - self.missing_left
+        added[added < 0] = MISSING_BIN
+        self._cell = (2 * added + np.arange(2)[:, None]) * len(bins.n_cuts) + self.feature
+
+    def sum_left(self, sums: np.ndarray) -> np.ndarray:
+        """(gradient or hessian, nodes, candidates). One running sum serves all the scans."""
+        running = np.zeros((2, len(sums), len(self.feature) + 1), np.int64)
+        added = sums.reshape(len(sums), -1).take(self._cell, axis=1)
+        np.cumsum(added.swapaxes(0, 1), axis=-1, out=running[..., 1:])
+        return running.take(self._stop, axis=-1) - running.take(self._first, axis=-1)
 
 
 def _histograms_of(
-    histograms: np.ndarray, bins: Bins, level: Level, n_kept: int
+    histograms: np.ndarray, bins: Bins, level: Level, n_kept: int, step: int
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """A tree, some places in its level, and their histograms after subtraction."""
+    """A tree, `step` places in its level, and their histograms after subtraction."""
     n_features = len(bins.n_cuts)
-    step = max(_CANDIDATES_AT_ONCE // (n_features * (int(bins.n_cuts.max()) + 1)), 1)
     for tree, size in enumerate(level.size):
         own = histograms[:, tree, :, :, :n_features]
         for first in range(0, size, step):
@@ -81,13 +97,3 @@ def _histograms_of(
             kept = (sibling >= 0) & (slot < n_kept)
             own[slot[kept]] = sums[kept]
             yield tree, index, sums
-
-
-def _left_sums(sums: np.ndarray, n_used: int, n_directions: int) -> np.ndarray:
-    """(gradient or hessian, nodes, features, missing left, bins)."""
-    present = np.ascontiguousarray(sums[:, :n_used].transpose(2, 0, 3, 1))[..., None, :]
-    left = np.cumsum(present, axis=-1)
-    if n_directions == 1:
-        return left
-    missing = sums[:, MISSING_BIN].transpose(1, 0, 2)[..., None, None]
-    return np.concatenate([left, left - present + missing], axis=-2)
