@@ -52,6 +52,8 @@ def compile_instead_of_launching(target):
         for shared in {False, target.backend == "cuda"}:
             build_histograms(*arguments, shared=shared)
 
+    if target.backend == "hip":
+        torch.version.hip = "offline"  # read by each kernel's configs, on its first use
     Autotuner.run = run
     triton_ops.build_histograms = both_histograms
     driver.set_active(OfflineDriver(target))

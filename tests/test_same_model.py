@@ -117,3 +117,11 @@ def test_the_seed_alone_decides_the_noise():
         for seed in (None, 0, 1)
     ]
     assert files[0] == files[1] != files[2]
+
+
+@pytest.mark.parametrize("policy", ["depthwise", "symmetric"])
+def test_same_file_with_the_fine_statistics_of_a_rare_class(policy, on_triton):
+    labels = np.arange(400) % 20
+    y = (labels == 3) | (np.arange(400) % 97 == 0)
+    parameters = dict(n_estimators=1, max_depth=2, grow_policy=policy, min_child_weight=0)
+    assert_same_file(on_triton, "binary", labels[:, None], y, cat_features=[0], **parameters)

@@ -14,6 +14,7 @@ _HEAD_START_CYCLES = 1_000_000  # about 0.5 ms, longer than Python takes to laun
 
 def config(num_warps: int, maxnreg: int | None = None, **values: int) -> triton.Config:
     """A tuning config. Fusing a multiply with an add would round differently from NumPy."""
+    maxnreg = None if torch.version.hip else maxnreg  # AMD's compiler refuses the option
     return triton.Config(values | {"enable_fp_fusion": False}, num_warps, maxnreg=maxnreg)
 
 
