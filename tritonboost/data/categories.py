@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
+from tritonboost.data.objects import is_missing
 from tritonboost.data.vectors import refuse_rows
 
 Label = str | None  # None stands for a missing value
@@ -38,7 +39,7 @@ def holds_labels(column: nw.Series | np.ndarray) -> bool:
         column = column.drop_nulls().to_numpy()
     if column.dtype.kind != "O":
         return column.dtype.kind in "UT"
-    kinds = {type(each) for each in column if not _is_missing(each)}
+    kinds = {type(each) for each in column if not is_missing(each)}
     return bool(kinds) and all(issubclass(kind, str) for kind in kinds)
 
 
@@ -50,13 +51,13 @@ def read_labels(column: nw.Series | np.ndarray, name: object) -> Coded:
             used, codes = _factorise_integers(native.codes.to_numpy().astype(np.int32) + 1)
             labels = _spell_all(native.categories[used[used > 0] - 1].to_numpy(), name)
             return Coded(codes, [None] * (len(used) - len(labels)) + labels)
-        is_missing, present = column.is_null().to_numpy(), column.drop_nulls().to_numpy()
+        is_absent, present = column.is_null().to_numpy(), column.drop_nulls().to_numpy()
     else:
-        is_missing, present = np.ma.getmaskarray(column), np.ma.compressed(column)
+        is_absent, present = np.ma.getmaskarray(column), np.ma.compressed(column)
     distinct, codes = _factorise(present, name)
-    if is_missing.any():
+    if is_absent.any():
         codes, known = np.full(len(column), len(distinct), np.int32), codes
-        codes[~is_missing] = known
+        codes[~is_absent] = known
     return Coded(codes, [*_spell_all(distinct, name), None])
 
 
@@ -115,7 +116,7 @@ def _spell_all(values: np.ndarray, name: object) -> list[Label]:
 def spell_label(value: Any, name: object) -> Label:
     if isinstance(value, str):
         return str(value)
-    if _is_missing(value):
+    if is_missing(value):
         return None
     if isinstance(value, Integral | np.bool_) and not isinstance(value, np.timedelta64):
         return str(int(value))
@@ -124,9 +125,3 @@ def spell_label(value: Any, name: object) -> Label:
     if hasattr(value, "closed"):  # an interval, as `pandas.cut` makes
         return str(value)
     raise TypeError(f"Column {name!r} holds a {type(value).__name__}; labels are text or numbers.")
-
-
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, float | np.floating):
-        return bool(value != value)
-    return value is None or type(value).__name__ == "NAType"

@@ -60,12 +60,15 @@ class QueryReader:
 
     def __init__(self, raw: RawQueries, name: str, table_shape: tuple[int, ...]) -> None:
         self._name = name
-        self._query = _read_query_numbers(raw, name, table_shape)
         self._pairs = self._pair_weights = self.row_weights = None
         if raw.pairs is not None:
             if raw.group_weight is not None:
                 raise ValueError("group_weight does not apply to given pairs. Use pair_weight.")
-            self._pairs = _read_pairs(raw.pairs, f"pairs of {name}", self._query)
+            self._pairs = _read_pairs(raw.pairs, f"pairs of {name}", table_shape[0])
+        self._query = _read_query_numbers(raw, self._pairs, name, table_shape)
+        if self._pairs is not None:
+            winners, losers = self._query[self._pairs.T]
+            refuse_rows(winners != losers, f"pairs of {name} joins two queries")
             self._pair_weights = _read_weights_of(
                 raw.pair_weight, f"pair_weight of {name}", len(self._pairs), "pair"
             )
@@ -101,7 +104,9 @@ class QueryReader:
         return Grouping(Queries(groups, rows, ids), weights)
 
 
-def _read_query_numbers(raw: RawQueries, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+def _read_query_numbers(
+    raw: RawQueries, pairs: np.ndarray | None, name: str, table_shape: tuple[int, ...]
+) -> np.ndarray:
     """Each row's query, numbered in the order of first appearance."""
     n_rows = table_shape[0]
     if raw.qid is not None and raw.group is not None:
@@ -109,12 +114,11 @@ def _read_query_numbers(raw: RawQueries, name: str, table_shape: tuple[int, ...]
     if raw.qid is not None:
         return _number_by_appearance(read_vector(raw.qid, f"qid of {name}", table_shape))
     if raw.group is None:
-        if raw.pairs is None:
+        if pairs is None:
             raise ValueError(
                 f"Ranking needs the queries of {name}: qid, with each row's id, or group, with "
                 "their sizes. For evaluation sets these are eval_qid and eval_group."
             )
-        pairs = _read_pairs(raw.pairs, f"pairs of {name}", np.zeros(n_rows))
         links = coo_array((np.ones(len(pairs)), pairs.T), (n_rows, n_rows))
         return _number_by_appearance(connected_components(links, directed=False)[1])
     sizes = read_whole_numbers(raw.group, f"group of {name}")
@@ -146,15 +150,12 @@ def read_whole_numbers(data: Any, name: str) -> np.ndarray:
     return values.astype(np.int64)
 
 
-def _read_pairs(data: Any, name: str, query: np.ndarray) -> np.ndarray:
+def _read_pairs(data: Any, name: str, n_rows: int) -> np.ndarray:
     pairs = read_whole_numbers(data, name)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0:
         raise ValueError(f"{name} must be rows of (winner, loser), but has shape {pairs.shape}.")
-    refuse_rows(
-        (pairs < 0) | (pairs >= len(query)), f"{name} names a row outside 0 to {len(query) - 1}"
-    )
+    refuse_rows((pairs < 0) | (pairs >= n_rows), f"{name} names a row outside 0 to {n_rows - 1}")
     refuse_rows(pairs[:, 0] == pairs[:, 1], f"{name} pairs a row with itself")
-    refuse_rows(query[pairs[:, 0]] != query[pairs[:, 1]], f"{name} joins two queries")
     return pairs
 
 

@@ -25,6 +25,7 @@ from tritonboost.data.columns import (
 )
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.narrowing import narrow
+from tritonboost.data.objects import as_array
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
 
 _BLOCK_CELLS = 1 << 23
@@ -189,15 +190,14 @@ def _column(source: Any, column: int) -> nw.Series | np.ndarray:
 def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
     """Columns are matched by name if both sides have names, else by position."""
     if columns.names is not None and found is not None:
-        if not set(found) <= set(columns.names):  # LightGBM's files hold no spaces in names
-            spelled = tuple(name.replace(" ", "_") for name in found)
-            found = spelled if sorted(spelled) == sorted(columns.names) else found
+        if found == columns.names:
+            return source
+        spelled = tuple(name.replace(" ", "_") for name in found)  # as in LightGBM's files
+        found = spelled if sorted(spelled) == sorted(columns.names) else found
         if missing_or_extra := _describe_difference(columns.names, found):
             raise ValueError(f"X's columns are not those of training: {missing_or_extra}.")
         place = {name: index for index, name in enumerate(found)}
-        return (
-            source if found == columns.names else source[:, [place[name] for name in columns.names]]
-        )
+        return source[:, [place[name] for name in columns.names]]
     if source.shape[1] != columns.count:
         raise ValueError(
             f"X has {source.shape[1]} features, but TritonBoost is expecting {columns.count} "
@@ -228,9 +228,7 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     if is_foreign(X):
         X = read_foreign(X)
     elif not hasattr(X, "toarray"):
-        array = np.asanyarray(X)
-        # From a list that mixes text with numbers, NumPy would make text of both.
-        X = np.array(X, object) if array is not X and array.dtype.kind == "U" else array
+        X = as_array(X)
     if X.ndim != 2:
         raise ValueError(
             f"X must have two dimensions, rows and features, but has shape {tuple(X.shape)}. "

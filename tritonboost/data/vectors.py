@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from tritonboost.data.foreign import on_host
+from tritonboost.data.objects import as_array, is_missing
 
 _LEAST_STEPS = 8  # of float32 between the least and the greatest value
 
@@ -58,9 +59,7 @@ def _read_rows(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray
         data = frame.to_numpy()
     elif np.ma.is_masked(data):
         refuse_rows(data.mask, f"{name} is missing (masked)")
-    values = np.asarray(data)
-    if values.dtype.kind == "U" and isinstance(data, list | tuple):
-        values = np.array(data, object)  # or NumPy would make text of a NaN or a number among text
+    values = np.asarray(as_array(data))
     if values.ndim not in (1, 2) or len(values) != table_shape[0] or 0 in values.shape[1:]:
         raise _shape_error(name, "a value", values.shape, table_shape)
     if values.dtype.kind == "c":
@@ -82,7 +81,7 @@ def _unbox(values: np.ndarray, name: str) -> np.ndarray:
         return values
     is_number = np.array([hasattr(value, "__float__") for value in values])
     like_the_first = is_text if is_text[0] else is_number
-    if not (like_the_first[0] or values[0] is None or type(values[0]).__name__ == "NAType"):
+    if not (like_the_first[0] or is_missing(values[0])):
         kind = type(values[0]).__name__
         raise ValueError(f"{name} has values of the type {kind}. Convert it to numbers or strings.")
     refuse_rows(~like_the_first, f"{name} is missing or of another type")

@@ -104,7 +104,8 @@ class FittedFeatures:
                 tables,
                 backend,
             )
-        highest = np.array([_highest_level(each, self.counter.highest.max()) for each in stepped])
+        any_statistic = self.counter.highest.max()
+        highest = np.array([_highest_level(each, any_statistic) for each in stepped])
         return ExpandedTable(values, Columns(len(meanings), None), levels=levels, highest=highest)
 
     def inputs(self, table: Table, transformer: Transformer) -> Iterator[tuple[int, Array]]:

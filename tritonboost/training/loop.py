@@ -73,7 +73,7 @@ def _run(
     adapters = [each for each in callbacks if isinstance(each, CallbackAdapter)]
     starters = [each.before_round for each in adapters]
     # One worker may have callbacks that the others lack, such as a checkpoint.
-    asks_before, asks_after = workers.any(adapters), workers.any(callbacks)
+    asks_before, asks_after = workers.vote(lambda: adapters), workers.vote(lambda: callbacks)
     longest = 1 if asks_after or booster.evaluation.needs_every_round else MOST_WAITING_ROUNDS
     state, burst = _state(history, scores), 1
     for adapter in adapters:

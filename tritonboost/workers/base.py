@@ -33,11 +33,6 @@ class Workers:
     def watch(self) -> None:
         """Called after each replay of a CUDA graph."""
 
-    def any(self, flag: object) -> bool:
-        return bool(
-            flag if self.is_alone else self.all_reduce(np.array([int(bool(flag))]), "max")[0]
-        )
-
     def vote(self, ask: Callable[[], object]) -> bool:
         """Whether `ask` is true on any worker. If it raises on one, all raise."""
         try:

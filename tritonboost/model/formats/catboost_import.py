@@ -19,6 +19,7 @@ _LINKS = dict.fromkeys(
     [*_BINARY, "MultiLogloss", "MultiCrossEntropy", "MultiClassOneVsAll"],
     "sigmoid",
 ) | {"MultiClass": "softmax", "Poisson": "exponent", "Tweedie": "exponent"}
+_COUNTERS = "Counter", "FeatureFreq"
 _EMPTY_SLOT = str(2**64 - 1)
 
 
@@ -175,8 +176,8 @@ class _Features:
         names = "prior_numerator", "prior_denomerator", "shift", "scale"
         numbers = read_numbers([ctr[name] for name in names], "a prior", np.float32).tolist()
         require(numbers[1] > 0, "a prior's strength is not positive")
-        is_share_of_all = ctr["ctr_type"] in ("Counter", "FeatureFreq")
-        require(not (is_share_of_all and numbers[0]), "a Counter with a prior is not supported")
+        is_counter = ctr["ctr_type"] in _COUNTERS
+        require(not (is_counter and numbers[0]), "a Counter with a prior is not supported")
         if (name := (ctr["identifier"], ctr["target_border_idx"])) not in self._tables:
             self._tables[name] = self._read_table(ctr)
         return Statistic(self._tables[name], Recipe(0, *numbers)._replace(is_whole=0))
@@ -190,10 +191,10 @@ class _Features:
         is_used = np.array(hashes, object) != _EMPTY_SLOT
         hashes = np.array(list(map(int, hashes)), np.uint64).view(np.int64)[is_used]
         hashes, first = np.unique(hashes, return_index=True)
-        known = "Borders", "Buckets", "Counter", "FeatureFreq"
+        known = "Borders", "Buckets", *_COUNTERS
         require(kind in known, f"statistics of type {kind!r} are not supported")
         counts = read_numbers(counts, "a count", np.int32).reshape(-1, stride - 1)[is_used][first]
-        if kind in ("Counter", "FeatureFreq"):
+        if kind in _COUNTERS:
             total, hits = np.full(len(counts), int(data["counter_denominator"])), counts[:, 0]
         else:
             border = read_index(ctr["target_border_idx"], "target_border_idx", stride - 1)
