@@ -1,0 +1,93 @@
+"""Our models predict in other libraries as they do here."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from peer_models import UNSEEN, assert_close, catboost, numeric_problem, xgboost
+from tables import (
+    TASKS,
+    make_categories,
+    make_estimator,
+    make_table,
+)
+
+EXPORTED = [
+    ("regression", dict(tree_method="exact", early_stopping_rounds=1, learning_rate=1.5)),
+    ("regression", dict(n_estimators=0)),
+    ("regression", dict(gamma=40)),
+    ("several", dict(grow_policy="symmetric")),
+    ("poisson", dict(objective="poisson")),
+    ("gamma", dict(objective="gamma")),
+    ("binary", dict(grow_policy="symmetric", base_score=1 - 1e-6)),
+    ("multiclass", {}),
+]
+
+
+def export(kind, parameters, format, path):
+    X, y = numeric_problem(kind)
+    X = np.nan_to_num(X) if format == "catboost" else X
+    estimator = make_estimator(kind if kind in TASKS else "regression", **parameters)
+    estimator.fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])]).model_.save(path, format=format)
+    return estimator.model_
+
+
+@pytest.mark.parametrize(("kind", "parameters"), EXPORTED)
+def test_exporting_to_xgboost(kind, parameters, tmp_path):
+    model = export(kind, parameters, "xgboost", tmp_path / "m.json")
+    theirs = xgboost.Booster(model_file=tmp_path / "m.json")
+    assert_close(theirs.inplace_predict(UNSEEN), model.predict(UNSEEN))
+    assert_close(
+        theirs.predict(xgboost.DMatrix(UNSEEN), output_margin=True),
+        model.predict(UNSEEN, output="raw"),
+    )
+
+
+@pytest.mark.parametrize(("kind", "parameters"), EXPORTED)
+def test_exporting_to_catboost(kind, parameters, tmp_path):
+    model = export(kind, parameters, "catboost", tmp_path / "m.json")
+    theirs = catboost.CatBoost().load_model(tmp_path / "m.json", format="json")
+    assert_close(theirs.predict(UNSEEN, "RawFormulaVal"), model.predict(UNSEEN, output="raw"))
+    if model.classes is not None:
+        np.testing.assert_array_equal(
+            theirs.predict(UNSEEN, "Class").ravel(), model.predict(UNSEEN, output="class")
+        )
+
+
+@pytest.mark.parametrize(("kind", "parameters"), EXPORTED)
+def test_exporting_to_onnx(kind, parameters, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    model = export(kind, parameters, "onnx", tmp_path / "m.onnx")
+    session = runtime.InferenceSession(tmp_path / "m.onnx")
+    for output, found in zip(session.get_outputs(), session.run(None, {"X": UNSEEN}), strict=True):
+        assert_close(found.squeeze(), model.predict(UNSEEN, output=output.name))
+
+
+def test_what_cannot_be_exported_is_refused_and_leaves_no_file(tmp_path):
+    model = make_estimator(max_ctr_complexity=1).fit(*make_categories()).model_
+    for format in "xgboost", "catboost", "onnx":
+        with pytest.raises(ValueError, match=f"as {format}: .* column 'c0'"):
+            model.save(tmp_path / "m", format=format)
+    with pytest.raises(ValueError, match="column 0 sends missing values left at some splits"):
+        make_estimator().fit(*numeric_problem("regression")).model_.save(
+            tmp_path / "m", format="catboost"
+        )
+    with pytest.raises(ValueError, match="format must be one of"):
+        model.save(tmp_path / "m", format="lightgbm")
+    assert not list(tmp_path.iterdir())
+
+
+def test_catboosts_regressor_applies_the_link_of_an_export(tmp_path):
+    model = export("poisson", dict(objective="poisson"), "catboost", tmp_path / "m.json")
+    theirs = catboost.CatBoostRegressor().load_model(tmp_path / "m.json", format="json")
+    assert_close(theirs.predict(UNSEEN), model.predict(UNSEEN))
+
+
+def test_xgboost_explains_an_export_with_empty_nodes_and_accented_names(tmp_path):
+    X, y = make_table(n_rows=40)
+    frame = pd.DataFrame(X, columns=["größe", "b", "c", "d"])
+    model = make_estimator(grow_policy="symmetric", max_depth=6).fit(frame, y).model_
+    assert not model._ensemble.trees.cover.all()
+    model.save(tmp_path / "m.json", format="xgboost")
+    theirs = xgboost.Booster(model_file=tmp_path / "m.json")
+    assert_close(theirs.predict(xgboost.DMatrix(frame), pred_contribs=True), model.shap_values(X))
