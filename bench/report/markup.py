@@ -29,6 +29,10 @@ def with_spread(measured: dict[str, float]) -> str:
     return f"{median} ±{half_range:.0%}" if measured["runs"] > 1 else median
 
 
+def peak(measured: Results, unit: float = 1e9) -> str:
+    return f"{measured['peak_bytes'] / unit:.2f}" if "peak_bytes" in measured else "not measured"
+
+
 def speedup(case: Results, measure: str) -> float:
     return case["peer"][measure]["median"] / case["ours"][measure]["median"]
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.report.markup import Results, losses, machine, pair, race, runs, table, with_spread
+from bench.report.markup import Results, losses, machine, pair, peak, race, runs, table, with_spread
 from bench.results import read_results
 
 # Assumed, not measured: what cards joined by NVLink might reach.
@@ -17,7 +17,7 @@ def exact_section(results: Results, folder: Path) -> str:
          "Difference", "Peak bytes a value"],
         (
             [name, case["rounds"], *race(case, "round_ms"), *losses(case),
-             f"{case['ours']['peak_bytes'] / case['n_values']:.1f}"]
+             peak(case["ours"], case["n_values"])]
             for name, case in results["beside_peer"].items()
         ),
     )  # fmt: skip

@@ -10,6 +10,7 @@ from bench.report.markup import (
     losses,
     machine,
     pair,
+    peak,
     race,
     runs,
     speedup,
@@ -61,7 +62,7 @@ def speed_section(results: Results, folder: Path) -> str:
                 f"{spec.rows:,} x {spec.features:,}, {spec.task}",
                 spec.depth,
                 *losses(case),
-                f"{case['ours']['peak_bytes'] / 1e9:.2f}",
+                peak(case["ours"]),
             ]
             for name, case in cases.items()
             for spec in [WORKLOADS[name]]
@@ -109,7 +110,7 @@ def scaling_section(results: Results, folder: Path) -> str:
                 f"{int(n_rows):,}",
                 with_spread(size["round_ms"]),
                 with_spread(size["fit_seconds"]),
-                f"{size['peak_bytes'] / 1e9:.2f}",
+                peak(size),
             ]
             for n_rows, size in results["sizes"].items()
         ),
