@@ -17,13 +17,14 @@ from tritonboost_kernels import numba_ops, numpy_ops, triton_ops
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 
 OPS = sorted(name for name in vars(numpy_ops) if not name.startswith("_"))
+PTX_OPS = ["build_histograms", "sift_rows"]  # `shared=False` asks for their plain Triton
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _GUARD = 64  # elements on either side of each array, which no kernel may touch
 
 
 def kernels_of(op: str) -> list[Autotuner]:
     """Those that its wrapper launches, itself or through a helper."""
-    wrapper = getattr(triton_ops, op)
+    wrapper = triton_ops.__getattr__(op)  # the real one, whatever a test has put in its place
     scope = wrapper.__globals__
     named = [scope.get(name) for name in wrapper.__code__.co_names]
     helpers = [each for each in named if isinstance(each, FunctionType)]
@@ -125,7 +126,8 @@ def _settled(op: str, arguments: Any, options: dict[str, Any]) -> Any:
         histograms[np.arange(len(histograms))[:, None] >= to_build.size] = 0
     elif op == "round_gradients" and not options.get("by_row"):
         gradients = arguments[-1]
-        gradients.entries[:, : gradients.n_sampled[0]].sort()
+        if gradients.pairs is None:
+            gradients.entries[:, : gradients.n_sampled[0]].sort()
     elif op == "scan_gradients":
         runs = arguments[5]
         runs.last_node[:] = runs.last_sums[:] = 0
@@ -140,6 +142,13 @@ def _settled(op: str, arguments: Any, options: dict[str, Any]) -> Any:
             gain, split = decode_candidate(nodes.best[tree, level.node[tree, :size]])
             is_result[tree, np.flatnonzero(gain), decode_split(split[gain > 0])[0]] = True
         left_sums[~is_result] = 0
+    elif op == "sift_rows":
+        _, _, segments, gradients, _, child_sizes = arguments
+        for tree, size in enumerate(segments.size):
+            for start, (count, _) in zip(
+                segments.start[tree, :size], child_sizes[tree], strict=False
+            ):
+                gradients.entries[tree, start : start + count].sort()
     elif op == "partition_rows":
         bins, _, segments, entries, child_sizes = arguments
         for tree, size in enumerate(segments.size):

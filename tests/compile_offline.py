@@ -16,11 +16,10 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import Autotuner, JITFunction, driver
 
-from bench.twins import OPS, map_arrays, replacing_ops
+from bench.twins import OPS, PTX_OPS, map_arrays, replacing_ops
 from forests import predict_with_every_test
 from scenarios import SMALL
 from tritonboost_kernels import numpy_ops, triton_ops
-from tritonboost_kernels.histogram.kernel import build_histograms
 
 TARGETS = {
     "sm_80": GPUTarget("cuda", 80, 32),
@@ -48,14 +47,15 @@ def compile_instead_of_launching(target):
             )
             compiled[kernel.hash] = kernel
 
-    def both_histograms(*arguments):
+    def both_ways(op, *arguments, **options):
         for shared in {False, target.backend == "cuda"}:
-            build_histograms(*arguments, shared=shared)
+            op(*arguments, **options, shared=shared)
 
     if target.backend == "hip":
         torch.version.hip = "offline"  # read by each kernel's configs, on its first use
     Autotuner.run = run
-    triton_ops.build_histograms = both_histograms
+    for op in PTX_OPS:
+        setattr(triton_ops, op, partial(both_ways, getattr(triton_ops, op)))
     driver.set_active(OfflineDriver(target))
     return compiled
 

@@ -6,17 +6,17 @@ The argument says which of its configs each kernel takes.
 import sys
 from functools import partial
 
-from bench.twins import OPS, kernels_of, only_config
+from bench.twins import OPS, PTX_OPS, kernels_of, only_config
 from forests import predict_with_every_test
 from scenarios import SMALL
 from tritonboost.backends.triton_backend import TritonBackend
 from tritonboost_kernels import triton_ops
-from tritonboost_kernels.histogram.kernel import build_histograms
 
 TritonBackend.replayable = lambda self, step: step  # a graph cannot hold uncached allocations
 kernels = list({kernel for op in OPS for kernel in kernels_of(op)})
 with only_config(kernels, int(sys.argv[1])):
     for number, scenario in enumerate(SMALL.values()):
-        triton_ops.build_histograms = partial(build_histograms, shared=number % 3 < 2)
+        for op in PTX_OPS:
+            setattr(triton_ops, op, partial(getattr(triton_ops, op), shared=number % 3 < 2))
         scenario.fit_and_predict("cuda")
     predict_with_every_test("cuda")

@@ -47,5 +47,6 @@ from tritonboost_kernels.record_trees.reference import record_trees
 from tritonboost_kernels.round_gradients.reference import round_gradients
 from tritonboost_kernels.scan.reference import scan_histograms
 from tritonboost_kernels.shap.reference import add_shap_values
+from tritonboost_kernels.sift.reference import sift_rows
 from tritonboost_kernels.split_nodes.reference import split_nodes
 from tritonboost_kernels.walk.reference import locate_rows, walk_trees

@@ -19,6 +19,8 @@ MAX_ROWS = (1 << 30) - 1  # positions in both halves of `Gradients.entries` fit 
 MAX_FEATURES = 1 << 21  # a split's code, and an offset in a histogram, fit an int32
 TILE = 2048  # entries of a sorted column that one program regroups
 MAX_TILES = (1 << 31) // TILE - 1  # an entry's number and a direction fit 32 bits
+SIFTED_NODES = 256  # sifting notes a row's node in a byte
+MAX_SIFTED_FEATURES = 1 << 13  # and holds a node's split and children in an int32
 FINISHED = 2  # the side of an entry whose row has reached its leaf
 
 
@@ -34,6 +36,13 @@ class Bins(NamedTuple):
     by_column: Array  # uint8 (features, rows)
     n_cuts: Array  # int32 (features,)
     has_missing: Array  # int32 (features,), 0 or 1
+
+
+class SiftedTable(NamedTuple):
+    """A training table whose rows stay in place while trees grow; see `sift`."""
+
+    bins: Bins
+    row_nodes: Array  # uint8 (outputs, rows): each row's node, at most one level above its leaf
 
 
 class Layout(NamedTuple):
@@ -69,7 +78,7 @@ class RawTable(NamedTuple):
     values: Array  # float32 (rows, features)
 
 
-WalkedTable = Bins | SortedTable | RawTable
+WalkedTable = Bins | SiftedTable | SortedTable | RawTable
 
 
 class Runs(NamedTuple):
@@ -96,8 +105,12 @@ class Gradients(NamedTuple):
     # int64 (trees, 2 * rows): gradient << 48 | hessian << 32 | row. A node's entries lie together
     # in one half, and partitioning writes its children's to the same place in the other half.
     # The exact method has one entry for each row, in order, with the row's node for its number.
+    # Sifting has one half, and fills only the ranges of the nodes whose histograms are built.
     entries: Array
-    wide: Array | None  # int64 (trees, rows, 2) in high precision, where an entry is just the row
+    # int32 (trees, rows) for sifting, where they stand in for the root's entries: the upper half of
+    # each row's entry, or 0 if it is not sampled.
+    pairs: Array | None
+    wide: Array | None  # int64 (trees, rows, 2) in high precision, where upper halves are 1
     scales: Array  # float64 (trees, 2), powers of two
     totals: Array  # int64 (trees, 2)
     n_sampled: Array  # int32 (trees,): the entries in the root

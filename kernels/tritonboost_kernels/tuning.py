@@ -12,6 +12,32 @@ _TRIALS = 4
 _HEAD_START_CYCLES = 1_000_000  # about 0.5 ms, longer than Python takes to launch a kernel
 
 
+def _can_overlap() -> bool:
+    if torch.version.hip or triton.knobs.runtime.interpret or not torch.cuda.is_available():
+        return False
+    cards = range(torch.cuda.device_count())
+    return all(torch.cuda.get_device_capability(card) >= (9, 0) for card in cards)
+
+
+_OVERLAP = tl.constexpr(_can_overlap())
+
+
+@triton.jit
+def await_inputs():
+    """Wait for the kernel before, and let the next one start as far as this same line.
+
+    From Hopper on, that hides the launches, which are much of a small tree's time.
+    """
+    if _OVERLAP:
+        tl.extra.cuda.gdc_wait()
+        tl.extra.cuda.gdc_launch_dependents()
+
+
+def runs_ptx(tensor: torch.Tensor) -> bool:
+    """Whether kernels on this tensor may use NVIDIA's inline assembly."""
+    return tensor.is_cuda and torch.version.hip is None
+
+
 def config(num_warps: int, maxnreg: int | None = None, **values: int) -> triton.Config:
     """A tuning config. Fusing a multiply with an add would round differently from NumPy."""
     maxnreg = None if torch.version.hip else maxnreg  # AMD's compiler refuses the option
@@ -24,12 +50,19 @@ def size_class(size: int) -> int:
 
 
 def tuned(
-    configs: Sequence[triton.Config], key: Sequence[str] = ("size_class",), **options: Any
+    configs: Sequence[triton.Config],
+    key: Sequence[str] = ("size_class",),
+    overlapped: bool = False,
+    **options: Any,
 ) -> Callable[[Callable[..., None]], Any]:
     """`triton.jit` under `triton.autotune`, with the choices cached on disk.
 
     Nothing is specialised on a size or an address, so a new table shape or depth compiles nothing.
+    An `overlapped` kernel must begin with `await_inputs`.
     """
+    if overlapped and _OVERLAP:
+        for each in configs:
+            each.kwargs["launch_pdl"] = True
 
     def decorate(function: Callable[..., None]) -> Any:
         parameters = inspect.signature(function).parameters.values()

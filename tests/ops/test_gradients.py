@@ -36,6 +36,7 @@ def rounding_arguments(derivatives, high, round_number=0):
     n_trees, _, n_rows = derivatives.shape
     gradients = Gradients(
         np.zeros((n_trees, 2 * n_rows), np.int64),
+        None,
         np.zeros((n_trees, n_rows, 2), np.int64) if high else None,
         np.zeros((n_trees, 2)),
         np.zeros((n_trees, 2), np.int64),

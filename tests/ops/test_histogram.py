@@ -17,7 +17,7 @@ def problem(table, values, lengths, high):
     rows = np.random.default_rng(0).permutation(n_rows)
     entries = rows if high else values[rows, 0] << 48 | (values[rows, 1] & 0xFFFF) << 32 | rows
     gradients = Gradients(
-        np.tile(entries, 2)[None], values[None] if high else None, None, None, None
+        np.tile(entries, 2)[None], None, values[None] if high else None, None, None, None
     )
     stop = np.cumsum(lengths, dtype=np.int32)[None]
     start = stop - np.int32(lengths)

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from bench.twins import OPS, check_twins, replacing_ops
+from bench.twins import OPS, PTX_OPS, check_twins, replacing_ops
 from scenarios import LARGE, SMALL, Scenario
 from tables import HAS_GPU, needs_gpu
 from tritonboost_kernels import numpy_ops
@@ -49,8 +49,8 @@ def test_kernels_equal_references_with_many_programs(name):
 
 @needs_gpu
 @pytest.mark.parametrize("name", ["fast", "missing", "custom", "tall", "wide"])
-def test_plain_histogram_equals_reference_on_a_gpu(name):
-    check_scenario((SMALL | LARGE)[name], ["build_histograms"], kernel_options={"shared": False})
+def test_plain_triton_equals_reference_on_a_gpu(name):
+    check_scenario((SMALL | LARGE)[name], PTX_OPS, kernel_options={"shared": False})
 
 
 @pytest.mark.parametrize("max_leaves", [0, 700])

@@ -4,7 +4,7 @@ from tritonboost.grower.base import Grower
 from tritonboost.grower.context import Context
 from tritonboost.grower.plan import ROOT, Step
 from tritonboost.grower.workspace import HistogramWorkspace
-from tritonboost_kernels.records import Array, Bins
+from tritonboost_kernels.records import Array, Bins, SiftedTable
 
 
 class HistogramGrower(Grower[HistogramWorkspace]):
@@ -13,14 +13,14 @@ class HistogramGrower(Grower[HistogramWorkspace]):
     gains: Array = None  # of every candidate, if the scan is not to choose among them
 
     def __init__(self, context: Context, n_trees: int, n_scanned: int | None = None) -> None:
-        assert isinstance(context.rows.table, Bins)
+        table = context.rows.table
+        assert isinstance(table, Bins | SiftedTable)
         super().__init__(
             context, HistogramWorkspace(context.plan, n_trees, context.backend.zeros, n_scanned)
         )
-        self.bins = context.rows.table
-        self.left_sums: Array | None = (
-            self.space.left_sums
-        )  # None if they reach the nodes some other way
+        self.bins, self.row_nodes = table if isinstance(table, SiftedTable) else (table, None)
+        # None if they reach the nodes some other way.
+        self.left_sums: Array | None = self.space.left_sums
 
     def grow(self, outputs: slice) -> None:
         self.plant(outputs)
@@ -33,7 +33,7 @@ class HistogramGrower(Grower[HistogramWorkspace]):
         for step in steps:
             n_parents = step.n_open // 2
             self.choose_splits(n_parents)
-            total_sizes = self.partition(n_parents)
+            total_sizes = self.divide_rows(step, n_parents, outputs)
             self.open_children(step, range(n_parents), total_sizes)
             self.score_splits(step, outputs)
 
@@ -56,9 +56,15 @@ class HistogramGrower(Grower[HistogramWorkspace]):
             max_depth=self.plan.max_depth,
         )  # fmt: skip
 
-    def partition(self, max_parents: int) -> Array:
-        """Returns the children's sizes over all workers."""
+    def divide_rows(self, step: Step, max_parents: int, outputs: slice) -> Array | None:
+        """Returns the children's sizes over all workers, unless sifting has no need of them."""
         space = self.space
+        if self.row_nodes is not None:
+            self.ops.sift_rows(
+                self.bins, space.nodes, space.to_partition, space.gradients,
+                self.row_nodes[outputs], space.child_sizes, from_root=step == self.plan.steps[0],
+            )  # fmt: skip
+            return None
         self.ops.partition_rows(
             self.bins, space.nodes, space.to_partition, space.gradients.entries, space.child_sizes,
             max_segments=max_parents,
@@ -68,7 +74,7 @@ class HistogramGrower(Grower[HistogramWorkspace]):
         space.total_sizes[:] = space.child_sizes
         return self.backend.workers.all_reduce(space.total_sizes)
 
-    def open_children(self, step: Step, parents: range, total_sizes: Array) -> None:
+    def open_children(self, step: Step, parents: range, total_sizes: Array | None) -> None:
         space = self.space
         self.ops.open_children(
             space.to_partition, space.child_sizes, total_sizes, self.plan.n_rows, space.nodes,

@@ -12,12 +12,19 @@ from itertools import repeat
 from typing import NamedTuple
 
 from tritonboost.parameters import MAX_SYMMETRIC_DEPTH, Parameters
-from tritonboost_kernels.records import MAX_ROWS, N_BINS, padded_width
+from tritonboost_kernels.records import (
+    MAX_ROWS,
+    MAX_SIFTED_FEATURES,
+    N_BINS,
+    SIFTED_NODES,
+    padded_width,
+)
 
 KEPT_BYTES = 1500 << 20  # of one tree's histograms
 BATCH_BYTES = 256 << 20  # smaller, since a batch is zeroed whole however few nodes are waiting
 _MOST_KEPT_STEPS = 1024
 _MOST_BATCHED_STEPS = 16  # issued blindly; for more, the host asks whether any work is left
+_LEAST_SIFTED_SHARE = 0.5  # sifting passes over the rows that are not sampled too
 _MOST_LEVELS = 17  # likewise in the exact method
 
 
@@ -47,6 +54,7 @@ class Plan:
     steps: list[Step]  # after the root's
     repeated: Step | None  # then this one, until no node splits
     n_all_rows: int  # of all workers, where `n_rows` are this one's
+    sifts: bool = False  # whether rows are sifted, or else partitioned
 
     @property
     def n_slots(self) -> int:
@@ -121,9 +129,19 @@ def plan_growth(
     if n_left > _MOST_BATCHED_STEPS:
         n_left, repeated = 0, batch
     steps += [batch] * n_left
-    return Plan(
-        n_rows, n_features, high_precision, policy, depth, 2 * leaves - 1, steps, repeated, n_rows
+    # Sifting visits every row in each step and lists one of two siblings, so it suits whole levels.
+    sifts = (
+        may_keep
+        and policy != "lossguide"
+        and n_steps <= sum(step.subtract for step in steps)
+        and 2**depth <= SIFTED_NODES
+        and n_features <= MAX_SIFTED_FEATURES
+        and parameters.subsample >= _LEAST_SIFTED_SHARE
     )
+    return Plan(
+        n_rows, n_features, high_precision, policy, depth, 2 * leaves - 1, steps, repeated, n_rows,
+        sifts,
+    )  # fmt: skip
 
 
 def _kept_steps(widths: Iterable[int], max_slots: int, keep_last: bool) -> list[Step]:

@@ -35,7 +35,7 @@ class SymmetricGrower(HistogramGrower):
             self.grow_level(step, 2**depth, outputs)
 
     def grow_level(self, step: Step, n_parents: int, outputs: slice) -> None:
-        total_sizes = self.partition(n_parents)
+        total_sizes = self.divide_rows(step, n_parents, outputs)
         size = step.n_open // 2
         parents = [range(first, first + size) for first in range(0, n_parents, size)]
         self.score_level(

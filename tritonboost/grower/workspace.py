@@ -35,8 +35,10 @@ class Workspace:
         def per_node(*shape: int, dtype: npt.DTypeLike = np.int32) -> Array:
             return per_tree(plan.capacity, *shape, dtype=dtype)
 
+        n_halves = 1 if plan.sifts or plan.policy == "exact" else 2
         self.gradients = Gradients(
-            entries=per_tree(plan.n_rows * (1 if plan.policy == "exact" else 2), dtype=np.int64),
+            entries=per_tree(n_halves * plan.n_rows, dtype=np.int64),
+            pairs=per_tree(plan.n_rows) if plan.sifts else None,
             wide=per_tree(plan.n_rows, 2, dtype=np.int64) if plan.high_precision else None,
             scales=per_tree(2, dtype=np.float64),
             totals=per_tree(2, dtype=np.int64),

@@ -19,12 +19,12 @@ from tritonboost.grower.symmetric import SymmetricGrower
 from tritonboost.grower.workspace import ExactWorkspace, allocated_bytes, workspace_bytes
 from tritonboost.parameters import Parameters
 from tritonboost.schedule import Stage
-from tritonboost_kernels.records import Bins, RawTable, SortedTable
+from tritonboost_kernels.records import Bins, RawTable, SiftedTable, SortedTable
 
 
 class HistogramMethod:
     def __init__(self, plan: Plan, n_outputs: int, backend: Backend) -> None:
-        self.plan, self.backend = plan, backend
+        self.plan, self.n_outputs, self.backend = plan, n_outputs, backend
         # Trees that grow side by side share their launches, which are most of a small tree's time.
         size = int(np.clip(backend.batch_bytes // workspace_bytes(plan), 1, n_outputs))
         size = min(backend.workers.gather(size))
@@ -35,9 +35,11 @@ class HistogramMethod:
         tables = binning_bytes(data.own.n_rows + n_evaluated_rows, self.plan.n_features)
         return tables + sum(set(map(len, self.batches))) * workspace_bytes(self.plan)
 
-    def training_table(self, data: Dataset, parameters: Parameters) -> Bins:
+    def training_table(self, data: Dataset, parameters: Parameters) -> Bins | SiftedTable:
         bins, self.cuts = bin_table(data, parameters.max_bin, parameters.random_state, self.backend)
-        return bins
+        if not self.plan.sifts:
+            return bins
+        return SiftedTable(bins, self.backend.zeros((self.n_outputs, self.plan.n_rows), np.uint8))
 
     def evaluation_table(self, data: Dataset) -> Bins:
         return apply_cuts(data.own.table, self.cuts, self.backend)

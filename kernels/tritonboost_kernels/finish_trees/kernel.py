@@ -5,15 +5,16 @@ import triton.language as tl
 from tritonboost_kernels.common.gain.kernel import node_weight
 from tritonboost_kernels.common.routing.kernel import decode_candidate
 from tritonboost_kernels.records import GrownTrees, NodeLimits, Nodes, Rules
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
-@tuned([config(1, BLOCK_NODES=32), config(8, BLOCK_NODES=256)])
+@tuned([config(1, BLOCK_NODES=32), config(8, BLOCK_NODES=256)], overlapped=True)
 def _finish_trees_kernel(
     nodes, rules, scales_ptr, grown, limits, first_output, capacity, size_class,
     BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
     """One program per block of one tree's nodes."""
+    await_inputs()
     tree = tl.program_id(1).to(tl.int64)
     index = tl.program_id(0) * BLOCK_NODES + tl.arange(0, BLOCK_NODES)
     n_nodes, height = 2 * tl.load(nodes.n_splits + tree) + 1, tl.load(nodes.height + tree)

@@ -5,7 +5,7 @@ import triton.language as tl
 from tritonboost_kernels.common.constants import INFINITY
 from tritonboost_kernels.common.elementary.kernel import divide, exp32
 from tritonboost_kernels.gradients import reference
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 _LEAST_HESSIAN = tl.constexpr(reference.LEAST_HESSIAN)
 _HUBER_LIMIT = tl.constexpr(reference.HUBER_LIMIT)
@@ -66,12 +66,17 @@ def _derive(setting, margin, target, LOSS: tl.constexpr):
     return gradient, hessian
 
 
-@tuned([config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=2048)], key=["size_class", "LOSS"])
+@tuned(
+    [config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=2048)],
+    key=["size_class", "LOSS"],
+    overlapped=True,
+)
 def _gradients_kernel(
     settings_ptr, margins_ptr, targets_ptr, weights_ptr, derivatives_ptr, maxima_ptr, n_rows,
     n_outputs, n_targets, size_class, LOSS: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows, for all outputs."""
+    await_inputs()
     n_rows = n_rows.to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = row < n_rows

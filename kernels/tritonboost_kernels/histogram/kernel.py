@@ -3,6 +3,9 @@
 A program owns one group of 16 features, one plane of one tree, and an equal share of the rows of
 all segments. On NVIDIA cards its slab is in shared memory (`shared_slab`); elsewhere it is in
 global memory (`plain_slab`).
+
+A short segment is not divided among programs. Its histogram is then stored rather than zeroed, read
+and added to, which is most of the work in the deep levels of a wide table.
 """
 
 from functools import cache
@@ -15,23 +18,49 @@ from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS, PLANE_B
 from tritonboost_kernels.common.segments.kernel import find_segment
 from tritonboost_kernels.histogram import plain_slab, shared_slab
 from tritonboost_kernels.records import Bins, Gradients, Segments
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, runs_ptx, size_class, tuned
 
 # A flush takes about as long as this many rows, so each segment counts as that much longer.
 _FLUSH_ROWS = tl.constexpr(1024)
+_WHOLE = 64
 _KEY = ["size_class", "group_class", "slot_class"]
+_CLEARED_CELLS = tl.constexpr(2 * N_BINS.value * GROUP_FEATURES.value)
+
+
+@triton.jit
+def _is_whole(length, longest_whole):
+    return (length > 0) & (length <= longest_whole)
+
+
+@tuned([config(8), config(32)], overlapped=True)
+def _clear_histograms_kernel(
+    to_build, histograms_ptr, n_groups, n_trees, capacity, longest_whole, size_class
+):
+    """One program per group's worth of cells. It zeroes the histograms that will be added to."""
+    await_inputs()
+    slot = tl.program_id(0) // n_groups
+    segment, tree = slot // n_trees, slot % n_trees
+    place, exists = tree.to(tl.int64) * capacity + segment, segment < capacity
+    length = tl.load(to_build.stop + place, exists) - tl.load(to_build.start + place, exists)
+    if (segment < tl.load(to_build.size + tree)) & ~_is_whole(length, longest_whole):
+        histograms_ptr += tl.program_id(0).to(tl.int64) * _CLEARED_CELLS
+        tl.store(histograms_ptr + tl.arange(0, _CLEARED_CELLS), 0)
 
 
 @triton.jit
 def _sum_share(
-    by_row_ptr, entries_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees, capacity,
-    least_rows, SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees,
+    capacity, longest_whole, least_rows, SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     group, n_groups = tl.program_id(0), tl.num_programs(0)
     tree, plane = (tl.program_id(2) % n_trees).to(tl.int64), tl.program_id(2) // n_trees
     width = n_groups * GROUP_FEATURES
     by_row_ptr += group * GROUP_FEATURES
-    entries_ptr += tree * 2 * n_rows
+    if pairs_ptr is None:
+        entries_ptr += tree * 2 * n_rows
+    else:
+        entries_ptr += tree * n_rows
+        pairs_ptr += tree * n_rows
     if wide_ptr is not None:
         wide_ptr += tree * 2 * n_rows
     shift = plane * PLANE_BITS
@@ -52,24 +81,43 @@ def _sum_share(
             length = tl.load(to_build.stop + lists + segment) - start
             first = tl.maximum(begin - position, 0).to(tl.int32)
             last = tl.minimum(end - position, length).to(tl.int32)
+            is_whole = _is_whole(length, longest_whole)
+            if is_whole:  # it belongs to the program in whose share it starts
+                last = tl.where(first == 0, length, 0)
+            source = entries_ptr, pairs_ptr, tl.load(to_build.node + lists + segment) == 0
             slot = segment.to(tl.int64) * n_trees + tree
             target = histograms_ptr + slot * (2 * N_BINS) * width + group * GROUP_FEATURES
             for piece in range(first, last, PLANE_ROWS):
-                rows = entries_ptr + start + piece
                 count = tl.minimum(last - piece, PLANE_ROWS)
                 tl.debug_barrier()
                 if SHARED:
                     shared_slab.add(
-                        slab, by_row_ptr, width, rows, count, wide_ptr, shift, BLOCK_ROWS
+                        slab,
+                        by_row_ptr,
+                        width,
+                        source,
+                        start + piece,
+                        count,
+                        wide_ptr,
+                        shift,
+                        BLOCK_ROWS,
                     )
                     tl.debug_barrier()
-                    shared_slab.flush(slab, target, width, shift)
+                    shared_slab.flush(slab, target, width, shift, is_whole)
                 else:
                     plain_slab.add(
-                        slab, by_row_ptr, width, rows, count, wide_ptr, shift, BLOCK_ROWS
+                        slab,
+                        by_row_ptr,
+                        width,
+                        source,
+                        start + piece,
+                        count,
+                        wide_ptr,
+                        shift,
+                        BLOCK_ROWS,
                     )
                     tl.debug_barrier()
-                    plain_slab.flush(slab, target, width, shift)
+                    plain_slab.flush(slab, target, width, shift, is_whole)
             position += length + _FLUSH_ROWS
             segment += 1
 
@@ -86,15 +134,19 @@ def _sum_share(
         ]
     ],
     key=_KEY,
+    overlapped=True,
     reset_to_zero=["histograms_ptr"],
 )
 def _shared_histogram_kernel(
-    by_row_ptr, entries_ptr, wide_ptr, to_build, histograms_ptr, n_rows, n_trees, capacity,
-    size_class, group_class, slot_class, per_processor, least_rows, BLOCK_ROWS: tl.constexpr,
+    by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, n_rows, n_trees,
+    capacity, longest_whole, size_class, group_class, slot_class, per_processor, least_rows,
+    BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
+    await_inputs()
     _sum_share(
-        by_row_ptr, entries_ptr, wide_ptr, to_build, histograms_ptr, shared_slab.allocate(), n_rows,
-        n_trees, capacity, least_rows, True, BLOCK_ROWS,
+        by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
+        shared_slab.allocate(), n_rows, n_trees, capacity, longest_whole, least_rows, True,
+        BLOCK_ROWS,
     )  # fmt: skip
 
 
@@ -104,12 +156,14 @@ def _shared_histogram_kernel(
     reset_to_zero=["histograms_ptr"],
 )
 def _plain_histogram_kernel(
-    by_row_ptr, entries_ptr, wide_ptr, to_build, histograms_ptr, n_rows, n_trees, capacity,
-    size_class, group_class, slot_class, slabs_ptr, least_rows, BLOCK_ROWS: tl.constexpr,
+    by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, n_rows, n_trees,
+    capacity, longest_whole, size_class, group_class, slot_class, slabs_ptr, least_rows,
+    BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     _sum_share(
-        by_row_ptr, entries_ptr, wide_ptr, to_build, histograms_ptr, plain_slab.locate(slabs_ptr),
-        n_rows, n_trees, capacity, least_rows, False, BLOCK_ROWS,
+        by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
+        plain_slab.locate(slabs_ptr), n_rows, n_trees, capacity, longest_whole, least_rows, False,
+        BLOCK_ROWS,
     )  # fmt: skip
 
 
@@ -126,19 +180,25 @@ def build_histograms(
     n_trees, capacity = to_build.start.shape
     n_groups = width // GROUP_FEATURES.value
     layers = n_trees * (1 if gradients.wide is None else 3)
+    # Whole segments must stay small beside a program's share, and three planes share their cells.
+    share = n_rows * n_groups * layers // max(2 * _count_processors(histograms.device), 1)
+    longest_whole = (
+        min(max(share // _WHOLE, 512), PLANE_ROWS.value) if gradients.wide is None else 0
+    )
     arguments = (
-        bins.by_row, gradients.entries, gradients.wide, to_build, histograms, n_rows, n_trees,
-        capacity, size_class(n_rows), size_class(n_groups * layers), size_class(len(histograms)),
+        bins.by_row, *gradients[:3], to_build, histograms, n_rows, n_trees, capacity, longest_whole,
+        size_class(n_rows), size_class(n_groups * layers), size_class(len(histograms)),
     )  # fmt: skip
 
     def grid(per_processor: int) -> tuple[int, int, int]:
         n_programs = _count_processors(histograms.device) * per_processor
         return n_groups, max(n_programs // (n_groups * layers), 1), layers
 
-    if shared is None:
-        shared = histograms.is_cuda and torch.version.hip is None
-    histograms.zero_()
-    if shared:
+    n_blocks = histograms.numel() // _CLEARED_CELLS.value
+    _clear_histograms_kernel[(n_blocks,)](
+        to_build, histograms, n_groups, n_trees, capacity, longest_whole, size_class(n_blocks)
+    )
+    if runs_ptx(histograms) if shared is None else shared:
         _shared_histogram_kernel[lambda tile: grid(tile["per_processor"])](*arguments)
     else:
         slabs = histograms.new_zeros((*grid(2), N_BINS.value, GROUP_FEATURES.value))

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS
-from tritonboost_kernels.histogram.planes import load_plane
+from tritonboost_kernels.histogram.planes import load_entries, load_plane, write_cells
 
 
 @triton.jit
@@ -18,11 +18,11 @@ def locate(slabs_ptr):
 
 
 @triton.jit
-def add(slab, by_row_ptr, width, entries_ptr, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
+def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
     feature = tl.arange(0, GROUP_FEATURES)[None, :]
     for base in range(0, count, BLOCK_ROWS):
         index = base + tl.arange(0, BLOCK_ROWS)[:, None]
-        entry = tl.load(entries_ptr + index, index < count, 0)
+        entry = load_entries(source, start, index, index < count)
         gradient, hessian = load_plane(entry, index < count, wide_ptr, shift)
         bins = tl.load(by_row_ptr + (entry & 0xFFFFFFFF) * width + feature).to(tl.int32)
         cell = slab + bins * GROUP_FEATURES + feature
@@ -30,7 +30,7 @@ def add(slab, by_row_ptr, width, entries_ptr, count, wide_ptr, shift, BLOCK_ROWS
 
 
 @triton.jit
-def flush(slab, target_ptr, width, shift):
+def flush(slab, target_ptr, width, shift, is_whole):
     """Add the slab to the histogram and leave it zero."""
     for base in range(0, N_BINS * GROUP_FEATURES, 1024):
         cell = base + tl.arange(0, 1024)
@@ -38,5 +38,5 @@ def flush(slab, target_ptr, width, shift):
         pair = tl.atomic_and(slab + cell, tl.zeros([1024], tl.int64), sem="relaxed")
         target = target_ptr + cell // GROUP_FEATURES * 2 * width + cell % GROUP_FEATURES
         hessian = pair.to(tl.int32).to(tl.int64)
-        tl.atomic_add(target, (pair - hessian) >> 32 << shift, pair != 0, sem="relaxed")
-        tl.atomic_add(target + width, hessian << shift, pair != 0, sem="relaxed")
+        write_cells(target, (pair - hessian) >> 32 << shift, is_whole)
+        write_cells(target + width, hessian << shift, is_whole)

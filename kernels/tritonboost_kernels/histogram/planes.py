@@ -1,9 +1,23 @@
-"""The 16-bit gradient and hessian that one histogram pass sums for an entry."""
+"""Entries, and the 16-bit gradient and hessian that one histogram pass sums for each."""
 
 import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import PLANE_BITS
+
+
+@triton.jit
+def load_entries(source, first, index, inside):
+    """0 outside the segment. The root of a sifted tree has pairs instead, in the rows' order."""
+    entries_ptr, pairs_ptr, is_root = source
+    if pairs_ptr is None:
+        entry = tl.load(entries_ptr + first + index, inside, 0)
+    elif is_root:
+        pair = tl.load(pairs_ptr + first + index, inside, 0)
+        entry = pair.to(tl.int64) << 32 | tl.where(inside, first + index, 0).to(tl.uint32)
+    else:
+        entry = tl.load(entries_ptr + first + index, inside, 0)
+    return entry
 
 
 @triton.jit
@@ -15,6 +29,14 @@ def load_plane(entry, inside, wide_ptr, shift):
     else:
         # The top plane carries the sign, and the others are plain digits.
         digits = tl.where(shift == 2 * PLANE_BITS, -1, 2**PLANE_BITS - 1)
-        gradient = (tl.load(wide_ptr + 2 * entry, inside, 0) >> shift).to(tl.int32) & digits
-        hessian = (tl.load(wide_ptr + 2 * entry + 1, inside, 0) >> shift).to(tl.int32) & digits
+        row_ptr = wide_ptr + 2 * (entry & 0xFFFFFFFF)
+        gradient = (tl.load(row_ptr, inside, 0) >> shift).to(tl.int32) & digits
+        hessian = (tl.load(row_ptr + 1, inside, 0) >> shift).to(tl.int32) & digits
     return gradient, hessian
+
+
+@triton.jit
+def write_cells(cells_ptr, sums, is_whole):
+    """The sums of a whole segment replace what is there, and those of a part are added."""
+    tl.store(cells_ptr, sums, is_whole)
+    tl.atomic_add(cells_ptr, sums, ~is_whole & (sums != 0), sem="relaxed")

@@ -21,9 +21,12 @@ def build_histograms(
             start, stop = to_build.start[tree, segment], to_build.stop[tree, segment]
             sums = np.zeros((2, n_features * N_BINS), np.int64)
             for first in range(start, stop, step):
-                _add_rows(
-                    bins, gradients.entries[tree, first : min(first + step, stop)], wide, sums
-                )
+                places = slice(first, min(first + step, stop))
+                entries = gradients.entries[tree, places]
+                if gradients.pairs is not None and to_build.node[tree, segment] == 0:
+                    entries = gradients.pairs[tree, places].astype(np.int64) << 32
+                    entries |= np.arange(places.start, places.stop)
+                _add_rows(bins, entries, wide, sums)
             by_bin = sums.reshape(2, n_features, N_BINS).transpose(2, 0, 1)
             histograms[segment, tree, :, :, :n_features] = by_bin
 

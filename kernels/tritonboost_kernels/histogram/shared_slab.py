@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS
-from tritonboost_kernels.histogram.planes import load_plane
+from tritonboost_kernels.histogram.planes import load_entries, load_plane, write_cells
 
 _CELLS = tl.constexpr(N_BINS.value * 2 * GROUP_FEATURES.value)
 _CELLS_AT_ONCE = tl.constexpr(1024)
@@ -73,7 +73,7 @@ def clear(slab):
 
 
 @triton.jit
-def add(slab, by_row_ptr, width, entries_ptr, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
+def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
     """Two lanes take a row, eight features each."""
     element = tl.arange(0, 2 * BLOCK_ROWS)
     index, lane = element >> 1, element & 31
@@ -82,15 +82,15 @@ def add(slab, by_row_ptr, width, entries_ptr, count, wide_ptr, shift, BLOCK_ROWS
     first_bank = hessian_first * GROUP_FEATURES + word * 8 + order
 
     # Entries are fetched a step ahead, since the bins' addresses depend on them.
-    ahead = tl.load(entries_ptr + index, index < count, 0)
+    ahead = load_entries(source, start, index, index < count)
     while count > 0:
         entry = ahead
         row_start = (entry & 0xFFFFFFFF) * width.to(tl.uint32).to(tl.int64)  # one instruction
         eight_bins = tl.load((by_row_ptr + word * 8 + row_start).to(tl.pointer_type(tl.int64)))
         gradient, hessian = load_plane(entry, index < count, wide_ptr, shift)
-        entries_ptr += BLOCK_ROWS
+        start += BLOCK_ROWS
         count -= BLOCK_ROWS
-        ahead = tl.load(entries_ptr + index, index < count, 0)
+        ahead = load_entries(source, start, index, index < count)
         first = tl.where(hessian_first == 1, hessian, gradient)
         second = tl.where(hessian_first == 1, gradient, hessian)
         for half in tl.static_range(2):
@@ -102,14 +102,12 @@ def add(slab, by_row_ptr, width, entries_ptr, count, wide_ptr, shift, BLOCK_ROWS
 
 
 @triton.jit
-def flush(slab, target_ptr, width, shift):
+def flush(slab, target_ptr, width, shift, is_whole):
     """Add the slab to the histogram and leave it zero."""
     cell = tl.arange(0, _CELLS_AT_ONCE)
     offset = cell // GROUP_FEATURES * width + cell % GROUP_FEATURES
     # The bounds hide the number of steps: unrolled, the addresses would spill from the registers.
     for first in range(0, 2 * N_BINS * width, _CELLS_AT_ONCE // GROUP_FEATURES * width):
-        value = _take(slab + 4 * cell)
-        tl.atomic_add(
-            target_ptr + (first + offset), value.to(tl.int64) << shift, value != 0, sem="relaxed"
-        )
+        value = _take(slab + 4 * cell).to(tl.int64)
+        write_cells(target_ptr + (first + offset), value << shift, is_whole)
         slab += 4 * _CELLS_AT_ONCE

@@ -11,17 +11,18 @@ from tritonboost_kernels.common.routing.kernel import (
     split_feature,
 )
 from tritonboost_kernels.records import Level, Nodes, Rules
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 _NODES_AT_ONCE = tl.constexpr(16)  # their loads overlap, though they are added one by one
 
 
-@tuned([config(4, BLOCK=128), config(4, BLOCK=256)], restore_value=["totals_ptr"])
+@tuned([config(4, BLOCK=128), config(4, BLOCK=256)], restore_value=["totals_ptr"], overlapped=True)
 def _sum_level_gains_kernel(
     gains_ptr, level, factors_ptr, totals_ptr, best_ptr, resume, n_candidates, n_features,
     list_length, size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """One program per block of candidates and tree. Blocks divide the bins, so none is cut."""
+    await_inputs()
     tree = tl.program_id(1).to(tl.int64)
     cell = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     size = tl.load(level.size + tree)
@@ -44,12 +45,13 @@ def _sum_level_gains_kernel(
     tl.atomic_max(best_ptr + tree, winner, sem="relaxed")
 
 
-@tuned([config(1), config(8)])
+@tuned([config(1), config(8)], overlapped=True)
 def _adopt_level_split_kernel(
     histograms_ptr, gains_ptr, best_ptr, level, rules, nodes, n_directions, n_features, width,
     capacity, list_length, size_class,
 ):  # fmt: skip
     """One program per open node and tree."""
+    await_inputs()
     index, tree = tl.program_id(0), tl.program_id(1).to(tl.int64)
     root = tree * capacity
     node = root + tl.load(level.node + root + index)

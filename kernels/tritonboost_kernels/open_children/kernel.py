@@ -1,17 +1,19 @@
 import torch
 import triton.language as tl
 
+from tritonboost_kernels.common.routing.kernel import lighter_side
 from tritonboost_kernels.common.segments.kernel import append_segments
 from tritonboost_kernels.records import Level, Nodes, Segments
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
-@tuned([config(4, BLOCK_NODES=128), config(8, BLOCK_NODES=512)])
+@tuned([config(4, BLOCK_NODES=128), config(8, BLOCK_NODES=512)], overlapped=True)
 def _open_children_kernel(
     partitioned, child_sizes_ptr, total_sizes_ptr, nodes, level, to_build, n_rows, first_parent,
     stop_parent, first_slot, subtract, capacity, size_class, BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
     """One program per tree, and one element per child. `subtract` is 0 or 1."""
+    await_inputs()
     tree = tl.program_id(0).to(tl.int64)
     root = tree * capacity
     size = 2 * tl.maximum(
@@ -23,17 +25,23 @@ def _open_children_kernel(
         inside, side = index < size, index & 1
         place = root + first_parent + (index >> 1)
         parent = root + tl.load(partitioned.node + place, inside, 0)
-        child, parent_slot = tl.load(nodes.left + parent) + side, tl.load(nodes.slot + parent)
+        left, parent_slot = tl.load(nodes.left + parent), tl.load(nodes.slot + parent)
         start = tl.load(partitioned.start + place, inside, 0)
-        start = tl.where(start < n_rows, start + n_rows, start - n_rows)
-        start += tl.load(child_sizes_ptr + 2 * place, inside & (side == 1), 0)
-        stop = start + tl.load(child_sizes_ptr + 2 * place + side, inside, 0)
-        total_left = tl.load(total_sizes_ptr + 2 * place, inside, 0)
-        smaller_side = (tl.load(total_sizes_ptr + 2 * place + 1, inside, 0) < total_left).to(
-            tl.int32
-        )
+        length = tl.load(partitioned.stop + place, inside, 0) - start
+        first_size = tl.load(child_sizes_ptr + 2 * place, inside, 0)
+        if total_sizes_ptr is None:
+            is_built = side == lighter_side(nodes, root + left, inside)
+            is_first = is_built
+        else:
+            total_left = tl.load(total_sizes_ptr + 2 * place, inside, 0)
+            total_right = tl.load(total_sizes_ptr + 2 * place + 1, inside, 0)
+            is_built = (side == (total_right < total_left).to(tl.int32)) | (subtract == 0)
+            is_first = side == 0
+            start = tl.where(start < n_rows, start + n_rows, start - n_rows)
+        stop = start + tl.where(is_first, first_size, length)
+        start += tl.where(is_first, 0, first_size)
 
-        is_built = (side == smaller_side) | (subtract == 0)
+        child = left + side
         segment = index >> subtract
         slot = tl.where(is_built, first_slot + segment, parent_slot)
         tl.store(nodes.start + root + child, start, inside)
@@ -56,7 +64,7 @@ def _open_children_kernel(
 def open_children(
     partitioned: Segments,
     child_sizes: torch.Tensor,
-    total_sizes: torch.Tensor,
+    total_sizes: torch.Tensor | None,
     n_rows: int,
     nodes: Nodes,
     level: Level,

@@ -1,5 +1,6 @@
 import numpy as np
 
+from tritonboost_kernels.common.routing.reference import is_lighter
 from tritonboost_kernels.common.segments.reference import list_segments
 from tritonboost_kernels.records import Level, Nodes, Segments
 
@@ -7,7 +8,7 @@ from tritonboost_kernels.records import Level, Nodes, Segments
 def open_children(
     partitioned: Segments,
     child_sizes: np.ndarray,
-    total_sizes: np.ndarray,
+    total_sizes: np.ndarray | None,
     n_rows: int,
     nodes: Nodes,
     level: Level,
@@ -21,19 +22,25 @@ def open_children(
 
     Children on `to_build` take fresh slots from `first_slot` on. With `subtract` that is only the
     smaller of two siblings; the other inherits the parent's slot, to be subtracted from.
-    `total_sizes` is `child_sizes` summed over all workers, which must agree on the choice.
+    `total_sizes` is `child_sizes` summed over all workers, which must agree on the choice. It
+    is None after sifting, which has chosen by the hessians and put the built child first.
     """
     for tree, size in enumerate(partitioned.size):
         places = np.arange(parents.start, min(parents.stop, size))
         parent = partitioned.node[tree, places]
         children = nodes.left[tree, parent, None] + np.arange(2)
         sizes = child_sizes[tree, places]
-        moved = (partitioned.start[tree, places] + np.int64(n_rows)) % (2 * n_rows)
-        nodes.stop[tree, children] = moved[:, None] + np.cumsum(sizes, axis=1)
-        nodes.start[tree, children] = nodes.stop[tree, children] - sizes
+        start, stop = partitioned.start[tree, places, None], partitioned.stop[tree, places, None]
+        if total_sizes is None:
+            is_built, middle = is_lighter(nodes.sums[tree, children, 1]), start + sizes[:, :1]
+            nodes.start[tree, children] = np.where(is_built, start, middle)
+            nodes.stop[tree, children] = np.where(is_built, middle, stop)
+        else:
+            is_built = is_lighter(total_sizes[tree, places]) | (not subtract)
+            moved = (start + np.int64(n_rows)) % (2 * n_rows)
+            nodes.stop[tree, children] = moved + np.cumsum(sizes, axis=1)
+            nodes.start[tree, children] = nodes.stop[tree, children] - sizes
 
-        is_smaller = total_sizes[tree, places].argmin(axis=1)[:, None] == np.arange(2)
-        is_built = is_smaller | (not subtract)
         index = np.arange(children.size).reshape(-1, 2)
         fresh = first_slot + (index // 2 if subtract else index)
         nodes.slot[tree, children] = np.where(is_built, fresh, nodes.slot[tree, parent, None])

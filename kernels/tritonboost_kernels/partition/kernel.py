@@ -4,19 +4,21 @@ import triton.language as tl
 from tritonboost_kernels.common.routing.kernel import goes_left, split_feature
 from tritonboost_kernels.common.segments.kernel import find_segment
 from tritonboost_kernels.records import Bins, Nodes, Segments
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
 @tuned(
     [config(4, BLOCK_ROWS=256), config(4, BLOCK_ROWS=512), config(4, BLOCK_ROWS=1024)],
     key=["size_class", "segment_class"],
     reset_to_zero=["child_sizes_ptr"],
+    overlapped=True,
 )
 def _partition_kernel(
     by_column_ptr, splits_ptr, to_partition, entries_ptr, child_sizes_ptr, n_rows, capacity,
     size_class, segment_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of a segment. Segment s starts at block `before // BLOCK_ROWS + s`."""
+    await_inputs()
     block, tree = tl.program_id(0), tl.program_id(1).to(tl.int64)
     root = tree * capacity
     n_segments = tl.load(to_partition.size + tree)

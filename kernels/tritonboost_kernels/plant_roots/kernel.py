@@ -2,15 +2,16 @@ import torch
 import triton.language as tl
 
 from tritonboost_kernels.records import Gradients, Level, Nodes, Rules, Segments
-from tritonboost_kernels.tuning import config, tuned
+from tritonboost_kernels.tuning import await_inputs, config, tuned
 
 
-@tuned([config(1)], key=[])  # a few scalars for each tree: there is nothing to choose
+@tuned([config(1)], key=[], overlapped=True)  # a few scalars: there is nothing to choose
 def _plant_roots_kernel(
     scales_ptr, totals_ptr, n_sampled_ptr, maxima_ptr, settings, rules, nodes, level, to_build,
     capacity,
 ):  # fmt: skip
     """One program per tree."""
+    await_inputs()
     tree = tl.program_id(0)
     gradient_scale = tl.load(scales_ptr + 2 * tree)
     hessian_scale = tl.load(scales_ptr + 2 * tree + 1)

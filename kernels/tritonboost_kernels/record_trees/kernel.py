@@ -2,14 +2,19 @@ import torch
 import triton.language as tl
 
 from tritonboost_kernels.records import GrownTrees
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
-@tuned([config(4, BLOCK_NODES=128), config(16, BLOCK_NODES=512)], restore_value=["round_ptr"])
+@tuned(
+    [config(4, BLOCK_NODES=128), config(16, BLOCK_NODES=512)],
+    restore_value=["round_ptr"],
+    overlapped=True,
+)
 def _record_trees_kernel(
     grown, round_ptr, ring, ring_length, capacity, size_class, BLOCK_NODES: tl.constexpr
 ):
     """One program per output."""
+    await_inputs()
     output = tl.program_id(0).to(tl.int64)
     round_number, n_nodes = tl.load(round_ptr + output), tl.load(grown.n_nodes + output)
     place = (round_number % ring_length).to(tl.int64) * tl.num_programs(0) + output

@@ -6,7 +6,7 @@ from tritonboost_kernels.common.constants import NOISE_BITS
 from tritonboost_kernels.common.fixed_point.kernel import scale_for, to_integers
 from tritonboost_kernels.common.hashing.kernel import is_sampled, random_bits
 from tritonboost_kernels.records import Gradients, Stream
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
 @triton.jit
@@ -20,19 +20,21 @@ def _round(value, maximum_ptr, scale_ptr, noise, bits):
 @tuned(
     [config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=1024)],
     reset_to_zero=["totals_ptr", "n_sampled_ptr"],
+    overlapped=True,
 )
 def _round_gradients_kernel(
-    derivatives_ptr, maxima_ptr, entries_ptr, wide_ptr, scales_ptr, totals_ptr, n_sampled_ptr,
-    rounding_key, sampling_key, round_ptr, units_ptr, first_row, share, first_output, bits, n_rows,
-    size_class, BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    derivatives_ptr, maxima_ptr, entries_ptr, pairs_ptr, wide_ptr, scales_ptr, totals_ptr,
+    n_sampled_ptr, rounding_key, sampling_key, round_ptr, units_ptr, first_row, share, first_output,
+    bits, n_rows, size_class, BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and tree."""
+    await_inputs()
     tree = tl.program_id(1)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     sampled = row < n_rows
     if share is not None:
         sampled &= is_sampled(sampling_key, round_ptr, units_ptr, first_row, share, row, sampled)
-    if share is None or BY_ROW:
+    if share is None or BY_ROW or pairs_ptr is not None:
         place, kept = row, row < n_rows
         tl.store(n_sampled_ptr + tree, n_rows, tl.program_id(0) == 0)
     else:
@@ -50,15 +52,18 @@ def _round_gradients_kernel(
     gradient = _round(gradient, maxima_ptr, scales_ptr, noise >> NOISE_BITS, bits)
     hessian = _round(hessian, maxima_ptr + 1, scales_ptr + 1, noise & 0xFFFF, bits)
 
-    number = tl.zeros_like(row) if BY_ROW else row
     if wide_ptr is None:
-        tl.store(
-            entries_ptr + offset + place, gradient << 48 | (hessian & 0xFFFF) << 32 | number, kept
-        )
+        pair = (gradient << 16 | hessian & 0xFFFF).to(tl.int32)
     else:
-        tl.store(entries_ptr + offset + place, number, kept)
+        pair = sampled.to(tl.int32)
         tl.store(wide_ptr + offset + 2 * row, gradient, kept)
         tl.store(wide_ptr + offset + 2 * row + 1, hessian, kept)
+    if pairs_ptr is None:
+        tl.store(
+            entries_ptr + offset + place, pair.to(tl.int64) << 32 | (0 if BY_ROW else row), kept
+        )
+    else:
+        tl.store(pairs_ptr + offset // 2 + row, pair, kept)
     tl.atomic_add(totals_ptr + 2 * tree, tl.sum(gradient), sem="relaxed")
     tl.atomic_add(totals_ptr + 2 * tree + 1, tl.sum(hessian), sem="relaxed")
 

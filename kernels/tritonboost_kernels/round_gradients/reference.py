@@ -21,17 +21,19 @@ def round_gradients(
 
     Scaled values are rounded up or down at random in proportion to their fraction, so that sums are
     unbiased. With a `share`, only the sampled rows get an entry, in no particular order.
-    With `by_row`, every row has its own entry, in node 0; those not sampled hold zeros.
+    With `by_row`, every row has its own entry, in node 0; those not sampled hold zeros. If
+    there are `gradients.pairs`, they are filled in that way instead.
     """
     gradients.scales[:] = scale_for(maxima, bits)
     rows = np.arange(derivatives.shape[2], dtype=np.uint32)
-    if share is not None and by_row:
-        derivatives = np.where(is_sampled(sampling, share, rows), derivatives, np.float32(0))
+    sampled = np.True_
+    if share is not None and (by_row or gradients.pairs is not None):
+        sampled = is_sampled(sampling, share, rows)
+        derivatives = np.where(sampled, derivatives, np.float32(0))
     elif share is not None:
         rows = rows[is_sampled(sampling, share, rows)]
         derivatives = derivatives[:, :, rows]
     gradients.n_sampled[:] = len(rows)
-    number = 0 if by_row else rows
     for tree, (gradient, hessian) in enumerate(derivatives):
         noise = random_bits(
             random_bits(round_key(rounding), first_output + tree), rounding.first_row + rows
@@ -40,12 +42,14 @@ def round_gradients(
         hessian = _round(hessian, gradients.scales[tree, 1], noise.astype(np.uint16), bits)
         gradients.totals[tree] = gradient.sum(), hessian.sum()
         if gradients.wide is None:
-            gradients.entries[tree, : len(rows)] = (
-                gradient << 48 | (hessian & 0xFFFF) << 32 | number
-            )
+            pairs = gradient << 16 | hessian & 0xFFFF
         else:
-            gradients.entries[tree, : len(rows)] = number
+            pairs = sampled.astype(np.int64)
             gradients.wide[tree, rows, 0], gradients.wide[tree, rows, 1] = gradient, hessian
+        if gradients.pairs is None:
+            gradients.entries[tree, : len(rows)] = pairs << 32 | (0 if by_row else rows)
+        else:
+            gradients.pairs[tree] = pairs
 
 
 def _round(values: np.ndarray, scale: np.ndarray, noise: np.ndarray, bits: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from tritonboost_kernels.common.constants import MISSING_BIN, N_BINS
 from tritonboost_kernels.common.gain.kernel import load_parent, split_gain
 from tritonboost_kernels.common.routing.kernel import encode_candidate, encode_split
 from tritonboost_kernels.records import Bins, Constraints, Level, Nodes, Rules
-from tritonboost_kernels.tuning import config, tuned
+from tritonboost_kernels.tuning import await_inputs, config, tuned
 
 
 @triton.jit
@@ -59,6 +59,7 @@ def _keep_better(best, gain, split, gradient, hessian):
         config(1, RUNS=1, BLOCK_FEATURES=32),
     ],
     restore_value=["kept_ptr"],
+    overlapped=True,
 )
 def _scan_kernel(
     histograms_ptr, kept_ptr, bins, level, rules, monotone_ptr, allowed_ptr, nodes, left_sums_ptr,
@@ -66,6 +67,7 @@ def _scan_kernel(
     RUNS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
     """One program per open node and block of features. A thread scores one run of bins in turn."""
+    await_inputs()
     RUN: tl.constexpr = N_BINS // RUNS
     BOUNDED: tl.constexpr = monotone_ptr is not None
     n_blocks = tl.cdiv(n_features, BLOCK_FEATURES)

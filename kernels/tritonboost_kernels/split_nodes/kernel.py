@@ -6,7 +6,7 @@ from tritonboost_kernels.common.gain.kernel import node_weight, store_child_boun
 from tritonboost_kernels.common.routing.kernel import decode_candidate, split_feature
 from tritonboost_kernels.common.segments.kernel import append_segments
 from tritonboost_kernels.records import Level, Nodes, Rules, Segments
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
 @triton.jit
@@ -85,6 +85,7 @@ def _save_left_sums(nodes, root, left_sums_ptr, first, stop, n_features, BLOCK_N
     [config(4, BLOCK_NODES=128), config(8, BLOCK_NODES=256)],
     key=["size_class", "POLICY"],
     restore_value=["n_splits_ptr", "n_settled_ptr", "lefts_ptr"],
+    overlapped=True,
 )
 def _split_nodes_kernel(
     level, left_sums_ptr, rules, monotone_ptr, nodes, n_splits_ptr, n_settled_ptr, lefts_ptr,
@@ -92,6 +93,7 @@ def _split_nodes_kernel(
     size_class, POLICY: tl.constexpr, BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
     """One program per tree, since children are numbered by a running count."""
+    await_inputs()
     tree = tl.program_id(0).to(tl.int64)
     root = tree * capacity
     n_nodes = 2 * tl.load(n_splits_ptr + tree) + 1

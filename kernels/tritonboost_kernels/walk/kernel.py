@@ -4,22 +4,28 @@ import triton.language as tl
 
 from tritonboost_kernels.common.hashing.kernel import is_sampled
 from tritonboost_kernels.common.routing.kernel import goes_left, sends_missing_left, split_feature
-from tritonboost_kernels.records import Bins, GrownTrees, RawTable, Stream, WalkedTable
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.records import Bins, GrownTrees, RawTable, SiftedTable, Stream, WalkedTable
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
-_CONFIGS = [config(4, BLOCK_ROWS=128), config(4, BLOCK_ROWS=512)]
+_BLOCKS = (128, 1024)
 
 
 @triton.jit
-def _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity):
+def _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capacity):
     """The cells' type says what they are: known leaves, bins by column, or values by row."""
     root, inside = output * capacity, row < n_rows
     if cells_ptr.dtype.element_ty == tl.int32:
         node = tl.load(cells_ptr + output * n_rows + row, inside, 0)
     else:
         lefts_ptr, splits_ptr = grown.left + root, grown.split + root
-        node = tl.zeros_like(row)
-        for _ in range(tl.load(grown.height + output)):  # rows that reach a leaf early wait there
+        if row_nodes_ptr is None:
+            node, n_steps = tl.zeros_like(row), tl.load(grown.height + output)
+        else:
+            node, n_steps = (
+                tl.load(row_nodes_ptr + output * n_rows + row, inside, 0).to(tl.int32),
+                1,
+            )
+        for _ in range(n_steps):  # rows that reach a leaf early wait there
             left, split = tl.load(lefts_ptr + node), tl.load(splits_ptr + node)
             if cells_ptr.dtype.element_ty == tl.uint8:
                 cell = cells_ptr + row + split_feature(split).to(tl.int64) * n_rows
@@ -33,46 +39,52 @@ def _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity):
     return node
 
 
-@tuned(_CONFIGS, restore_value=["margins_ptr"])
+@tuned(
+    [config(4, BLOCK_ROWS=rows) for rows in _BLOCKS], restore_value=["margins_ptr"], overlapped=True
+)
 def _walk_kernel(
-    cells_ptr, grown, margins_ptr, rate, n_rows, n_features, capacity, size_class,
+    cells_ptr, row_nodes_ptr, grown, margins_ptr, rate, n_rows, n_features, capacity, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and output."""
+    await_inputs()
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     margins_ptr += output * n_rows + row
     margin = tl.load(margins_ptr, row < n_rows)
-    leaf = _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity)
+    leaf = _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capacity)
     value = tl.load(grown.weight + output * capacity + leaf) * rate
     tl.store(margins_ptr, margin + value, row < n_rows)
 
 
-@tuned(_CONFIGS)
+@tuned([config(4, BLOCK_ROWS=rows) for rows in _BLOCKS])
 def _locate_rows_kernel(
-    cells_ptr, grown, key, round_ptr, units_ptr, first_row, share, leaves_ptr, n_rows, n_features,
-    capacity, size_class, BLOCK_ROWS: tl.constexpr,
+    cells_ptr, row_nodes_ptr, grown, key, round_ptr, units_ptr, first_row, share, leaves_ptr,
+    n_rows, n_features, capacity, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and output."""
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
-    leaf = _walk(cells_ptr, grown, output, row, n_rows, n_features, capacity)
+    leaf = _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capacity)
     leaf = tl.where(
         is_sampled(key, round_ptr, units_ptr, first_row, share, row, row < n_rows), leaf, -1
     )
     tl.store(leaves_ptr + output * n_rows + row, leaf, row < n_rows)
 
 
-def _cells(table: WalkedTable) -> torch.Tensor:
+def _open(table: WalkedTable) -> tuple[torch.Tensor, torch.Tensor | None]:
+    """The cells, and the nodes that rows start from unless that is the root."""
+    if isinstance(table, SiftedTable):
+        return table.bins.by_column, table.row_nodes
     if isinstance(table, Bins):
-        return table.by_column
-    return table.values if isinstance(table, RawTable) else table.leaves
+        return table.by_column, None
+    return table.values if isinstance(table, RawTable) else table.leaves, None
 
 
 def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torch.Tensor) -> None:
-    (n_outputs, n_rows), cells = margins.shape, _cells(table)
+    (n_outputs, n_rows), (cells, row_nodes) = margins.shape, _open(table)
     _walk_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        cells, grown, margins, float(rate), n_rows, cells.shape[1], grown.left.shape[1],
+        cells, row_nodes, grown, margins, float(rate), n_rows, cells.shape[1], grown.left.shape[1],
         size_class(margins.numel()),
     )  # fmt: skip
 
@@ -80,8 +92,8 @@ def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torc
 def locate_rows(
     table: WalkedTable, grown: GrownTrees, sampling: Stream, share: int, leaves: torch.Tensor
 ) -> None:
-    (n_outputs, n_rows), cells = leaves.shape, _cells(table)
+    (n_outputs, n_rows), (cells, row_nodes) = leaves.shape, _open(table)
     _locate_rows_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        cells, grown, *sampling, share, leaves, n_rows, cells.shape[1], grown.left.shape[1],
-        size_class(leaves.numel()),
+        cells, row_nodes, grown, *sampling, share, leaves, n_rows, cells.shape[1],
+        grown.left.shape[1], size_class(leaves.numel()),
     )  # fmt: skip

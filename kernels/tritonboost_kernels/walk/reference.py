@@ -4,7 +4,15 @@ import numpy as np
 
 from tritonboost_kernels.common.hashing.reference import is_sampled
 from tritonboost_kernels.common.routing.reference import decode_split, goes_left
-from tritonboost_kernels.records import N_BINS, Bins, GrownTrees, RawTable, Stream, WalkedTable
+from tritonboost_kernels.records import (
+    N_BINS,
+    Bins,
+    GrownTrees,
+    RawTable,
+    SiftedTable,
+    Stream,
+    WalkedTable,
+)
 
 _ROWS_AT_ONCE = 1 << 14  # keeps the temporaries in the processor's cache
 
@@ -27,8 +35,10 @@ def locate_rows(
 
 def _walk(table: WalkedTable, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
     """An output, some rows and their leaves."""
+    if isinstance(table, SiftedTable):
+        return _walk_bins(table.bins, table.row_nodes, grown)
     if isinstance(table, Bins):
-        return _walk_bins(table, grown)
+        return _walk_bins(table, None, grown)
     if isinstance(table, RawTable):
         return _walk_values(table.values, grown)
     return ((output, slice(None), leaves) for output, leaves in enumerate(table.leaves))
@@ -47,7 +57,9 @@ def _walk_values(values: np.ndarray, grown: GrownTrees) -> Iterator[tuple[int, s
         yield output, slice(None), node
 
 
-def _walk_bins(bins: Bins, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
+def _walk_bins(
+    bins: Bins, row_nodes: np.ndarray | None, grown: GrownTrees
+) -> Iterator[tuple[int, slice, np.ndarray]]:
     n_rows, width = bins.by_row.shape
     for output, n_nodes in enumerate(grown.n_nodes):
         left, split = grown.left[output, :n_nodes], grown.split[output, :n_nodes]
@@ -59,8 +71,10 @@ def _walk_bins(bins: Bins, grown: GrownTrees) -> Iterator[tuple[int, slice, np.n
             rows = slice(first, first + _ROWS_AT_ONCE)
             block = bins.by_row[rows]
             row_starts = np.arange(len(block)) * width
-            node = np.zeros(len(block), np.intp)
-            for _ in range(grown.height[output]):
+            node, n_steps = np.zeros(len(block), np.intp), grown.height[output]
+            if row_nodes is not None:
+                node[:], n_steps = row_nodes[output, rows], 1
+            for _ in range(n_steps):
                 position = block.take(row_starts + feature.take(node))
                 node = left.take(node) + goes_right.take(node * N_BINS + position)
             yield output, rows, node

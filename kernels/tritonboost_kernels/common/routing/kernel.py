@@ -29,6 +29,13 @@ def goes_left(bins, split):
 
 
 @triton.jit
+def lighter_side(nodes, left, mask):
+    """0 or 1. `left` is the left child's place in the pool."""
+    left_hessian = tl.load(nodes.sums + 2 * left + 1, mask, 0)
+    return (tl.load(nodes.sums + 2 * left + 3, mask, 0) < left_hessian).to(tl.int32)
+
+
+@triton.jit
 def encode_candidate(gain, split):
     rank = _reverse_missing_left(split) ^ _LAST_RANK
     return gain.to(tl.int32, bitcast=True).to(tl.int64) << 32 | rank.to(tl.uint32).to(tl.int64)

@@ -26,6 +26,11 @@ def goes_left(bins: np.ndarray, split: Array) -> np.ndarray:
     return (bins < boundary) | ((bins == MISSING_BIN) & (missing_left == 1))
 
 
+def is_lighter(sizes: np.ndarray) -> np.ndarray:
+    """For (parents, 2) sizes of siblings, which one is less. In a tie it is the left one."""
+    return sizes.argmin(axis=1)[:, None] == np.arange(2)
+
+
 def encode_candidate(gain: np.ndarray, split: Array) -> np.ndarray:
     """`gain` is positive float32, whose bits sort as its values do."""
     return gain.view(np.int32).astype(np.int64) << 32 | LAST_RANK - _reverse_missing_left(split)

@@ -1,0 +1,1 @@
+"""Move every row down a level, and list only the rows whose histograms will be built."""
