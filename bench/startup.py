@@ -1,6 +1,7 @@
 """Time the first fit of a process, with Triton's caches empty and then filled."""
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -8,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import tritonboost
+import tritonboost_kernels
 from bench.results import RESULTS, spread, write_results
 
 # The clock starts once torch is imported. It covers our import and the start of CUDA.
@@ -42,6 +45,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=RESULTS / "startup.json")
     options = parser.parse_args()
+    for package in tritonboost, tritonboost_kernels:
+        compileall.compile_dir(package.__path__[0], quiet=1)  # as installing them does
     with tempfile.TemporaryDirectory() as cache:
         empty_caches, new_shape = _new_process(cache)
         later = spread([_new_process(cache)[0]["seconds"] for _ in range(3)])

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -281,6 +280,8 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared."""
+        from sklearn.metrics import r2_score  # slow to import, and no fit needs it
+
         return r2_score(on_host(y), on_host(self.predict(X)), sample_weight=on_host(sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
@@ -329,5 +330,7 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
+        from sklearn.metrics import accuracy_score
+
         predicted = on_host(self.predict(X))
         return accuracy_score(on_host(y), predicted, sample_weight=on_host(sample_weight))

@@ -30,7 +30,7 @@ class Backend(ABC):
 
     def upload_all(self, record: Any) -> Any:
         """A named tuple with each of its arrays, at any depth, uploaded."""
-        if isinstance(record, tuple):
+        if hasattr(record, "_fields"):
             return type(record)(*map(self.upload_all, record))
         return self.upload(record) if isinstance(record, np.ndarray) else record
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import numpy.typing as npt
 import torch
+from triton.runtime.cache import triton_key
 
 from tritonboost.backends.base import Backend
 from tritonboost.workers.base import Workers
@@ -19,6 +20,9 @@ from tritonboost_kernels.records import Array
 # Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
 _LAUNCH_LOCK = threading.RLock()
 _DISTANCES_AT_ONCE = 1 << 25
+
+# Before its first launch Triton hashes its own files, which takes as long as starting CUDA.
+threading.Thread(target=triton_key).start()
 
 
 class TritonBackend(Backend):

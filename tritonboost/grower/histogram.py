@@ -62,7 +62,7 @@ class HistogramGrower(Grower[HistogramWorkspace]):
         if self.row_nodes is not None:
             self.ops.sift_rows(
                 self.bins, space.nodes, space.to_partition, space.gradients,
-                self.row_nodes[outputs], space.child_sizes, from_root=step == self.plan.steps[0],
+                self.row_nodes[outputs], space.child_sizes, depth=self.plan.steps.index(step),
             )  # fmt: skip
             return None
         self.ops.partition_rows(

@@ -12,13 +12,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from tritonboost.parameters import MAX_SYMMETRIC_DEPTH, Parameters
-from tritonboost_kernels.records import (
-    MAX_ROWS,
-    MAX_SIFTED_FEATURES,
-    N_BINS,
-    SIFTED_NODES,
-    padded_width,
-)
+from tritonboost_kernels.records import MAX_ROWS, N_BINS, SIFTED_NODES, padded_width
 
 KEPT_BYTES = 1500 << 20  # of one tree's histograms
 BATCH_BYTES = 256 << 20  # smaller, since a batch is zeroed whole however few nodes are waiting
@@ -135,7 +129,6 @@ def plan_growth(
         and policy != "lossguide"
         and n_steps <= sum(step.subtract for step in steps)
         and 2**depth <= SIFTED_NODES
-        and n_features <= MAX_SIFTED_FEATURES
         and parameters.subsample >= _LEAST_SIFTED_SHARE
     )
     return Plan(

@@ -22,7 +22,7 @@ from tritonboost_kernels.tuning import await_inputs, config, runs_ptx, size_clas
 
 # A flush takes about as long as this many rows, so each segment counts as that much longer.
 _FLUSH_ROWS = tl.constexpr(1024)
-_WHOLE = 64
+_LEAST_WHOLE = 512
 _KEY = ["size_class", "group_class", "slot_class"]
 _CLEARED_CELLS = tl.constexpr(2 * N_BINS.value * GROUP_FEATURES.value)
 
@@ -32,10 +32,8 @@ def _is_whole(length, longest_whole):
     return (length > 0) & (length <= longest_whole)
 
 
-@tuned([config(8), config(32)], overlapped=True)
-def _clear_histograms_kernel(
-    to_build, histograms_ptr, n_groups, n_trees, capacity, longest_whole, size_class
-):
+@tuned([config(8)], key=[], overlapped=True)
+def _clear_histograms_kernel(to_build, histograms_ptr, n_groups, n_trees, capacity, longest_whole):
     """One program per group's worth of cells. It zeroes the histograms that will be added to."""
     await_inputs()
     slot = tl.program_id(0) // n_groups
@@ -180,11 +178,11 @@ def build_histograms(
     n_trees, capacity = to_build.start.shape
     n_groups = width // GROUP_FEATURES.value
     layers = n_trees * (1 if gradients.wide is None else 3)
-    # Whole segments must stay small beside a program's share, and three planes share their cells.
-    share = n_rows * n_groups * layers // max(2 * _count_processors(histograms.device), 1)
-    longest_whole = (
-        min(max(share // _WHOLE, 512), PLANE_ROWS.value) if gradients.wide is None else 0
-    )
+    # A whole segment lengthens one program's share, and the others of its group wait for it.
+    n_sharing = max(2 * _count_processors(histograms.device) // (n_groups * layers), 1)
+    longest_whole = min(max(n_rows // (2 * n_sharing**2), _LEAST_WHOLE), PLANE_ROWS.value)
+    if gradients.wide is not None:
+        longest_whole = 0  # three planes add to each cell
     arguments = (
         bins.by_row, *gradients[:3], to_build, histograms, n_rows, n_trees, capacity, longest_whole,
         size_class(n_rows), size_class(n_groups * layers), size_class(len(histograms)),
@@ -196,7 +194,7 @@ def build_histograms(
 
     n_blocks = histograms.numel() // _CLEARED_CELLS.value
     _clear_histograms_kernel[(n_blocks,)](
-        to_build, histograms, n_groups, n_trees, capacity, longest_whole, size_class(n_blocks)
+        to_build, histograms, n_groups, n_trees, capacity, longest_whole
     )
     if runs_ptx(histograms) if shared is None else shared:
         _shared_histogram_kernel[lambda tile: grid(tile["per_processor"])](*arguments)

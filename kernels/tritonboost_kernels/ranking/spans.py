@@ -7,10 +7,9 @@ import numpy as np
 from tritonboost_kernels.ranking.groups import Groups
 from tritonboost_kernels.records import Array
 
-LONGEST_WHOLE = 1536  # a longer query is shared among programs, in pieces
-PIECE_ROWS = 512  # changing this or the above changes the last bits of models
-LONGEST_MIDDLE = 128
-LONGEST_NARROW = 8
+# A longer query is shared among programs, in pieces. Changing it changes the last bits of models.
+PIECE_ROWS = 512
+TILE_WIDTHS = (4, 32, 128, 256, PIECE_ROWS)  # a span goes to the narrowest that holds it
 RANKED_ROWS = 64  # of a span of LambdaMART
 
 
@@ -23,12 +22,11 @@ class Spans(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    """The pieces of long queries, then whole queries: the wide, the middle and the narrow ones."""
+    """Whole queries, by the width of their tiles, and then the pieces of long ones."""
 
     spans: Spans
+    counts: tuple[int, ...]  # of the spans of each width; the widest include the pieces
     n_pieces: int
-    n_wide: int  # the pieces included
-    n_middle: int
 
 
 def cut_spans(groups: Groups, longest: int | np.ndarray) -> Spans:
@@ -43,19 +41,10 @@ def cut_spans(groups: Groups, longest: int | np.ndarray) -> Spans:
     )
 
 
-def cut_long_queries(groups: Groups) -> Spans:
-    return cut_spans(groups, np.where(groups.sizes > LONGEST_WHOLE, PIECE_ROWS, LONGEST_WHOLE))
-
-
 def tile_queries(groups: Groups) -> Tiling:
-    spans = cut_long_queries(groups)
-    sizes = groups.sizes[spans.group]
-    # Rounded sizes keep more neighbours together, and neighbours share lines of memory.
-    step = np.where(sizes > LONGEST_NARROW, 32, 4)
-    order = np.argsort(-sizes // step * step, kind="stable")
-    n_pieces, n_wide, n_above_narrow = (
-        int((sizes > size).sum()) for size in (LONGEST_WHOLE, LONGEST_MIDDLE, LONGEST_NARROW)
-    )
-    return Tiling(
-        Spans(*(each[order] for each in spans)), n_pieces, n_wide, n_above_narrow - n_wide
-    )
+    spans = cut_spans(groups, PIECE_ROWS)
+    kind = np.searchsorted(TILE_WIDTHS, groups.sizes[spans.group])
+    order = np.argsort(kind, kind="stable")
+    *counts, n_pieces = np.bincount(kind, minlength=len(TILE_WIDTHS) + 1).tolist()
+    counts[-1] += n_pieces
+    return Tiling(Spans(*(each[order] for each in spans)), tuple(counts), n_pieces)

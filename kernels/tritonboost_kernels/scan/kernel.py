@@ -56,7 +56,7 @@ def _keep_better(best, gain, split, gradient, hessian):
         # with a single run it reads its histograms only once.
         config(8, RUNS=64, BLOCK_FEATURES=4),
         config(8, maxnreg=128, RUNS=16, BLOCK_FEATURES=16),
-        config(1, RUNS=1, BLOCK_FEATURES=32),
+        config(1, maxnreg=64, RUNS=1, BLOCK_FEATURES=32),
     ],
     restore_value=["kept_ptr"],
     overlapped=True,
@@ -112,9 +112,14 @@ def _scan_kernel(
         gradient, hessian = zeros, zeros  # of the bins so far
         if RUNS > 1:
             gradient, hessian = _sum_earlier_runs(source, ahead, cell, 2 * width, inside, RUN)
-        for step in range(RUN):
-            bin_gradient, bin_hessian = _subtract(ahead)
-            ahead = _load_cells(source, cell + 2 * width, inside & (step + 1 < RUN))
+        # A single run reads from the card's memory, so the compiler fetches several bins ahead.
+        # Several runs find theirs in the cache, and one bin ahead is enough.
+        for step in tl.range(RUN, num_stages=5 if RUNS == 1 else 1):
+            if RUNS == 1:
+                bin_gradient, bin_hessian = _subtract(_load_cells(source, cell, inside))
+            else:
+                bin_gradient, bin_hessian = _subtract(ahead)
+                ahead = _load_cells(source, cell + 2 * width, inside & (step + 1 < RUN))
             tl.store(kept_ptr + own + cell, bin_gradient, keep)
             tl.store(kept_ptr + own + cell + width, bin_hessian, keep)
             if any_missing:

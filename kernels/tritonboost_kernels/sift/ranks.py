@@ -1,4 +1,4 @@
-"""Number a block's rows within their lists. A row in no list has a negative one.
+"""Number a block's rows within their lists, skipping those whose pair is 0.
 
 Both ways return each row's rank and each list's count.
 """
@@ -8,24 +8,22 @@ import triton.language as tl
 
 from tritonboost_kernels.common.constants import SIFTED_NODES
 
-N_LISTS = tl.constexpr(SIFTED_NODES.value // 2)
-
 
 @triton.jit
-def rank_in_shared_memory(lists):
+def rank_in_shared_memory(lists, pair):
     """Each row takes a ticket from its list's counter. NVIDIA only, and once in a kernel."""
     counters = tl.inline_asm_elementwise(
-        "{ .shared .align 128 .b32 counters[128]; mov.u32 $0, counters; }",
+        "{ .shared .align 128 .b32 counters[256]; mov.u32 $0, counters; }",
         "=r", [], tl.int32, is_pure=False, pack=1,
     )  # fmt: skip
-    each = counters + 4 * tl.arange(0, N_LISTS)
+    each = counters + 4 * tl.arange(0, SIFTED_NODES)
     tl.inline_asm_elementwise(
         "mov.u32 $0, 0; st.shared.s32 [$1], 0;", "=&r,r", [each], tl.int32, is_pure=False, pack=1
     )
     tl.debug_barrier()
     ranks = tl.inline_asm_elementwise(
-        "{ .reg .pred takes; setp.ge.s32 takes, $2, 0; @takes atom.shared.add.s32 $0, [$1], 1; }",
-        "=r,r,r", [counters + 4 * lists, lists], tl.int32, is_pure=False, pack=1,
+        "{ .reg .pred takes; setp.ne.s32 takes, $2, 0; @takes atom.shared.add.s32 $0, [$1], 1; }",
+        "=r,r,r", [counters + 4 * lists, pair], tl.int32, is_pure=False, pack=1,
     )  # fmt: skip
     tl.debug_barrier()
     counts = tl.inline_asm_elementwise(
@@ -35,10 +33,12 @@ def rank_in_shared_memory(lists):
 
 
 @triton.jit
-def rank_by_scans(lists, n_lists):
-    ranks, counts = tl.zeros_like(lists), tl.zeros([N_LISTS], tl.int32)
-    for each in range(n_lists):
-        is_member = (lists == each).to(tl.int32)
-        ranks += is_member * (tl.cumsum(is_member, 0) - 1)
-        counts += tl.where(tl.arange(0, N_LISTS) == each, tl.sum(is_member), 0)
+def rank_by_scans(lists, pair, first_list, stop_list):
+    ranks, counts = tl.zeros_like(lists), tl.zeros([SIFTED_NODES], tl.int32)
+    for each in range(first_list, stop_list):
+        is_member = ((lists == each) & (pair != 0)).to(tl.int32)
+        count = tl.sum(is_member)
+        if count > 0:
+            ranks += is_member * (tl.cumsum(is_member, 0) - 1)
+            counts += tl.where(tl.arange(0, SIFTED_NODES) == each, count, 0)
     return ranks, counts

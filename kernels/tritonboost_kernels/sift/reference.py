@@ -14,17 +14,17 @@ def sift_rows(
     row_nodes: np.ndarray,
     child_sizes: np.ndarray,
     *,
-    from_root: bool,
+    depth: int,
 ) -> None:
     """Move the rows of the nodes just split to their children, in `row_nodes`: uint8 (trees, rows).
 
     A partition copies every entry, though only one of two siblings is read again before the next.
     Here just the lighter child's rows get entries, at the start of its parent's range and in any
     order. Rows whose pair is 0 add nothing to a histogram, and get none. The number of entries is
-    added to the first of the parent's `child_sizes`.
+    added to the first of the parent's `child_sizes`. At `depth` 0 all rows start from the root.
     """
     for tree, size in enumerate(to_partition.size):
-        if from_root:
+        if depth == 0:
             row_nodes[tree] = 0
         parents = to_partition.node[tree, :size]
         _descend(bins, nodes, tree, parents, row_nodes[tree])

@@ -1,8 +1,7 @@
-"""A program takes a tile of spans by places, in one of three shapes, through three passes.
+"""A program holds a tile of spans by places in its registers, so each row is read once.
 
-The passes find each group's peak, then its sum, then each row's result. Only the first reads from
-the card's memory, since a tile stays in the cache. The pieces of a long query stop after two, and a
-second kernel joins their sums and takes the third.
+It finds each span's peak, then its sum, then each row's result. The pieces of a long query stop at
+their sums, and a second kernel joins those and finishes them.
 """
 
 from typing import Any
@@ -19,16 +18,19 @@ from tritonboost_kernels.ranking.group_ids.kernel import row_at
 from tritonboost_kernels.ranking.groups import Queries
 from tritonboost_kernels.ranking.query_losses import reference
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
-from tritonboost_kernels.ranking.spans import PIECE_ROWS
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.ranking.spans import PIECE_ROWS, TILE_WIDTHS
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 _SUM_BITS = tl.constexpr(reference.SUM_BITS)
 _ODDS_SCALE = tl.constexpr(reference.ODDS_SCALE)
 _LN_2 = tl.constexpr(reference.LN_2)
-_NARROW = tl.constexpr(4)
+_TILE_WIDTHS = tl.constexpr(TILE_WIDTHS)
+_TILE_SPANS = tl.constexpr((64, 8, 4, 2, 1))  # for each width
+_NO_LOGIT = tl.constexpr(-3.4028234663852886e38)  # float32's least, whose odds round to 0
 _PIECE_ROWS = tl.constexpr(PIECE_ROWS)
 _TUNING: dict[str, Any] = {
     "key": ["size_class", "piece_class", "SOFTMAX"],
+    "overlapped": True,
     "restore_value": ["summary_ptr"],
 }
 
@@ -42,17 +44,16 @@ def _load_spans(spans, bias, first_span, stop_span, N_SPANS: tl.constexpr):
 
 
 @triton.jit
-def _load_rows(table, first, length, start, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
+def _load_rows(table, spans, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
     """`value` is the error or the logit; for the softmax `factor` is the weight's mantissa."""
     rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta = table
-    place = start + tl.arange(0, WIDTH)[None, :]
+    _, first, length = spans
+    place = tl.arange(0, WIDTH)[None, :]
     inside = place < length
-    row = row_at(rows_ptr, first + place, inside)
-    margin, target = (
-        tl.load(margins_ptr + row, inside, 0.0),
-        tl.load(targets_ptr + row, inside, 0.0),
-    )
-    value = beta * margin if SOFTMAX else margin - target
+    row = row_at(rows_ptr, first.to(tl.int64) + place, inside)  # so offsets fold into the loads
+    margin = tl.load(margins_ptr + row, inside, 0.0)
+    target = tl.load(targets_ptr + row, inside, 0.0)
+    value = tl.where(inside, beta * margin, _NO_LOGIT) if SOFTMAX else margin - target
     weight = tl.full(row.shape, 1.0, tl.float32)
     factor = weight
     if weights_ptr is not None:
@@ -71,35 +72,22 @@ def _scale(peak):
 
 
 @triton.jit
-def _reduce_spans(table, spans, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
+def _reduce_rows(rows, SOFTMAX: tl.constexpr):
     """Each span's peak, and its sum as an integer."""
-    _, first, length = spans
-    longest, peaks = tl.max(length), tl.full([first.shape[0], WIDTH], -INFINITY, tl.float32)
-    for start in range(0, longest, WIDTH):
-        _row, inside, value, factor, _target, _weight = _load_rows(
-            table, first, length, start, SOFTMAX, WIDTH
-        )
-        size = value if SOFTMAX else tl.abs(factor * value)
-        peaks = tl.maximum(peaks, tl.where(inside, size, -INFINITY))
-    peak, sums = tl.max(peaks, 1, keep_dims=True), tl.zeros(peaks.shape, tl.int64)
-    for start in range(0, longest, WIDTH):
-        _row, inside, value, factor, _target, _weight = _load_rows(
-            table, first, length, start, SOFTMAX, WIDTH
-        )
-        if SOFTMAX:
-            sums += tl.where(inside, factor * exp32(value - peak) * _ODDS_SCALE, 0.0).to(tl.int64)
-        else:
-            sums += to_integers(factor * value, _scale(peak))
-    return peak, tl.sum(sums, 1, keep_dims=True)
+    _row, _inside, value, factor, _target, _weight = rows
+    if SOFTMAX:
+        peak = tl.max(value, 1, keep_dims=True)
+        terms = (factor * exp32(value - peak) * _ODDS_SCALE).to(tl.int64)
+    else:
+        peak = tl.max(tl.abs(factor * value), 1, keep_dims=True)
+        terms = to_integers(factor * value, _scale(peak))
+    return peak, tl.sum(terms, 1, keep_dims=True)
 
 
 @triton.jit
 def _join_pieces(peaks_ptr, sums_ptr, n_pieces, SOFTMAX: tl.constexpr):
-    index, peak, total = (
-        tl.arange(0, 32),
-        tl.full([], -INFINITY, tl.float32),
-        tl.zeros([], tl.int64),
-    )
+    index = tl.arange(0, 32)
+    peak, total = tl.full([], -INFINITY, tl.float32), tl.zeros([], tl.int64)
     for start in range(0, n_pieces, 32):
         peak = tl.maximum(
             peak, tl.max(tl.load(peaks_ptr + start + index, start + index < n_pieces, -INFINITY))
@@ -114,24 +102,18 @@ def _join_pieces(peaks_ptr, sums_ptr, n_pieces, SOFTMAX: tl.constexpr):
 
 
 @triton.jit
-def _raise_maximum(maximum_ptr, magnitudes):
+def _raise_maximum(maximum_ptr, known, values, inside):
     """Few programs raise it, and thousands of atomics on one address would take their time."""
-    largest = tl.max(magnitudes)
-    tl.atomic_max(maximum_ptr, largest, largest > tl.load(maximum_ptr), sem="relaxed")
+    largest = tl.max(values.to(tl.int32, bitcast=True) & tl.where(inside, 0x7FFFFFFF, 0))
+    tl.atomic_max(maximum_ptr, largest, largest > known, sem="relaxed")
 
 
 @triton.jit
-def _magnitude(value, inside):
-    return tl.where(inside, value.to(tl.int32, bitcast=True) & 0x7FFFFFFF, 0)
-
-
-@triton.jit
-def _finish_spans(table, results, spans, reduced, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
+def _finish_rows(rows, beta, results, total, reduced, SOFTMAX: tl.constexpr):
     """With `derivatives_ptr` the summary is their maxima, and without it the loss's exact sum."""
-    totals_ptr, padding, derivatives_ptr, summary_ptr, n_rows = results
-    group, first, length = spans
+    padding, derivatives_ptr, summary_ptr, n_rows = results
+    row, inside, value, factor, target, weight = rows
     peak, integer = reduced
-    beta, total = table[4], tl.load(totals_ptr + group)
     if SOFTMAX:
         normaliser = (integer.to(tl.float64) * (1 / _ODDS_SCALE)).to(tl.float32)
     else:
@@ -139,83 +121,71 @@ def _finish_spans(table, results, spans, reduced, SOFTMAX: tl.constexpr, WIDTH: 
         unit = tl.where(exponent == 255, float("nan"), power_of_two(exponent - 126 - _SUM_BITS))
         mean = divide((integer.to(tl.float64) * unit).to(tl.float32), total)
 
-    gradients = tl.zeros([first.shape[0], WIDTH], tl.int32)
-    hessians = tl.zeros_like(gradients)
-    for start in range(0, tl.max(length), WIDTH):
-        row, inside, value, factor, target, weight = _load_rows(
-            table, first, length, start, SOFTMAX, WIDTH
-        )
-        if derivatives_ptr is None:
-            if SOFTMAX:
-                loss = target * (log64(normaliser.to(tl.float64) / factor) - (value - peak))
-            else:
-                loss = (value - mean).to(tl.float64) * (value - mean)
-            add_terms(loss * weight, inside, summary_ptr)
+    if derivatives_ptr is None:
+        if SOFTMAX:
+            loss = target * (log64(normaliser.to(tl.float64) / factor) - (value - peak))
         else:
-            if SOFTMAX:
-                share = divide(factor * exp32(tl.where(inside, value - peak, 0.0)), normaliser)
-                gradient = beta * (total * share - weight * target)
-                hessian = beta * total * (beta * share * (1 - share) + padding)
-            else:
-                gradient, hessian = weight * (value - mean), weight
-            tl.store(derivatives_ptr + row, gradient, inside)
-            tl.store(derivatives_ptr + n_rows + row, hessian, inside)
-            gradients = tl.maximum(gradients, _magnitude(gradient, inside))
-            hessians = tl.maximum(hessians, _magnitude(hessian, inside))
-    if derivatives_ptr is not None:
-        _raise_maximum(summary_ptr, gradients)
-        _raise_maximum(summary_ptr + 1, hessians)
+            loss = (value - mean).to(tl.float64) * (value - mean)
+        add_terms(loss * weight, inside, summary_ptr)
+    else:
+        known_gradient, known_hessian = tl.load(summary_ptr), tl.load(summary_ptr + 1)
+        if SOFTMAX:
+            share = factor * exp32(value - peak) * divide(1.0, normaliser)
+            gradient = beta * (total * share - weight * target)
+            hessian = beta * total * (beta * share * (1 - share) + padding)
+        else:
+            gradient, hessian = weight * (value - mean), weight
+        tl.store(derivatives_ptr + row, gradient, inside)
+        tl.store(derivatives_ptr + n_rows + row, hessian, inside)
+        _raise_maximum(summary_ptr, known_gradient, gradient, inside)
+        _raise_maximum(summary_ptr + 1, known_hessian, hessian, inside)
 
 
-@tuned(
-    [config(1, WIDE=128, MIDDLE=64), config(1, WIDE=128, MIDDLE=32), config(1, WIDE=64, MIDDLE=32)],
-    **_TUNING,
-)
+@tuned([config(2, maxnreg=72), config(4, maxnreg=72)], **_TUNING)
 def _spans_kernel(
     rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, totals_ptr, padding, derivatives_ptr,
-    summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, size_class, piece_class,
-    SOFTMAX: tl.constexpr, n_pieces, n_wide, n_middle, n_spans, WIDE: tl.constexpr,
-    MIDDLE: tl.constexpr,
+    summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, first_piece, size_class, piece_class,
+    SOFTMAX: tl.constexpr, n_tiny, n_narrow, n_middle, n_wide, n_widest,
 ):  # fmt: skip
-    """One program per tile of `WIDE` places: for one long span, some middle or many narrow ones."""
+    """One program per tile. The pieces come last, so that the next kernel finds them cached."""
+    await_inputs()
     table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
-    results = totals_ptr, padding, derivatives_ptr, summary_ptr, n_rows
-    program, first_narrow = tl.program_id(0), n_wide + tl.cdiv(n_middle, WIDE // MIDDLE)
-    if program < n_wide:
-        wide = _load_spans(spans, bias, program, n_wide, 1)
-        peak, integer = _reduce_spans(table, wide, SOFTMAX, WIDE)
-        if program < n_pieces:
-            tl.store(peaks_ptr + program, tl.max(peak))
-            tl.store(sums_ptr + program, tl.sum(integer))
-        else:
-            _finish_spans(table, results, wide, (peak, integer), SOFTMAX, WIDE)
-    elif program < first_narrow:
-        first_span = n_wide + (program - n_wide) * (WIDE // MIDDLE)
-        middle = _load_spans(spans, bias, first_span, n_wide + n_middle, WIDE // MIDDLE)
-        of_middle = _reduce_spans(table, middle, SOFTMAX, MIDDLE)
-        _finish_spans(table, results, middle, of_middle, SOFTMAX, MIDDLE)
-    else:
-        first_span = n_wide + n_middle + (program - first_narrow) * (WIDE // _NARROW)
-        narrow = _load_spans(spans, bias, first_span, n_spans, WIDE // _NARROW)
-        of_narrow = _reduce_spans(table, narrow, SOFTMAX, _NARROW)
-        _finish_spans(table, results, narrow, of_narrow, SOFTMAX, _NARROW)
+    results = padding, derivatives_ptr, summary_ptr, n_rows
+    counts, tile, skipped = (n_tiny, n_narrow, n_middle, n_wide, n_widest), tl.program_id(0), 0
+    for kind in tl.static_range(len(counts)):
+        n_tiles = tl.cdiv(counts[kind], _TILE_SPANS[kind])
+        if (tile >= 0) & (tile < n_tiles):
+            first = skipped + tile * _TILE_SPANS[kind]
+            own = _load_spans(spans, bias, first, skipped + counts[kind], _TILE_SPANS[kind])
+            rows = _load_rows(table, own, SOFTMAX, _TILE_WIDTHS[kind])
+            total = tl.load(totals_ptr + own[0])
+            peak, integer = _reduce_rows(rows, SOFTMAX)
+            if _TILE_WIDTHS[kind] == _PIECE_ROWS and first >= first_piece:
+                tl.store(peaks_ptr + first - first_piece, tl.max(peak))
+                tl.store(sums_ptr + first - first_piece, tl.sum(integer))
+            else:
+                _finish_rows(rows, beta, results, total, (peak, integer), SOFTMAX)
+        tile -= n_tiles
+        skipped += counts[kind]
 
 
-@tuned([config(2, WIDE=512), config(1, WIDE=256), config(1, WIDE=128)], **_TUNING)
+@tuned([config(1), config(2), config(4)], **_TUNING)
 def _pieces_kernel(
     rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, totals_ptr, padding, derivatives_ptr,
-    summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, size_class, piece_class,
-    SOFTMAX: tl.constexpr, offsets_ptr, sizes_ptr, WIDE: tl.constexpr,
+    summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, first_piece, size_class, piece_class,
+    SOFTMAX: tl.constexpr, offsets_ptr, sizes_ptr,
 ):  # fmt: skip
     """One program per piece. A query's pieces are listed together, in order."""
+    await_inputs()
     table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
-    results = totals_ptr, padding, derivatives_ptr, summary_ptr, n_rows
-    program = tl.program_id(0)
-    group, piece = tl.load(spans.group + program), _load_spans(spans, bias, program, program + 1, 1)
-    first = program - (tl.load(spans.first + program) - tl.load(offsets_ptr + group)) // _PIECE_ROWS
-    n_pieces = tl.cdiv(tl.load(sizes_ptr + group), _PIECE_ROWS)
+    results = padding, derivatives_ptr, summary_ptr, n_rows
+    span = first_piece + tl.program_id(0)
+    group, start = tl.load(spans.group + span), tl.load(spans.first + span)
+    rows = _load_rows(table, _load_spans(spans, bias, span, span + 1, 1), SOFTMAX, _PIECE_ROWS)
+    first = tl.program_id(0) - (start - tl.load(offsets_ptr + group)) // _PIECE_ROWS
+    n_pieces, total = tl.cdiv(tl.load(sizes_ptr + group), _PIECE_ROWS), tl.load(totals_ptr + group)
     joined = _join_pieces(peaks_ptr + first, sums_ptr + first, n_pieces, SOFTMAX)
-    _finish_spans(table, results, piece, joined, SOFTMAX, WIDE)
+    _finish_rows(rows, beta, results, total, joined, SOFTMAX)
 
 
 def _launch(
@@ -225,26 +195,16 @@ def _launch(
     derivatives: torch.Tensor | None,
     summary: torch.Tensor,
 ) -> None:
-    (spans, n_pieces, n_wide, n_middle), groups, n_rows = (
-        loss.tiling,
-        queries.groups,
-        len(loss.targets),
-    )
-    peaks, sums = (
-        margins.new_empty(n_pieces + 1),
-        margins.new_empty(n_pieces + 1, dtype=torch.int64),
-    )
+    (spans, counts, n_pieces), groups, n_rows = loss.tiling, queries.groups, len(loss.targets)
+    peaks = margins.new_empty(n_pieces + 1)
+    sums = margins.new_empty(n_pieces + 1, dtype=torch.int64)
     arguments = (
         queries.rows, margins, loss.targets, loss.weights, float(loss.beta), loss.totals,
         float(loss.padding), derivatives, summary, n_rows, peaks, sums, spans, groups.bias,
-        size_class(n_rows), size_class(n_pieces), loss.name == "query_softmax",
+        sum(counts) - n_pieces, size_class(n_rows), size_class(n_pieces),
+        loss.name == "query_softmax",
     )  # fmt: skip
-
-    def grid(tile: dict[str, int]) -> tuple[int]:
-        places = n_middle * tile["MIDDLE"], (len(spans.group) - n_wide - n_middle) * _NARROW.value
-        return (n_wide + sum(triton.cdiv(each, tile["WIDE"]) for each in places),)
-
-    _spans_kernel[grid](*arguments, n_pieces, n_wide, n_middle, len(spans.group))
+    _spans_kernel[(sum(map(triton.cdiv, counts, _TILE_SPANS.value)),)](*arguments, *counts)
     if n_pieces:
         _pieces_kernel[(n_pieces,)](*arguments, groups.offsets, groups.sizes)
 

@@ -6,7 +6,7 @@ from tritonboost_kernels.common.elementary.reference import exp32, log64
 from tritonboost_kernels.common.exact_sum.reference import add_terms
 from tritonboost_kernels.common.fixed_point.reference import scale_for
 from tritonboost_kernels.ranking.groups import Queries, rows_at
-from tritonboost_kernels.ranking.spans import Spans, Tiling, cut_long_queries
+from tritonboost_kernels.ranking.spans import PIECE_ROWS, Spans, Tiling, cut_spans
 from tritonboost_kernels.records import Array
 
 SUM_BITS = 31  # of the largest term of a group, so that 2**30 of them fit an int64
@@ -44,7 +44,7 @@ def derive_query_loss(
         else:
             beta, total = np.float32(loss.beta), loss.totals[queries.ids]
             factor, exponent, normaliser = _softmax(loss, queries, margin, weight)
-            share = factor * exp32(exponent) / normaliser
+            share = factor * exp32(exponent) * (1 / normaliser)  # a query takes one division
             gradient = beta * (total * share - weight * target)
             hessian = beta * total * (beta * share * (1 - share) + np.float32(loss.padding))
     derivatives[0, 0, rows_at(queries)], derivatives[0, 1, rows_at(queries)] = gradient, hessian
@@ -92,7 +92,7 @@ def _find_peaks(
     queries: Queries, values: np.ndarray
 ) -> tuple[Spans, np.ndarray, np.ndarray, np.ndarray]:
     """A long group is summed in pieces, each on its own scale, so none need wait for the others."""
-    pieces, bias = cut_long_queries(queries.groups), queries.groups.bias
+    pieces, bias = cut_spans(queries.groups, PIECE_ROWS), queries.groups.bias
     peaks = (
         np.maximum.reduceat(values, each - bias) for each in (pieces.first, queries.groups.offsets)
     )
