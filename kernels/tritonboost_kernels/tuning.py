@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -58,8 +59,10 @@ def tuned(
     """`triton.jit` under `triton.autotune`, with the choices cached on disk.
 
     Nothing is specialised on a size or an address, so a new table shape or depth compiles nothing.
-    An `overlapped` kernel must begin with `await_inputs`.
+    An `overlapped` kernel must begin with `await_inputs`. The histogram and the scan are not
+    overlapped, since that slowed them by a tenth on wide tables.
     """
+    configs = deepcopy(list(configs))
     if overlapped and _OVERLAP:
         for each in configs:
             each.kwargs["launch_pdl"] = True

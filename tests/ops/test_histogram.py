@@ -3,7 +3,7 @@ import pytest
 
 from bench.twins import check_twins
 from tables import HAS_GPU
-from tritonboost_kernels.histogram import kernel
+from tritonboost_kernels.histogram import clearing, kernel
 from tritonboost_kernels.numpy_ops import build_histograms
 from tritonboost_kernels.records import Bins, Gradients, Segments, padded_width
 
@@ -52,10 +52,12 @@ def test_reference_equals_a_loop_over_rows(high):
         ([1], 1, True),
         ([1023, 0, 1024, 1025], 16, False),
         ([3000, 1], 17, True),
+        ([500, 513, 0, 512, 3, 2000, 400, 400], 17, False),  # whole ones, across shares
         ([2] * 300, 2, False),  # more segments than one step of their search covers
     ],
 )
-def test_kernel_equals_reference_on_awkward_segments(lengths, n_features, high):
+def test_kernel_equals_reference_on_awkward_segments(lengths, n_features, high, monkeypatch):
+    monkeypatch.setattr(clearing, "CACHED_BYTES", 0)  # so whole segments are not zeroed first
     check_twins("build_histograms", *random_problem(lengths, n_features, high)[2])
 
 

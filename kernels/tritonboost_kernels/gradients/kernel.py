@@ -78,7 +78,8 @@ def _gradients_kernel(
     """One program per block of rows, for all outputs."""
     await_inputs()
     n_rows = n_rows.to(tl.int64)
-    row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
+    # Backwards: the cache holds the last margins written, and rounding reads the first rows next.
+    row = (tl.num_programs(0) - 1 - tl.program_id(0)) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = row < n_rows
     if LOSS == "softmax":
         largest, total = _softmax_terms(margins_ptr + row, inside, n_rows, n_outputs)

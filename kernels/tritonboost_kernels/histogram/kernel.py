@@ -3,9 +3,6 @@
 A program owns one group of 16 features, one plane of one tree, and an equal share of the rows of
 all segments. On NVIDIA cards its slab is in shared memory (`shared_slab`); elsewhere it is in
 global memory (`plain_slab`).
-
-A short segment is not divided among programs. Its histogram is then stored rather than zeroed, read
-and added to, which is most of the work in the deep levels of a wide table.
 """
 
 from functools import cache
@@ -17,32 +14,13 @@ import triton.language as tl
 from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS, PLANE_BITS, PLANE_ROWS
 from tritonboost_kernels.common.segments.kernel import find_segment
 from tritonboost_kernels.histogram import plain_slab, shared_slab
+from tritonboost_kernels.histogram.clearing import clear_histograms, is_whole_segment
 from tritonboost_kernels.records import Bins, Gradients, Segments
-from tritonboost_kernels.tuning import await_inputs, config, runs_ptx, size_class, tuned
+from tritonboost_kernels.tuning import config, runs_ptx, size_class, tuned
 
 # A flush takes about as long as this many rows, so each segment counts as that much longer.
 _FLUSH_ROWS = tl.constexpr(1024)
-_LEAST_WHOLE = 512
 _KEY = ["size_class", "group_class", "slot_class"]
-_CLEARED_CELLS = tl.constexpr(2 * N_BINS.value * GROUP_FEATURES.value)
-
-
-@triton.jit
-def _is_whole(length, longest_whole):
-    return (length > 0) & (length <= longest_whole)
-
-
-@tuned([config(8)], key=[], overlapped=True)
-def _clear_histograms_kernel(to_build, histograms_ptr, n_groups, n_trees, capacity, longest_whole):
-    """One program per group's worth of cells. It zeroes the histograms that will be added to."""
-    await_inputs()
-    slot = tl.program_id(0) // n_groups
-    segment, tree = slot // n_trees, slot % n_trees
-    place, exists = tree.to(tl.int64) * capacity + segment, segment < capacity
-    length = tl.load(to_build.stop + place, exists) - tl.load(to_build.start + place, exists)
-    if (segment < tl.load(to_build.size + tree)) & ~_is_whole(length, longest_whole):
-        histograms_ptr += tl.program_id(0).to(tl.int64) * _CLEARED_CELLS
-        tl.store(histograms_ptr + tl.arange(0, _CLEARED_CELLS), 0)
 
 
 @triton.jit
@@ -79,7 +57,7 @@ def _sum_share(
             length = tl.load(to_build.stop + lists + segment) - start
             first = tl.maximum(begin - position, 0).to(tl.int32)
             last = tl.minimum(end - position, length).to(tl.int32)
-            is_whole = _is_whole(length, longest_whole)
+            is_whole = is_whole_segment(length, longest_whole)
             if is_whole:  # it belongs to the program in whose share it starts
                 last = tl.where(first == 0, length, 0)
             source = entries_ptr, pairs_ptr, tl.load(to_build.node + lists + segment) == 0
@@ -132,7 +110,6 @@ def _sum_share(
         ]
     ],
     key=_KEY,
-    overlapped=True,
     reset_to_zero=["histograms_ptr"],
 )
 def _shared_histogram_kernel(
@@ -140,7 +117,6 @@ def _shared_histogram_kernel(
     capacity, longest_whole, size_class, group_class, slot_class, per_processor, least_rows,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    await_inputs()
     _sum_share(
         by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
         shared_slab.allocate(), n_rows, n_trees, capacity, longest_whole, least_rows, True,
@@ -180,7 +156,7 @@ def build_histograms(
     layers = n_trees * (1 if gradients.wide is None else 3)
     # A whole segment lengthens one program's share, and the others of its group wait for it.
     n_sharing = max(2 * _count_processors(histograms.device) // (n_groups * layers), 1)
-    longest_whole = min(max(n_rows // (2 * n_sharing**2), _LEAST_WHOLE), PLANE_ROWS.value)
+    longest_whole = min(max(n_rows // (2 * n_sharing**2), 512), PLANE_ROWS.value)
     if gradients.wide is not None:
         longest_whole = 0  # three planes add to each cell
     arguments = (
@@ -192,10 +168,7 @@ def build_histograms(
         n_programs = _count_processors(histograms.device) * per_processor
         return n_groups, max(n_programs // (n_groups * layers), 1), layers
 
-    n_blocks = histograms.numel() // _CLEARED_CELLS.value
-    _clear_histograms_kernel[(n_blocks,)](
-        to_build, histograms, n_groups, n_trees, capacity, longest_whole
-    )
+    clear_histograms(to_build, histograms, longest_whole)
     if runs_ptx(histograms) if shared is None else shared:
         _shared_histogram_kernel[lambda tile: grid(tile["per_processor"])](*arguments)
     else:

@@ -59,7 +59,6 @@ def _keep_better(best, gain, split, gradient, hessian):
         config(1, maxnreg=64, RUNS=1, BLOCK_FEATURES=32),
     ],
     restore_value=["kept_ptr"],
-    overlapped=True,
 )
 def _scan_kernel(
     histograms_ptr, kept_ptr, bins, level, rules, monotone_ptr, allowed_ptr, nodes, left_sums_ptr,

@@ -7,7 +7,7 @@ from tritonboost_kernels.common.routing.kernel import goes_left, sends_missing_l
 from tritonboost_kernels.records import Bins, GrownTrees, RawTable, SiftedTable, Stream, WalkedTable
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
-_BLOCKS = (128, 1024)
+_CONFIGS = [config(4, BLOCK_ROWS=128), config(4, BLOCK_ROWS=1024)]
 
 
 @triton.jit
@@ -39,9 +39,7 @@ def _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capa
     return node
 
 
-@tuned(
-    [config(4, BLOCK_ROWS=rows) for rows in _BLOCKS], restore_value=["margins_ptr"], overlapped=True
-)
+@tuned(_CONFIGS, restore_value=["margins_ptr"], overlapped=True)
 def _walk_kernel(
     cells_ptr, row_nodes_ptr, grown, margins_ptr, rate, n_rows, n_features, capacity, size_class,
     BLOCK_ROWS: tl.constexpr,
@@ -57,7 +55,7 @@ def _walk_kernel(
     tl.store(margins_ptr, margin + value, row < n_rows)
 
 
-@tuned([config(4, BLOCK_ROWS=rows) for rows in _BLOCKS])
+@tuned(_CONFIGS)
 def _locate_rows_kernel(
     cells_ptr, row_nodes_ptr, grown, key, round_ptr, units_ptr, first_row, share, leaves_ptr,
     n_rows, n_features, capacity, size_class, BLOCK_ROWS: tl.constexpr,
