@@ -2,17 +2,17 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import log_loss, mean_pinball_loss, ndcg_score, root_mean_squared_error
 
 from tritonboost import Model, TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
+from tritonboost.data.foreign import on_host
 
-Predictor = Callable[[np.ndarray], np.ndarray]
+Predictor = Callable[[np.ndarray, int], np.ndarray]  # by the first so many rounds
 LEARNING_RATE = 0.1
 
 
@@ -31,9 +31,13 @@ class Problem:
     qid_test: np.ndarray | None = None
     cat_features: range = range(0)
 
-    def test_loss(self, predict: Predictor) -> float:
+    def head(self, n_rows: int) -> "Problem":
+        qid = None if self.qid is None else self.qid[:n_rows]
+        return replace(self, X=self.X[:n_rows], y=self.y[:n_rows], qid=qid)
+
+    def test_loss(self, predictions: np.ndarray) -> float:
         """RMSE, log loss, pinball loss or 1 - NDCG@10."""
-        predictions = predict(self.X_test).astype(np.float64)
+        predictions = predictions.astype(np.float64)
         if self.qid_test is not None:
             return 1 - _ndcg_at_10(self.y_test, predictions, self.qid_test)
         if level := self.options.get("quantile_alpha"):
@@ -47,12 +51,13 @@ class Problem:
 
 def _ndcg_at_10(y: np.ndarray, scores: np.ndarray, qid: np.ndarray) -> float:
     """scikit-learn's, which averages over ties, on the queries that have a relevant row."""
-    queries = np.split(np.stack([2**y - 1, scores]), np.flatnonzero(np.diff(qid)) + 1, axis=1)
-    return fmean(
-        ndcg_score([gains], [own], k=10) if len(gains) > 1 else 1
-        for gains, own in queries
-        if gains.any()
-    )
+    _, starts, sizes = np.unique(qid, return_index=True, return_counts=True)
+    is_scored = np.maximum.reduceat(y, starts) > 0
+    total = 0.0
+    for size in np.unique(sizes[is_scored]):  # one call takes all the queries of a size
+        rows = starts[is_scored & (sizes == size), None] + np.arange(size)
+        total += len(rows) * (ndcg_score(2 ** y[rows] - 1, scores[rows], k=10) if size > 1 else 1)
+    return total / is_scored.sum()
 
 
 def make_estimator(problem: Problem, rounds: int, device: str) -> Any:
@@ -80,7 +85,7 @@ def model_file(model: Model) -> bytes:
 
 def fit_tritonboost(problem: Problem, rounds: int, device: str) -> Predictor:
     model = fit_estimator(problem, rounds, device).model_
-    return lambda X: model.predict(X, device=device)
+    return lambda X, stop: model.predict(X, rounds=(0, stop), device=device)
 
 
 def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
@@ -96,26 +101,30 @@ def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
     settings = {"device": device, "max_depth": problem.depth, "eta": LEARNING_RATE}
     settings |= objectives[problem.task] | problem.options
     patience = settings.pop("early_stopping_rounds", None)
+    kinds = ["c" if each in problem.cat_features else "q" for each in range(problem.X.shape[1])]
+    columns: dict[str, Any] = {"feature_types": kinds, "enable_categorical": True}
+    upload: Callable[[Any], Any] = np.asarray
     if settings.get("tree_method") == "exact":
-        matrix = xgboost.DMatrix(problem.X, problem.y)
-        return xgboost.train(settings | {"device": "cpu"}, matrix, rounds).inplace_predict
-    if device == "cpu":
-        matrix = xgboost.QuantileDMatrix(problem.X, problem.y, qid=problem.qid, nthread=1)
-        return xgboost.train(settings | {"nthread": 1}, matrix, rounds).inplace_predict
+        settings["device"], matrix = "cpu", xgboost.DMatrix(problem.X, problem.y)
+    elif device == "cpu":
+        settings["nthread"] = 1
+        matrix = xgboost.QuantileDMatrix(
+            problem.X, problem.y, qid=problem.qid, nthread=1, **columns
+        )
+    else:
+        import cupy
 
-    import cupy
-
-    # Given a table that is already uploaded, XGBoost bins it on the GPU: its fastest way.
-    matrix = xgboost.QuantileDMatrix(cupy.asarray(problem.X), problem.y, qid=problem.qid)
+        upload = cupy.asarray  # given a table on the GPU, XGBoost bins it there: its fastest way
+        matrix = xgboost.QuantileDMatrix(upload(problem.X), problem.y, qid=problem.qid, **columns)
     watched = []
     if patience:
-        X_test = cupy.asarray(problem.X_test)
-        watched = [(xgboost.QuantileDMatrix(X_test, problem.y_test, ref=matrix), "test")]
+        X_test = upload(problem.X_test)
+        watched = [(xgboost.QuantileDMatrix(X_test, problem.y_test, ref=matrix, **columns), "test")]
     booster = xgboost.train(
         settings, matrix, rounds, evals=watched, early_stopping_rounds=patience, verbose_eval=False
     )
     _require_all_rounds(booster.num_boosted_rounds(), rounds)
-    return lambda X: cupy.asnumpy(booster.inplace_predict(cupy.asarray(X)))
+    return lambda X, stop: on_host(booster.inplace_predict(upload(X), iteration_range=(0, stop)))
 
 
 def fit_catboost(problem: Problem, rounds: int, device: str) -> Predictor:
@@ -139,7 +148,7 @@ def fit_catboost(problem: Problem, rounds: int, device: str) -> Predictor:
     })  # fmt: skip
     model.fit(table(problem.X), problem.y, list(problem.cat_features), group_id=problem.qid)
     output = "RawFormulaVal" if problem.task in ("regression", "ranking") else "Probability"
-    return lambda X: model.predict(table(X), prediction_type=output)
+    return lambda X, stop: model.predict(table(X), prediction_type=output, ntree_end=stop)
 
 
 def _require_all_rounds(trained: int, rounds: int) -> None:

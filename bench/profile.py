@@ -5,15 +5,15 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-import torch
 from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity, profile
 
 from bench.contenders import Problem, fit_estimator
-from bench.speed import load_problem
+from bench.results import RESULTS, write_results
+from bench.speed import load_problem, parse_options
 from bench.workloads import WORKLOADS
 
-_EARLY_ROUNDS, _ROUNDS = 5, 20  # the early ones tune the kernels and capture the graph
+EARLY_ROUNDS, ROUNDS = 200, 20  # the earliest trees are more balanced, and so slower, than most
 
 
 def profile_round(problem: Problem) -> dict[str, tuple[float, float]]:
@@ -21,32 +21,37 @@ def profile_round(problem: Problem) -> dict[str, tuple[float, float]]:
     profiler = profile(activities=[ProfilerActivity.CUDA])
 
     def switch(state: Any) -> None:
-        if state.iteration == _EARLY_ROUNDS - 1:
+        if state.iteration == EARLY_ROUNDS - 1:
             profiler.start()
-        elif state.iteration == _EARLY_ROUNDS + _ROUNDS - 1:
+        elif state.iteration == EARLY_ROUNDS + ROUNDS - 1:
             profiler.stop()
 
     watched = replace(problem, options=problem.options | {"callbacks": [switch]})
-    fit_estimator(watched, _EARLY_ROUNDS + _ROUNDS, "cuda")
-    times = defaultdict(list)
-    for event in profiler.events():
-        if event.device_type == DeviceType.CUDA:
-            times[event.name].append(event.time_range.elapsed_us())
-    return {name: (len(own) / _ROUNDS, sum(own) / _ROUNDS) for name, own in times.items()}
+    fit_estimator(watched, EARLY_ROUNDS + ROUNDS, "cuda")
+    events = [each for each in profiler.events() if each.device_type == DeviceType.CUDA]
+    times, reached = defaultdict(list), 0.0
+    for event in sorted(events, key=lambda each: each.time_range.end):
+        # An overlapped kernel starts early and waits, which counts to the one before it.
+        start, reached = max(event.time_range.start, reached), event.time_range.end
+        if "DtoH" not in event.name:  # the host's look after each round is due to the callback
+            times[event.name if event.name.endswith("_kernel") else "torch"].append(reached - start)
+    return {name: (len(own) / ROUNDS, sum(own) / ROUNDS) for name, own in times.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this benchmark needs a GPU, and torch finds none")
-    kernels = profile_round(load_problem(options.workload))
-    total = sum(time for _, time in kernels.values())
-    print(f"{'Kernel':50} {'Launches':>8} {'us':>9} {'Share':>6}")
-    for name, (launches, time) in sorted(kernels.items(), key=lambda each: -each[1][1]):
-        print(f"{name[:50]:50} {launches:8.0f} {time:9.1f} {time / total:6.1%}")
-    print(f"{'All, without the gaps between them':59} {total:9.1f}")
+    parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
+    options = parse_options(parser, timed=False)
+    profiles = {}
+    for workload in options.workloads:
+        profiles[workload] = kernels = profile_round(load_problem(workload))
+        total = sum(time for _, time in kernels.values())
+        print(f"{workload:40} {'Launches':>8} {'us':>9} {'Share':>6}")
+        for name, (launches, time) in sorted(kernels.items(), key=lambda each: -each[1][1]):
+            print(f"{name:40} {launches:8.0f} {time:9.1f} {time / total:6.1%}")
+        print(f"{'All, without the gaps between them':49} {total:9.1f}\n")
+    path = options.output or RESULTS / "profile.json"
+    write_results(path, first_round=EARLY_ROUNDS, rounds=ROUNDS, workloads=profiles)
 
 
 if __name__ == "__main__":

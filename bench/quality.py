@@ -7,6 +7,7 @@ libraries can be run apart.
 import argparse
 import json
 import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 import pandas
 from sklearn.feature_extraction.text import CountVectorizer
 
-from bench.contenders import Predictor, Problem
+from bench.contenders import Problem
 from bench.results import RESULTS, write_results
 from bench.tables import read_problem
 
@@ -29,7 +30,7 @@ _KINDS = {"regression": "Regressor", "ranking": "Ranker"}
 _N_WORDS = 2000
 
 
-def fit_defaults(library: str, problem: Problem) -> Predictor:
+def fit_defaults(library: str, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
     """A library is told only what its columns are, and to be quiet."""
     frame: Any = problem.X
     categories = list(frame.select_dtypes("category"))
@@ -86,7 +87,8 @@ def main() -> None:
         own = sets.setdefault(name, {"task": problem.task, "shape": problem.X.shape, "losses": {}})
         for library in options.libraries:
             start = time.perf_counter()
-            own["losses"][library] = loss = problem.test_loss(fit_defaults(library, problem))
+            loss = problem.test_loss(fit_defaults(library, problem)(problem.X_test))
+            own["losses"][library] = loss
             print(
                 f"{name}, {library}: {loss:.6g} in {time.perf_counter() - start:.0f} s", flush=True
             )

@@ -29,7 +29,7 @@ def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
 
     def fit_ours(problem: Problem, rounds: int, device: str) -> Predictor:
         fits[device] = fit_estimator(problem, rounds, device).model_
-        return fits[device].predict
+        return lambda X, stop: fits[device].predict(X, rounds=(0, stop))
 
     def measure(fit: Fit) -> dict[str, Any]:
         seconds = []
@@ -37,7 +37,7 @@ def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
             start = time.perf_counter()
             fit(problem, ROUNDS, "cpu")
             seconds.append(time.perf_counter() - start)
-        loss = problem.test_loss(fit(problem, ROUNDS, device))
+        loss = problem.test_loss(fit(problem, ROUNDS, device)(problem.X_test, ROUNDS))
         return {"test_loss": loss, "cpu_seconds": spread(seconds)}
 
     results = {"shape": problem.X.shape, "ours": measure(fit_ours), "peer": measure(fit_xgboost)}

@@ -170,7 +170,7 @@ SMALL = {
         dict(objective=squared_error, precision="fast", max_depth=2),
         weighted=True,
     ),
-    "query_rmse": ranking("query_rmse", ["query_rmse"], 3100, [1537, 1, 129, 9], subsample=0.8),
+    "query_rmse": ranking("query_rmse", ["query_rmse"], 3100, [1025, 1, 129, 9, 512, 33, 257], subsample=0.8),
     "query_softmax": ranking("query_softmax", ["query_softmax"], 1800, [3, 40, 1600, 150], True),
     "generated pairs": ranking("pair_logit", ["pair_logit", "mrr@3"], 60, [1, 7], subsample=0.8),
     "given pairs": ranking("pair_logit", ["pair_logit", "map"], 100, [1, 60], True, paired=True),
@@ -200,7 +200,7 @@ SMALL = {
         weighted=True,
     ),
 }  # fmt: skip
-_MIXED = [1, 20_000, 5, 70, 300, 1, 1025, 128, 1536, *range(1, 60)]
+_MIXED = [1, 20_000, 5, 70, 300, 1, 1025, 128, 256, 512, 513, *range(1, 60)]
 LARGE = {
     f"{objective}, {'weighted' if weighted else 'plain'}": ranking(
         objective,
@@ -260,6 +260,10 @@ LARGE = {
             max_depth=11, objective="quantile", quantile_alpha=0.4, monotone_constraints=(0, 0, 1)
         ),
         room=(256, 256),
+    ),
+    "deepest sifted": Scenario(
+        dict(task="multiclass", n_rows=70_001, n_features=18, missing=0.1),
+        dict(precision="fast", max_depth=8, subsample=0.9, min_child_weight=0),
     ),
     "many leaves": Scenario(
         dict(n_rows=40_000, n_features=4), dict(grow_policy="lossguide", max_leaves=70, max_depth=0)

@@ -7,7 +7,7 @@ import pytest
 
 from bench.ops.__main__ import describe
 from bench.ops.cases import CASES
-from bench.ops.measuring import measure_op
+from bench.ops.measuring import check_op, time_op
 from bench.ops.uses import borrow_call
 from bench.profile import profile_round
 from bench.speed import load_problem
@@ -37,7 +37,7 @@ def test_every_op_has_a_call_to_time(op):
 
 @pytest.mark.parametrize("op", [op for op, case in CASES.items() if case.in_torch])
 def test_every_config_and_plain_torch_are_timed(op):
-    results = measure_op(op, 1000, time_cold if HAS_GPU else launch_once)
+    results = time_op(op, check_op(op, 1000)[0], time_cold if HAS_GPU else launch_once)
     assert len(results["configs"]) >= count_configs(op) and results["torch_us"]["median"] > 0
 
 
@@ -51,7 +51,7 @@ def test_a_wrong_kernel_is_not_timed(monkeypatch):
     monkeypatch.setattr("bench.twins.count_configs", lambda op: 1)
     monkeypatch.setattr(triton_ops, "fill_group_ids", lambda groups, rows, ids: ids.fill_(7))
     with pytest.raises(AssertionError, match="fill_group_ids, config 0"):
-        measure_op("fill_group_ids", 1000, timer=None)
+        check_op("fill_group_ids", 1000)
 
 
 @needs_gpu

@@ -32,11 +32,17 @@ def _binned(call: Call) -> int:
 
 
 def _rounded(call: Call) -> int:
-    return call.derivatives.nbytes + call.gradients.entries.nbytes // 2
+    return call.derivatives.nbytes + call.gradients.pairs.nbytes
 
 
 def _summed(call: Call) -> int:
-    return int(call.to_build.n_rows.sum()) * (8 + len(call.bins.by_column))
+    """The root's. A row's padding shares a sector of memory with its bins, and moves with them."""
+    return call.bins.by_row.nbytes + call.gradients.pairs.nbytes
+
+
+def _sifted(call: Call) -> int:
+    """Every row's node both ways, a bin and a pair. Entries are left out: there may be none."""
+    return 7 * len(call.bins.by_row)
 
 
 def _scanned(call: Call) -> int:
@@ -44,8 +50,8 @@ def _scanned(call: Call) -> int:
 
 
 def _walked(call: Call, result_bytes: int) -> int:
-    """A row reads a byte at each level."""
-    return len(call.table.by_row) * int(call.grown.height.sum()) + result_bytes
+    """A sifted row reads its node and one bin."""
+    return 2 * call.table.row_nodes.size + result_bytes
 
 
 def _ranking(objective: str, run: Any = Use.run, **parameters: Any) -> Use:
@@ -53,6 +59,7 @@ def _ranking(objective: str, run: Any = Use.run, **parameters: Any) -> Use:
 
 
 PLAIN = Use(parameters={"precision": "fast"})
+DEEP = Use(parameters={"precision": "fast", "max_depth": 9})
 OPTIONS = Use(
     parameters={"colsample_bynode": 0.5, "leaf_estimation_iterations": 2, "eval_metric": "auc"}
 )
@@ -82,7 +89,8 @@ CASES = {
     ),
     "scan_histograms": Case(PLAIN, _scanned, skip=4),
     "split_nodes": Case(PLAIN, skip=4),
-    "partition_rows": Case(PLAIN, lambda call: int(call.to_partition.n_rows.sum()) * 17),
+    "sift_rows": Case(PLAIN, _sifted, skip=1),
+    "partition_rows": Case(DEEP, lambda call: int(call.to_partition.n_rows.sum()) * 17),
     "open_children": Case(PLAIN, skip=3),
     "finish_trees": Case(PLAIN),
     "walk_trees": Case(PLAIN, lambda call: _walked(call, 2 * call.margins.nbytes)),

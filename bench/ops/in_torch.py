@@ -20,10 +20,9 @@ def compute_gradients(call: Call) -> torch.Tensor:
 
 
 def build_histograms(call: Call) -> torch.Tensor:
-    entries = call.gradients.entries[0, : len(call.bins.by_row)]
-    cells = call.bins.by_column[:, entries & 0xFFFFFFFF].T.long()
+    pairs, cells = call.gradients.pairs[0].long(), call.bins.by_column.T.long()
     sums = cells.new_zeros(2, N_BINS, cells.shape[1])
-    for own, values in zip(sums, (entries >> 48, entries << 16 >> 48), strict=True):
+    for own, values in zip(sums, (pairs >> 16, pairs << 48 >> 48), strict=True):
         own.scatter_add_(0, cells, values[:, None].expand_as(cells))
     return sums.permute(1, 0, 2)
 

@@ -13,6 +13,7 @@ from bench.ops.cases import CASES
 from bench.ops.uses import Call, borrow_call
 from bench.twins import (
     DEVICE,
+    PTX_OPS,
     check_twins,
     count_configs,
     kernels_of,
@@ -26,23 +27,35 @@ from tritonboost_kernels import numpy_ops, triton_ops
 Timer = Callable[[Callable[[], object], Callable[[], object]], dict[str, float]]
 
 
-def measure_op(op: str, n_rows: int, timer: Timer) -> dict[str, Any]:
+def check_op(op: str, n_rows: int) -> tuple[Call, dict[str, Any]]:
+    """A call on which the kernels are right, and what can be measured without a quiet GPU."""
     case = CASES[op]
     call = borrow_call(op, case.use, n_rows, case.skip)
     arguments, options = copy.deepcopy(call).split(op)
-    check_twins(op, *arguments, **options)
-
-    arguments, options = (done := copy.deepcopy(call)).split(op)
     start = time.perf_counter()
     getattr(numpy_ops, op)(*arguments, **options)
     results: dict[str, Any] = {"reference_us": 1e6 * (time.perf_counter() - start)}
-    results["n_bytes"] = case.n_bytes and case.n_bytes(call)
-    results["configs"] = _time_configs(op, call, timer)
+
+    for variant in _list_variants(op):
+        arguments, options = (done := copy.deepcopy(call)).split(op)
+        check_twins(op, *arguments, kernel_options=variant, **options)
     if case.in_torch and case.result:
-        launch = partial(case.in_torch, _upload(call))
-        np.testing.assert_allclose(launch().cpu(), case.result(done), rtol=1e-4, atol=1e-4)
-        results["torch_us"] = timer(launch, lambda: None)
+        found = case.in_torch(_upload(call)).cpu()
+        np.testing.assert_allclose(found, case.result(done), rtol=1e-4, atol=1e-4)
+    return call, results | {"n_bytes": case.n_bytes and case.n_bytes(call)}
+
+
+def time_op(op: str, call: Call, timer: Timer) -> dict[str, Any]:
+    results: dict[str, Any] = {"configs": _time_configs(op, call, timer)}
+    if in_torch := CASES[op].in_torch:
+        results["torch_us"] = timer(partial(in_torch, _upload(call)), lambda: None)
     return results
+
+
+def _list_variants(op: str) -> list[dict[str, Any]]:
+    if op in PTX_OPS and DEVICE == "cuda" and torch.version.hip is None:
+        return [{"shared": True}, {"shared": False}]
+    return [{}]
 
 
 def _time_configs(op: str, call: Call, timer: Timer) -> list[dict[str, Any]]:
@@ -53,17 +66,21 @@ def _time_configs(op: str, call: Call, timer: Timer) -> list[dict[str, Any]]:
         for (_, own), (_, saved) in zip(list_arrays(arguments), list_arrays(pristine), strict=True):
             own.copy_(saved)
 
-    variants: list[dict[str, Any]] = [{}]
-    if op == "build_histograms" and DEVICE == "cuda" and torch.version.hip is None:
-        variants = [{"shared": True}, {"shared": False}]
     kernels, times = kernels_of(op), []
-    for variant in variants:
+    for variant in _list_variants(op):
         for index in range(count_configs(op)):
             launch = partial(getattr(triton_ops, op), *arguments, **options, **variant)
             with only_config(kernels, index):
-                settings = {each.base_fn.__name__: each.configs[0].all_kwargs() for each in kernels}
+                settings = {each.base_fn.__name__: _describe(each.configs[0]) for each in kernels}
                 times.append(variant | {"settings": settings, "us": timer(launch, restore)})
     return times
+
+
+def _describe(config: Any) -> str:
+    own = {name: value for name, value in config.kwargs.items() if not isinstance(value, bool)}
+    return " ".join(
+        f"{name}={value}" for name, value in ({"warps": config.num_warps} | own).items()
+    )
 
 
 def _upload(call: Call) -> Call:

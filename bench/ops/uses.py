@@ -12,10 +12,11 @@ import numpy as np
 
 from bench.contenders import Problem, make_estimator
 from bench.speed import load_problem
-from bench.twins import replacing_ops
+from bench.twins import DEVICE, map_arrays, replacing_ops
 from bench.workloads import WORKLOADS
+from tritonboost.backends.base import to_host
 from tritonboost.grower.scattering import ScatteringGrower
-from tritonboost_kernels import numpy_ops
+from tritonboost_kernels import numpy_ops, triton_ops
 
 _MOST_FEATURES = 28
 _TREES_TO_SERVE, _ROWS_TO_LEARN = 20, 20_000
@@ -79,20 +80,25 @@ class _BorrowedError(Exception):
 
 
 def borrow_call(op: str, use: Use, n_rows: int, skip: int = 0) -> Call:
-    """The arguments as they are before the op runs, after `skip` earlier calls."""
-    reference, calls = getattr(numpy_ops, op), iter(range(skip))
+    """The arguments as they are before the op runs, after `skip` earlier calls, on the host."""
+    device = "cpu" if use.run is serve else DEVICE  # a GPU gets there sooner
+    ops = numpy_ops if device == "cpu" else triton_ops
+    original, calls = getattr(ops, op), iter(range(skip))
 
     def borrow(*arguments: Any, **options: Any) -> None:
         if next(calls, None) is None:
-            bound = inspect.signature(reference).bind(*arguments, **options)
-            raise _BorrowedError(Call(**copy.deepcopy(bound.arguments)))
-        reference(*arguments, **options)
+            copies = copy.deepcopy(map_arrays(arguments, to_host))
+            bound = inspect.signature(getattr(numpy_ops, op)).bind(*copies, **options)
+            raise _BorrowedError(Call(**bound.arguments))
+        original(*arguments, **options)
 
-    problem = load_problem(use.workload, "cpu", n_rows / WORKLOADS[use.workload].rows)
+    problem = load_problem(use.workload, DEVICE, n_rows / WORKLOADS[use.workload].rows)
     problem = replace(problem, X=problem.X[:, :_MOST_FEATURES], options=use.parameters)
     try:
-        with replacing_ops(**{op: borrow}):
-            use.run(make_estimator(problem, 1, "cpu"), problem)
+        with (
+            replacing_ops(**{op: borrow}) if device == "cpu" else mock.patch.object(ops, op, borrow)
+        ):
+            use.run(make_estimator(problem, 1, device), problem)
     except _BorrowedError as borrowed:
         return borrowed.args[0]
     raise RuntimeError(f"{use} does not call {op} {skip + 1} times on {n_rows:,} rows.")

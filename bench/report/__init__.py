@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.report import methods, quality, serving, training
+from bench.report import kernels, methods, quality, serving, speed, training
 from bench.results import read_results
 
 _HEAD = """# Benchmarks
@@ -11,17 +11,18 @@ _HEAD = """# Benchmarks
 in one process. A time is the median of its runs, with half their range if there were several."""
 
 SECTIONS = {
-    "speed": training.speed_section,
-    "options_xgboost": training.options_section,
-    "options_catboost": training.options_section,
-    "categorical": methods.categorical_section,
+    "speed_xgboost": speed.speed_section,
+    "options": training.options_section,
     "exact": methods.exact_section,
     "quality": quality.quality_section,
     "real_tables": training.real_tables_section,
     "serving_cpu": serving.serving_section,
     "serving_cuda": serving.serving_section,
     "scaling": training.scaling_section,
+    "memory": training.memory_section,
     "startup": training.startup_section,
+    "profile": kernels.profile_section,
+    "ops": kernels.ops_section,
     "query_kernels": methods.query_kernels_section,
     "traffic": methods.traffic_section,
 }

@@ -30,7 +30,7 @@ def with_spread(measured: dict[str, float]) -> str:
 
 
 def peak(measured: Results, unit: float = 1e9) -> str:
-    return f"{measured['peak_bytes'] / unit:.2f}" if "peak_bytes" in measured else "not measured"
+    return f"{measured['peak_bytes'] / unit:.2f}"
 
 
 def speedup(case: Results, measure: str) -> float:

@@ -1,4 +1,4 @@
-"""The sections on exact splits, query losses, categories and several workers."""
+"""The sections on exact splits, query losses and several workers."""
 
 from pathlib import Path
 
@@ -64,40 +64,6 @@ cache. They must move {results["n_bytes"] / 1e6:.0f} MB, and the card copies
 {results["copy_rate"] / 1e12:.2f} TB/s."""
 
 
-def categorical_section(results: Results, folder: Path) -> str:
-    cases, memory = results["cases"], results["memory"]
-    times = table(
-        ["Our trees", "Round, ms", "CatBoost", "Times faster", "Fit, s", "CatBoost", "Times faster",
-         "Test loss", "CatBoost", "Difference"],
-        (
-            [name, *race(case, "round_ms"), *race(case, "fit_seconds"), *losses(case)]
-            for name, case in cases.items()
-        ),
-    )  # fmt: skip
-    limits = table(
-        ["`ctr_memory_limit`, MB", "Peak, MB", "Fit, s"],
-        (
-            [
-                f"{fit['limit'] / 1e6:.0f}" if fit["limit"] else "unset",
-                f"{fit['peak_bytes'] / 1e6:,.0f}",
-                f"{fit['fit_seconds']:.2f}",
-            ]
-            for fit in memory["fits"]
-        ),
-    )
-    return f"""## Categories
-
-{times}
-
-{limits}
-
-`python -m bench.categorical`. {machine(results)} {runs(cases)}
-
-500 rounds of depth 6 on 2,000,000 rows with 8 numeric columns and 8 categorical ones of up to
-100,000 values. The peak is what was allocated beyond the table and the trees while combinations
-were tried. The fits wrote {"the same file" if memory["same_file"] else "**different files**"}."""
-
-
 def _project(traffic: dict[str, int], round_ms: float, n_cards: int) -> float:
     """The speed-up on a ring, where an all-reduce goes round twice and a reduce-scatter once."""
     n_bytes = 2 * traffic["all_reduce_bytes"] + traffic.get("reduce_scatter_bytes", 0)
@@ -107,9 +73,7 @@ def _project(traffic: dict[str, int], round_ms: float, n_cards: int) -> float:
 
 
 def traffic_section(results: Results, folder: Path) -> str:
-    alone = read_results(folder, "speed")["workloads"]
-    alone["ranking"] = read_results(folder, "options_catboost")["cases"]["QueryRMSE"]
-    alone["categorical"] = read_results(folder, "categorical")["cases"]["depthwise"]
+    alone = read_results(folder, "speed_catboost")["workloads"]
     figures = table(
         ["Workload", "Collectives", "All-reduced, MB", "Reduce-scattered, MB",
          *(f"Projected, {n_cards} cards" for n_cards in _CARDS)],

@@ -1,11 +1,8 @@
-"""The sections on the speed of the histogram trainer."""
+"""The sections on the trainer's options, scaling, memory and start-up, and on real tables."""
 
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
 from bench.report.markup import (
-    NAMES,
     Results,
     losses,
     machine,
@@ -17,111 +14,110 @@ from bench.report.markup import (
     table,
     with_spread,
 )
-from bench.workloads import WORKLOADS
+from bench.report.plotting import panels, save
 
-_OPTION_NOTES = {
-    "xgboost": """Both get the same option on medium. Sampling is of rows, and of columns by
-tree and by node; 60 of the 90 columns are monotone; early stopping scores 51,500 rows every round.
-The quantile's loss is the pinball loss. We follow XGBoost 3.2's rule for its leaves, not 3.4's.""",
-    "catboost": """CatBoost has plain boosting, no bootstrap, 254 borders and one Newton step. The
-two query losses train on the ranking workload, where our trees are depth-wise.""",
-}
-
-
-def _plot_speedups(cases: Results, title: str, path: Path) -> None:
-    figure = Figure(figsize=(7.5, 1.2 + 0.55 * len(cases)), layout="constrained")
-    axes = figure.subplots()
-    for offset, measure, label in (-0.2, "round_ms", "a round"), (0.2, "fit_seconds", "whole fit"):
-        places = [index + offset for index in range(len(cases))]
-        speedups = [speedup(case, measure) for case in cases.values()]
-        axes.bar_label(axes.barh(places, speedups, 0.38, label=label), fmt="%.1f", padding=3)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(cases)), list(cases))
-    axes.invert_yaxis()
-    axes.set_title(title)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    figure.savefig(path, dpi=110, metadata={"Software": None})
-
-
-def speed_section(results: Results, folder: Path) -> str:
-    peer, cases = NAMES[results["peer"]], results["workloads"]
-    _plot_speedups(cases, f"Times faster than {peer} on the same card", folder / "speed.png")
-    times = table(
-        ["Workload", "Round, ms", peer, "Times faster", "Fit, s", peer, "Times faster"],
-        (
-            [name, *race(case, "round_ms"), *race(case, "fit_seconds")]
-            for name, case in cases.items()
-        ),
-    )
-    quality = table(
-        ["Workload", "Table", "Depth", "Test loss", peer, "Difference", "Peak memory, GB"],
-        (
-            [
-                name,
-                f"{spec.rows:,} x {spec.features:,}, {spec.task}",
-                spec.depth,
-                *losses(case),
-                peak(case["ours"]),
-            ]
-            for name, case in cases.items()
-            for spec in [WORKLOADS[name]]
-        ),
-    )
-    return f"""## Training speed
-
-![Speed-ups over {peer}](speed.png)
-
-{times}
-
-{quality}
-
-`python -m bench.speed`. {machine(results)} {runs(cases)}
-
-The workloads are synthetic tables in the shapes of public data sets. Both libraries train from host
-arrays in one process: 500 rounds, rate 0.1, 256 bins, lambda 1, no sampling. XGBoost gets its
-fastest route, a `QuantileDMatrix` built on the GPU. A round's time is the slope between fits of 10
-and 500 rounds, after a fit to warm up. The loss is RMSE, log loss or 1 - NDCG@10; in ranking,
-`lambdamart` meets `rank:ndcg`. Peak memory is what torch reserved during our fits, tuning included
-and the CUDA context not."""
+_SWEEPS = {"rows": "Rows of tall", "features": "Features of wide", "depth": "Depth, on medium"}
 
 
 def options_section(results: Results, folder: Path) -> str:
-    peer, cases = NAMES[results["peer"]], results["cases"]
+    cases = results["cases"]
     times = table(
-        ["Option", "Round, ms", peer, "Times faster", "Test loss", peer, "Difference"],
+        ["Option", "Round, ms", "XGBoost", "Times faster", "Test loss", "XGBoost", "Difference"],
         ([name, *race(case, "round_ms"), *losses(case)] for name, case in cases.items()),
     )
-    return f"""## Options, beside {peer}
+    return f"""## Options, beside XGBoost
 
 {times}
 
-`python -m bench.options --peer {results["peer"]} --rounds {results["rounds"]}`. {machine(results)}
-{runs(cases)}
+`python -m bench.options --rounds {results["rounds"]}`. {machine(results)} {runs(cases)}
 
-{_OPTION_NOTES[results["peer"]]}"""
+Both get the same option on medium. Sampling is of rows, and of columns by tree and by node; 60 of
+the 90 columns are monotone; early stopping scores 51,500 rows every round. The quantile's loss is
+the pinball loss. We follow XGBoost 3.2's rule for its leaves, not 3.4's."""
+
+
+def _plot_sweeps(sweeps: Results, path: Path) -> None:
+    figure, three = panels(1, 3, (10, 3.2))
+    for axes, (name, label) in zip(three, _SWEEPS.items(), strict=True):
+        times = [each["round_ms"]["median"] for each in sweeps[name].values()]
+        axes.plot([int(size) for size in sweeps[name]], times, ".-")
+        axes.set(xlabel=label, xscale="linear" if name == "depth" else "log", yscale="log")
+    three[0].set_ylabel("Milliseconds a round")
+    save(figure, path)
 
 
 def scaling_section(results: Results, folder: Path) -> str:
-    figures = table(
-        ["Rows", "Round, ms", "Fit, s", "Peak memory, GB"],
+    sweeps = results["sweeps"]
+    _plot_sweeps(sweeps, folder / "scaling.png")
+    sizes = table(
+        ["Sweep", "Size", "Round, ms", "Fit, s", "Peak memory, GB"],
         (
-            [
-                f"{int(n_rows):,}",
-                with_spread(size["round_ms"]),
-                with_spread(size["fit_seconds"]),
-                peak(size),
-            ]
-            for n_rows, size in results["sizes"].items()
+            [label, f"{int(size):,}", with_spread(own["round_ms"]), with_spread(own["fit_seconds"]),
+             peak(own)]
+            for name, label in _SWEEPS.items()
+            for size, own in sweeps[name].items()
         ),
-    )
-    return f"""## Scaling in rows
+    )  # fmt: skip
+    rounds = {name: own["round_ms"] for name, own in sweeps["values"].items()}
+    values = table(
+        ["Table", "Round, ms", "Beside the plain one"],
+        (
+            [name, with_spread(own), f"{own['median'] / plain['median'] - 1:+.0%}"]
+            for name, own in rounds.items()
+            for plain in [rounds[name.partition(",")[0] + ", plain"]]
+        ),
+    )  # fmt: skip
+    return f"""## Scaling
 
-{figures}
+![A round's time by rows, features and depth](scaling.png)
+
+{sizes}
+
+{values}
 
 `python -m bench.scaling`. {machine(results)}
 
-{results["rounds"]} rounds on the rows of tall, cut short or repeated."""
+{results["rounds"]} rounds. Tall's rows are cut short or repeated. In a skewed table 99% of the
+values, chosen at random, are 0. That also makes splits lopsided, which leaves fewer rows to sum."""
+
+
+def memory_section(results: Results, folder: Path) -> str:
+    limits = table(
+        ["`ctr_memory_limit`, MB", "Peak, MB", "Fit, s"],
+        (
+            [f"{fit['limit'] / 1e6:.0f}" if fit["limit"] else "unset",
+             f"{fit['peak_bytes'] / 1e6:,.0f}", f"{fit['fit_seconds']:.2f}"]
+            for fit in results["fits"]
+        ),
+    )  # fmt: skip
+    many = results["many"]
+    kinds = {
+        "allocated": "Held by tensors",
+        "cached": "With the free blocks that torch keeps",
+        "reserved": "After `torch.cuda.empty_cache()`",
+        "on_card": "Then on the whole card, with the context and the kernels' code",
+    }
+    left = table(
+        ["Device memory, MB", "Before", f"After {many['n_fits']} fits"],
+        (
+            [label, *(f"{many[when][kind] / 1e6:,.1f}" for when in ("before", "after"))]
+            for kind, label in kinds.items()
+        ),
+    )
+    return f"""## Memory
+
+{limits}
+
+The categorical workload. The peak is what was allocated beyond the table and the trees while
+combinations were tried.
+The fits wrote {"the same file" if results["same_file"] else "**different files**"}.
+
+{left}
+
+One process fits and predicts every workload under every growth policy, at random rows, features and
+depths. "Before" follows one fit of each kind.
+
+`python -m bench.memory`. {machine(results)}"""
 
 
 def real_tables_section(results: Results, folder: Path) -> str:
@@ -176,4 +172,5 @@ def startup_section(results: Results, folder: Path) -> str:
 `python -m bench.startup`. {machine(results)}
 
 100 rounds of depth 8 on 500,000 x 50. A process's clock starts once torch is imported, so it covers
-importing TritonBoost, scikit-learn and Triton, and starting CUDA."""
+importing TritonBoost, scikit-learn and Triton, and starting CUDA. Python's bytecode is compiled
+beforehand, as installing does."""

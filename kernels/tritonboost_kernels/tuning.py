@@ -24,7 +24,7 @@ _OVERLAP = tl.constexpr(_can_overlap())
 
 
 @triton.jit
-def await_inputs():
+def await_inputs() -> None:
     """Wait for the kernel before, and let the next one start as far as this same line.
 
     From Hopper on, that hides the launches, which are much of a small tree's time.

@@ -121,3 +121,9 @@ def test_curve_areas_ignore_the_order_of_tied_rows(seed, metric):
     )
     np.testing.assert_array_equal(areas[0], areas[1])
     assert 0 <= read_sum(areas[0, 0]) <= 1 + 1e-6
+
+
+def test_sifting_and_partitioning_grow_the_same_trees(seed, monkeypatch):
+    sifted = saved_trees(random_fit(3 * seed + 2 * (seed % 2)))  # depth-wise or symmetric
+    monkeypatch.setattr("tritonboost.grower.plan.SIFTED_NODES", 0)
+    assert saved_trees(random_fit(3 * seed + 2 * (seed % 2))) == sifted

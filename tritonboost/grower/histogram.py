@@ -18,7 +18,8 @@ class HistogramGrower(Grower[HistogramWorkspace]):
         super().__init__(
             context, HistogramWorkspace(context.plan, n_trees, context.backend.zeros, n_scanned)
         )
-        self.bins, self.row_nodes = table if isinstance(table, SiftedTable) else (table, None)
+        self.bins = table.bins if isinstance(table, SiftedTable) else table
+        self.row_nodes = table.row_nodes if isinstance(table, SiftedTable) else None
         # None if they reach the nodes some other way.
         self.left_sums: Array | None = self.space.left_sums
 

@@ -99,15 +99,10 @@ def _sum_share(
 
 
 @tuned(
+    # `per_processor` and `least_rows` only shape the grid, so they cost no compilation.
     [
-        # `per_processor` and `least_rows` only shape the grid, so they cost no compilation.
-        config(warps, maxnreg=64, BLOCK_ROWS=rows, per_processor=programs, least_rows=least)
-        for warps, rows, programs, least in [
-            (16, 1024, 2, 1024),
-            (16, 1024, 1, 512),
-            (16, 1024, 4, 1024),
-            (32, 2048, 1, 1024),
-        ]
+        config(16, maxnreg=64, BLOCK_ROWS=1024, per_processor=programs, least_rows=least)
+        for programs, least in [(2, 1024), (1, 512), (4, 1024)]
     ],
     key=_KEY,
     reset_to_zero=["histograms_ptr"],

@@ -26,7 +26,7 @@ def round_gradients(
     """
     gradients.scales[:] = scale_for(maxima, bits)
     rows = np.arange(derivatives.shape[2], dtype=np.uint32)
-    sampled = np.True_
+    sampled = np.array(True)
     if share is not None and (by_row or gradients.pairs is not None):
         sampled = is_sampled(sampling, share, rows)
         derivatives = np.where(sampled, derivatives, np.float32(0))

@@ -38,8 +38,8 @@ def _load_routes(nodes, root, capacity):
 @tuned(
     [
         config(4, BLOCK_ROWS=512),
-        config(8, maxnreg=48, BLOCK_ROWS=2048),
-        config(16, maxnreg=64, BLOCK_ROWS=4096),
+        config(8, BLOCK_ROWS=2048),
+        config(16, BLOCK_ROWS=4096),
     ],
     key=["size_class", "depth_class", "SHARED"],
     overlapped=True,

@@ -23,6 +23,7 @@ def sift_rows(
     order. Rows whose pair is 0 add nothing to a histogram, and get none. The number of entries is
     added to the first of the parent's `child_sizes`. At `depth` 0 all rows start from the root.
     """
+    assert gradients.pairs is not None
     for tree, size in enumerate(to_partition.size):
         if depth == 0:
             row_nodes[tree] = 0

@@ -141,7 +141,7 @@ def _finish_rows(rows, beta, results, total, reduced, SOFTMAX: tl.constexpr):
         _raise_maximum(summary_ptr + 1, known_hessian, hessian, inside)
 
 
-@tuned([config(2, maxnreg=72), config(4, maxnreg=72)], **_TUNING)
+@tuned([config(2, maxnreg=128), config(4, maxnreg=128)], **_TUNING)
 def _spans_kernel(
     rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta, totals_ptr, padding, derivatives_ptr,
     summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, first_piece, size_class, piece_class,

@@ -1,0 +1,92 @@
+"""Show that a limit on the memory of combinations holds, and that fits leave none behind."""
+
+import argparse
+import time
+from dataclasses import replace
+from itertools import cycle, islice
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+
+from bench.contenders import Problem, fit_estimator, model_file
+from bench.results import RESULTS, write_results
+from bench.speed import LONG_ROUNDS, load_problem, parse_options
+from bench.workloads import WORKLOADS
+from tritonboost.grower.packs import Packs
+from tritonboost.training.boosting import Booster
+
+LIMIT = 256_000_000
+N_FITS = 200
+_MOST_ROWS, _MOST_FEATURES = 60_000, 200
+_OPTIONS: list[dict[str, Any]] = [
+    {}, {"grow_policy": "symmetric"}, {"grow_policy": "lossguide", "max_leaves": 12},
+]  # fmt: skip
+
+
+def fit_within(problem: Problem, limit: int | None) -> tuple[dict[str, Any], bytes]:
+    """With the most that is allocated beyond the table and the trees, while packs exist."""
+    start_packs, boost, before, peaks = Packs.__init__, Booster.boost, [], []
+
+    def start_watching(*arguments: Any) -> None:
+        torch.cuda.reset_peak_memory_stats()
+        before.append(torch.cuda.memory_allocated())
+        start_packs(*arguments)
+
+    def watch(booster: Booster, n_rounds: int) -> None:
+        boost(booster, n_rounds)
+        peaks.append(torch.cuda.max_memory_allocated() - before[0])
+
+    start, limited = time.perf_counter(), replace(problem, options={"ctr_memory_limit": limit})
+    with (
+        mock.patch.object(Packs, "__init__", start_watching),
+        mock.patch.object(Booster, "boost", watch),
+    ):
+        model = fit_estimator(limited, LONG_ROUNDS, "cuda").model_
+    # The trees that choose the pool are the first to be boosted, and the only ones with packs.
+    results = {"limit": limit, "peak_bytes": peaks[0], "fit_seconds": time.perf_counter() - start}
+    return results, model_file(model)
+
+
+def _read_memory() -> dict[str, int]:
+    """torch keeps freed blocks for reuse, so `reserved` and `on_card` are read without them."""
+    torch.cuda.synchronize()
+    allocated, cached = torch.cuda.memory_allocated(), torch.cuda.memory_reserved()
+    torch.cuda.empty_cache()
+    free, total = torch.cuda.mem_get_info()
+    return {
+        "allocated": allocated, "cached": cached, "reserved": torch.cuda.memory_reserved(),
+        "on_card": total - free,
+    }  # fmt: skip
+
+
+def fit_many() -> dict[str, Any]:
+    """Every task and growth policy, at random sizes. A first pass loads their kernels."""
+    rng = np.random.default_rng(0)
+    tables = [load_problem(name, scale=_MOST_ROWS / spec.rows) for name, spec in WORKLOADS.items()]
+    kinds = [replace(table, options=options) for table in tables for options in _OPTIONS]
+
+    def fit_in_turn(n_fits: int) -> dict[str, int]:
+        for kind in islice(cycle(kinds), n_fits):
+            problem = kind.head(int(rng.integers(_MOST_ROWS // 2, _MOST_ROWS)))
+            n_features = None if kind.cat_features else rng.integers(5, _MOST_FEATURES)
+            problem = replace(problem, X=problem.X[:, :n_features], depth=int(rng.integers(2, 9)))
+            fit_estimator(problem, 3, "cuda").predict(problem.X[:1000])
+        return _read_memory()
+
+    return {"n_fits": N_FITS, "before": fit_in_turn(len(kinds)), "after": fit_in_turn(N_FITS)}
+
+
+def main() -> None:
+    options = parse_options(argparse.ArgumentParser(description=__doc__), timed=False)
+    problem = load_problem("categorical")
+    fit_estimator(problem, LONG_ROUNDS, "cuda")
+    (free, expected), (limited, found) = (fit_within(problem, limit) for limit in (None, LIMIT))
+    results = {"fits": [free, limited], "same_file": found == expected, "many": fit_many()}
+    print(results)
+    write_results(options.output or RESULTS / "memory.json", **results)
+
+
+if __name__ == "__main__":
+    main()
