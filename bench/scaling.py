@@ -19,7 +19,7 @@ Sweep = Iterator[tuple[object, Problem]]
 def by_rows() -> Sweep:
     """Repeated rows keep the trees alike, so that only the size differs."""
     tall = load_problem("tall")
-    for share in 1000, 100, 10, 1:
+    for share in 100, 10, 1:
         yield len(tall.y) // share, tall.head(len(tall.y) // share)
     X, y = (torch.cat([torch.from_numpy(each)] * 10).numpy() for each in (tall.X, tall.y))
     yield len(y), replace(tall, X=X, y=y)

@@ -89,18 +89,21 @@ def test_pairs_need_neither_labels_nor_queries_and_follow_their_rows():
     np.testing.assert_allclose(bare.predict(X), rest.predict(X), atol=1e-6)
 
 
-def test_subsample_keeps_or_drops_whole_queries():
+@pytest.mark.parametrize("max_depth", [3, 9], ids=["sifted", "partitioned"])
+def test_subsample_keeps_or_drops_whole_queries(max_depth):
     qid, sampled = make_qid(600, [6], shuffled=True), []
 
     def note(*arguments, **options):
         numpy_ops.round_gradients(*arguments, **options)
         gradients = arguments[-1]
-        sampled.append(
-            np.bincount(qid[gradients.entries[0, : gradients.n_sampled[0]]], minlength=100)
-        )
+        if gradients.pairs is None:
+            rows = gradients.entries[0, : gradients.n_sampled[0]] & 0xFFFFFFFF
+        else:
+            rows = np.flatnonzero(gradients.pairs[0])
+        sampled.append(np.bincount(qid[rows], minlength=100))
 
     with replacing_ops(round_gradients=note):
-        fit(parameters=dict(subsample=0.5), qid=qid)
+        fit(parameters=dict(subsample=0.5, max_depth=max_depth), qid=qid)
     assert set(np.ravel(sampled)) == {0, 6} and 2.5 < np.mean(sampled) < 3.5
     assert (sampled[0] != sampled[1]).any()
 

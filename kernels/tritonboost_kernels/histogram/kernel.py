@@ -120,7 +120,10 @@ def _shared_histogram_kernel(
 
 
 @tuned(
-    [config(8, BLOCK_ROWS=64, least_rows=1024), config(4, BLOCK_ROWS=32, least_rows=256)],
+    [
+        config(8, maxnreg=128, BLOCK_ROWS=64, least_rows=1024),
+        config(4, maxnreg=128, BLOCK_ROWS=32, least_rows=256),
+    ],
     key=_KEY,
     reset_to_zero=["histograms_ptr"],
 )
