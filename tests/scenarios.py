@@ -223,7 +223,12 @@ LARGE = {
 } | {
     "pool": Scenario(
         dict(task="multiclass", n_rows=3000, sizes=(30, 9, 2)),
-        dict(text_features=["text"], max_depth=2),
+        dict(max_depth=2),
+        metrics=["mlogloss"],
+    ),
+    "text": Scenario(
+        dict(task="multiclass", n_rows=3000, sizes=(30, 9, 2)),
+        dict(text_features=["text"], max_depth=2, max_ctr_complexity=1),
         metrics=["mlogloss"],
     ),
     "many combinations": Scenario(
