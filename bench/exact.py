@@ -4,8 +4,9 @@ import argparse
 from dataclasses import replace
 
 import numpy as np
+import torch
 
-from bench.contenders import Problem, fit_xgboost
+from bench.contenders import Problem, fit_estimator, fit_xgboost
 from bench.results import RESULTS, write_results
 from bench.speed import load_problem, measure, measure_ours, parse_options
 
@@ -20,6 +21,14 @@ def regimes(n_rows: int = 500_000) -> Problem:
     levels = rng.normal(size=2001)[np.searchsorted(np.sort(rng.random(2000)), X[:, 0])]
     y = (levels + X[:, 1] + 0.5 * rng.normal(size=len(X))).astype(np.float32)
     return Problem("regression", X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:], depth=8)
+
+
+def peak_allocated(problem: Problem, rounds: int) -> int:
+    """By a fit's arrays. On a small table, what torch reserves is mostly for other things."""
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    fit_estimator(problem, rounds, "cuda")
+    return torch.cuda.max_memory_allocated() - before
 
 
 def main() -> None:
@@ -39,6 +48,7 @@ def main() -> None:
                 "rounds": rounds,
                 "n_values": problem.X.size,
                 "ours": measure_ours(exact, repeats, rounds),
+                "peak_allocated": peak_allocated(exact, rounds),
                 "peer": measure(fit_xgboost, exact, options.peer_repeats, rounds=rounds),
             }
         print(name, beside_histograms[name], beside_peer.get(name), flush=True)

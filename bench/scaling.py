@@ -1,9 +1,12 @@
-"""Time and memory as the rows, the features and the depth grow, and on awkward values."""
+"""Time and memory as the rows, the features and the depth grow, and on awkward values.
+
+Sweeps join those already in the output, so they can be run apart.
+"""
 
 import argparse
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -57,13 +60,17 @@ SWEEPS: dict[str, Callable[[], Sweep]] = {
 
 
 def main() -> None:
-    options = parse_options(argparse.ArgumentParser(description=__doc__))
-    sweeps: dict[str, dict[object, Any]] = {}
-    for name, sweep in SWEEPS.items():
-        for size, problem in sweep():
-            sweeps.setdefault(name, {})[size] = measure_ours(problem, options.repeats, ROUNDS)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sweeps", nargs="+", choices=SWEEPS, default=list(SWEEPS))
+    options = parse_options(parser)
+    path = options.output or RESULTS / "scaling.json"
+    sweeps = json.loads(path.read_text())["sweeps"] if path.exists() else {}
+    for name in options.sweeps:
+        sweeps[name] = {}
+        for size, problem in SWEEPS[name]():
+            sweeps[name][size] = measure_ours(problem, options.repeats, ROUNDS)
             print(name, size, sweeps[name][size], flush=True)
-            write_results(options.output or RESULTS / "scaling.json", rounds=ROUNDS, sweeps=sweeps)
+            write_results(path, rounds=ROUNDS, sweeps=sweeps)
 
 
 if __name__ == "__main__":

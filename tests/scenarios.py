@@ -170,7 +170,9 @@ SMALL = {
         dict(objective=squared_error, precision="fast", max_depth=2),
         weighted=True,
     ),
-    "query_rmse": ranking("query_rmse", ["query_rmse"], 3100, [1025, 1, 129, 9, 512, 33, 257], subsample=0.8),
+    "query_rmse": ranking(
+        "query_rmse", ["query_rmse"], 3100, [1025, 1, 129, 9, 512, 33, 257], subsample=0.8
+    ),
     "query_softmax": ranking("query_softmax", ["query_softmax"], 1800, [3, 40, 1600, 150], True),
     "generated pairs": ranking("pair_logit", ["pair_logit", "mrr@3"], 60, [1, 7], subsample=0.8),
     "given pairs": ranking("pair_logit", ["pair_logit", "map"], 100, [1, 60], True, paired=True),
@@ -222,9 +224,9 @@ LARGE = {
     for weighted in (False, True)
 } | {
     "pool": Scenario(
-        dict(task="multiclass", n_rows=3000, sizes=(30, 9, 2)),
+        dict(task="binary", n_rows=3000, sizes=(30, 9, 2)),
         dict(max_depth=2),
-        metrics=["mlogloss"],
+        metrics=["logloss"],
     ),
     "text": Scenario(
         dict(task="multiclass", n_rows=3000, sizes=(30, 9, 2)),

@@ -29,8 +29,8 @@ def with_spread(measured: dict[str, float]) -> str:
     return f"{median} ±{half_range:.0%}" if measured["runs"] > 1 else median
 
 
-def peak(measured: Results, unit: float = 1e9) -> str:
-    return f"{measured['peak_bytes'] / unit:.2f}"
+def peak(measured: Results) -> str:
+    return f"{measured['peak_bytes'] / 1e9:.2f}"
 
 
 def speedup(case: Results, measure: str) -> float:

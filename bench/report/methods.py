@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.report.markup import Results, losses, machine, pair, peak, race, runs, table, with_spread
+from bench.report.markup import Results, losses, machine, pair, race, runs, table, with_spread
 from bench.results import read_results
 
 # Assumed, not measured: what cards joined by NVLink might reach.
@@ -17,7 +17,7 @@ def exact_section(results: Results, folder: Path) -> str:
          "Difference", "Peak bytes a value"],
         (
             [name, case["rounds"], *race(case, "round_ms"), *losses(case),
-             peak(case["ours"], case["n_values"])]
+             f"{case['peak_allocated'] / case['n_values']:.1f}"]
             for name, case in results["beside_peer"].items()
         ),
     )  # fmt: skip
@@ -32,8 +32,8 @@ def exact_section(results: Results, folder: Path) -> str:
 
 {beside_peer}
 
-XGBoost's `exact` has no GPU version, and gets every CPU core. Beside our own histograms, after
-{results["rounds"]} rounds:
+XGBoost's `exact` has no GPU version, and gets every CPU core. The peak is of the fit's arrays,
+without the allocator's spare room. Beside our own histograms, after {results["rounds"]} rounds:
 
 {beside_histograms}
 

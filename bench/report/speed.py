@@ -90,8 +90,8 @@ The workloads are synthetic tables in the shapes of public data sets. Eight of c
 are categories, of up to 100,000 values. Every library trains from host arrays: 500 rounds, rate
 0.1, 256 bins, lambda 1, no sampling. A round's time is the slope between fits of 10 and 500 rounds,
 after a fit to warm up. The loss is RMSE, log loss or 1 - NDCG@10, so a positive difference is
-against us. Peak memory is what torch reserved during our fits, tuning included and the CUDA context
-not.
+against us. Peak memory is what torch reserved during our fits. It includes tuning and up to 0.3 GB
+left from drawing the tables, but not the CUDA context.
 
 ### Beside XGBoost
 
