@@ -47,6 +47,10 @@ def _bandwidth(measured: Results) -> float:
     return measured["n_bytes"] / min(_times(measured)) * 1e6
 
 
+def _is_flat(measured: Results) -> bool:
+    return max(_times(measured)) < 1.05 * min(_times(measured))
+
+
 def _plot_roofline(sweep: Results, tall: Results, path: Path) -> None:
     figure, (axes,) = panels(1, 1, (9, 5))
     points = [each for sizes in sweep["ops"].values() for each in sizes.values()]
@@ -97,6 +101,9 @@ def ops_section(results: Results, folder: Path) -> str:
             for n_rows, own in histograms.items()
         ),
     )  # fmt: skip
+    flat = [op for op, by_size in results["ops"].items() if all(map(_is_flat, by_size.values()))]
+    (root,) = tall["ops"]["build_histograms"].values()
+    unpadded = _bandwidth(root) / tall["copy_rate"] * (28 + 4) / (32 + 4)
     n_tall = max(map(int, histograms))
     n_most = max(map(int, results["ops"]["build_histograms"]))
     return f"""## Kernels
@@ -112,8 +119,9 @@ copies {results["copy_rate"] / 1e12:.2f} TB/s, reads and writes together.
 {_op_table(tall)}
 
 `python -m bench.ops OP ... --rows {n_tall} --output reports/results/ops_tall.json`.
-The histogram is the root's, and its bytes include the padding of 28 features to 32. Sifting is of
-the second level. The walk reads whole sectors of many columns for the one byte that it counts.
+The histogram is the root's, and its bytes include the padding of 28 features to 32; without it
+the share is {unpadded:.0%}. Sifting is of the second level, and partitioning of the first. The walk
+reads whole sectors of many columns for the one byte that it counts.
 
 ### Histogram methods
 
@@ -128,4 +136,6 @@ Microseconds for the root of 28 features. Plain Triton is what AMD cards get, he
 `python -m bench.ops`. {machine(results)}
 
 `results/ops.json` has the other sizes and every config. Ops without bytes work on a few nodes.
-Binning and prediction see one block of the rows, and SHAP values a hundredth of them."""
+Binning and prediction see one block of the rows, and SHAP values a hundredth of them.
+In {len(flat)} of the {len(results["ops"])} ops the configs are within 5% of each other at every
+size. The sweep varies only the rows, not the features or the nodes."""

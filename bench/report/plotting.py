@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 COLOURS = {"TritonBoost": "C0", "XGBoost": "C1", "CatBoost": "C2"}
 
@@ -14,6 +16,13 @@ def panels(n_rows: int, n_columns: int, size: tuple[float, float]) -> tuple[Figu
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def label_plainly(axis: Axis) -> None:
+    """A logarithmic axis with ticks at 1, 3, 10, 30 and so on."""
+    axis.set_major_locator(LogLocator(subs=(1, 3)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
 
 from bench.report.markup import NAMES, Results, losses, machine, peak, race, runs, speedup, table
-from bench.report.plotting import COLOURS, panels, save
+from bench.report.plotting import COLOURS, label_plainly, panels, save
 from bench.results import read_results
 from bench.workloads import WORKLOADS
 
@@ -22,8 +21,8 @@ def _plot_speedups(by_peer: dict[str, Results], path: Path) -> None:
             places = [index + offset for index in range(len(WORKLOADS))]
             bars = axes.barh(places, speedups, 0.38, label=label if axes is both[0] else None)
             axes.bar_label(bars, fmt="%.1f", padding=3)
-        axes.set(title=f"Times faster than {peer}", xscale="log", xlim=(1, 500))
-        axes.xaxis.set_major_formatter(LogFormatter())
+        axes.set(title=f"Times faster than {peer}", xscale="log", xlim=(1, 700))
+        label_plainly(axes.xaxis)
         axes.set_yticks(range(len(WORKLOADS)), list(WORKLOADS))
         axes.invert_yaxis()
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
@@ -47,7 +46,7 @@ def _plot_curves(by_peer: dict[str, Results], path: Path) -> None:
             _draw_curve(axes, case["ours"], results["rounds"], "TritonBoost")
             _draw_curve(axes, case["peer"], results["rounds"], peer)
             axes.set(title=name, xscale="log")
-            axes.tick_params(which="minor", labelbottom=False)
+            label_plainly(axes.xaxis)
         half[-1].legend(*half[0].get_legend_handles_labels(), loc="center", frameon=False)
         half[-1].axis("off")
     figure.supxlabel("Seconds from the start of the fit")
@@ -93,6 +92,8 @@ after a fit to warm up. The loss is RMSE, log loss or 1 - NDCG@10, so a positive
 against us. Peak memory is what torch reserved during our fits. It includes tuning and up to 0.3 GB
 left from drawing the tables, but not the CUDA context.
 
+On categorical, compare whole fits: we choose the combinations once, before the rounds.
+
 ### Beside XGBoost
 
 {_races(xgboost["workloads"], "XGBoost")}
@@ -104,7 +105,7 @@ categories. In ranking, `lambdamart` meets `rank:ndcg`.
 
 ### Beside CatBoost
 
-Our depth-wise trees:
+Our depth-wise trees, which end with a higher loss than CatBoost's on wide and small:
 
 {_races(catboost["workloads"], "CatBoost")}
 

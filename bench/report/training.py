@@ -14,7 +14,7 @@ from bench.report.markup import (
     table,
     with_spread,
 )
-from bench.report.plotting import panels, save
+from bench.report.plotting import label_plainly, panels, save
 
 _SWEEPS = {"rows": "Rows of tall", "features": "Features of wide", "depth": "Depth, on medium"}
 
@@ -42,6 +42,7 @@ def _plot_sweeps(sweeps: Results, path: Path) -> None:
         times = [each["round_ms"]["median"] for each in sweeps[name].values()]
         axes.plot([int(size) for size in sweeps[name]], times, ".-")
         axes.set(xlabel=label, xscale="linear" if name == "depth" else "log", yscale="log")
+        label_plainly(axes.yaxis)
     three[0].set_ylabel("Milliseconds a round")
     save(figure, path)
 
