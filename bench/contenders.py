@@ -51,7 +51,8 @@ class Problem:
 
 def _ndcg_at_10(y: np.ndarray, scores: np.ndarray, qid: np.ndarray) -> float:
     """scikit-learn's, which averages over ties, on the queries that have a relevant row."""
-    _, starts, sizes = np.unique(qid, return_index=True, return_counts=True)
+    starts = np.r_[0, np.flatnonzero(np.diff(qid)) + 1]
+    sizes = np.diff(starts, append=len(qid))
     is_scored = np.maximum.reduceat(y, starts) > 0
     total = 0.0
     for size in np.unique(sizes[is_scored]):  # one call takes all the queries of a size

@@ -1,9 +1,10 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from bench.contenders import fit_tritonboost, fit_xgboost
+from bench.contenders import Problem, fit_tritonboost, fit_xgboost
 from bench.report import write_report
 from bench.results import REPORTS, RESULTS
 from bench.speed import load_problem, measure
@@ -30,3 +31,10 @@ def test_both_sides_are_given_the_same_problem(workload, scale):
         measure(fit, problem, 1, "cpu", rounds=12) for fit in (fit_tritonboost, fit_xgboost)
     )
     assert ours["test_loss"] == pytest.approx(peer["test_loss"], rel=0.03)
+
+
+@pytest.mark.parametrize("ids", [[0, 1, 2], [7, 5, 3], [5, 9, 1]], ids=str)
+def test_ndcg_skips_queries_with_nothing_relevant_in_any_order_of_ids(ids):
+    y, qid = np.array([0, 1, 0, 0, 0, 1]), np.repeat(ids, [2, 3, 1])
+    problem = Problem("ranking", y, y, y, y, depth=1, qid_test=qid)
+    assert problem.test_loss(-np.arange(6)) == pytest.approx(1 - (1 / np.log2(3) + 1) / 2)
