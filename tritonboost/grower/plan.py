@@ -15,11 +15,11 @@ from tritonboost.parameters import MAX_SYMMETRIC_DEPTH, Parameters
 from tritonboost_kernels.records import MAX_ROWS, N_BINS, SIFTED_NODES, padded_width
 
 KEPT_BYTES = 1500 << 20  # of one tree's histograms
-BATCH_BYTES = 256 << 20  # smaller, since a batch is zeroed whole however few nodes are waiting
+BATCH_BYTES = 256 << 20  # smaller, since a batch is launched and reduced whole, however empty
 _MOST_KEPT_STEPS = 1024
 _MOST_BATCHED_STEPS = 16  # issued blindly; for more, the host asks whether any work is left
-_LEAST_SIFTED_SHARE = 0.5  # sifting passes over the rows that are not sampled too
 _MOST_LEVELS = 17  # likewise in the exact method
+_LEAST_SIFTED_SHARE = 0.5  # sifting passes over the rows that are not sampled too
 
 
 class Step(NamedTuple):

@@ -68,30 +68,16 @@ def _sum_share(
                 tl.debug_barrier()
                 if SHARED:
                     shared_slab.add(
-                        slab,
-                        by_row_ptr,
-                        width,
-                        source,
-                        start + piece,
-                        count,
-                        wide_ptr,
-                        shift,
+                        slab, by_row_ptr, width, source, start + piece, count, wide_ptr, shift,
                         BLOCK_ROWS,
-                    )
+                    )  # fmt: skip
                     tl.debug_barrier()
                     shared_slab.flush(slab, target, width, shift, is_whole)
                 else:
                     plain_slab.add(
-                        slab,
-                        by_row_ptr,
-                        width,
-                        source,
-                        start + piece,
-                        count,
-                        wide_ptr,
-                        shift,
+                        slab, by_row_ptr, width, source, start + piece, count, wide_ptr, shift,
                         BLOCK_ROWS,
-                    )
+                    )  # fmt: skip
                     tl.debug_barrier()
                     plain_slab.flush(slab, target, width, shift, is_whole)
             position += length + _FLUSH_ROWS

@@ -66,7 +66,7 @@ def _scan_kernel(
     RUNS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
     """One program per open node and block of features. A thread scores one run of bins in turn."""
-    await_inputs()
+    await_inputs()  # not overlapped itself, but this lets the next kernel start early
     RUN: tl.constexpr = N_BINS // RUNS
     BOUNDED: tl.constexpr = monotone_ptr is not None
     n_blocks = tl.cdiv(n_features, BLOCK_FEATURES)

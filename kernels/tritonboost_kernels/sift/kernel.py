@@ -1,4 +1,4 @@
-"""Counting instructions matters here: with a byte or two to move for a row, they set the pace."""
+"""Near the root a row moves only a few bytes, so the count of instructions sets the pace."""
 
 import torch
 import triton

@@ -50,7 +50,7 @@ def _load_rows(table, spans, SOFTMAX: tl.constexpr, WIDTH: tl.constexpr):
     _, first, length = spans
     place = tl.arange(0, WIDTH)[None, :]
     inside = place < length
-    row = row_at(rows_ptr, first.to(tl.int64) + place, inside)  # so offsets fold into the loads
+    row = row_at(rows_ptr, first.to(tl.int64) + place, inside)
     margin = tl.load(margins_ptr + row, inside, 0.0)
     target = tl.load(targets_ptr + row, inside, 0.0)
     value = tl.where(inside, beta * margin, _NO_LOGIT) if SOFTMAX else margin - target
