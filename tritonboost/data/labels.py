@@ -6,7 +6,7 @@ import numpy as np
 def find_classes(labels: np.ndarray) -> np.ndarray:
     if labels.dtype.kind not in "biufUO":
         raise TypeError(f"Class labels must be numbers, booleans or strings, not {labels.dtype}.")
-    classes = np.unique(labels)
+    classes = _distinct(labels)
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; a classifier needs two.")
     if labels.dtype.kind == "f" and (classes != np.floor(classes)).any():
@@ -17,11 +17,21 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
 
 
 def refuse_other_labels(labels: np.ndarray, classes: np.ndarray, name: str) -> None:
-    if others := set(np.unique(labels).tolist()) - set(classes.tolist()):
+    if others := set(_distinct(labels).tolist()) - set(classes.tolist()):
         raise ValueError(f"{name} has the label {min(others)!r}, which the model has no class for.")
 
 
 def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each label's place in the sorted `classes`, as float32."""
+    if labels.dtype == object and len(classes) > 2:
+        place_of = {label: place for place, label in enumerate(classes.tolist())}
+        return np.fromiter(map(place_of.__getitem__, labels.tolist()), np.float32, len(labels))
     places = labels == classes[1] if len(classes) == 2 else np.searchsorted(classes, labels)
     return places.astype(np.float32)
+
+
+def _distinct(labels: np.ndarray) -> np.ndarray:
+    """Sorted. Python's strings are slow to compare, so they are hashed first."""
+    if labels.dtype == object:
+        labels = np.fromiter(set(labels.tolist()), object)
+    return np.unique(labels)

@@ -76,9 +76,9 @@ def _shape_error(name: str, wanted: str, shape: object, table_shape: tuple[int, 
 
 def _unbox(values: np.ndarray, name: str) -> np.ndarray:
     """Python objects as an array of numbers, or left as they are if all are strings."""
-    is_text = np.array([isinstance(value, str) for value in values])
-    if is_text.all():
+    if all(issubclass(kind, str) for kind in set(map(type, values.tolist()))):
         return values
+    is_text = np.array([isinstance(value, str) for value in values])
     is_number = np.array([hasattr(value, "__float__") for value in values])
     like_the_first = is_text if is_text[0] else is_number
     if not (like_the_first[0] or is_missing(values[0])):
