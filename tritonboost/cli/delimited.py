@@ -7,7 +7,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from itertools import islice
 from pathlib import Path
 
@@ -23,7 +23,7 @@ _HEADER_WITHIN = 50  # rows
 _BLOCK_BYTES = 1 << 24  # Arrow cannot read a longer row
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Header:
     names: list[str]
     separator: str
@@ -81,8 +81,9 @@ def _find_header(path: Path, content: bytes, wanted: Sequence[str], decimal: str
     if not candidates:
         raise ValueError(f"{path} is empty.")
 
+    @cache
     def count_found(row: _Header) -> int:
-        return len(sought.intersection(map(plain_name, row.names)))
+        return len(sought.intersection(map(plain_name, set(row.names))))
 
     def likelihood(row: _Header) -> tuple[int, ...]:
         # A title may hold a wanted name too, but it fills fewer fields. Decimal commas fill more.

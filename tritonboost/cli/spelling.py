@@ -15,7 +15,7 @@ _NUMERAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,38})(\.[0-9]*([eE][+-]?[0-9]{1,2})?
 def tidy(text: str) -> str:
     """Without what an editor or a system adds unseen."""
     # After ", " a quote is part of the field to a CSV reader, though not to the writer.
-    if quoted := re.fullmatch(r' +"(.*)" *', text):
+    if '"' in text and (quoted := re.fullmatch(r' +"(.*)" *', text)):
         text = quoted[1]
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n").strip()
 
@@ -35,12 +35,13 @@ def plain_name(name: str) -> str:
 
 def find_names(wanted: Iterable[str], header: Sequence[str]) -> list[int]:
     """Places in `header`. Case, spaces and underscores count only where they tell names apart."""
-    wanted = list(wanted)
+    if not (wanted := list(wanted)):
+        return []
     exact, alike = defaultdict(list), defaultdict(list)
     taken = {tidy(name) for name in wanted}
     for place, name in enumerate(header):
-        exact[tidy(name)].append(place)
-        if tidy(name) not in taken:
+        exact[tidied := tidy(name)].append(place)
+        if tidied not in taken:
             alike[plain_name(name)].append(place)
     found = {name: exact[tidy(name)] or alike[plain_name(name)] for name in wanted}
     if missing := [name for name, places in found.items() if not places]:
