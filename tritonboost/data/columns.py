@@ -1,7 +1,8 @@
 """What the columns of a table are called, and what they hold."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -28,8 +29,8 @@ class Columns:
         """Of a column that the user gave by position or by name."""
         is_position = isinstance(column, Integral) and not isinstance(column, bool)
         places = {int(column)} if is_position and 0 <= int(column) < self.count else set()
-        if (is_position or isinstance(column, str)) and str(column) in (self.names or ()):
-            places.add((self.names or ()).index(str(column)))
+        if (is_position or isinstance(column, str)) and str(column) in self._by_name:
+            places.add(self._by_name[str(column)])
         if len(places) > 1:
             raise ValueError(
                 f"In {parameter}, {column} is the name of one column and the position of another. "
@@ -38,6 +39,14 @@ class Columns:
         if places:
             return places.pop()
         raise ValueError(f"{parameter} names the column {column!r}, which X does not have.")
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names or ())}
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 def read_declared(parameters: Mapping[str, Any], columns: Columns) -> dict[int, str]:

@@ -33,16 +33,15 @@ def narrow(
             if np.isfinite(to_host(source[:, column][infinite[:, column]])).any():
                 warn(column, "has values too large for float32, which become infinite")
     if training:
-        for column in _constant_columns(values):
+        for column in constant_columns(values, np.arange(values.shape[1])):
             original = to_host(source[:, column])
             if np.fmin.reduce(original) < np.fmax.reduce(original):
                 warn(column, "varies, but is constant as float32, so no tree can use it")
     return values
 
 
-def _constant_columns(values: Array) -> list[int]:
-    """Most columns vary within their leading rows, so this seldom reads much."""
-    columns = np.arange(values.shape[1])
+def constant_columns(values: Array, columns: np.ndarray) -> list[int]:
+    """Among `columns`. Most vary within their leading rows, so this seldom reads much."""
     low = high = np.full(len(columns), np.nan, np.float32)
     for first in range(0, len(values), _ROWS_AT_ONCE):
         block = to_host(values[first : first + _ROWS_AT_ONCE, columns])

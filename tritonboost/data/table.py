@@ -1,11 +1,12 @@
 """The user's X as a float32 matrix, with any columns that are not numbers beside it."""
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import narwhals as nw
@@ -24,11 +25,15 @@ from tritonboost.data.columns import (
     read_declared,
 )
 from tritonboost.data.foreign import is_foreign, read_foreign
+from tritonboost.data.frames import Frame, Series
 from tritonboost.data.narrowing import narrow
+from tritonboost.data.numeric import gather_numbers
 from tritonboost.data.objects import as_array
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
 
 _BLOCK_CELLS = 1 << 23
+_CACHED_CELLS = 1 << 18
+_LEAST_FRAME_ROWS = 1024  # that are converted at once
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,7 @@ def read_training_table(
     if columns is None:
         columns = _find_kinds(source, Columns(n_features, names), declaring)
     for column, kind in read_declared(declaring, columns).items():
-        if column not in columns.of_kind(kind):
+        if columns.kinds is None or columns.kinds[column] != kind:
             raise ValueError(f"Column {columns.label(column)!r} is no {kind} in init_model.")
     return _read(source, columns, training=warn_of_constants)
 
@@ -126,10 +131,36 @@ class Source:
         self._source = source.tocsr() if hasattr(source, "tocsr") else source
         self._columns, self.shape = columns, (source.shape[0], columns.count)
         self.tensor = source if hasattr(source, "is_cuda") else None  # if it is on a GPU
+        # The latest conversions with their first rows: two, since a thread may lag behind.
+        self._stretches: deque[tuple[int, Table]] = deque(maxlen=2)
+        self._lock = Lock()
 
     def read(self, rows: slice) -> Table:
+        """Threads may call this at the same time."""
+        n_rows = rows.stop - rows.start
+        is_short = 0 < n_rows < min(_LEAST_FRAME_ROWS, self.shape[0]) and rows.step is None
+        if not (is_short and isinstance(self._source, Frame)):
+            return self._convert(rows)
+        # Each conversion pays a fixed price for each of a frame's columns, and the more columns
+        # there are, the shorter the blocks. So neighbouring blocks share one.
+        with self._lock:
+            first, table = self._stretch_around(rows)
+        return table.take(slice(rows.start - first, rows.stop - first))
+
+    def _stretch_around(self, rows: slice) -> tuple[int, Table]:
+        for first, table in self._stretches:
+            if first <= rows.start and rows.stop <= first + len(table.values):
+                return first, table
+        n_rows = rows.stop - rows.start
+        length = -(-_LEAST_FRAME_ROWS // n_rows) * n_rows
+        first = rows.start // length * length
+        stop = min(max(first + length, rows.stop), self.shape[0])
+        self._stretches.append((first, self._convert(slice(first, stop))))
+        return self._stretches[-1]
+
+    def _convert(self, rows: slice) -> Table:
         block = self._source if rows == slice(0, self.shape[0]) else self._source[rows]
-        block = block if self._layout is None else block[:, self._layout]
+        block = block if self._layout is None else _select(block, self._layout)
         return _read(block, self._columns, training=False, first_row=rows.start)
 
 
@@ -149,6 +180,8 @@ def _find_kinds(source: Any, columns: Columns, declaring: Mapping[str, Any]) -> 
     kinds = read_declared(declaring, columns)
     if not _is_numeric_matrix(source):
         undeclared = (column for column in range(columns.count) if column not in kinds)
+        if isinstance(source, Frame):
+            undeclared = (column for column in undeclared if not source.is_plain(column))
         kinds |= {each: CATEGORY for each in undeclared if holds_labels(_column(source, each))}
     if not kinds:
         return columns
@@ -156,20 +189,10 @@ def _find_kinds(source: Any, columns: Columns, declaring: Mapping[str, Any]) -> 
 
 
 def _read(source: Any, columns: Columns, *, training: bool, first_row: int = 0) -> Table:
-    source = source if isinstance(source, nw.DataFrame) else _densify(source)
-    values, labelled = (
-        _to_float32(source, columns, training=training),
-        columns.of_kind(CATEGORY, TEXT),
-    )
-
-    def read(column: int) -> Coded:
-        return read_labels(_column(source, column), columns.label(column))
-
-    if len(values) * len(labelled) > _BLOCK_CELLS and _is_numeric_matrix(source):
-        with ThreadPoolExecutor() as pool:  # a GPU would otherwise wait on this for most of a fit
-            coded = dict(zip(labelled, pool.map(read, labelled), strict=True))
-    else:
-        coded = {column: read(column) for column in labelled}
+    source = source if isinstance(source, Frame) else _densify(source)
+    values = _to_float32(source, columns, training=training)
+    labelled = columns.of_kind(CATEGORY, TEXT)
+    coded = dict(zip(labelled, _read_labelled(source, labelled, columns), strict=True))
     vectors = {
         column: read_vectors(_column(source, column), columns.label(column), first_row)
         for column in columns.of_kind(EMBEDDING)
@@ -177,14 +200,43 @@ def _read(source: Any, columns: Columns, *, training: bool, first_row: int = 0) 
     return Table(values, columns, coded, vectors)
 
 
+def _read_labelled(source: Any, labelled: list[int], columns: Columns) -> list[Coded]:
+    names = map(columns.label, labelled)
+    if source.shape[0] * len(labelled) <= _BLOCK_CELLS:
+        return list(map(read_labels, (_column(source, each) for each in labelled), names))
+    with ThreadPoolExecutor() as pool:  # a GPU would otherwise wait on this for most of a fit
+        if isinstance(source, Frame):  # pandas does not promise that threads may share a frame
+            return list(pool.map(read_labels, map(source.column, labelled), names))
+        if type(source) is np.ndarray and source.flags.c_contiguous:
+            return list(pool.map(read_labels, _transpose(source, labelled, pool), names))
+        return list(
+            pool.map(lambda each, name: read_labels(_column(source, each), name), labelled, names)
+        )
+
+
+def _transpose(matrix: np.ndarray, columns: list[int], pool: ThreadPoolExecutor) -> np.ndarray:
+    """`matrix.T[columns]`, in blocks that stay in the cache, so that memory is read only once."""
+    result = np.empty((len(columns), len(matrix)), matrix.dtype)
+
+    def copy(rows: slice) -> None:
+        result[:, rows] = matrix[rows].T[columns]
+
+    list(pool.map(copy, row_blocks(len(matrix), matrix.shape[1], cells=_CACHED_CELLS)))
+    return result
+
+
 def _is_numeric_matrix(source: Any) -> bool:
     if isinstance(source, np.ndarray):
         return source.dtype.kind in "biuf"
-    return not isinstance(source, nw.DataFrame)
+    return not isinstance(source, Frame)
 
 
-def _column(source: Any, column: int) -> nw.Series | np.ndarray:
-    return source[:, column] if isinstance(source, nw.DataFrame) else to_host(source[:, column])
+def _column(source: Any, column: int) -> Series | np.ndarray:
+    return source.column(column) if isinstance(source, Frame) else to_host(source[:, column])
+
+
+def _select(source: Any, columns: list[int]) -> Any:
+    return source.select(columns) if isinstance(source, Frame) else source[:, columns]
 
 
 def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
@@ -197,7 +249,7 @@ def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
         if missing_or_extra := _describe_difference(columns.names, found):
             raise ValueError(f"X's columns are not those of training: {missing_or_extra}.")
         place = {name: index for index, name in enumerate(found)}
-        return source[:, [place[name] for name in columns.names]]
+        return source.select([place[name] for name in columns.names])
     if source.shape[1] != columns.count:
         raise ValueError(
             f"X has {source.shape[1]} features, but TritonBoost is expecting {columns.count} "
@@ -223,7 +275,7 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
         names = tuple(str(name) for name in frame.columns)
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"X has duplicate column names: {repeated}.")
-        return frame, names
+        return Frame(frame), names
 
     if is_foreign(X):
         X = read_foreign(X)
@@ -244,17 +296,9 @@ def _to_float32(source: Any, columns: Columns, *, training: bool) -> Array:
         if isinstance(source, np.ma.MaskedArray):
             source = np.where(source.mask, np.nan, source.data)
         labels = columns.names or range(columns.count)
-        return narrow(source, labels, training=training, ignored=columns.of_kind(CATEGORY, TEXT))
-    values = np.zeros(source.shape, np.float32, order="F")
-    for index in columns.of_kind(NUMBER):
-        given, label = _column(source, index), columns.label(index)
-        column = (
-            _read_series(given, label)
-            if isinstance(given, nw.Series)
-            else _read_objects(given, label)
-        )
-        values[:, index, None] = narrow(column[:, None], [label], training=training)
-    return values
+        ignored = set(columns.of_kind(CATEGORY, TEXT))
+        return narrow(source, labels, training=training, ignored=ignored)
+    return gather_numbers(source, columns, training=training)
 
 
 def _densify(source: Any) -> Array:
@@ -271,29 +315,3 @@ def _densify(source: Any) -> Array:
         return source.toarray()
     is_subclass = isinstance(source, np.ndarray) and not isinstance(source, np.ma.MaskedArray)
     return np.asarray(source) if is_subclass else source
-
-
-def _read_series(series: nw.Series, label: object) -> np.ndarray:
-    if series.dtype.is_numeric() or series.dtype == nw.Boolean:
-        values = series.to_numpy()
-        # Nulls among booleans, and decimals, come out as objects.
-        return values if values.dtype.kind in "biuf" else series.cast(nw.Float64).to_numpy()
-    if series.dtype in (nw.Object, nw.Unknown, nw.String):
-        present = ~series.is_null().to_numpy()
-        values = np.full(len(series), np.nan)
-        values[present] = _read_objects(series.to_numpy()[present].astype(object), label)
-        return values
-    raise TypeError(f"Column {label!r} has type {series.dtype}. Convert it to numbers, or drop it.")
-
-
-def _read_objects(values: np.ndarray, label: object) -> np.ndarray:
-    """Python numbers and None are accepted. Text is not, even if it spells a number."""
-    refused = (str, bytes, np.datetime64, np.timedelta64, complex)
-    kinds = {kind.__name__ for kind in set(map(type, values)) if issubclass(kind, refused)}
-    try:
-        if not kinds:
-            return values.astype(np.float64)
-        cause = f"it holds {', '.join(sorted(kinds))}"
-    except (TypeError, ValueError, OverflowError) as error:
-        cause = str(error)
-    raise TypeError(f"Column {label!r} is not numeric: {cause}. Convert it to numbers, or drop it.")
