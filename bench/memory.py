@@ -9,12 +9,12 @@ from unittest import mock
 
 import numpy as np
 import torch
+from tritonboost.grower.packs import Packs
 
 from bench.contenders import Problem, fit_estimator, model_file
 from bench.results import RESULTS, write_results
 from bench.speed import LONG_ROUNDS, load_problem, parse_options
 from bench.workloads import WORKLOADS
-from tritonboost.grower.packs import Packs
 from tritonboost.training.boosting import Booster
 
 LIMIT = 256_000_000

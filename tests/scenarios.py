@@ -35,11 +35,15 @@ class Scenario:
     queries: dict | None = None  # for `make_qid`
     paired: bool = False
     scattered: bool = False  # as a group of one worker does on a wide table
+    n_copies: int = 0  # of the first rows
 
     def _make(self):
         X, y = (make_categories if "sizes" in self.table else make_table)(**self.table)
         if "text_features" in self.parameters:
             X["text"] = make_texts(y)
+        if self.n_copies:
+            rows = np.r_[: len(y), : self.n_copies]
+            X, y = X.iloc[rows], y[rows]
         return X, y
 
     def fit_and_predict(self, device="cpu", **changes):
@@ -68,6 +72,7 @@ class Scenario:
         with (
             histogram_room(*self.room) if self.room else nullcontext(),
             scattering if self.scattered else nullcontext(),
+            mock.patch("tritonboost.training.scouting._ROUNDS", 1),  # more reach nothing new
         ):
             if self.resumed:
                 options["init_model"] = make_estimator(task, **parameters).fit(X, y, weights)
@@ -180,13 +185,23 @@ SMALL = {
     "yetirank": ranking("yetirank", ["ndcg", "pfound"], 60, [1, 7, 30]),
     "statistics": Scenario(
         dict(task="ranking", n_rows=2100, sizes=(40, 2)),
-        dict(objective="query_rmse", max_depth=1, precision="fast"),
+        dict(objective="query_rmse", max_depth=1, precision="fast", max_ctr_complexity=1),
         metrics=["query_rmse"], queries=dict(sizes=[9], shuffled=True),
     ),
     "combinations": Scenario(
-        dict(task="binary", n_rows=150, sizes=(3, 4, 2)),
-        dict(grow_policy="symmetric", max_depth=3, precision="fast"),
-        metrics=["logloss"], resumed=True,
+        dict(task="binary", n_rows=55, sizes=(3, 4, 2)),
+        dict(grow_policy="symmetric", max_depth=1, precision="fast"),
+        metrics=["logloss"], resumed=True, n_copies=8,
+    ),
+    "statistics by class": Scenario(
+        dict(task="multiclass", n_rows=130, sizes=(3, 50, 2)),
+        dict(max_depth=2, max_ctr_complexity=1, leaf_estimation_iterations=2, precision="fast"),
+        metrics=["mlogloss"],
+    ),
+    "statistics by class, partitioned": Scenario(
+        dict(task="multiclass", n_rows=130, sizes=(3, 4, *[2] * 8)),
+        dict(grow_policy="lossguide", max_leaves=3, max_ctr_complexity=1),
+        weighted=True,
     ),
     "exact": Scenario(
         dict(n_rows=2100, n_features=1, missing=0.01),
@@ -232,6 +247,12 @@ LARGE = {
         dict(task="multiclass", n_rows=3000, sizes=(30, 9, 2)),
         dict(text_features=["text"], max_depth=2, max_ctr_complexity=1),
         metrics=["mlogloss"],
+    ),
+    "many statistics by class": Scenario(
+        dict(task="multiclass", n_rows=25_001, sizes=(30, 20, 3000, 400, *[2] * 8, *[5] * 12)),
+        dict(grow_policy="symmetric", max_depth=3, max_ctr_complexity=1),
+        metrics=["mlogloss"],
+        n_copies=5000,
     ),
     "many combinations": Scenario(
         dict(n_rows=50_000, sizes=(30, 20, 9000, 2)),

@@ -10,6 +10,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.metrics import log_loss
+from tritonboost.features.history import LEVELS, arrange_past
+from tritonboost.grower.packs import Packs
 
 from tables import (
     TASKS,
@@ -27,8 +29,6 @@ from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.queries import RawQueries
 from tritonboost.features.derived import Features, Part
 from tritonboost.features.fitting import FittedFeatures
-from tritonboost.features.history import LEVELS, arrange_past
-from tritonboost.grower.packs import Packs
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY
 

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from sklearn.naive_bayes import MultinomialNB
+from tritonboost.features.history import arrange_past
 
 from tables import file_bytes, make_estimator, make_qid, make_table, make_texts, make_vectors
 from tritonboost import load
@@ -17,7 +18,6 @@ from tritonboost.data.queries import RawQueries
 from tritonboost.features.derived import Features, Output
 from tritonboost.features.embeddings import Discriminant
 from tritonboost.features.fitting import FittedFeatures
-from tritonboost.features.history import arrange_past
 from tritonboost.features.text import TokenCounts, tokenise
 from tritonboost.parameters import Parameters
 

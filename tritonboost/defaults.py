@@ -15,16 +15,16 @@ _TREE_PARAMETERS = {
 }  # fmt: skip
 _MANY_ROWS = 100_000
 _MANY_COLUMNS = 500
-_BUDGET_FACTORS = {"regression": 0.4, "binary": 0.2, "multiclass": 0.75, "ranking": 0.2}
 _XGBOOST_ROUNDS, _XGBOOST_RATE = 100, 0.3
 
 
 class Shape(NamedTuple):
-    task: str  # a key of _BUDGET_FACTORS
+    task: str  # "regression", "binary", "multiclass" or "ranking"
     n_rows: int
     n_columns: int
     has_text: bool = False
     earlier_rounds: int = 0  # those of `init_model`
+    n_classes: int = 0
 
 
 def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
@@ -39,7 +39,9 @@ def _choose_trees(shape: Shape) -> dict[str, Any]:
     is_wide = shape.has_text or shape.n_columns > _MANY_COLUMNS  # each common word is a column
     if shape.n_rows < _MANY_ROWS and not is_wide:
         # Slow to overfit, which matters most on few rows when nothing stops the fit early.
-        penalty = 3.0 if shape.task == "binary" else 1.0
+        # Many classes share a leaf's hessian, and the same penalty would hold them back.
+        penalties = {"binary": 3.0, "multiclass": _clip(24 / max(shape.n_classes, 1), 1.0, 3.0)}
+        penalty = penalties.get(shape.task, 1.0)
         return {"grow_policy": "symmetric", "min_child_weight": 0.0, "reg_lambda": penalty}
     depth = 6 if shape.n_rows < _MANY_ROWS else 8
     return {"max_depth": depth, "subsample": 0.8, "colsample_bylevel": 0.5}
@@ -48,7 +50,13 @@ def _choose_trees(shape: Shape) -> dict[str, Any]:
 def _choose_schedule(chosen: Mapping[str, Any], shape: Shape, is_symmetric: bool) -> dict[str, Any]:
     """How far a model can go before it overfits is the budget: its rounds times their rate."""
     root = math.sqrt(max(shape.n_rows, 1600))
-    budget = _BUDGET_FACTORS[shape.task] * root / (1 if is_symmetric else 2)
+    factors = {
+        "regression": 0.4,
+        "binary": _clip(root / 700, 0.2, 0.3) if is_symmetric else 0.2,
+        "multiclass": min(0.2 * math.sqrt(shape.n_classes), 0.75) if is_symmetric else 0.75,
+        "ranking": 0.2,
+    }
+    budget = factors[shape.task] * root / (1 if is_symmetric else 2)
     if "n_estimators" in chosen:
         # Never less than XGBoost's own budget, so a short fit learns as much as it would there.
         budget = max(budget, _XGBOOST_ROUNDS * _XGBOOST_RATE)

@@ -134,10 +134,12 @@ CASES = {
     "add_neighbour_pairs": Case(
         _ranking("yetirank"), whole("margins", "targets", "order", "unweighted", "unweighted")
     ),
-    "combine_keys": Case(CATEGORIES, lambda call: 16 * len(call.hashes)),
-    "count_in_order": Case(CATEGORIES, whole("hashes", "times", "counts.numbers", "counts.hits")),
-    "bin_statistics": Case(CATEGORIES, whole("counts.numbers", "counts.hits", "times", "bins")),
-    "tabulate_counts": Case(CATEGORIES, whole("counts.numbers", "hashes", "table")),
+    "combine_keys": Case(CATEGORIES, whole("cells.codes", "rows", "hashes", "hashes"), skip=1),
+    "count_in_order": Case(CATEGORIES, whole("hashes", "times", "counts.numbers", "counts.sums")),
+    "sum_squares": Case(CATEGORIES, whole("counts.numbers", "counts.sums")),
+    "sum_agreements": Case(Use("categorical"), whole("counts.numbers", "counts.sums")),
+    "tabulate_labels": Case(CATEGORIES, whole("hashes", "sums", "sums")),
+    "bin_statistics": Case(CATEGORIES, whole("counts.numbers", "counts.sums", "times", "of_rows")),
     "look_up_statistics": Case(CATEGORIES, whole("cells.codes")),
     "add_to_margins": Case(Use(run=resume), whole("features", "margins", "margins")),
     "sum_leaves": Case(SERVING, whole("features", "raw")),

@@ -2,9 +2,10 @@
 
 from tritonboost_kernels.bin_features.reference import bin_features
 from tritonboost_kernels.categorical.combine_keys.reference import combine_keys
+from tritonboost_kernels.categorical.key_scores.reference import sum_agreements, sum_squares
 from tritonboost_kernels.categorical.look_up.reference import look_up_statistics
 from tritonboost_kernels.categorical.ordered_counts.reference import count_in_order
-from tritonboost_kernels.categorical.statistics.reference import bin_statistics, tabulate_counts
+from tritonboost_kernels.categorical.statistics.reference import bin_statistics, tabulate_labels
 from tritonboost_kernels.choose_cuts.reference import choose_cuts
 from tritonboost_kernels.choose_features.reference import choose_features
 from tritonboost_kernels.curve_area.reference import sum_curve_areas

@@ -32,9 +32,16 @@ class Bins(NamedTuple):
     """A table as bytes, stored twice: histograms read rows, routing reads columns."""
 
     by_row: Array  # uint8 (rows, padded width)
-    by_column: Array  # uint8 (features, rows)
+    by_column: Array  # uint8 (columns, rows)
     n_cuts: Array  # int32 (features,)
     has_missing: Array  # int32 (features,), 0 or 1
+    # int32 (trees, features): the column that each tree reads for a feature, if trees have columns
+    # of their own. The features of a group lie in a group of columns. None if they are the columns.
+    columns: Array | None = None
+
+    def of_trees(self, trees: slice) -> "Bins":
+        """For an op that is given just these trees."""
+        return self if self.columns is None else self._replace(columns=self.columns[trees])
 
 
 class SiftedTable(NamedTuple):

@@ -1,7 +1,7 @@
 """What training and prediction need from a device."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from types import ModuleType
 from typing import Any
@@ -18,7 +18,7 @@ class Backend(ABC):
 
     name: str  # as the `device` parameter spells it
     ops: ModuleType
-    batch_bytes: int  # for the trees that grow side by side; it never changes a model
+    batch_bytes: int  # for the trees or the keys that share launches; it never changes a model
     workers = Workers()
 
     @abstractmethod
@@ -35,22 +35,22 @@ class Backend(ABC):
         return self.upload(record) if isinstance(record, np.ndarray) else record
 
     @abstractmethod
+    def stack(self, arrays: Sequence[Array]) -> Array:
+        """A new array with these along its first axis."""
+
+    @abstractmethod
     def sort_columns(self, table: Array) -> tuple[Array, Array]:
         """Each column in rising order with NaN last, and its rows: both (columns, rows)."""
 
     @abstractmethod
     def sort_keys(self, keys: Array) -> tuple[Array, Array]:
-        """int64 keys in rising order, and where each came from. Ties keep their order."""
+        """int64 keys, rising along the last axis, and where each came from. Ties stay in order."""
 
     @abstractmethod
     def nearest(
         self, stored: np.ndarray, vectors: np.ndarray, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """On the host, for each of `vectors`: the least `count` distances, and their rows."""
-
-    @abstractmethod
-    def spare_bytes(self) -> int:
-        """What a cache may take unless the user sets a limit."""
 
     @abstractmethod
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:

@@ -1,6 +1,6 @@
 """The CPU backend: the ops' NumPy references."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
@@ -28,6 +28,9 @@ class NumPyBackend(Backend):
     def upload_all(self, record: Any) -> Any:
         return record
 
+    def stack(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
+        return np.stack(arrays)
+
     def sort_columns(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         columns = np.ascontiguousarray(table.T)
         order = np.argsort(columns)
@@ -35,7 +38,7 @@ class NumPyBackend(Backend):
 
     def sort_keys(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(keys, kind="stable")
-        return keys[order], order
+        return np.take_along_axis(keys, order, axis=-1), order
 
     def nearest(
         self, stored: np.ndarray, vectors: np.ndarray, count: int
@@ -46,9 +49,6 @@ class NumPyBackend(Backend):
             stored.astype(np.float64)
         )
         return search.kneighbors(vectors.astype(np.float64))
-
-    def spare_bytes(self) -> int:
-        return 1 << 30
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
         return step

@@ -4,7 +4,7 @@ import math
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -49,6 +49,9 @@ class TritonBackend(Backend):
             torch.index_select(source, 0, torch.from_numpy(rows), out=pinned)
         return pinned.to(self.device, non_blocking=True).contiguous()
 
+    def stack(self, arrays: Sequence[torch.Tensor]) -> torch.Tensor:
+        return torch.stack(list(arrays))
+
     def sort_columns(self, table: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         # A radix sort would put NaN with its sign bit set first, so all NaN become the same one.
         columns = table.T.contiguous().nan_to_num(math.nan, math.inf, -math.inf)
@@ -69,12 +72,6 @@ class TritonBackend(Backend):
         found = [torch.cdist(each.double(), known).topk(count, largest=False) for each in blocks]
         distances, rows = (torch.cat(each).cpu().numpy() for each in zip(*found, strict=True))
         return distances, rows
-
-    def spare_bytes(self) -> int:
-        if not self._on_gpu:
-            return 1 << 30
-        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
-        return (torch.cuda.mem_get_info(self.device)[0] + cached) // 4
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
         return _Replay(step, self.workers) if self._on_gpu and self.workers.can_capture else step

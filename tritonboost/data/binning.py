@@ -4,20 +4,25 @@ import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
+from tritonboost.data.expanded import ExpandedTable
 from tritonboost.data.sampling import sample_rows
-from tritonboost.data.table import ExpandedTable, Table, row_blocks
+from tritonboost.data.table import Table, row_blocks
 from tritonboost_kernels.records import MISSING_BIN, N_BINS, Array, Bins, padded_width
 
 
 def bin_table(data: Dataset, max_bin: int, seed: int, backend: Backend) -> tuple[Bins, np.ndarray]:
     """The bins, and the cuts as float32 (features, 256) on the host, padded with NaN."""
     table = data.own.table
+    if isinstance(table, ExpandedTable):
+        numbers = data.with_own(table=table.numbers)
+        bins, cuts = table.binned or bin_table(numbers, max_bin, seed, backend)
+        return table.join_bins(bins, backend), table.join_cuts(cuts)
     has_missing = np.zeros(table.columns.count, bool)
+    if not table.columns.count:
+        cuts = np.zeros((0, N_BINS), np.float32)
+        return apply_cuts(table, cuts, backend), cuts
     while True:
         cuts = _choose_cuts(data, has_missing, max_bin, seed, backend)
-        if isinstance(table, ExpandedTable):
-            steps = np.arange(1, N_BINS + 1, dtype=np.float32)
-            cuts = np.concatenate([cuts, np.where(steps <= table.highest[:, None], steps, np.nan)])
         bins = apply_cuts(table, cuts, backend)
         has_missing = to_host(backend.workers.all_reduce(bins.has_missing, "max")) > 0
         # Only NaN too rare for the sample finds its bin taken, and makes for a second pass.
@@ -28,21 +33,18 @@ def bin_table(data: Dataset, max_bin: int, seed: int, backend: Backend) -> tuple
 
 def apply_cuts(table: Table, cuts: np.ndarray, backend: Backend) -> Bins:
     """In an evaluation set NaN may share the last bin with values, since both then go right."""
-    (n_rows, n_floats), n_features = table.values.shape, table.columns.count
+    n_rows, n_features = table.values.shape
+    if isinstance(table, ExpandedTable):
+        return table.join_bins(apply_cuts(table.numbers, cuts[:n_features], backend), backend)
     bins = Bins(
         by_row=backend.zeros((n_rows, padded_width(n_features)), np.uint8),
         by_column=backend.zeros((n_features, n_rows), np.uint8),
         n_cuts=backend.upload(np.count_nonzero(~np.isnan(cuts), axis=1).astype(np.int32)),
         has_missing=backend.zeros(n_features, np.int32),
     )
-    cuts = backend.upload(cuts[:n_floats])
-    for block in row_blocks(n_rows, n_floats) if n_floats else ():
+    cuts = backend.upload(cuts)
+    for block in row_blocks(n_rows, n_features) if n_features else ():
         backend.ops.bin_features(backend.upload(table.values[block]), cuts, block.start, bins)
-    if isinstance(table, ExpandedTable):
-        bins.by_column[n_floats:], bins.by_row[:, n_floats:n_features] = (
-            table.levels,
-            table.levels.T,
-        )
     return bins
 
 
@@ -70,7 +72,8 @@ def _share_of_a_bin(weights: np.ndarray) -> float:
     return float(shares[np.flatnonzero(rising[-N_BINS:] <= shares)[-1]])
 
 
-def _take_sample(data: Dataset, rows: np.ndarray, columns: slice, backend: Backend) -> Array:
+def take_sample(data: Dataset, rows: np.ndarray, columns: slice, backend: Backend) -> Array:
+    """The values of some rising `rows`, from whichever workers hold them."""
     values, own = data.own.table.values[:, columns], data.own_rows
     if data.shard is None:
         return backend.upload(values, rows)
@@ -94,7 +97,7 @@ def _choose_cuts(
     cuts = backend.zeros((n_features, N_BINS), np.float32)
     room, least = np.zeros(n_features, np.int32), np.zeros(n_features, np.float32)
     for block in row_blocks(n_features, len(rows)):
-        values, order = backend.sort_columns(_take_sample(data, rows, block, backend))
+        values, order = backend.sort_columns(take_sample(data, rows, block, backend))
         room[block] = N_BINS - (has_missing[block] | np.isnan(to_host(values[:, -1])))
         least[block] = to_host(values[:, 0])
         limits = backend.upload(np.minimum(room[block], max_bin))

@@ -13,7 +13,7 @@ import narwhals as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError
 
-from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.base import to_host
 from tritonboost.data.categories import Coded, holds_labels, read_labels, read_vectors
 from tritonboost.data.columns import (
     CATEGORY,
@@ -60,21 +60,6 @@ class Table:
         """How many values of each column are not missing."""
         blocks = (self.values[rows] for rows in row_blocks(*self.values.shape))
         return np.sum([to_host((block == block).sum(0)) for block in blocks], axis=0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExpandedTable(Table):
-    """Numbers only: `values`, and after them columns of small integers that are their own bins."""
-
-    levels: Array  # uint8 (columns, rows), on the device
-    highest: np.ndarray  # the greatest level that each may hold
-
-    def floats(self, backend: Backend) -> Array:
-        values = self.values
-        block = backend.zeros((len(values), self.columns.count), np.float32)
-        block[:, : values.shape[1]] = backend.upload(values)
-        block[:, values.shape[1] :] = self.levels.T
-        return block
 
 
 def row_blocks(

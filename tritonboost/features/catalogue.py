@@ -1,4 +1,4 @@
-"""From the columns of a training table to the features of a model."""
+"""From the features of a training table to those of a model."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,44 +6,37 @@ import numpy as np
 
 from tritonboost.data.categories import Label
 from tritonboost.features.derived import Derived, Features
-from tritonboost.features.fitting import Meaning
+from tritonboost.features.fitting import Feature
 
 
 class Catalogue:
-    """The table's last columns may be kept free, for each tree to fill with its combinations."""
+    """Numbers the derived columns: those of an earlier model first, then the table's new ones."""
 
     def __init__(
         self,
         n_columns: int,
+        n_outputs: int,
         earlier: Features,
-        meanings: Sequence[Meaning],
+        features: Sequence[Feature],
         codes: Mapping[int, Mapping[Label, int]],
     ) -> None:
-        self.meanings, self._n_columns, self._codes = meanings, n_columns, codes
-        self._numbers = {each: n_columns + index for index, each in enumerate(earlier.derived)}
-        self._standing = np.array([self._number(each) for each in meanings], np.int32)
-        self.first_free = sum(each is not None for each in meanings)
-        self._filled: list[dict[int, int]] = []  # for each tree that is not yet numbered
+        numbers: dict[Derived, int] = {}
 
-    def add_tree(self, filled: Mapping[int, Derived]) -> None:
-        self._filled.append({column: self._number(each) for column, each in filled.items()})
+        def number(each: int | Derived) -> int:
+            if isinstance(each, int):
+                return each
+            return numbers.setdefault(each, n_columns + len(numbers))
+
+        for each in earlier.derived:
+            number(each)
+        self._numbers = np.empty((n_outputs, len(features)), np.int32)
+        for place, feature in enumerate(features):
+            self._numbers[:, place] = list(map(number, feature))
+        self.features = Features(tuple(numbers), codes)
 
     def number_features(
-        self, columns: np.ndarray, is_split: np.ndarray, sizes: np.ndarray
+        self, features: np.ndarray, is_split: np.ndarray, sizes: np.ndarray
     ) -> np.ndarray:
-        """For the nodes of the next trees."""
-        features = np.where(is_split, self._standing[columns], 0)
-        roots, filled = np.cumsum(sizes) - sizes, self._filled[: len(sizes)]
-        del self._filled[: len(sizes)]
-        for root, size, numbers in zip(roots, sizes, filled, strict=False):
-            for column, number in numbers.items():
-                features[root : root + size][columns[root : root + size] == column] = number
-        return features
-
-    def features(self) -> Features:
-        return Features(tuple(self._numbers), self._codes)
-
-    def _number(self, meaning: Meaning) -> int:
-        if meaning is None or isinstance(meaning, int):
-            return meaning or 0
-        return self._numbers.setdefault(meaning, self._n_columns + len(self._numbers))
+        """For the nodes of whole rounds of trees, of these sizes."""
+        outputs = np.repeat(np.arange(len(sizes)) % len(self._numbers), sizes)
+        return np.where(is_split, self._numbers[outputs, features], 0)

@@ -1,69 +1,126 @@
-"""Which combinations a growing tree may try: what it has split on, with one more column."""
+"""Which combinations to try after some trees, and which of them to keep.
 
-from collections.abc import Iterator
+A candidate is a *base* with one more categorical column. A base is a key that the trees could use,
+or the answers to the first numeric and one-hot splits of one of them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tritonboost.features.derived import (
-    Flag,
-    Key,
-    Part,
-    Statistic,
-    columns_of,
-    complexity,
-    make_key,
-)
-from tritonboost.features.fitting import Meaning
-from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS
+from tritonboost.backends.base import to_host
+from tritonboost.features.counting import KeyCounter, Pack
+from tritonboost.features.derived import Derived, Encoded, Flag, Key, Part, complexity, make_key
+from tritonboost.model.trees import Trees
+from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, Terms, Timeline
+from tritonboost_kernels.common.exact_sum.reference import read_sums
+from tritonboost_kernels.records import N_BUCKETS
+
+_BASES_OF_TESTS = 8
+_LEAST_SCORE = 6  # chance exceeds it in under 1% of candidates
+_MOST_USES = 5  # of a column among the winners of one step, or they would all say the same
 
 
 @dataclass(frozen=True)
 class CombinationRules:
+    """What the user's parameters allow."""
+
     counted: list[int]  # the columns that may be added
     max_complexity: int
-    with_tests: bool  # whether splits on numbers and one-hot columns may enter keys
     monotone: np.ndarray  # these two are over the user's columns
     groups: np.ndarray | None
 
-    def groups_holding(self, columns: set[int]) -> np.ndarray:
-        assert self.groups is not None
-        return np.all(self.groups[:, sorted(columns)], axis=1).astype(np.uint8)
+    def allow(self, key: Key) -> bool:
+        """Whether one group of the interaction constraints holds all the key's columns."""
+        columns = [part.column for part in key]
+        return self.groups is None or bool(self.groups[:, columns].all(axis=1).any())
 
 
-class Proposals:
-    """For one tree."""
+def propose(
+    trees: Trees,
+    features: Sequence[int | Derived],
+    known: Sequence[Key],
+    n_bases: int,
+    rules: CombinationRules,
+) -> dict[Key, tuple[Key, Key]]:
+    """New keys, each with its base and its added column. `trees` are symmetric ones.
 
-    def __init__(self, rules: CombinationRules) -> None:
-        self._rules = rules
-        self._keys: dict[Key, None] = {}  # in the order of their splits, which settles ties
-        self._tests: list[Part] = []
-        self._used: set[int] = set()
+    The `n_bases` of the `known` keys that gained most are extended, and the best sets of tests.
+    """
+    of_keys, of_tests = _sum_gains(trees, features, rules.monotone)
+    open_keys = (key for key in known if complexity(key) < rules.max_complexity)
+    bases = sorted(open_keys, key=lambda key: -of_keys[key])[:n_bases]
+    bases += sorted(of_tests, key=lambda key: -of_tests[key])[:_BASES_OF_TESTS]
+    candidates: dict[Key, tuple[Key, Key]] = {}
+    added, seen = [Part(CATEGORY, column) for column in rules.counted], set(known)
+    for base in bases:
+        for part in added:
+            if (key := make_key([*base, part])) not in seen and rules.allow(key):
+                candidates.setdefault(key, (base, (part,)))
+    return candidates
 
-    def note_key(self, key: Key) -> None:
-        self._keys[key] = None
-        self._used |= {part.column for part in key}
 
-    def note_split(self, meaning: Meaning, threshold: float, missing_left: int) -> None:
-        assert meaning is not None
-        self._used |= set(columns_of(meaning))
-        if isinstance(meaning, Statistic):
-            self.note_key(meaning.source.key)
-        elif isinstance(meaning, Flag):
-            self._tests.append(Part(EQUALS, meaning.column, meaning.code))
+def choose_winners(
+    candidates: Mapping[Key, tuple[Key, Key]],
+    most: int,
+    gradients: Terms,
+    timeline: Timeline,
+    counter: KeyCounter,
+) -> list[Key]:
+    """The candidates that say most about the gradients, beyond what their two halves say alone."""
+    keys = list({*candidates, *(half for halves in candidates.values() for half in halves)})
+
+    def score(pack: Pack) -> list[float]:
+        """The square of the t statistic of the agreements, where they are positive."""
+        buckets = counter.backend.zeros((len(pack.keys), 2, N_BUCKETS), np.int64)
+        counter.backend.ops.sum_agreements(pack.counts, gradients.scales, buckets)
+        total, squares = read_sums(to_host(buckets)).T
+        return (np.maximum(total, 0) * (total / np.where(squares > 0, squares, 1))).tolist()
+
+    scores = dict(zip(keys, counter.map_packs(score, keys, timeline, gradients), strict=True))
+    gains = {key: scores[key] - scores[a] - scores[b] for key, (a, b) in candidates.items()}
+    winners: list[Key] = []
+    uses: Counter[Part] = Counter()
+    for key in sorted(gains, key=lambda key: -gains[key]):
+        if len(winners) == most or gains[key] < _LEAST_SCORE:
+            break
+        columns = [part for part in key if part.kind == CATEGORY]
+        if all(uses[part] < _MOST_USES for part in columns):
+            winners.append(key)
+            uses.update(columns)
+    return winners
+
+
+def _sum_gains(
+    trees: Trees, features: Sequence[int | Derived], monotone: np.ndarray
+) -> tuple[Counter[Key], Counter[Key]]:
+    """Of the splits on each key, and of those that complete each set of tests."""
+    of_keys: Counter[Key] = Counter()
+    of_tests: Counter[Key] = Counter()
+    tests: list[Part] = []
+    for is_root, number, missing_left, threshold, gain in _list_levels(trees):
+        tests, feature = [] if is_root else tests, features[number]
+        if isinstance(feature, Encoded):
+            of_keys[feature.source.key] += gain
+            continue
+        if isinstance(feature, Flag):
+            tests.append(Part(EQUALS, feature.column, feature.code))
         # Through a key, a constrained column could move predictions either way.
-        elif isinstance(meaning, int) and not self._rules.monotone[meaning]:
-            self._tests.append(Part(AT_LEAST, meaning, missing_left, threshold))
+        elif isinstance(feature, int) and not monotone[feature]:
+            tests.append(Part(AT_LEAST, feature, missing_left, threshold))
+        else:
+            continue
+        of_tests[make_key(tests)] += gain
+    return of_keys, of_tests
 
-    def by_base(self) -> Iterator[list[Key]]:
-        rules = self._rules
-        tests = [make_key(self._tests)] if self._tests and rules.with_tests else []
-        for base in *self._keys, *tests:
-            if complexity(base) < rules.max_complexity:
-                added = (
-                    Part(CATEGORY, column) for column in rules.counted if self._may_add(column)
-                )
-                yield [make_key([*base, part]) for part in added if part not in base]
 
-    def _may_add(self, column: int) -> bool:
-        return self._rules.groups is None or any(self._rules.groups_holding(self._used | {column}))
+def _list_levels(trees: Trees) -> Iterator[tuple]:
+    """For each level that splits: whether it is a root, its split's fields, and its total gain."""
+    index = np.arange(len(trees.left)) - np.repeat(trees.roots[:-1], trees.sizes)
+    firsts = np.flatnonzero(index & (index + 1) == 0)
+    running, splits = np.cumsum(np.insert(trees.gain, 0, 0)), trees.left[firsts] > 0
+    gains = np.diff(running[np.append(firsts, len(index))])[splits]
+    fields = index == 0, trees.feature, trees.default_left, trees.threshold
+    return zip(*(each[firsts[splits]].tolist() for each in fields), gains.tolist(), strict=True)

@@ -1,80 +1,92 @@
-"""Ordered target statistics of any key over the training rows, on the device."""
+"""Sort the training rows by the labels of any keys, and sum along them, a pack of keys at a time.
 
-from collections.abc import Iterable
-from typing import NamedTuple
+Which keys share a pack changes only how long that takes.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.base import Backend
 from tritonboost.data.dataset import Dataset
-from tritonboost.features.derived import CountTable, Key
-from tritonboost.features.history import Past, highest_level
-from tritonboost.features.packing import Locate, locating, pack_parts, pack_recipes
+from tritonboost.features.derived import Key
+from tritonboost.features.packing import Locate, locating, pack_keys
 from tritonboost.workers.rows import gather_rows
-from tritonboost_kernels.categorical.records import AT_LEAST, Cells, Counts
+from tritonboost_kernels.categorical.records import AT_LEAST, Cells, Counts, Terms, Timeline
 from tritonboost_kernels.records import Array
 
+Result = TypeVar("Result")
+_MOST_KEYS = 1024  # of a pack, which is one axis of a kernel's grid
+_SMALL_ARRAYS_BYTES = 1 << 14  # for each key and output: its sums' buckets, and its cuts
 
-class Counted(NamedTuple):
-    key: Key
-    hashes: Array  # sorted
-    times: Array
+
+class Pack(NamedTuple):
+    """Some keys, counted."""
+
+    keys: Sequence[Key]
+    hashes: Array  # int64 (keys, times), sorted
+    times: Array  # likewise: where each came from
     counts: Counts
-    n_distinct: int
 
 
 class KeyCounter:
+    """Every worker counts all the rows, so counting needs no collective."""
+
     def __init__(
-        self, data: Dataset, past: Past, coded: Iterable[int], codes: np.ndarray, backend: Backend
+        self,
+        data: Dataset,
+        coded: Iterable[int],
+        codes: Array,
+        memory_limit: int | None,
+        backend: Backend,
     ) -> None:
-        """`codes` has a row for each of the columns `coded`. Each worker counts all the rows."""
-        self.backend, self.recipes = backend, past.recipes
-        self.coded, self.codes = list(coded), backend.upload(codes)
-        self._timeline = backend.upload_all(past.timeline)
-        placed = zip(past.recipes, range(len(past.recipes)), strict=True)
-        self._recipes = backend.upload_all(pack_recipes(placed))
-        self._n_kinds = 1 if past.timeline.units is None else 2
-        self._data, self.n_rows, self.n_own_rows = data, data.n_rows, data.own.n_rows
-        self.highest = np.array(list(map(highest_level, past.recipes)), np.int32)
+        """`codes`, int32 on the backend, has a row for each of the columns `coded`."""
+        self.backend, self._data, self._coded, self._codes = backend, data, list(coded), codes
+        self._limit = backend.batch_bytes if memory_limit is None else memory_limit
 
-    @property
-    def scratch_bytes(self) -> int:
-        """To count one key: its hashes and their sort, the running counts, and its table."""
-        return self.n_rows * (56 + 8 * (self._n_kinds + len(self._timeline.marks))) + (1 << 16)
+    def map_packs(
+        self,
+        use: Callable[[Pack], Iterable[Result]],
+        keys: Sequence[Key],
+        timeline: Timeline,
+        terms: Terms,
+    ) -> list[Result]:
+        """What `use` gives for each pack, end to end. Only one pack exists at a time."""
+        cells, locate = self._gather_cells(keys)
+        most = self._limit // key_bytes(len(timeline.rows), len(terms.scales))
+        size, results = min(max(most, 1), _MOST_KEYS), list[Result]()
+        for first in range(0, len(keys), size):
+            results += use(self._count(keys[first : first + size], cells, locate, timeline, terms))
+        return results
 
-    def count(self, key: Key, values: Array, locate_test: Locate) -> Counted:
-        """`values` and `locate_test` serve the key's tests of numeric columns."""
-        backend, timeline, n_rows = self.backend, self._timeline, self.n_rows
-        parts = pack_parts(key, locating(self.coded, locate_test))
-        if self._data.shard is not None and (is_test := parts[:, 0] == AT_LEAST).any():
-            kind = np.uint8 if values.itemsize == 1 else np.float32
-            values = gather_rows(values.T[parts[is_test, 1].tolist()], kind, self._data, backend).T
-            parts[is_test, 1] = np.arange(values.shape[1])
-        hashes = backend.zeros(n_rows, np.int64)
-        backend.ops.combine_keys(
-            backend.upload(parts), Cells(self.codes, values), timeline.rows, hashes
-        )
+    def _count(
+        self, keys: Sequence[Key], cells: Cells, locate: Locate, timeline: Timeline, terms: Terms
+    ) -> Pack:
+        backend, n_keys, n_times = self.backend, len(keys), len(timeline.rows)
+        hashes = backend.zeros((n_keys, n_times), np.int64)
+        packed = backend.upload_all(pack_keys(keys, locate))
+        backend.ops.combine_keys(packed, cells, timeline.rows, hashes)
         hashes, times = backend.sort_keys(hashes)
         counts = Counts(
-            numbers=backend.zeros((self._n_kinds, n_rows), np.int32),
-            starts=backend.zeros((self._n_kinds, n_rows + 1), np.int32),
-            hits=backend.zeros((len(timeline.marks), n_rows + 1), np.int32),
+            numbers=backend.zeros((n_keys, 2, n_times), np.int32),
+            starts=backend.zeros((n_keys, 2, n_times + 1), np.int32),
+            sums=backend.zeros((n_keys, len(terms.scales), 2, n_times + 1), np.int64),
         )
-        backend.ops.count_in_order(hashes, times, timeline, counts)
-        return Counted(key, hashes, times, counts, int(counts.numbers[0, -1]) + 1)
+        backend.ops.count_in_order(hashes, times, timeline, terms, counts)
+        return Pack(keys, hashes, times, counts)
 
-    def write(self, counted: Counted, bins: Array) -> None:
-        """`bins` is uint8 (this worker's rows, recipes), with any strides."""
-        shape = self.n_rows, len(self.recipes)
-        whole = bins if self._data.shard is None else self.backend.zeros(shape, np.uint8)
-        self.backend.ops.bin_statistics(
-            counted.counts, counted.times, self._timeline.rows, self._recipes, whole
-        )
-        if whole is not bins:
-            bins[:, : shape[1]] = whole[self._data.own_rows]
+    def _gather_cells(self, keys: Sequence[Key]) -> tuple[Cells, Locate]:
+        """With the numeric columns that the keys test."""
+        backend, values = self.backend, self._data.own.table.values
+        tested = sorted({part.column for key in keys for part in key if part.kind == AT_LEAST})
+        columns = backend.zeros((1, 1), np.float32)
+        if tested:
+            columns = backend.stack([backend.upload(values[:, column]) for column in tested])
+            columns = gather_rows(columns, np.float32, self._data, backend)
+        return Cells(self._codes, columns.T), locating(self._coded, tested)
 
-    def tabulate(self, counted: Counted) -> CountTable:
-        hashes = self.backend.zeros(counted.n_distinct, np.int64)
-        counts = self.backend.zeros((1 + len(counted.counts.hits), counted.n_distinct), np.int32)
-        self.backend.ops.tabulate_counts(counted.counts, counted.hashes, hashes, counts)
-        return CountTable.of(counted.key, to_host(hashes), to_host(counts))
+
+def key_bytes(n_rows: int, n_outputs: int) -> int:
+    """To count one key: its hashes and their sort, the running sums, and its table."""
+    return n_rows * (64 + 36 * n_outputs) + _SMALL_ARRAYS_BYTES * n_outputs

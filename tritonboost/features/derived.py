@@ -28,6 +28,10 @@ def make_key(parts: Iterable[Part]) -> Key:
     return tuple(sorted(set(parts)))
 
 
+def columns_in(key: Key) -> tuple[int, ...]:
+    return tuple(sorted({part.column for part in key}))
+
+
 def complexity(key: Key) -> int:
     """The categorical columns, and one more for any number of tests."""
     n_columns = sum(part.kind == CATEGORY for part in key)
@@ -45,8 +49,9 @@ class Fitted:
 
     def __eq__(self, other: object) -> bool:
         names = (each.name for each in fields(self))
-        return type(other) is type(self) and all(
-            _are_equal(getattr(self, name), getattr(other, name)) for name in names
+        return other is self or (
+            type(other) is type(self)
+            and all(_are_equal(getattr(self, name), getattr(other, name)) for name in names)
         )
 
 
@@ -56,15 +61,40 @@ def _are_equal(first: object, second: object) -> bool:
     return first == second
 
 
+# What a target statistic averages: the rows of a class, y, its rank, y less what `base_margin`
+# predicts, or y over that. Or it counts the label's rows.
+MEASURES = "rate", "mean", "rank", "residual", "ratio", "count"
+
+
+class Scale(NamedTuple):
+    """What the levels of a column stand for. Predictions do not need it; plots do."""
+
+    measure: str
+    output: int  # the class or the target
+    cuts: tuple[float, ...]  # a level is the number of these at or below the statistic
+
+
+@dataclass(frozen=True, eq=False)
+class LevelTable(Fitted):
+    """The target statistics of one key, as a level for each of its labels."""
+
+    key: Key
+    hashes: np.ndarray  # int64, rising
+    levels: np.ndarray  # uint8 (statistics, hashes + 1); the last is for an unseen label
+    scales: tuple[Scale, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class CountTable(Fitted):
+    """The rows and hits of a key's labels, as CatBoost's models and file format 1 hold them."""
+
     key: Key
     hashes: np.ndarray  # int64, rising
     counts: np.ndarray  # int32 (1 + channels, hashes): the rows, then each channel's hits
 
     @staticmethod
     def of(key: Key, hashes: np.ndarray, counts: np.ndarray) -> "CountTable":
-        return CountTable(tuple(sorted({part.column for part in key})), key, hashes, counts)
+        return CountTable(columns_in(key), key, hashes, counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +111,32 @@ class Predictor(Fitted):
 
 
 class Recipe(NamedTuple):
-    """See `categorical.records.Recipes`."""
+    """A statistic of a `CountTable`: `((hits + prior) / (count + strength) + shift) * scale`."""
 
-    channel: int
+    channel: int  # -1 asks for the count itself, in four levels to a doubling
     prior: float = 0.0
     strength: float = 1.0
     shift: float = 0.0
     scale: float = 1.0
-    is_whole: int = 1
+    is_whole: int = 1  # 1 to round it down
+
+    def apply(self, count: np.ndarray, hits: np.ndarray) -> np.ndarray:
+        """In float32."""
+        count, hits = count.astype(np.float32), hits.astype(np.float32)
+        if self.channel < 0:  # the exponent and two bits of the mantissa
+            return np.maximum((count.view(np.int32) >> 21) - (127 << 2) + 1, 0).astype(np.float32)
+        prior, strength, shift, scale = np.array(self[1:-1], np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            value = ((hits + prior) / (count + strength) + shift) * scale
+        return np.floor(value) if self.is_whole else value
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One of the target statistics of a key."""
+
+    source: LevelTable
+    index: int
 
 
 @dataclass(frozen=True)
@@ -135,7 +183,7 @@ class Nonzero:
 
 
 # Other libraries' models have the last two. Evaluators test them on the column itself.
-Derived = Statistic | Output | Flag | Word | Subset | Nonzero
+Derived = Encoded | Statistic | Output | Flag | Word | Subset | Nonzero
 MISSING_CODE = -2  # a code that `Subset` takes as missing
 
 
@@ -143,7 +191,9 @@ def columns_of(meaning: Derived | int) -> tuple[int, ...]:
     """The user's columns behind a derived one, or behind one of those themselves."""
     if isinstance(meaning, int):
         return (meaning,)
-    return meaning.source.columns if isinstance(meaning, Statistic | Output) else (meaning.column,)
+    if isinstance(meaning, Encoded | Statistic | Output):
+        return meaning.source.columns
+    return (meaning.column,)
 
 
 @dataclass(frozen=True, eq=False)

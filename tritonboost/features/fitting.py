@@ -1,119 +1,111 @@
 """The derived columns of a training set, and tables in which they replace the columns they read."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.categories import Label
-from tritonboost.data.columns import CATEGORY, EMBEDDING, TEXT, Columns
+from tritonboost.data.categories import Coded, Label
+from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns
 from tritonboost.data.dataset import Dataset
-from tritonboost.data.table import ExpandedTable, Table, row_blocks
+from tritonboost.data.expanded import ExpandedTable
+from tritonboost.data.table import Table, row_blocks
+from tritonboost.features import format_1
 from tritonboost.features.counting import KeyCounter
 from tritonboost.features.derived import (
     Derived,
+    Encoded,
     Features,
     Flag,
     Key,
     Output,
     Part,
-    Predictor,
     Statistic,
     Word,
 )
-from tritonboost.features.embeddings import MOST_VECTORS, Discriminant, Neighbours
-from tritonboost.features.history import arrange_past, highest_level
-from tritonboost.features.text import TokenCounts, choose_tokens, find_tokens
+from tritonboost.features.encoding import Encoder
+from tritonboost.features.predictors import Scored, fit_embedding, fit_text
+from tritonboost.features.targets import choose_terms
+from tritonboost.features.text import choose_tokens
+from tritonboost.features.timeline import draw_timeline
 from tritonboost.features.transform import Transformer, encode_categories
+from tritonboost.features.units import find_units
+from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.categorical import records
 from tritonboost_kernels.records import Array
 
-Meaning = int | Derived | None  # of a table's column: one of the user's, derived, or kept free
+# What trees may split on: one of the user's columns, a derived one, or one for each output.
+Feature = tuple[int | Derived, ...]
 
 
 class FittedFeatures:
+    """All that is learned from the training rows before trees grow."""
+
     def __init__(
-        self, data: Dataset, earlier: Features, parameters: Parameters, backend: Backend
+        self, data: Dataset, task: Task, earlier: Features, parameters: Parameters, backend: Backend
     ) -> None:
-        self._table, self._backend = data.table, backend
-        self._own_table, self._own_rows = data.own.table, data.own_rows
-        self._past = arrange_past(data, parameters.random_state, backend)
-        self._ordered: dict[Derived, Array] = {}  # the training rows' values, from their past
-        self._statistics: dict[Key, list[Derived]] = {}
+        """The codes of an `earlier` model's labels are kept."""
+        self._data, self._backend, self._seed = data, backend, parameters.random_state
+        self._training: dict[Derived, Array] = {}  # the values that this worker's rows train on
+        self._encoded: dict[Key, list[Feature]] = {}
+        self._outputs: list[Output] = []
+        self._flags: list[Flag | Word] = []
         self.codes: dict[int, dict[Label, int]] = {}
         self.counted: list[int] = []  # the categorical columns that are not one-hot
-        self.basic: list[Derived] = []  # all that read a single column
         for column in data.table.columns.of_kind(CATEGORY):
-            self._add_category(column, earlier, parameters.one_hot_max_size)
-        self.counter = KeyCounter(
-            data, self._past, self.codes, encode_categories(data.table, self.codes), backend
-        )
-        for column in self.counted:
-            self.basic += self.statistics((Part(records.CATEGORY, column),))
+            known = earlier.codes.get(column, {})
+            self._add_category(column, data.table.coded[column], known, parameters.one_hot_max_size)
+        self.single_keys: list[Key] = [(Part(records.CATEGORY, each),) for each in self.counted]
+
+        codes = backend.upload(encode_categories(data.table, self.codes))
+        units = find_units(data, codes, backend)
+        self.timeline = draw_timeline(units.of_rows, self._seed, backend)
+        self.placed_timeline = backend.upload_all(self.timeline)
+        self.counter = KeyCounter(data, self.codes, codes, parameters.ctr_memory_limit, backend)
+        terms, measure = choose_terms(data, task, backend)
+        self._encoder = Encoder(data, units, self.placed_timeline, terms, measure, self.counter)
+        self._n_outputs = len(terms.scales)
         for column in data.table.columns.of_kind(TEXT):
-            self.basic += self._fit_text(column)
+            self._add_text(column)
         for column in data.table.columns.of_kind(EMBEDDING):
-            self.basic += self._fit_embedding(column)
+            self._add_outputs(fit_embedding(data, column, self.timeline, self._seed, backend))
 
-    def statistics(self, key: Key) -> list[Derived]:
-        if key not in self._statistics:
-            counter, backend = self.counter, self._backend
-            tested = [part.column for part in key if part.kind == records.AT_LEAST]
-            values = backend.upload(
-                self._own_table.values[:, tested] if tested else np.zeros((1, 1), "f")
-            )
-            counted = counter.count(
-                key, values, lambda part: part._replace(column=tested.index(part.column))
-            )
-            levels = backend.zeros((len(counter.recipes), counter.n_own_rows), np.uint8)
-            counter.write(counted, levels.T)
-            table = counter.tabulate(counted)
-            self._statistics[key] = [Statistic(table, recipe) for recipe in counter.recipes]
-            self._ordered.update(zip(self._statistics[key], levels, strict=True))
-        return self._statistics[key]
+    def list_features(self, combinations: Sequence[Key] = ()) -> list[Feature]:
+        """In the order of an expanded table: floats, shared levels, then each output's own."""
+        keys = [*self.single_keys, *combinations]
+        self._encode(keys)
+        shared = [*self._data.table.columns.of_kind(NUMBER), *self._outputs, *self._flags]
+        encoded = sorted((feature for key in keys for feature in self._encoded[key]), key=len)
+        return [*((each,) for each in shared), *encoded]
 
-    def expand(self, table: Table, meanings: Sequence[Meaning]) -> ExpandedTable:
-        """`meanings` must be as `arrange` leaves them.
+    @cached_property
+    def training_numbers(self) -> Table:
+        """This worker's features that are floats."""
+        return self._read_numbers(self._data.own.table)
+
+    def expand(self, table: Table, features: Sequence[Feature]) -> ExpandedTable:
+        """`features` are from `list_features`. Only flags and statistics may have been left out.
 
         The training table gets ordered values wherever its own rows were learned from.
         """
-        backend, n_rows = self._backend, len(table.values)
-        ordered = self._ordered if table is self._own_table else {}
-        numbers = [each for each in meanings if isinstance(each, int)]
-        outputs = [each for each in meanings if isinstance(each, Output)]
-        values = table.values[:, numbers]
-        if outputs:
-            values = np.hstack([to_host(values), *self._predict(table, outputs, ordered)])
-
-        stepped = meanings[values.shape[1] :]
-        levels, looked_up = backend.zeros((len(stepped), n_rows), np.uint8), {}
-        for index, each in enumerate(stepped):
-            if each in ordered:
-                levels[index] = ordered[each]
-            elif isinstance(each, Derived):
-                looked_up[each] = index
-        transformer = Transformer(Features(codes=self.codes), looked_up, 0)
-        tables = transformer.tables_on(backend)
-        for rows in row_blocks(n_rows, table.columns.count + len(looked_up)) if looked_up else ():
-            transformer.fill(
-                table.take(rows),
-                backend.upload(table.values[rows]),
-                levels.T[rows],
-                tables,
-                backend,
-            )
-        any_statistic = self.counter.highest.max()
-        highest = np.array([_highest_level(each, any_statistic) for each in stepped])
-        return ExpandedTable(values, Columns(len(meanings), None), levels=levels, highest=highest)
+        is_training = table is self._data.own.table
+        numbers = self.training_numbers if is_training else self._read_numbers(table)
+        stepped, columns = features[numbers.columns.count :], self._training if is_training else {}
+        derived = (each for feature in stepped for each in feature if not isinstance(each, int))
+        columns |= self._look_up(table, [each for each in derived if each not in columns])
+        return ExpandedTable(
+            numbers.values,
+            Columns(len(features), None),
+            levels=[[columns[each] for each in feature] for feature in stepped],  # type: ignore[index]
+            highest=np.array([max(map(_highest_level, feature)) for feature in stepped]),
+        )
 
     def inputs(self, table: Table, transformer: Transformer) -> Iterator[tuple[int, Array]]:
         """Blocks for an earlier model's trees, with the ordered values that they grew on."""
-        backend, ordered = self._backend, self._ordered if table is self._own_table else {}
-        known = {
-            place: ordered[each] for each, place in transformer.places.items() if each in ordered
-        }
+        backend = self._backend
+        known = self._recall(transformer.places) if table is self._data.own.table else {}
         tables = transformer.tables_on(backend)
         for rows in row_blocks(len(table.values), transformer.width, cells=1 << 26):
             block = transformer.inputs(table.take(rows), tables, backend)
@@ -121,20 +113,59 @@ class FittedFeatures:
                 block[:, place] = backend.upload(values[rows])
             yield rows.start, block
 
-    def _predict(
-        self, table: Table, outputs: list[Output], ordered: dict[Derived, Array]
-    ) -> Iterator[np.ndarray]:
-        sources = {each.source for each in outputs if each not in ordered}
-        applied = {source: source.apply(table, self._backend) for source in sources}
-        for each in outputs:
-            yield (ordered[each] if each in ordered else applied[each.source][:, each.index])[
-                :, None
+    def _recall(self, places: Mapping[Derived, int]) -> dict[int, Array]:
+        """Where these rows give the same table again, they are the rows that it came from."""
+        self._encode([each.source.key for each in places if isinstance(each, Encoded)])
+        known = {place: self._training.get(each) for each, place in places.items()}
+        if counted := [each for each in places if isinstance(each, Statistic)]:
+            recounted = format_1.recount(counted, self._data, self._seed, self.counter)
+            known |= {places[each]: own[self._data.own_rows] for each, own in recounted.items()}
+        return {place: values for place, values in known.items() if values is not None}
+
+    def _encode(self, keys: Iterable[Key]) -> None:
+        new = [key for key in dict.fromkeys(keys) if key not in self._encoded]
+        for table, of_rows in self._encoder.encode(new):
+            columns = [Encoded(table, index) for index in range(len(table.levels))]
+            self._training.update(zip(columns, of_rows[:, self._data.own_rows], strict=True))
+            size = self._n_outputs
+            self._encoded[table.key] = [
+                tuple(columns[first : first + size]) for first in range(0, len(columns), size)
             ]
 
-    def _add_category(self, column: int, earlier: Features, most_one_hot: int) -> None:
+    def _look_up(self, table: Table, derived: Sequence[Derived]) -> dict[Derived, Array]:
+        """Their levels, as new rows get them."""
+        if not derived:
+            return {}
+        backend, n_rows = self._backend, len(table.values)
+        levels = backend.zeros((len(derived), n_rows), np.uint8)
+        places = {each: index for index, each in enumerate(derived)}
+        transformer = Transformer(Features(codes=self.codes), places, 0)
+        tables = transformer.tables_on(backend)
+        for rows in row_blocks(n_rows, table.columns.count + len(derived)):
+            values = backend.upload(table.values[rows])
+            transformer.fill(table.take(rows), values, levels.T[rows], tables, backend)
+        return dict(zip(derived, levels, strict=True))
+
+    def _read_numbers(self, table: Table) -> Table:
+        """The user's numeric columns, then the scores of texts and vectors."""
+        columns = table.columns.of_kind(NUMBER)
+        is_range = columns and columns[-1] - columns[0] < len(columns)  # which needs no copy
+        values = table.values[:, slice(columns[0], columns[-1] + 1) if is_range else columns]
+        if self._outputs and table is self._data.own.table:
+            ordered = (self._training[each] for each in self._outputs)
+            values = np.column_stack([to_host(values), *ordered])
+        elif self._outputs:
+            sources = (each.source for each in self._outputs if each.index == 0)
+            scores = (each.apply(table, self._backend) for each in sources)
+            values = np.hstack([to_host(values), *scores])
+        return Table(values, Columns(values.shape[1], None))
+
+    def _add_category(
+        self, column: int, coded: Coded, known: Mapping[Label, int], most_one_hot: int
+    ) -> None:
         """Codes follow the labels' order, so no frame's own order of categories leaves a trace."""
-        present = set(self._table.coded[column].compact().labels)
-        codes = self.codes[column] = dict(earlier.codes.get(column, {}))
+        present = set(coded.compact().labels)
+        codes = self.codes[column] = dict(known)
         unknown = present - {None, *codes}
         new = [
             *([None] if None in present and None not in codes else []),
@@ -144,58 +175,23 @@ class FittedFeatures:
         if len(present) > most_one_hot:
             self.counted.append(column)
         else:
-            self.basic += [Flag(column, code) for code in sorted(codes[each] for each in present)]
+            self._flags += [Flag(column, code) for code in sorted(codes[each] for each in present)]
 
-    def _fit_text(self, column: int) -> list[Derived]:
-        past, texts = self._past, self._table.coded[column]
-        words, flagged = choose_tokens(texts)
-        if not words:
-            return [Word(column, "")]  # a constant, since a table needs a column
-        found = find_tokens(texts.take(past.timeline.rows), words)
-        outputs = []
-        for classes in past.classes:
-            counts = np.zeros((past.n_classes, len(words)), np.int64)
-            fitted, scores = TokenCounts((column,), tuple(words), counts.sum(axis=1), counts), []
-            for times in past.stretches(len(classes)):
-                scores.append(fitted.score(found[times]))
-                fitted = fitted.with_texts(found[times], classes[times])
-            scores[0][:] = np.nan  # nothing was known yet
-            outputs += self._add_outputs(fitted, scores)
-        return [*outputs, *(Word(column, token) for token in flagged)]
+    def _add_text(self, column: int) -> None:
+        words, flagged = choose_tokens(self._data.table.coded[column])
+        if words:
+            self._add_outputs(fit_text(self._data, column, words, self.timeline, self._seed))
+        # Without words there is a constant, since a table needs a column.
+        self._flags += [Word(column, token) for token in (flagged if words else [""])]
 
-    def _fit_embedding(self, column: int) -> Iterator[Derived]:
-        past, rows = self._past, self._past.timeline.rows
-        learned = past.stretches(MOST_VECTORS)
-        later = [*learned[1:], slice(learned[-1].stop, len(rows))]
-        fits: list[Callable[..., Predictor]] = [Discriminant.fit, Neighbours.fit]
-        for classes, fit in product(past.classes, fits):
-            scores = []
-            for times in later:
-                known = slice(min(times.start, MOST_VECTORS))
-                vectors = self._table.vectors[column][rows[known]]
-                fitted = fit(column, vectors, classes[known], past.n_classes)
-                if times.start < times.stop:
-                    scores.append(fitted.apply(self._table.take(rows[times]), self._backend))
-            unknown = np.full((learned[0].stop, fitted.width), np.nan, np.float32)
-            yield from self._add_outputs(fitted, [unknown, *scores])
-
-    def _add_outputs(self, source: Predictor, by_time: list[np.ndarray]) -> list[Derived]:
-        values = np.empty((self.counter.n_rows, source.width), np.float32)
-        values[self._past.timeline.rows] = np.concatenate(by_time)
-        outputs: list[Derived] = [Output(source, index) for index in range(source.width)]
-        self._ordered.update(zip(outputs, values[self._own_rows].T, strict=True))
-        return outputs
+    def _add_outputs(self, scored: Iterable[Scored]) -> None:
+        for source, by_time in scored:
+            values = np.empty_like(by_time)
+            values[self.timeline.rows] = by_time
+            outputs = [Output(source, index) for index in range(source.width)]
+            self._training.update(zip(outputs, values[self._data.own_rows].T, strict=True))
+            self._outputs += outputs
 
 
-def arrange(meanings: Sequence[Meaning]) -> list[Meaning]:
-    """In the order of an expanded table: the user's numbers, other floats, then levels."""
-    return sorted(
-        meanings, key=lambda each: (not isinstance(each, int), not isinstance(each, Output))
-    )
-
-
-def _highest_level(meaning: Meaning, any_statistic: int) -> int:
-    if isinstance(meaning, Flag | Word):
-        return 1
-    # A free column must have room for any statistic.
-    return highest_level(meaning.recipe) if isinstance(meaning, Statistic) else any_statistic
+def _highest_level(derived: int | Derived) -> int:
+    return len(derived.source.scales[derived.index].cuts) if isinstance(derived, Encoded) else 1

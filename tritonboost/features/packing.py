@@ -1,59 +1,71 @@
-"""Keys, recipes and count tables as the flat arrays that ops read."""
+"""Keys and their tables as the flat arrays that ops read."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from tritonboost.features.derived import CountTable, Flag, Key, Part, Recipe, Statistic
+from tritonboost.features.derived import (
+    CountTable,
+    Encoded,
+    Flag,
+    Key,
+    LevelTable,
+    Part,
+    Statistic,
+)
 from tritonboost_kernels.categorical.combine_keys.reference import extend_hashes
-from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, Recipes, Tables
+from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, Keys, Tables
 
-Locate = Callable[[Part], Part]  # from the user's columns and thresholds to those of some `Cells`
+Locate = Callable[[Part], int]  # from a part to the place of its column in some `Cells`
+LookedUp = Encoded | Statistic | Flag
 
 
-def locating(coded: Iterable[int], locate_test: Locate = lambda part: part) -> Locate:
-    """For codes whose rows are those of the columns `coded`."""
+def locating(coded: Iterable[int], tested: Iterable[int] | None = None) -> Locate:
+    """For cells with the codes of the columns `coded`, and the values of `tested` or of all."""
     row = {column: index for index, column in enumerate(coded)}
+    place = {column: index for index, column in enumerate(tested or ())}
     return lambda part: (
-        locate_test(part) if part.kind == AT_LEAST else part._replace(column=row[part.column])
+        place.get(part.column, part.column) if part.kind == AT_LEAST else row[part.column]
     )
 
 
-def pack_parts(key: Key, locate: Locate) -> np.ndarray:
-    parts = [locate(part) for part in key]
-    return np.array(
-        [[*part[:3], np.float32(part.threshold).view(np.int32)] for part in parts], np.int32
+def pack_keys(keys: Sequence[Key], locate: Locate = lambda part: part.column) -> Keys:
+    """On the host."""
+    parts = [part for key in keys for part in key]
+    packed = np.array([(part.kind, locate(part), part.code, 0) for part in parts], np.int32)
+    packed[:, 3] = np.array([part.threshold for part in parts], np.float32).view(np.int32)
+    return Keys(np.cumsum([0, *map(len, keys)], dtype=np.int32), packed)
+
+
+def pack_tables(columns: Mapping[LookedUp, int], locate: Locate) -> Tables:
+    """`columns` says where each is to be written."""
+    by_source: dict[LevelTable | CountTable | Flag, list[LookedUp]] = {}
+    for each in columns:
+        by_source.setdefault(each if isinstance(each, Flag) else each.source, []).append(each)
+    keys, hashes = zip(*map(_list_labels, by_source), strict=True)
+    values = [np.concatenate(list(map(_list_values, own))) for own in by_source.values()]
+    sizes = zip(map(len, hashes), map(len, values), map(len, by_source.values()), strict=True)
+    return Tables(
+        pack_keys(keys, locate),
+        np.cumsum([(0, 0, 0), *sizes], axis=0),
+        np.concatenate(hashes),
+        np.concatenate(values, dtype=np.float32),
+        np.array([columns[each] for own in by_source.values() for each in own], np.int32),
     )
 
 
-def pack_recipes(placed: Iterable[tuple[Recipe, int]]) -> Recipes:
-    """Each recipe comes with the column that it is to fill."""
-    fields = zip(*((*recipe, column) for recipe, column in placed), strict=True)
-    kinds = np.int32, np.float32, np.float32, np.float32, np.float32, np.int32, np.int32
-    return Recipes(*(np.array(each, kind) for each, kind in zip(fields, kinds, strict=True)))
+def _list_labels(source: LevelTable | CountTable | Flag) -> tuple[Key, np.ndarray]:
+    if isinstance(source, Flag):  # a table of just that label
+        hashes = extend_hashes(np.zeros(1, np.int64), np.array([source.code]))
+        return (Part(CATEGORY, source.column),), hashes
+    return source.key, source.hashes
 
 
-def pack_tables(columns: Mapping[Statistic | Flag, int], locate: Locate) -> Tables:
-    by_table: dict[CountTable, list[tuple[Recipe, int]]] = {}
-    for derived, column in columns.items():
-        statistic = _as_statistic(derived) if isinstance(derived, Flag) else derived
-        by_table.setdefault(statistic.source, []).append((statistic.recipe, column))
-    sizes = [
-        (len(each.key), len(each.hashes), each.counts.size, len(own))
-        for each, own in by_table.items()
-    ]
-    arrays = (
-        np.cumsum([(0, 0, 0, 0), *sizes], axis=0),
-        np.concatenate([pack_parts(table.key, locate) for table in by_table]),
-        np.concatenate([table.hashes for table in by_table]),
-        np.concatenate([table.counts.ravel() for table in by_table]),
-    )
-    recipes = pack_recipes(each for own in by_table.values() for each in own)
-    return Tables(*arrays, recipes)
-
-
-def _as_statistic(flag: Flag) -> Statistic:
-    """The count in a table that holds just that category, once."""
-    hashes = extend_hashes(np.zeros(1, np.int64), np.array([flag.code]))
-    table = CountTable.of((Part(CATEGORY, flag.column),), hashes, np.ones((1, 1), np.int32))
-    return Statistic(table, Recipe(channel=-1))
+def _list_values(derived: LookedUp) -> np.ndarray:
+    """For each label of its table, and then for an unseen one."""
+    if isinstance(derived, Flag):
+        return np.array([1, 0], np.uint8)
+    if isinstance(derived, Encoded):
+        return derived.source.levels[derived.index]
+    count, hits = np.pad(derived.source.counts[[0, 1 + derived.recipe.channel]], [(0, 0), (0, 1)])
+    return derived.recipe.apply(count, hits)

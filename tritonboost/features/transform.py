@@ -11,14 +11,12 @@ from tritonboost.features.derived import (
     MISSING_CODE,
     Derived,
     Features,
-    Flag,
     Output,
     Predictor,
-    Statistic,
     Subset,
     Word,
 )
-from tritonboost.features.packing import locating, pack_tables
+from tritonboost.features.packing import LookedUp, locating, pack_tables
 from tritonboost.features.text import find_tokens
 from tritonboost_kernels.categorical.records import Cells, Tables
 from tritonboost_kernels.records import Array
@@ -42,9 +40,7 @@ class Transformer:
     def __init__(self, features: Features, places: Mapping[Derived, int], n_columns: int) -> None:
         """`places` says where each derived column goes. What it holds stays on the host."""
         self._codes, self.places, self.width = features.codes, places, n_columns + len(places)
-        counted = {
-            each: place for each, place in places.items() if isinstance(each, Statistic | Flag)
-        }
+        counted = {each: place for each, place in places.items() if isinstance(each, LookedUp)}
         self._tables = pack_tables(counted, locating(features.codes)) if counted else None
         in_sets = {each.column for each in features.derived if isinstance(each, Subset)}
         self._tested = {

@@ -41,7 +41,9 @@ class HistogramGrower(Grower[HistogramWorkspace]):
     def score_splits(self, step: Step, outputs: slice) -> None:
         space = self.space
         fresh = space.histograms[step.slots]
-        self.ops.build_histograms(self.bins, space.gradients, space.to_build, fresh)
+        self.ops.build_histograms(
+            self.bins.of_trees(outputs), space.gradients, space.to_build, fresh
+        )
         self.backend.workers.all_reduce(fresh)
         self.choose_features(step, outputs)
         self.ops.scan_histograms(
@@ -62,13 +64,13 @@ class HistogramGrower(Grower[HistogramWorkspace]):
         space = self.space
         if self.row_nodes is not None:
             self.ops.sift_rows(
-                self.bins, space.nodes, space.to_partition, space.gradients,
+                self.bins.of_trees(outputs), space.nodes, space.to_partition, space.gradients,
                 self.row_nodes[outputs], space.child_sizes, depth=self.plan.steps.index(step),
             )  # fmt: skip
             return None
         self.ops.partition_rows(
-            self.bins, space.nodes, space.to_partition, space.gradients.entries, space.child_sizes,
-            max_segments=max_parents,
+            self.bins.of_trees(outputs), space.nodes, space.to_partition, space.gradients.entries,
+            space.child_sizes, max_segments=max_parents,
         )  # fmt: skip
         if self.backend.workers.is_alone:
             return space.child_sizes

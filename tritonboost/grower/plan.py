@@ -63,14 +63,7 @@ class Plan:
         return [ROOT, *self.steps, self.repeated or ROOT]
 
 
-def plan_growth(
-    parameters: Parameters,
-    n_rows: int,
-    n_features: int,
-    high_precision: bool,
-    may_keep: bool = True,
-) -> Plan:
-    """No histogram may be kept if the table's columns change while a tree grows."""
+def plan_growth(parameters: Parameters, n_rows: int, n_features: int, high_precision: bool) -> Plan:
     policy, depth = parameters.grow_policy, parameters.max_depth or MAX_ROWS
     leaves = min(parameters.max_leaves or MAX_ROWS, 2 ** min(depth, 30))
     if policy == "lossguide" and not parameters.max_leaves:
@@ -111,9 +104,7 @@ def plan_growth(
             min(2**level, leaves // 2 * 2)
             for level in range(1, min(depth, leaves.bit_length() + 1))
         )
-    steps = _kept_steps(
-        widths, KEPT_BYTES // slot_bytes if may_keep else 0, keep_last=policy == "symmetric"
-    )
+    steps = _kept_steps(widths, KEPT_BYTES // slot_bytes, keep_last=policy == "symmetric")
 
     # A symmetric level divides itself into batches. Otherwise each level takes several steps.
     n_left, repeated = max(n_steps - len(steps), 0), None
@@ -125,8 +116,7 @@ def plan_growth(
     steps += [batch] * n_left
     # Sifting visits every row in each step and lists one of two siblings, so it suits whole levels.
     sifts = (
-        may_keep
-        and policy != "lossguide"
+        policy != "lossguide"
         and n_steps <= sum(step.subtract for step in steps)
         and 2**depth <= SIFTED_NODES
         and parameters.subsample >= _LEAST_SIFTED_SHARE

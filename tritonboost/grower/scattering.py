@@ -42,7 +42,9 @@ class ScatteringGrower(HistogramGrower):
         space, workers = self.space, self.backend.workers
         fresh = space.histograms[step.slots]
         built = self.built[: len(fresh)]
-        self.ops.build_histograms(self.bins, space.gradients, space.to_build, built)
+        self.ops.build_histograms(
+            self.bins.of_trees(outputs), space.gradients, space.to_build, built
+        )
         parts = self.outgoing[: workers.size * math.prod(fresh.shape)].reshape(
             workers.size, *fresh.shape
         )

@@ -1,6 +1,5 @@
 """Symmetric trees: all nodes of a level take the split whose gains have the highest sum."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -9,13 +8,10 @@ from tritonboost.backends.base import to_host
 from tritonboost.grower.context import Context
 from tritonboost.grower.histogram import HistogramGrower
 from tritonboost.grower.plan import ROOT, Step
-from tritonboost.schedule import Stage
-from tritonboost_kernels.records import N_BINS, Array
+from tritonboost_kernels.records import N_BINS
 
 
 class SymmetricGrower(HistogramGrower):
-    factors: Array = None  # that weigh each feature's gains
-
     def __init__(self, context: Context, n_trees: int) -> None:
         super().__init__(context, n_trees)
         self.left_sums = None
@@ -38,15 +34,8 @@ class SymmetricGrower(HistogramGrower):
         total_sizes = self.divide_rows(step, n_parents, outputs)
         size = step.n_open // 2
         parents = [range(first, first + size) for first in range(0, n_parents, size)]
-        self.score_level(
-            step,
-            [partial(self.open_children, step, each, total_sizes) for each in parents],
-            outputs,
-        )
-        self.choose_splits(2 * n_parents)
-
-    def score_level(self, step: Step, batches: Sequence[Stage], outputs: slice) -> None:
-        """Each of `batches` opens some of the level's nodes."""
+        # Each batch opens some of the level's nodes.
+        batches = [partial(self.open_children, step, each, total_sizes) for each in parents]
         for index, open_batch in enumerate(batches):
             open_batch()
             self.score_splits(step, outputs)
@@ -57,10 +46,11 @@ class SymmetricGrower(HistogramGrower):
             open_batch()
             self.score_splits(step, outputs)
             self.adopt_split(step)
+        self.choose_splits(2 * n_parents)
 
     def sum_gains(self, resume: bool) -> None:
         self.ops.sum_level_gains(
-            self.gains, self.space.level, self.factors, self.totals, self.best, resume=resume
+            self.gains, self.space.level, self.totals, self.best, resume=resume
         )
 
     def adopt_split(self, step: Step) -> None:

@@ -20,6 +20,7 @@ from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.evaluator import Evaluator
 from tritonboost.model.explainer import Explainer
 from tritonboost.model.formats import read_model, write_model
+from tritonboost.model.formats.native import read_native, write_native
 from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
 
 
@@ -152,8 +153,12 @@ class Model:
         """
         write_model(self._ensemble, path, format)
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[Ensemble]]:
-        return Model, (self._ensemble,)
+    def __getstate__(self) -> bytes:
+        """The content of the model file, which every later release can read."""
+        return write_native(self._ensemble)
+
+    def __setstate__(self, content: bytes) -> None:
+        self._ensemble, self._explainer = read_native(content), None
 
     def __repr__(self) -> str:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"

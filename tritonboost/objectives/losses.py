@@ -37,6 +37,8 @@ class Objective:
     domain = "of any size"
     refits_quantile = False  # if so, the setting is the quantile's level
     centres_trees = False
+    is_robust = False  # whether a target pulls no harder for being far off
+    compares_rows = False  # whether margins count only beside those of the same query
 
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
@@ -64,6 +66,8 @@ class Objective:
 
 class _Robust(Objective):
     """A loss with bounded gradients, which starts from the median."""
+
+    is_robust = True
 
     def intercepts(self, data: Dataset) -> list[float]:
         return [quantile(each, data.weights, 0.5) for each in data.targets]

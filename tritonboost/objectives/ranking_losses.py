@@ -23,6 +23,8 @@ _YETIRANK_WEIGHTS = 0.15 * np.cumprod([1] + [0.85] * 255) / _REPEATS  # the rest
 
 
 class RankingLoss(Objective):
+    compares_rows = True
+
     def intercepts(self, data: Dataset) -> list[float]:
         return [0.0]  # a constant changes no order
 

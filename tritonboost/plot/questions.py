@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from tritonboost.features.derived import (
+    Encoded,
     Flag,
+    Key,
     Nonzero,
     Output,
     Part,
+    Scale,
     Statistic,
     Subset,
     Word,
 )
 from tritonboost.features.embeddings import Discriminant
-from tritonboost.features.history import highest_level
 from tritonboost.features.leads import count_leads
 from tritonboost.features.text import TokenCounts
 from tritonboost.model.ensemble import Ensemble
@@ -24,6 +26,10 @@ from tritonboost_kernels.categorical.records import CATEGORY, EQUALS
 
 _LONGEST_NAME = 26
 _MOST_LABELS = 3  # of a set
+_AVERAGES = {
+    "rate": "rate of y{}", "mean": "mean of y{}", "rank": "mean rank of y{}",
+    "residual": "mean residual{}", "ratio": "y{} over expected",
+}  # fmt: skip
 
 
 class Question(NamedTuple):
@@ -47,8 +53,12 @@ class Questions:
                 return Question([self._name(column), f"has {name_label(token)}"], False, True)
             case Subset(column, codes):
                 return Question(self._membership(column, codes), False, default_left)
+            case Encoded(source, index):
+                test = self._level(source.scales[index], threshold)
+                return Question([test, *self._key(source.key)])
             case Statistic() as statistic:
-                return Question(self._statistic(statistic, threshold))
+                test = self._statistic(statistic, threshold)
+                return Question([test, *self._key(statistic.source.key)])
             case Output() as output:
                 return Question([*self._output(output), f"< {threshold:.4g}"])
             case Nonzero(column):
@@ -78,25 +88,41 @@ class Questions:
         listed = [f"{each}," for each in members[:-1]] + members[-1:]
         return [self._name(column), "is among", *listed]
 
-    def _statistic(self, statistic: Statistic, threshold: float) -> list[str]:
-        """Trees see our statistics as whole levels. The threshold is turned back from those."""
-        recipe = statistic.recipe
-        key: list[str] = []
-        for part in statistic.source.key:
+    def _key(self, key: Key) -> list[str]:
+        phrases: list[str] = []
+        for part in key:
             first, *others = self._part(part)
-            key += [f"& {first}" if key else f"by {first}", *others]
+            phrases += [f"& {first}" if phrases else f"by {first}", *others]
+        return phrases
+
+    def _level(self, scale: Scale, threshold: float) -> str:
+        """Trees see statistics as whole levels. The threshold is turned back from those."""
+        if not 0 < threshold <= len(scale.cuts):
+            return f"statistic < {threshold:.4g}"
+        cut, n_outputs = scale.cuts[math.ceil(threshold) - 1], len(self._ensemble.bias)
+        if scale.measure == "count":
+            return f"count of rows < {cut:,.0f}"
+        classes = self._ensemble.classes
+        if scale.measure == "rate" and classes is not None and scale.output < n_outputs:
+            return f"rate of {name_label(classes[scale.output - n_outputs])} < {cut:.4g}"
+        amount = _AVERAGES[scale.measure].format(f"[{scale.output}]" if n_outputs > 1 else "")
+        return f"{amount} < {cut:.4g}"
+
+    def _statistic(self, statistic: Statistic, threshold: float) -> str:
+        """Likewise for file format 1, whose rates and ranks have 16 levels or 254."""
+        recipe = statistic.recipe
         if not (recipe.is_whole and 0 < threshold < 256):
-            return [f"statistic < {threshold:.4g}", *key]
+            return f"statistic < {threshold:.4g}"
         level = math.ceil(threshold)
         if recipe.channel < 0:
             doublings, quarters = divmod(level - 1, 4)
-            return [f"count of rows < {math.ceil(2**doublings * (1 + quarters / 4)):,}", *key]
+            return f"count of rows < {math.ceil(2**doublings * (1 + quarters / 4)):,}"
         n_channels, classes = len(statistic.source.counts) - 1, self._ensemble.classes
         if classes is not None and n_channels == count_leads(len(classes)):
             amount = f"rate of {name_label(classes[recipe.channel - n_channels])}"
         else:
             amount = f"mean rank of y{f'[{recipe.channel}]' if n_channels > 1 else ''}"
-        return [f"{amount} < {level / highest_level(recipe):.4g}", *key]
+        return f"{amount} < {level / (16 if recipe.strength == 1 else 254):.4g}"
 
     def _part(self, part: Part) -> list[str]:
         if part.kind == CATEGORY:

@@ -10,7 +10,6 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.features.catalogue import Catalogue
-from tritonboost.grower.combining import Combining
 from tritonboost.grower.context import Context
 from tritonboost.grower.plan import plan_growth
 from tritonboost.grower.refit import centring_stages, newton_stages, quantile_stages
@@ -23,10 +22,10 @@ from tritonboost.schedule import Stage, assemble
 from tritonboost.training.evaluation import Evaluation, list_metrics
 from tritonboost.training.history import History
 from tritonboost.training.margins import place_rows
-from tritonboost.training.methods import CombiningMethod, ExactMethod, HistogramMethod, Method
+from tritonboost.training.methods import ExactMethod, HistogramMethod, Method
 from tritonboost.training.precision import needs_high_precision
 from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
-from tritonboost_kernels.records import Stream
+from tritonboost_kernels.records import Array, Stream
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,16 @@ class Job:
     eval_metric: Any = None
     # Set once the tables are expanded. Their margins then include the trees of `start`.
     catalogue: Catalogue | None = None
-    combining: Combining | None = None
+
+    @property
+    def needs_high_precision(self) -> bool:
+        weighted = self.task.weighted_for_gradients(self.data)
+        return needs_high_precision(self.parameters, weighted, self.task)
 
     def method(self, backend: Backend) -> Method:
-        weighted = self.task.weighted_for_gradients(self.data)
-        high_precision = needs_high_precision(self.parameters, weighted, self.task)
         shape = self.data.n_rows, self.data.own.table.columns.count
-        plan = plan_growth(self.parameters, *shape, high_precision, may_keep=self.combining is None)
+        plan = plan_growth(self.parameters, *shape, self.needs_high_precision)
         plan = replace(plan, n_rows=self.data.own.n_rows)
-        if self.combining is not None:
-            return CombiningMethod(plan, self.task.n_outputs, backend, self.combining)
         kind = ExactMethod if plan.policy == "exact" else HistogramMethod
         return kind(plan, self.task.n_outputs, backend)
 
@@ -114,6 +113,13 @@ class Booster:
             self.evaluation.end_round()
         self.evaluation.fetch()
         to_host(self._context.round_number)
+
+    def derive(self) -> tuple[Array, Derivatives]:
+        """The training rows' margins after the rounds so far, and the derivatives there."""
+        margins, derivatives = self._context.rows.margins, self._context.derivatives
+        for stage in derivatives.stages(margins):
+            stage()
+        return margins, derivatives
 
 
 def _open_streams(job: Job, backend: Backend) -> dict[Purpose, Stream]:

@@ -78,4 +78,8 @@ def _shape_of(data: Dataset, loss: str, earlier: Ensemble | None) -> Shape:
     else:
         task = "binary" if loss == "logloss" else "regression"
     columns, earlier_rounds = data.table.columns, earlier.n_rounds if earlier else 0
-    return Shape(task, data.n_rows, columns.count, bool(columns.of_kind(TEXT)), earlier_rounds)
+    has_text, n_classes = (
+        bool(columns.of_kind(TEXT)),
+        0 if data.classes is None else len(data.classes),
+    )
+    return Shape(task, data.n_rows, columns.count, has_text, earlier_rounds, n_classes)

@@ -45,7 +45,7 @@ class History:
     def ensemble(self, n_rounds: int) -> Ensemble:
         self._fetch()
         self._parts = [Trees.concatenate(self._parts)]
-        features = self._start.features if self._catalogue is None else self._catalogue.features()
+        features = self._start.features if self._catalogue is None else self._catalogue.features
         return replace(self._start, trees=self._parts[0], features=features).between(0, n_rounds)
 
     def close(self) -> None:

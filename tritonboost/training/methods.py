@@ -10,7 +10,6 @@ from tritonboost.data.binning import apply_cuts, bin_table, binning_bytes
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.sorting import count_tiles, sort_table
 from tritonboost.grower import scattering
-from tritonboost.grower.combining import Combining, CombiningGrower
 from tritonboost.grower.context import Context
 from tritonboost.grower.exact import ExactGrower
 from tritonboost.grower.histogram import HistogramGrower
@@ -53,23 +52,6 @@ class HistogramMethod:
         growers = {size: kind(context, size) for size in set(map(len, self.batches))}
         for batch in self.batches:
             yield from growers[len(batch)].stages(slice(batch.start, batch.stop))
-
-
-class CombiningMethod(HistogramMethod):
-    def __init__(self, plan: Plan, n_outputs: int, backend: Backend, combining: Combining) -> None:
-        super().__init__(plan, n_outputs, backend)
-        self.batches = [range(output, output + 1) for output in range(n_outputs)]
-        self.combining = combining
-        self.watched: list[Bins] = []
-
-    def evaluation_table(self, data: Dataset) -> Bins:
-        self.watched.append(super().evaluation_table(data))
-        return self.watched[-1]
-
-    def stages(self, context: Context) -> Iterator[Stage]:
-        grower = CombiningGrower(context, self.combining, self.cuts, self.watched)
-        for batch in self.batches:
-            yield from grower.stages(slice(batch.start, batch.stop))
 
 
 class ExactMethod:

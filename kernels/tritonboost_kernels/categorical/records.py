@@ -1,4 +1,9 @@
-"""The arrays of target statistics. *Time* is a row's place in the permutation of the fit."""
+"""The arrays of target statistics.
+
+A *key* is a categorical column or a combination, and a *label* is one of its values. *Time* is a
+row's place in the fit's random order. A *unit* is rows that must not see each other's targets: a
+query, or a row with its copies. Ops work on a *pack* of keys at once.
+"""
 
 from typing import NamedTuple
 
@@ -7,52 +12,66 @@ from tritonboost_kernels.records import Array
 # A part of a key is four int32: its kind, its source, a code and the bits of a float32 threshold.
 CATEGORY = 0  # the code in the row `source` of `Cells.codes`
 EQUALS = 1  # 1 if that code is the part's
-AT_LEAST = (
-    2  # 1 if the column `source` of `Cells.values` goes right; missing goes left if code is 1
-)
-COUNT_LEVELS = 124  # the highest level of a count
+AT_LEAST = 2  # 1 unless the column `source` of `Cells.values` is less, or missing with a code of 1
+VALUE = 3  # the bits of that column's value
 
 
 class Cells(NamedTuple):
     """What keys are made from."""
 
     codes: Array  # int32 (categorical columns, rows)
-    values: Array  # float32 or uint8 bins (rows, columns), with any strides
+    values: Array  # float32 (rows, columns), with any strides
+
+
+class Keys(NamedTuple):
+    """The parts of several keys, end to end."""
+
+    bounds: Array  # int32 (keys + 1,): where each key's parts start
+    parts: Array  # int32 (parts, 4)
 
 
 class Timeline(NamedTuple):
-    """The training rows, by time."""
+    """Training rows by time. The rows of a unit follow each other."""
 
-    rows: Array  # int32
-    marks: Array  # uint8 (channels, rows): what each row adds to the hits of its key
-    units: Array | None  # int32: the row's query, whose other rows are no history to it
+    rows: Array  # int32 (times,)
+    units: Array  # int32 (times,)
+
+
+class Terms(NamedTuple):
+    """What each row adds to the numerator and the denominator of its label's mean."""
+
+    values: Array  # float32 (outputs, 2, rows)
+    scales: Array  # float64 (outputs, 2): powers of two, by which they become integers
 
 
 class Counts(NamedTuple):
-    """By place in the order of key, then time. A *run* is the rows of one key and one unit."""
+    """By *place*, in the order of label and then time. A *run* is one unit's rows of one label."""
 
-    numbers: Array  # int32 (1 or 2, rows): of the place's key and, with units, of its run
-    starts: Array  # int32 (1 or 2, rows + 1): the first place of each, then the number of rows
-    hits: Array  # int32 (channels, rows + 1): the sum of the marks before each place
+    numbers: Array  # int32 (keys, 2, times): of the place's label, and of its run
+    starts: Array  # int32 (keys, 2, times + 1): the first place of each, then the number of times
+    sums: Array  # int64 (keys, outputs, 2, times + 1): of the terms before each place
 
 
-class Recipes(NamedTuple):
-    """A statistic is `((hits + prior) / (count + strength) + shift) * scale`, in float32."""
+class Statistics(NamedTuple):
+    """Columns to compute, each `(numerators + prior) / (denominators + strength)` in float64.
 
-    channel: Array  # int32; -1 asks for the count itself, in four levels to a doubling
-    prior: Array
-    strength: Array
-    shift: Array
-    scale: Array
-    is_whole: Array  # int32: 1 to round it down, as bins are
-    column: Array  # int32: where it is written
+    A column holds *levels*: how many of its cuts are at or below the statistic.
+    """
+
+    key: Array  # int32 (columns,): its place in the pack
+    output: Array  # int32; -1 asks for the number of units with the label
+    is_ordered: Array  # int32: 1 if a training row sums earlier units only, 0 if it sums all
+    prior: Array  # float64
+    strength: Array  # float64, positive
+    cuts: Array  # float64 (columns, 256), rising. The last at least is NaN, as padding
+    first_label: Array  # int64: where the levels of its labels start
 
 
 class Tables(NamedTuple):
-    """Many keys with their counts, end to end."""
+    """Keys with a row of values for each column that they give, end to end."""
 
-    bounds: Array  # int64 (keys + 1, 4): where a key's parts, hashes, counts and recipes start
-    parts: Array  # int32 (parts, 4)
+    keys: Keys
+    bounds: Array  # int64 (keys + 1, 3): where a key's hashes, values and columns start
     hashes: Array  # int64, rising within each key
-    counts: Array  # int32: for each key (1 + channels, its hashes), the count and then the hits
-    recipes: Recipes
+    values: Array  # float32: for each key (its columns, its hashes + 1). The last is for the unseen
+    columns: Array  # int32: where each is written

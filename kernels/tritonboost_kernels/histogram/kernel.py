@@ -25,13 +25,18 @@ _KEY = ["size_class", "group_class", "slot_class"]
 
 @triton.jit
 def _sum_share(
-    by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees,
+    table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees,
     capacity, longest_whole, least_rows, SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
+    by_row_ptr, columns_ptr, n_features, row_width = table
     group, n_groups = tl.program_id(0), tl.num_programs(0)
     tree, plane = (tl.program_id(2) % n_trees).to(tl.int64), tl.program_id(2) // n_trees
     width = n_groups * GROUP_FEATURES
-    by_row_ptr += group * GROUP_FEATURES
+    if columns_ptr is None:
+        by_row_ptr += group * GROUP_FEATURES
+        row_width = width  # the same, and so a register less
+    else:
+        by_row_ptr += tl.load(columns_ptr + tree * n_features + group * GROUP_FEATURES)
     if pairs_ptr is None:
         entries_ptr += tree * 2 * n_rows
     else:
@@ -68,14 +73,14 @@ def _sum_share(
                 tl.debug_barrier()
                 if SHARED:
                     shared_slab.add(
-                        slab, by_row_ptr, width, source, start + piece, count, wide_ptr, shift,
+                        slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
                         BLOCK_ROWS,
                     )  # fmt: skip
                     tl.debug_barrier()
                     shared_slab.flush(slab, target, width, shift, is_whole)
                 else:
                     plain_slab.add(
-                        slab, by_row_ptr, width, source, start + piece, count, wide_ptr, shift,
+                        slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
                         BLOCK_ROWS,
                     )  # fmt: skip
                     tl.debug_barrier()
@@ -94,12 +99,13 @@ def _sum_share(
     reset_to_zero=["histograms_ptr"],
 )
 def _shared_histogram_kernel(
-    by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, n_rows, n_trees,
-    capacity, longest_whole, size_class, group_class, slot_class, per_processor, least_rows,
-    BLOCK_ROWS: tl.constexpr,
+    by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
+    histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
+    per_processor, least_rows, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
+    table = by_row_ptr, columns_ptr, n_features, row_width
     _sum_share(
-        by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
+        table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
         shared_slab.allocate(), n_rows, n_trees, capacity, longest_whole, least_rows, True,
         BLOCK_ROWS,
     )  # fmt: skip
@@ -114,12 +120,13 @@ def _shared_histogram_kernel(
     reset_to_zero=["histograms_ptr"],
 )
 def _plain_histogram_kernel(
-    by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, n_rows, n_trees,
-    capacity, longest_whole, size_class, group_class, slot_class, slabs_ptr, least_rows,
-    BLOCK_ROWS: tl.constexpr,
+    by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
+    histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
+    slabs_ptr, least_rows, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
+    table = by_row_ptr, columns_ptr, n_features, row_width
     _sum_share(
-        by_row_ptr, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
+        table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
         plain_slab.locate(slabs_ptr), n_rows, n_trees, capacity, longest_whole, least_rows, False,
         BLOCK_ROWS,
     )  # fmt: skip
@@ -134,9 +141,9 @@ def build_histograms(
     shared: bool | None = None,
 ) -> None:
     """`shared` picks the kernel; by default it is the shared-memory one wherever that can run."""
-    n_rows, width = bins.by_row.shape
+    n_rows, row_width = bins.by_row.shape
     n_trees, capacity = to_build.start.shape
-    n_groups = width // GROUP_FEATURES.value
+    n_groups = histograms.shape[-1] // GROUP_FEATURES.value
     layers = n_trees * (1 if gradients.wide is None else 3)
     # A whole segment lengthens one program's share, and the others of its group wait for it.
     n_sharing = max(2 * _count_processors(histograms.device) // (n_groups * layers), 1)
@@ -144,8 +151,9 @@ def build_histograms(
     if gradients.wide is not None:
         longest_whole = 0  # three planes add to each cell
     arguments = (
-        bins.by_row, *gradients[:3], to_build, histograms, n_rows, n_trees, capacity, longest_whole,
-        size_class(n_rows), size_class(n_groups * layers), size_class(len(histograms)),
+        bins.by_row, bins.columns, len(bins.n_cuts), row_width, *gradients[:3], to_build,
+        histograms, n_rows, n_trees, capacity, longest_whole, size_class(n_rows),
+        size_class(n_groups * layers), size_class(len(histograms)),
     )  # fmt: skip
 
     def grid(per_processor: int) -> tuple[int, int, int]:

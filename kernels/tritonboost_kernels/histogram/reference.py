@@ -13,10 +13,11 @@ def build_histograms(
     `histograms` is int64 (slots, trees, 256, 2, padded width). The padding, and the slots past a
     tree's last segment, hold nothing of use afterwards.
     """
-    n_features = len(bins.by_column)
+    n_features = len(bins.n_cuts)
     step = min(PLANE_ROWS, max(_CELLS_AT_ONCE // n_features, 1024))
     for tree, size in enumerate(to_build.size):
         wide = None if gradients.wide is None else gradients.wide[tree]
+        columns = slice(n_features) if bins.columns is None else bins.columns[tree]
         for segment in range(size):
             start, stop = to_build.start[tree, segment], to_build.stop[tree, segment]
             sums = np.zeros((2, n_features * N_BINS), np.int64)
@@ -26,21 +27,24 @@ def build_histograms(
                 if gradients.pairs is not None and to_build.node[tree, segment] == 0:
                     entries = gradients.pairs[tree, places].astype(np.int64) << 32
                     entries |= np.arange(places.start, places.stop)
-                _add_rows(bins, entries, wide, sums)
+                own_bins = bins.by_row.take(entries & 0xFFFFFFFF, axis=0)[:, columns]
+                _add_rows(own_bins, entries, wide, sums)
             by_bin = sums.reshape(2, n_features, N_BINS).transpose(2, 0, 1)
             histograms[segment, tree, :, :, :n_features] = by_bin
 
 
-def _add_rows(bins: Bins, entries: np.ndarray, wide: np.ndarray | None, sums: np.ndarray) -> None:
-    n_features = len(bins.by_column)
-    rows = entries & 0xFFFFFFFF
-    cells = bins.by_row.take(rows, axis=0)[:, :n_features].T.astype(np.intp, order="C")
+def _add_rows(
+    bins: np.ndarray, entries: np.ndarray, wide: np.ndarray | None, sums: np.ndarray
+) -> None:
+    n_features = bins.shape[1]
+    cells = bins.T.astype(np.intp, order="C")
     cells += np.arange(n_features)[:, None] * N_BINS
 
     def add(total: np.ndarray, values: np.ndarray) -> None:
         np.add.at(total, cells.ravel(), np.tile(values, n_features))
 
     if wide is not None:
+        rows = entries & 0xFFFFFFFF
         add(sums[0], wide[rows, 0])
         add(sums[1], wide[rows, 1])
         return

@@ -18,8 +18,8 @@ _NODES_AT_ONCE = tl.constexpr(16)  # their loads overlap, though they are added 
 
 @tuned([config(4, BLOCK=128), config(4, BLOCK=256)], restore_value=["totals_ptr"], overlapped=True)
 def _sum_level_gains_kernel(
-    gains_ptr, level, factors_ptr, totals_ptr, best_ptr, resume, n_candidates, n_features,
-    list_length, size_class, BLOCK: tl.constexpr,
+    gains_ptr, level, totals_ptr, best_ptr, resume, n_candidates, n_features, list_length,
+    size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """One program per block of candidates and tree. Blocks divide the bins, so none is cut."""
     await_inputs()
@@ -39,8 +39,6 @@ def _sum_level_gains_kernel(
     missing_left, position = cell // n_features // N_BINS, cell // n_features % N_BINS
     split = encode_split(cell % n_features, missing_left, position + 1 - missing_left)
     gain = total.to(tl.float32)
-    if factors_ptr is not None:
-        gain *= tl.load(factors_ptr + cell % n_features)
     winner = tl.max(tl.where(gain > 0, encode_candidate(gain, split), 0))
     tl.atomic_max(best_ptr + tree, winner, sem="relaxed")
 
@@ -74,19 +72,13 @@ def _adopt_level_split_kernel(
 
 
 def sum_level_gains(
-    gains: torch.Tensor,
-    level: Level,
-    factors: torch.Tensor | None,
-    totals: torch.Tensor,
-    best: torch.Tensor,
-    *,
-    resume: bool,
+    gains: torch.Tensor, level: Level, totals: torch.Tensor, best: torch.Tensor, *, resume: bool
 ) -> None:
     n_trees, list_length, _, _, n_features = gains.shape
     n_candidates = totals[0].numel()
     best.zero_()
     _sum_level_gains_kernel[lambda tile: (triton.cdiv(n_candidates, tile["BLOCK"]), n_trees)](
-        gains, level, factors, totals, best, int(resume), n_candidates, n_features, list_length,
+        gains, level, totals, best, int(resume), n_candidates, n_features, list_length,
         size_class(totals.numel()),
     )  # fmt: skip
 

@@ -11,19 +11,12 @@ from tritonboost_kernels.records import N_BINS, Level, Nodes, Rules
 
 
 def sum_level_gains(
-    gains: np.ndarray,
-    level: Level,
-    factors: np.ndarray | None,
-    totals: np.ndarray,
-    best: np.ndarray,
-    *,
-    resume: bool,
+    gains: np.ndarray, level: Level, totals: np.ndarray, best: np.ndarray, *, resume: bool
 ) -> None:
     """Sum the scan's `gains` over the open nodes, in order, and find the best total.
 
     `totals` is float64 (trees, missing left, bins, features); with `resume` it already holds the
     sums of the level's earlier batches. `best`, int64 (trees,), gets the best candidate, or 0.
-    `factors`, float32 (features,), weigh the totals in that choice.
     """
     if not resume:
         totals[:] = 0
@@ -32,7 +25,7 @@ def sum_level_gains(
     for tree, size in enumerate(level.size):
         for node_gains in gains[tree, :size]:
             totals[tree] += node_gains
-        gain = totals[tree].astype(np.float32) * (1 if factors is None else factors)
+        gain = totals[tree].astype(np.float32)
         best[tree] = encode_candidate(gain, splits).max(initial=0, where=gain > 0)
 
 

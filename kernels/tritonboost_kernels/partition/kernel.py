@@ -1,7 +1,7 @@
 import torch
 import triton.language as tl
 
-from tritonboost_kernels.common.routing.kernel import goes_left, split_feature
+from tritonboost_kernels.common.routing.kernel import goes_left, split_column
 from tritonboost_kernels.common.segments.kernel import find_segment
 from tritonboost_kernels.records import Bins, Nodes, Segments
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
@@ -14,8 +14,8 @@ from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
     overlapped=True,
 )
 def _partition_kernel(
-    by_column_ptr, splits_ptr, to_partition, entries_ptr, child_sizes_ptr, n_rows, capacity,
-    size_class, segment_class, BLOCK_ROWS: tl.constexpr,
+    by_column_ptr, columns_ptr, splits_ptr, to_partition, entries_ptr, child_sizes_ptr, n_rows,
+    n_features, capacity, size_class, segment_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of a segment. Segment s starts at block `before // BLOCK_ROWS + s`."""
     await_inputs()
@@ -35,9 +35,8 @@ def _partition_kernel(
         index = tl.arange(0, BLOCK_ROWS)
         entry = tl.load(entries_ptr + start + block * BLOCK_ROWS + index, index < count, 0)
         split = tl.load(splits_ptr + root + node)
-        bins = tl.load(
-            by_column_ptr + split_feature(split).to(tl.int64) * n_rows + entry.to(tl.int32)
-        )
+        column = split_column(columns_ptr, tree, n_features, split)
+        bins = tl.load(by_column_ptr + column.to(tl.int64) * n_rows + entry.to(tl.int32))
         is_left = goes_left(bins, split) & (index < count)
         lefts = tl.cumsum(is_left.to(tl.int32), 0)
         n_left = tl.sum(is_left.to(tl.int32))
@@ -70,6 +69,6 @@ def partition_rows(
     n_rows = len(bins.by_row)
     n_trees, capacity = nodes.left.shape
     _partition_kernel[lambda tile: (n_rows // tile["BLOCK_ROWS"] + max_segments, n_trees)](
-        bins.by_column, nodes.split, to_partition, entries, child_sizes, n_rows, capacity,
-        size_class(n_trees * n_rows), size_class(max_segments),
+        bins.by_column, bins.columns, nodes.split, to_partition, entries, child_sizes, n_rows,
+        len(bins.n_cuts), capacity, size_class(n_trees * n_rows), size_class(max_segments),
     )  # fmt: skip

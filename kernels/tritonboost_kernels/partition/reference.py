@@ -1,6 +1,6 @@
 import numpy as np
 
-from tritonboost_kernels.common.routing.reference import decode_split, goes_left
+from tritonboost_kernels.common.routing.reference import goes_left, split_column
 from tritonboost_kernels.records import Bins, Nodes, Segments
 
 
@@ -24,7 +24,7 @@ def partition_rows(
             start = int(to_partition.start[tree, segment])
             source = entries[tree, start : to_partition.stop[tree, segment]]
             split = int(nodes.split[tree, to_partition.node[tree, segment]])
-            column = bins.by_column[decode_split(split)[0]]
+            column = bins.by_column[split_column(bins, tree, split)]
             is_left = goes_left(column.take(source & 0xFFFFFFFF), split)
             left, right = source.compress(is_left), source.compress(~is_left)
             target = entries[tree, (start + n_rows) % (2 * n_rows) :][: len(source)]

@@ -61,9 +61,9 @@ def _keep_better(best, gain, split, gradient, hessian):
     restore_value=["kept_ptr"],
 )
 def _scan_kernel(
-    histograms_ptr, kept_ptr, bins, level, rules, monotone_ptr, allowed_ptr, nodes, left_sums_ptr,
-    gains_ptr, n_directions, n_features, width, capacity, list_length, n_kept, size_class,
-    RUNS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
+    histograms_ptr, kept_ptr, n_cuts_ptr, has_missing_ptr, level, rules, monotone_ptr, allowed_ptr,
+    nodes, left_sums_ptr, gains_ptr, n_directions, n_features, width, capacity, list_length, n_kept,
+    size_class, RUNS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
     """One program per open node and block of features. A thread scores one run of bins in turn."""
     await_inputs()  # not overlapped itself, but this lets the next kernel start early
@@ -78,8 +78,8 @@ def _scan_kernel(
     node = root + tl.load(level.node + root + index)
     slot = tl.load(level.slot + root + index)
     sibling_slot = tl.load(level.sibling_slot + root + index)
-    has_missing = tl.load(bins.has_missing + feature, inside, 0) > 0
-    n_cuts = tl.load(bins.n_cuts + feature, inside, -1)
+    has_missing = tl.load(has_missing_ptr + feature, inside, 0) > 0
+    n_cuts = tl.load(n_cuts_ptr + feature, inside, -1)
     if allowed_ptr is not None:
         is_allowed = tl.load(allowed_ptr + listed * n_features + feature, inside, 0) > 0
         n_cuts = tl.where(is_allowed, n_cuts, -1)
@@ -174,7 +174,7 @@ def scan_histograms(
         return max_open * triton.cdiv(n_features, tile["BLOCK_FEATURES"]), n_trees
 
     _scan_kernel[grid](
-        histograms, kept, bins, level, rules, *constraints, nodes, left_sums, gains,
-        0 if gains is None else gains.shape[2], n_features, histograms.shape[-1],
-        nodes.left.shape[1], list_length, n_kept, size_class,
+        histograms, kept, bins.n_cuts, bins.has_missing, level, rules, *constraints, nodes,
+        left_sums, gains, 0 if gains is None else gains.shape[2], n_features,
+        histograms.shape[-1], nodes.left.shape[1], list_length, n_kept, size_class,
     )  # fmt: skip

@@ -8,7 +8,7 @@ from tritonboost_kernels.common.constants import MISSING_BIN, N_BINS, SIFTED_NOD
 from tritonboost_kernels.common.routing.kernel import (
     lighter_side,
     sends_missing_left,
-    split_feature,
+    split_column,
 )
 from tritonboost_kernels.records import Bins, Gradients, Nodes, Segments
 from tritonboost_kernels.sift.ranks import rank_by_scans, rank_in_shared_memory
@@ -16,14 +16,14 @@ from tritonboost_kernels.tuning import await_inputs, config, runs_ptx, size_clas
 
 
 @triton.jit
-def _load_routes(nodes, root, capacity):
-    """For every node a word: its feature, then a byte for each of four fields.
+def _load_routes(nodes, columns_ptr, tree, n_features, capacity):
+    """For every node a word: its column, then a byte for each of four fields.
 
     They are the heavier child, the lighter one, how many bins go to the lighter, and the first of
     those. The bins of either side are a range, if the missing bin is taken to precede bin 0. A leaf
     is its own heavier child.
     """
-    node = tl.arange(0, SIFTED_NODES)
+    root, node = tree * capacity, tl.arange(0, SIFTED_NODES)
     left = tl.load(nodes.left + root + node, node < capacity, 0)
     split = tl.load(nodes.split + root + node, node < capacity, 0)
     side = lighter_side(nodes, root + left, left > 0)
@@ -31,7 +31,8 @@ def _load_routes(nodes, root, capacity):
     first = tl.where(side == 0, missing_left * MISSING_BIN, boundary)
     count = tl.where(side == 0, boundary + missing_left, N_BINS - boundary - missing_left)
     fields = (left + 1 - side) << 24 | (left + side) << 16 | count << 8 | first
-    route = split_feature(split).to(tl.int64) << 32 | fields.to(tl.uint32)
+    column = split_column(columns_ptr, tree, n_features, split)
+    route = column.to(tl.int64) << 32 | fields.to(tl.uint32)
     return tl.where(left > 0, route, node.to(tl.uint32) << 24)
 
 
@@ -47,9 +48,9 @@ def _load_routes(nodes, root, capacity):
     restore_value=["row_nodes_ptr"],
 )
 def _sift_kernel(
-    by_column_ptr, nodes, to_partition, pairs_ptr, entries_ptr, row_nodes_ptr, child_sizes_ptr,
-    depth, n_rows, capacity, size_class, depth_class, SHARED: tl.constexpr,
-    BLOCK_ROWS: tl.constexpr,
+    by_column_ptr, columns_ptr, nodes, to_partition, pairs_ptr, entries_ptr, row_nodes_ptr,
+    child_sizes_ptr, depth, n_rows, n_features, capacity, size_class, depth_class,
+    SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and tree. Each lighter child has a list."""
     await_inputs()
@@ -62,7 +63,7 @@ def _sift_kernel(
     n_nodes = 2 * tl.load(nodes.n_splits + tree) + 1
     first_child = n_nodes - 2 * tl.load(to_partition.size + tree)
 
-    route = tl.gather(_load_routes(nodes, root, capacity), node, 0)
+    route = tl.gather(_load_routes(nodes, columns_ptr, tree, n_features, capacity), node, 0)
     column = (route >> 32).to(tl.uint32).to(tl.int64) * n_rows.to(tl.uint32).to(tl.int64)
     bins = tl.load(by_column_ptr + first_row + index + column, inside).to(tl.int32)
     fields = route.to(tl.int32)
@@ -97,7 +98,8 @@ def sift_rows(
     """`shared` picks the way to rank rows; by default shared memory wherever that can run."""
     n_trees, n_rows = row_nodes.shape
     _sift_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_trees)](
-        bins.by_column, nodes, to_partition, gradients.pairs, gradients.entries, row_nodes,
-        child_sizes, depth, n_rows, nodes.left.shape[1], size_class(n_trees * n_rows), depth // 2,
+        bins.by_column, bins.columns, nodes, to_partition, gradients.pairs, gradients.entries,
+        row_nodes, child_sizes, depth, n_rows, len(bins.n_cuts), nodes.left.shape[1],
+        size_class(n_trees * n_rows), depth // 2,
         runs_ptx(row_nodes) if shared is None else shared,
     )  # fmt: skip

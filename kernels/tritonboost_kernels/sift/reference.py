@@ -1,6 +1,6 @@
 import numpy as np
 
-from tritonboost_kernels.common.routing.reference import decode_split, goes_left, is_lighter
+from tritonboost_kernels.common.routing.reference import goes_left, is_lighter, split_column
 from tritonboost_kernels.records import N_BINS, Bins, Gradients, Nodes, Segments
 
 _ROWS_AT_ONCE = 1 << 15  # keeps the temporaries in the processor's cache
@@ -53,11 +53,11 @@ def _descend(
     # Where each bin leads from each node.
     child = np.repeat(np.arange(n_nodes, dtype=np.uint8), N_BINS).reshape(n_nodes, N_BINS)
     child[parents] = nodes.left[tree, parents, None] + ~goes_left(np.arange(N_BINS), split[:, None])
-    feature = np.zeros(n_nodes, np.intp)
-    feature[parents] = decode_split(split)[0]
+    column = np.zeros(n_nodes, np.intp)
+    column[parents] = split_column(bins, tree, split)
     row_starts = np.arange(min(n_rows, _ROWS_AT_ONCE)) * width
     for first in range(0, n_rows, _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
         node = row_nodes[rows].astype(np.intp)
-        position = bins.by_row[rows].take(row_starts[: len(node)] + feature.take(node))
+        position = bins.by_row[rows].take(row_starts[: len(node)] + column.take(node))
         row_nodes[rows] = child.take(node * N_BINS + position)

@@ -3,7 +3,12 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.hashing.kernel import is_sampled
-from tritonboost_kernels.common.routing.kernel import goes_left, sends_missing_left, split_feature
+from tritonboost_kernels.common.routing.kernel import (
+    goes_left,
+    sends_missing_left,
+    split_column,
+    split_feature,
+)
 from tritonboost_kernels.records import Bins, GrownTrees, RawTable, SiftedTable, Stream, WalkedTable
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
@@ -11,8 +16,9 @@ _CONFIGS = [config(4, BLOCK_ROWS=128), config(4, BLOCK_ROWS=1024)]
 
 
 @triton.jit
-def _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capacity):
+def _walk(table, grown, output, row, n_rows, capacity):
     """The cells' type says what they are: known leaves, bins by column, or values by row."""
+    cells_ptr, row_nodes_ptr, columns_ptr, n_features = table
     root, inside = output * capacity, row < n_rows
     if cells_ptr.dtype.element_ty == tl.int32:
         node = tl.load(cells_ptr + output * n_rows + row, inside, 0)
@@ -28,7 +34,8 @@ def _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capa
         for _ in range(n_steps):  # rows that reach a leaf early wait there
             left, split = tl.load(lefts_ptr + node), tl.load(splits_ptr + node)
             if cells_ptr.dtype.element_ty == tl.uint8:
-                cell = cells_ptr + row + split_feature(split).to(tl.int64) * n_rows
+                column = split_column(columns_ptr, output, n_features, split)
+                cell = cells_ptr + row + column.to(tl.int64) * n_rows
                 is_left = goes_left(tl.load(cell, inside & (left > 0), 0), split)
             else:
                 cell = cells_ptr + row.to(tl.int64) * n_features + split_feature(split)
@@ -41,8 +48,8 @@ def _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capa
 
 @tuned(_CONFIGS, restore_value=["margins_ptr"], overlapped=True)
 def _walk_kernel(
-    cells_ptr, row_nodes_ptr, grown, margins_ptr, rate, n_rows, n_features, capacity, size_class,
-    BLOCK_ROWS: tl.constexpr,
+    cells_ptr, row_nodes_ptr, columns_ptr, n_features, grown, margins_ptr, rate, n_rows, capacity,
+    size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and output."""
     await_inputs()
@@ -50,39 +57,42 @@ def _walk_kernel(
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     margins_ptr += output * n_rows + row
     margin = tl.load(margins_ptr, row < n_rows)
-    leaf = _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capacity)
+    table = cells_ptr, row_nodes_ptr, columns_ptr, n_features
+    leaf = _walk(table, grown, output, row, n_rows, capacity)
     value = tl.load(grown.weight + output * capacity + leaf) * rate
     tl.store(margins_ptr, margin + value, row < n_rows)
 
 
 @tuned(_CONFIGS)
 def _locate_rows_kernel(
-    cells_ptr, row_nodes_ptr, grown, key, round_ptr, units_ptr, first_row, share, leaves_ptr,
-    n_rows, n_features, capacity, size_class, BLOCK_ROWS: tl.constexpr,
+    cells_ptr, row_nodes_ptr, columns_ptr, n_features, grown, key, round_ptr, units_ptr, first_row,
+    share, leaves_ptr, n_rows, capacity, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program per block of rows and output."""
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
-    leaf = _walk(cells_ptr, row_nodes_ptr, grown, output, row, n_rows, n_features, capacity)
+    table = cells_ptr, row_nodes_ptr, columns_ptr, n_features
+    leaf = _walk(table, grown, output, row, n_rows, capacity)
     leaf = tl.where(
         is_sampled(key, round_ptr, units_ptr, first_row, share, row, row < n_rows), leaf, -1
     )
     tl.store(leaves_ptr + output * n_rows + row, leaf, row < n_rows)
 
 
-def _open(table: WalkedTable) -> tuple[torch.Tensor, torch.Tensor | None]:
-    """The cells, and the nodes that rows start from unless that is the root."""
+def _open(table: WalkedTable) -> tuple[torch.Tensor, torch.Tensor | None, torch.Tensor | None, int]:
+    """The cells, the nodes that rows start from, the trees' columns and the number of features."""
     if isinstance(table, SiftedTable):
-        return table.bins.by_column, table.row_nodes
+        return table.bins.by_column, table.row_nodes, table.bins.columns, len(table.bins.n_cuts)
     if isinstance(table, Bins):
-        return table.by_column, None
-    return table.values if isinstance(table, RawTable) else table.leaves, None
+        return table.by_column, None, table.columns, len(table.n_cuts)
+    cells = table.values if isinstance(table, RawTable) else table.leaves
+    return cells, None, None, cells.shape[1]
 
 
 def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torch.Tensor) -> None:
-    (n_outputs, n_rows), (cells, row_nodes) = margins.shape, _open(table)
+    n_outputs, n_rows = margins.shape
     _walk_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        cells, row_nodes, grown, margins, float(rate), n_rows, cells.shape[1], grown.left.shape[1],
+        *_open(table), grown, margins, float(rate), n_rows, grown.left.shape[1],
         size_class(margins.numel()),
     )  # fmt: skip
 
@@ -90,8 +100,8 @@ def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torc
 def locate_rows(
     table: WalkedTable, grown: GrownTrees, sampling: Stream, share: int, leaves: torch.Tensor
 ) -> None:
-    (n_outputs, n_rows), (cells, row_nodes) = leaves.shape, _open(table)
+    n_outputs, n_rows = leaves.shape
     _locate_rows_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        cells, row_nodes, grown, *sampling, share, leaves, n_rows, cells.shape[1],
-        grown.left.shape[1], size_class(leaves.numel()),
+        *_open(table), grown, *sampling, share, leaves, n_rows, grown.left.shape[1],
+        size_class(leaves.numel()),
     )  # fmt: skip

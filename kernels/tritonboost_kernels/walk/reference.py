@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tritonboost_kernels.common.hashing.reference import is_sampled
-from tritonboost_kernels.common.routing.reference import decode_split, goes_left
+from tritonboost_kernels.common.routing.reference import decode_split, goes_left, split_column
 from tritonboost_kernels.records import (
     N_BINS,
     Bins,
@@ -66,7 +66,7 @@ def _walk_bins(
         # Whether each bin goes right at each node. A leaf is its own left child.
         goes_right = ~goes_left(np.arange(N_BINS), split[:, None]) & (left > 0)[:, None]
         left = np.where(left > 0, left, np.arange(n_nodes))
-        feature = decode_split(split)[0].astype(np.intp)
+        column = split_column(bins, output, split).astype(np.intp)
         for first in range(0, n_rows, _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
             block = bins.by_row[rows]
@@ -75,6 +75,6 @@ def _walk_bins(
             if row_nodes is not None:
                 node[:], n_steps = row_nodes[output, rows], 1
             for _ in range(n_steps):
-                position = block.take(row_starts + feature.take(node))
+                position = block.take(row_starts + column.take(node))
                 node = left.take(node) + goes_right.take(node * N_BINS + position)
             yield output, rows, node

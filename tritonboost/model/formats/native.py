@@ -15,7 +15,7 @@ from tritonboost.model.formats.soundness import check_columns, read_classes
 from tritonboost.model.trees import NODE_FIELDS, Trees
 
 FORMAT = "tritonboost"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # each version only adds to the one before
 
 
 def write_native(ensemble: Ensemble) -> bytes:
@@ -48,9 +48,9 @@ def read_native(content: bytes) -> Ensemble:
     is_ours = isinstance(document, dict) and document.get("format") == FORMAT
     require(is_ours, "it is not a TritonBoost model; for another library's, give its format")
     require(
-        document["format_version"] == FORMAT_VERSION,
-        f"it has format version {document['format_version']!r}, and this release reads version "
-        f"{FORMAT_VERSION}; upgrade TritonBoost",
+        document["format_version"] in range(1, FORMAT_VERSION + 1),
+        f"it has format version {document['format_version']!r}, and this release reads up to "
+        f"version {FORMAT_VERSION}; upgrade TritonBoost",
     )
     link, score = document["link"], document["best_score"]
     listed = (document["feature_names"], document.get("feature_kinds"))

@@ -7,19 +7,24 @@ import numpy as np
 
 from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns
 from tritonboost.features.derived import (
+    MEASURES,
     CountTable,
     Derived,
+    Encoded,
     Features,
     Fitted,
     Flag,
+    LevelTable,
     Nonzero,
     Output,
     Part,
     Predictor,
     Recipe,
+    Scale,
     Statistic,
     Subset,
     Word,
+    columns_in,
 )
 from tritonboost.features.embeddings import Discriminant, Neighbours
 from tritonboost.features.text import TokenCounts
@@ -35,6 +40,7 @@ from tritonboost_kernels.categorical import records
 _PARTS = {"category": records.CATEGORY, "equals": records.EQUALS, "at_least": records.AT_LEAST}
 # Each kind of source with its arrays: their types, and their axes by letter.
 _SOURCES: dict[str, tuple[Any, dict[str, tuple[str, str]]]] = {
+    "levels": (LevelTable, {"hashes": ("<i8", "n"), "levels": ("u1", "cm")}),
     "counts": (CountTable, {"hashes": ("<i8", "n"), "counts": ("<i4", "cn")}),
     "tokens": (TokenCounts, {"texts": ("<i8", "c"), "counts": ("<i8", "cn")}),
     "discriminant": (Discriminant, {"weights": ("<f8", "dc"), "offsets": ("<f8", "c")}),
@@ -49,8 +55,8 @@ def describe_features(features: Features) -> dict[str, Any]:
         if isinstance(each, Flag | Word | Subset | Nonzero):
             return {"kind": type(each).__name__.lower(), **vars(each)}
         source = sources.setdefault(each.source, len(sources))
-        if isinstance(each, Output):
-            return {"kind": "output", "source": source, "index": each.index}
+        if isinstance(each, Encoded | Output):
+            return {"kind": type(each).__name__.lower(), "source": source, "index": each.index}
         return {"kind": "statistic", "source": source, **each.recipe._asdict()}
 
     derived = list(map(describe, features.derived))
@@ -70,13 +76,15 @@ def _describe_source(source: Fitted) -> dict[str, Any]:
         (name, own) for name, (kind, own) in _SOURCES.items() if kind is type(source)
     )
     record: dict[str, Any] = {"kind": kind}
-    if isinstance(source, CountTable):
+    if isinstance(source, LevelTable | CountTable):
         record["key"] = [
             [list(_PARTS)[part.kind], part.column, part.code, spell_threshold(part.threshold)]
             for part in source.key
         ]
     else:
         record["column"] = source.columns[0]
+    if isinstance(source, LevelTable):
+        record["scales"] = [each._asdict() for each in source.scales]
     if isinstance(source, TokenCounts):
         record["tokens"] = source.tokens
     for name, (dtype, _) in arrays.items():
@@ -128,10 +136,16 @@ class _Reader:
         if kind in (CountTable, TokenCounts):
             are_counts = (each.min() >= 0 for name, each in arrays.items() if name != "hashes")
             require(all(are_counts), "a count is negative")
-        if kind is CountTable:
+        if kind in (LevelTable, CountTable):
             require((arrays["hashes"][:-1] < arrays["hashes"][1:]).all(), "hashes are out of order")
             require(record["key"], "a key is empty")
-            return CountTable.of(tuple(self._read_part(*each) for each in record["key"]), **arrays)
+            key = tuple(self._read_part(*each) for each in record["key"])
+            if kind is CountTable:
+                return CountTable.of(key, **arrays)
+            scales = tuple(map(_read_scale, record["scales"]))
+            shape = len(scales), lengths["n"] + 1
+            require(arrays["levels"].shape == shape, "levels has the wrong shape")
+            return LevelTable(columns_in(key), key, scales=scales, **arrays)
         require(kind is Neighbours or lengths["c"] > 1, "a source has a single class")
         if kind is not TokenCounts:
             return kind((self._read_column(record["column"], EMBEDDING),), **arrays)
@@ -166,6 +180,8 @@ class _Reader:
         ]
         if record["kind"] == "output" and isinstance(source, Predictor):
             return Output(source, read_index(record["index"], "an output's number", source.width))
+        if record["kind"] == "encoded" and isinstance(source, LevelTable):
+            return Encoded(source, read_index(record["index"], "an index", len(source.scales)))
         if record["kind"] == "statistic" and isinstance(source, CountTable):
             channel = read_index(record["channel"], "a channel", len(source.counts) - 1, start=-1)
             numbers = read_numbers(
@@ -179,6 +195,12 @@ class _Reader:
                 ),
             )
         raise ValueError(f"a derived column of kind {record['kind']!r} does not fit its source")
+
+
+def _read_scale(record: Any) -> Scale:
+    require(record["measure"] in MEASURES, f"the measure {record['measure']!r} is unknown")
+    cuts = read_numbers(record["cuts"], "cuts", np.float64).tolist()
+    return Scale(record["measure"], read_index(record["output"], "an output", 2**31), tuple(cuts))
 
 
 def _read_code(value: Any) -> int:

@@ -4,8 +4,8 @@ import triton.language as tl
 
 from tritonboost_kernels.categorical import records
 from tritonboost_kernels.categorical.combine_keys.reference import MULTIPLIER
-from tritonboost_kernels.categorical.records import Cells
-from tritonboost_kernels.common.constants import MISSING_BIN
+from tritonboost_kernels.categorical.records import Cells, Keys
+from tritonboost_kernels.common.hashing.kernel import random_bits
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _MULTIPLIER = tl.constexpr(MULTIPLIER)
@@ -14,46 +14,45 @@ _AT_LEAST = tl.constexpr(records.AT_LEAST)
 
 
 @triton.jit
-def hash_key(parts_ptr, n_parts, cells, row):
+def hash_key(keys, key, cells, row, hashes):
     codes_ptr, values_ptr, n_rows, row_stride, column_stride = cells
-    hashes = tl.zeros(row.shape, tl.int64)
-    for part in range(n_parts):
-        kind, source = tl.load(parts_ptr + 4 * part), tl.load(parts_ptr + 4 * part + 1).to(tl.int64)
-        code = tl.load(parts_ptr + 4 * part + 2)
-        if kind == _AT_LEAST:
-            cell = tl.load(values_ptr + row.to(tl.int64) * row_stride + source * column_stride)
-            is_missing = cell == MISSING_BIN if cell.dtype == tl.uint8 else ~(cell == cell)
-            threshold = tl.load(parts_ptr + 4 * part + 3).to(tl.float32, bitcast=True)
-            value = tl.where((cell.to(tl.float32) < threshold) | (is_missing & (code == 1)), 0, 1)
+    for part in range(tl.load(keys.bounds + key), tl.load(keys.bounds + key + 1)):
+        part_ptr = keys.parts + 4 * part
+        kind, source = tl.load(part_ptr), tl.load(part_ptr + 1).to(tl.int64)
+        code = tl.load(part_ptr + 2)
+        if kind <= _EQUALS:
+            label = tl.load(codes_ptr + source * n_rows + row)
+            value = tl.where(kind == _EQUALS, (label == code).to(tl.int32), label).to(tl.int64)
         else:
-            value = tl.load(codes_ptr + source * n_rows + row)
-            value = tl.where(kind == _EQUALS, (value == code).to(tl.int32), value)
-        hashes = (hashes + value.to(tl.int64) * _MULTIPLIER) * _MULTIPLIER
+            cell = tl.load(values_ptr + row.to(tl.int64) * row_stride + source * column_stride)
+            is_missing = ~(cell == cell)
+            if kind == _AT_LEAST:
+                threshold = tl.load(part_ptr + 3).to(tl.float32, bitcast=True)
+                value = tl.where((cell < threshold) | (is_missing & (code == 1)), 0, 1).to(tl.int64)
+            else:
+                bits = tl.where(cell == 0, 0, cell.to(tl.int32, bitcast=True))
+                value = random_bits(0, tl.where(is_missing, -1, bits)).to(tl.int64)
+        hashes = (hashes + value * _MULTIPLIER) * _MULTIPLIER
     return hashes
 
 
-@tuned([config(4, BLOCK_ROWS=1024), config(4, BLOCK_ROWS=256)])
+@tuned([config(4, BLOCK_ROWS=1024), config(4, BLOCK_ROWS=256)], restore_value=["hashes_ptr"])
 def _combine_keys_kernel(
-    parts_ptr, n_parts, codes_ptr, values_ptr, row_stride, column_stride, rows_ptr, hashes_ptr,
-    n_rows, size_class, BLOCK_ROWS: tl.constexpr,
+    keys, codes_ptr, values_ptr, n_rows, row_stride, column_stride, rows_ptr, hashes_ptr, n_times,
+    size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of times."""
-    time = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
+    """One program per block of times and key."""
+    time, key = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS), tl.program_id(1)
+    inside = time < n_times
+    hashes_ptr += key.to(tl.int64) * n_times + time
     cells = codes_ptr, values_ptr, n_rows, row_stride, column_stride
-    hashes = hash_key(parts_ptr, n_parts, cells, tl.load(rows_ptr + time, time < n_rows, 0))
-    tl.store(hashes_ptr + time, hashes, time < n_rows)
+    row, hashes = tl.load(rows_ptr + time, inside, 0), tl.load(hashes_ptr, inside, 0)
+    tl.store(hashes_ptr, hash_key(keys, key, cells, row, hashes), inside)
 
 
-def combine_keys(
-    parts: torch.Tensor, cells: Cells, rows: torch.Tensor, hashes: torch.Tensor
-) -> None:
-    _combine_keys_kernel[lambda tile: (triton.cdiv(len(rows), tile["BLOCK_ROWS"]),)](
-        parts,
-        len(parts),
-        *cells,
-        *cells.values.stride(),
-        rows,
-        hashes,
-        len(rows),
-        size_class(len(rows)),
-    )
+def combine_keys(keys: Keys, cells: Cells, rows: torch.Tensor, hashes: torch.Tensor) -> None:
+    n_keys, n_times = hashes.shape
+    _combine_keys_kernel[lambda tile: (triton.cdiv(n_times, tile["BLOCK_ROWS"]), n_keys)](
+        keys, *cells, cells.codes.shape[1], *cells.values.stride(), rows, hashes, n_times,
+        size_class(hashes.numel()),
+    )  # fmt: skip

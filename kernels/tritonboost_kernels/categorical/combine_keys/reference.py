@@ -1,27 +1,36 @@
+from itertools import pairwise
+
 import numpy as np
 
-from tritonboost_kernels.categorical.records import CATEGORY, EQUALS, Cells
-from tritonboost_kernels.records import MISSING_BIN
+from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, Cells, Keys
+from tritonboost_kernels.common.hashing.reference import random_bits
 
 MULTIPLIER = 0x4906BA494954CB65  # CatBoost's, so that its models' tables can be read as they are
 
 
-def combine_keys(parts: np.ndarray, cells: Cells, rows: np.ndarray, hashes: np.ndarray) -> None:
-    """Fill `hashes`, int64, with the hash of one key in each of `rows`."""
-    hashes[:] = hash_key(parts, cells)[rows]
+def combine_keys(keys: Keys, cells: Cells, rows: np.ndarray, hashes: np.ndarray) -> None:
+    """Extend `hashes`, int64 (keys, len(rows)), by each key's parts in each of `rows`.
+
+    A label's hash starts from 0.
+    """
+    for own, (first, last) in zip(hashes, pairwise(keys.bounds), strict=True):
+        own[:] = hash_key(keys.parts[first:last], cells, rows, own)
 
 
-def hash_key(parts: np.ndarray, cells: Cells) -> np.ndarray:
-    hashes = np.zeros(cells.codes.shape[1], np.int64)
+def hash_key(
+    parts: np.ndarray, cells: Cells, rows: np.ndarray | slice, hashes: np.ndarray
+) -> np.ndarray:
     for kind, source, code, threshold in parts:
-        if kind == CATEGORY:
-            value = cells.codes[source]
-        elif kind == EQUALS:
-            value = cells.codes[source] == code
-        else:
-            cell = cells.values[:, source]
-            is_missing = cell == MISSING_BIN if cell.dtype == np.uint8 else np.isnan(cell)
-            value = ~((cell < threshold.view(np.float32)) | (is_missing & (code == 1)))
+        if kind in (CATEGORY, EQUALS):
+            value = cells.codes[source][rows]
+            value = value == code if kind == EQUALS else value
+        elif kind == AT_LEAST:
+            cell = cells.values[:, source][rows]
+            value = ~((cell < threshold.view(np.float32)) | (np.isnan(cell) & (code == 1)))
+        else:  # all NaN are one value, and so are 0 and -0
+            cell = cells.values[:, source][rows]
+            value = np.where(np.isnan(cell), -1, np.where(cell == 0, 0, cell.view(np.int32)))
+            value = random_bits(0, value)  # or the low bits of whole numbers would all be 0
         hashes = extend_hashes(hashes, value)
     return hashes
 

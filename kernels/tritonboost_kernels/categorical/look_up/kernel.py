@@ -4,7 +4,6 @@ import triton.language as tl
 
 from tritonboost_kernels.categorical.combine_keys.kernel import hash_key
 from tritonboost_kernels.categorical.records import Cells, Tables
-from tritonboost_kernels.categorical.statistics.kernel import statistic
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
@@ -15,38 +14,29 @@ def _look_up_kernel(
 ):  # fmt: skip
     """One program per block of rows and key. Neighbours share a key, and so its cached table."""
     n_blocks = tl.cdiv(n_rows, BLOCK_ROWS)
-    bounds_ptr = tables.bounds + 4 * (tl.program_id(0) // n_blocks)
+    key = tl.program_id(0) // n_blocks
     row = tl.program_id(0) % n_blocks * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
-    inside, first_part = row < n_rows, tl.load(bounds_ptr)
+    inside, bounds_ptr = row < n_rows, tables.bounds + 3 * key
     cells = codes_ptr, values_ptr, n_rows, row_stride, column_stride
-    wanted = hash_key(
-        tables.parts + 4 * first_part,
-        tl.load(bounds_ptr + 4) - first_part,
-        cells,
-        tl.where(inside, row, 0),
-    )
+    zeros = tl.zeros([BLOCK_ROWS], tl.int64)
+    wanted = hash_key(tables.keys, key, cells, tl.where(inside, row, 0), zeros)
 
-    known_ptr, n_known = (
-        tables.hashes + tl.load(bounds_ptr + 1),
-        tl.load(bounds_ptr + 5) - tl.load(bounds_ptr + 1),
-    )
-    place, n_left = tl.zeros_like(row), n_known.to(tl.int32)
+    known_ptr = tables.hashes + tl.load(bounds_ptr)
+    n_known = (tl.load(bounds_ptr + 3) - tl.load(bounds_ptr)).to(tl.int32)
+    place, n_left = tl.zeros_like(row), n_known
     while n_left > 1:
         half = n_left // 2
         place += tl.where(tl.load(known_ptr + place + half) <= wanted, half, 0)
         n_left -= half
-    is_known = tl.load(known_ptr + place) == wanted
+    place = tl.where(tl.load(known_ptr + place) == wanted, place, n_known)
 
-    counts_ptr = tables.counts + tl.load(bounds_ptr + 2) + place
-    count = tl.load(counts_ptr, is_known, 0)
+    found_ptr = tables.values + tl.load(bounds_ptr + 1) + place
     features_ptr += row.to(tl.int64) * feature_row_stride
-    for index in range(tl.load(bounds_ptr + 3), tl.load(bounds_ptr + 7)):
-        hits = tl.load(
-            counts_ptr + (1 + tl.load(tables.recipes.channel + index)) * n_known, is_known, 0
-        )
-        column = tl.load(tables.recipes.column + index).to(tl.int64)
-        value = statistic(tables.recipes, index, count, hits).to(features_ptr.dtype.element_ty)
+    for index in range(tl.load(bounds_ptr + 2), tl.load(bounds_ptr + 5)):
+        column = tl.load(tables.columns + index).to(tl.int64)
+        value = tl.load(found_ptr).to(features_ptr.dtype.element_ty)
         tl.store(features_ptr + column * feature_column_stride, value, inside)
+        found_ptr += n_known + 1
 
 
 def look_up_statistics(tables: Tables, cells: Cells, features: torch.Tensor) -> None:

@@ -4,22 +4,19 @@ import numpy as np
 
 from tritonboost_kernels.categorical.combine_keys.reference import hash_key
 from tritonboost_kernels.categorical.records import Cells, Tables
-from tritonboost_kernels.categorical.statistics.reference import statistic
 
 
 def look_up_statistics(tables: Tables, cells: Cells, features: np.ndarray) -> None:
-    """Write every statistic to `features`: (rows, columns), float32 or uint8, with any strides.
+    """Write the values of each row's labels to `features`. No table is empty.
 
-    A hash that its table lacks has a count and hits of 0. No table is empty.
+    `features` is (rows, columns), float32 or uint8, with any strides.
     """
-    for starts, stops in pairwise(tables.bounds):
-        parts, entries, cells_of_table, recipes = map(slice, starts, stops)
-        known, wanted = tables.hashes[entries], hash_key(tables.parts[parts], cells)
+    zeros = np.zeros(len(features), np.int64)
+    for key, (starts, stops) in enumerate(pairwise(tables.bounds)):
+        hashes, values, columns = map(slice, starts, stops)
+        parts = tables.keys.parts[tables.keys.bounds[key] : tables.keys.bounds[key + 1]]
+        known, wanted = tables.hashes[hashes], hash_key(parts, cells, slice(None), zeros)
         place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
-        counts = tables.counts[cells_of_table].reshape(-1, len(known))[:, place]
-        counts *= known[place] == wanted
-        for index in range(recipes.start, recipes.stop):
-            hits = counts[1 + tables.recipes.channel[index]]
-            features[:, tables.recipes.column[index]] = statistic(
-                tables.recipes, index, counts[0], hits
-            )
+        place[known[place] != wanted] = len(known)
+        found = tables.values[values].reshape(-1, len(known) + 1).take(place, axis=1)
+        features[:, tables.columns[columns]] = found.T

@@ -1,20 +1,49 @@
+from typing import NamedTuple
+
 import numpy as np
 
-from tritonboost_kernels.categorical.records import Counts, Timeline
+from tritonboost_kernels.categorical.records import Counts, Terms, Timeline
+from tritonboost_kernels.common.fixed_point.reference import to_integers
+from tritonboost_kernels.records import Array
 
 
 def count_in_order(
-    hashes: np.ndarray, times: np.ndarray, timeline: Timeline, counts: Counts
+    hashes: np.ndarray, times: np.ndarray, timeline: Timeline, terms: Terms, counts: Counts
 ) -> None:
-    """Fill `counts`. `hashes` are sorted stably, and `times` says where each came from.
+    """Fill `counts` from each key's `hashes`, sorted stably, and the `times` that they came from.
 
-    The sums run on across keys. A key's own are then differences, so no scan needs to restart.
+    Both are int64 (keys, times). The sums run on across labels. A label's own are then
+    differences, so no scan needs to restart.
     """
-    is_first = np.insert(hashes[1:] != hashes[:-1], 0, True)
-    for kind, numbers in enumerate(counts.numbers):
-        if kind == 1 and timeline.units is not None:
-            is_first[1:] |= np.diff(timeline.units[times]) != 0
-        numbers[:] = np.cumsum(is_first) - 1
-        counts.starts[kind, : numbers[-1] + 2] = np.append(np.flatnonzero(is_first), len(hashes))
-    counts.hits[:, 0] = 0
-    np.cumsum(timeline.marks.take(times, axis=1), axis=1, out=counts.hits[:, 1:])
+    n_times = hashes.shape[1]
+    for key, (own, time) in enumerate(zip(hashes, times, strict=True)):
+        is_first = np.ones((2, n_times), bool)
+        is_first[:, 1:] = own[1:] != own[:-1]
+        is_first[1, 1:] |= np.diff(timeline.units[time]) != 0
+        counts.numbers[key] = np.cumsum(is_first, axis=1, dtype=np.int32) - 1
+        for starts, firsts in zip(counts.starts[key], map(np.flatnonzero, is_first), strict=True):
+            starts[: len(firsts)], starts[len(firsts)] = firsts, n_times
+    counts.sums[..., 0] = 0
+    for term in np.ndindex(terms.scales.shape):
+        by_time = to_integers(terms.values[term][timeline.rows], terms.scales[term])
+        np.cumsum(by_time[times], axis=1, out=counts.sums[:, *term, 1:])
+
+
+class Spans(NamedTuple):
+    """For each place of a key, where its label and its run start and stop."""
+
+    label_start: np.ndarray
+    label_stop: np.ndarray
+    run_start: np.ndarray
+    run_stop: np.ndarray
+
+
+def find_spans(counts: Counts, key: int) -> Spans:
+    (labels, runs), (label_starts, run_starts) = counts.numbers[key], counts.starts[key]
+    ends = label_starts[labels], label_starts[labels + 1], run_starts[runs], run_starts[runs + 1]
+    return Spans(*(each.astype(np.intp) for each in ends))
+
+
+def sum_between(sums: np.ndarray, scales: np.ndarray, start: Array, stop: Array) -> np.ndarray:
+    """The numerators and denominators of these places, float64 (2, ...), from an output's sums."""
+    return (sums.take(stop, axis=1) - sums.take(start, axis=1)) / scales[:, None]

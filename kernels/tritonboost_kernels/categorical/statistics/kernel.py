@@ -2,92 +2,107 @@ import torch
 import triton
 import triton.language as tl
 
-from tritonboost_kernels.categorical.records import Counts, Recipes
-from tritonboost_kernels.common.elementary.kernel import divide
+from tritonboost_kernels.categorical.ordered_counts.kernel import find_spans, open_sums, sum_between
+from tritonboost_kernels.categorical.records import Counts, Statistics
+from tritonboost_kernels.common.constants import N_BINS
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _CONFIGS = [config(4, BLOCK=512), config(4, BLOCK=128)]
 
 
+@tuned(_CONFIGS)
+def _tabulate_labels_kernel(
+    counts, sorted_ptr, bounds_ptr, hashes_ptr, sums_ptr, n_terms, n_labels, n_times, size_class,
+    BLOCK: tl.constexpr,
+):  # fmt: skip
+    """One program per block of labels and key. Those past a key's last label do nothing."""
+    label, key = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), tl.program_id(1).to(tl.int64)
+    first = tl.load(bounds_ptr + key)
+    n_own = tl.load(bounds_ptr + key + 1) - first
+    if tl.program_id(0) * BLOCK < n_own:
+        inside, starts_ptr = label < n_own, counts.starts + key * 2 * (n_times + 1) + label
+        start, stop = tl.load(starts_ptr, inside, 0), tl.load(starts_ptr + 1, inside, 0)
+        tl.store(hashes_ptr + first + label, tl.load(sorted_ptr + key * n_times + start), inside)
+        running_ptr = counts.sums + key * n_terms * (n_times + 1)
+        for _ in range(n_terms):
+            total = tl.load(running_ptr + stop) - tl.load(running_ptr + start)
+            tl.store(sums_ptr + first + label, total, inside)
+            running_ptr += n_times + 1
+            first += n_labels
+
+
 @triton.jit
-def statistic(recipes, index, count, hits):
-    count, hits = count.to(tl.float32), hits.to(tl.float32)
-    if tl.load(recipes.channel + index) < 0:
-        level = (count.to(tl.int32, bitcast=True) >> 21) - (127 << 2) + 1
-        value = tl.maximum(level, 0).to(tl.float32)
-    else:
-        share = divide(
-            hits + tl.load(recipes.prior + index), count + tl.load(recipes.strength + index)
-        )
-        value = (share + tl.load(recipes.shift + index)) * tl.load(recipes.scale + index)
-        value = tl.where(tl.load(recipes.is_whole + index) > 0, tl.floor(value), value)
-    return value
+def _mean(sums, start, stop, statistics, column):
+    numerator, denominator = sum_between(sums, start, stop)
+    prior, strength = tl.load(statistics.prior + column), tl.load(statistics.strength + column)
+    return (numerator + prior) / (denominator + strength)
+
+
+@triton.jit
+def _find_level(cuts_ptr, value):
+    """By bisection. No value is at or above the NaN that pad the cuts."""
+    level = tl.zeros(value.shape, tl.int32)
+    for step in tl.static_range(8):
+        half = N_BINS // 2 >> step
+        level += tl.where(tl.load(cuts_ptr + level + (half - 1)) <= value, half, 0)
+    return level.to(tl.uint8)
 
 
 @tuned(_CONFIGS)
 def _bin_statistics_kernel(
-    counts, times_ptr, rows_ptr, recipes, bins_ptr, row_stride, column_stride, n_kinds, n_recipes,
-    n_rows, size_class, BLOCK: tl.constexpr,
+    counts, times_ptr, rows_ptr, scales_ptr, statistics, of_rows_ptr, of_labels_ptr, n_outputs,
+    n_times, size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of places."""
-    place = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    inside = place < n_rows
-    number = tl.load(counts.numbers + place, inside, 0)
-    start, stop = tl.load(counts.starts + number), tl.load(counts.starts + number + 1)
-    own = tl.where(inside, place, 0)
-    if n_kinds > 1:
-        own = tl.load(counts.starts + n_rows + 1 + tl.load(counts.numbers + n_rows + own))
-    bins_ptr += tl.load(rows_ptr + tl.load(times_ptr + place, inside, 0)).to(tl.int64) * row_stride
-    for index in range(n_recipes):
-        channel = tl.load(recipes.channel + index)
-        hits_ptr = counts.hits + tl.maximum(channel, 0).to(tl.int64) * (n_rows + 1)
-        hits, count = (
-            tl.load(hits_ptr + own) - tl.load(hits_ptr + start),
-            tl.where(channel < 0, stop, own) - start,
-        )
-        column = tl.load(recipes.column + index).to(tl.int64)
-        tl.store(
-            bins_ptr + column * column_stride,
-            statistic(recipes, index, count, hits).to(tl.uint8),
-            inside,
-        )
+    """One program per block of places and column. Only the write to the rows is scattered."""
+    n_blocks = tl.cdiv(n_times, BLOCK)
+    column = (tl.program_id(0) // n_blocks).to(tl.int64)
+    place = tl.program_id(0) % n_blocks * BLOCK + tl.arange(0, BLOCK)
+    inside, place = place < n_times, tl.minimum(place, n_times - 1)
+    key, output = tl.load(statistics.key + column).to(tl.int64), tl.load(statistics.output + column)
+    start, stop, run_start, _ = find_spans(counts, key, place, n_times)
+    labels_ptr = counts.numbers + key * 2 * n_times
+    if output < 0:
+        runs_ptr = labels_ptr + n_times
+        seen = (tl.load(runs_ptr + stop - 1) - tl.load(runs_ptr + start)).to(tl.float64)
+        whole = seen + 1
+    else:
+        sums = open_sums(counts, scales_ptr, key, output, n_outputs, n_times)
+        end = tl.where(tl.load(statistics.is_ordered + column) > 0, run_start, stop)
+        seen = _mean(sums, start, end, statistics, column)
+        whole = _mean(sums, start, stop, statistics, column)
+    cuts_ptr = statistics.cuts + column * N_BINS
+    row = tl.load(rows_ptr + tl.load(times_ptr + key * n_times + place))
+    tl.store(of_rows_ptr + column * n_times + row, _find_level(cuts_ptr, seen), inside)
+    of_labels_ptr += tl.load(statistics.first_label + column) + tl.load(labels_ptr + place)
+    tl.store(of_labels_ptr, _find_level(cuts_ptr, whole), inside & (place == start))
 
 
-@tuned(_CONFIGS)
-def _tabulate_counts_kernel(
-    counts, sorted_ptr, hashes_ptr, table_ptr, n_channels, n_hashes, n_rows, size_class,
-    BLOCK: tl.constexpr,
-):  # fmt: skip
-    """One program per block of distinct hashes."""
-    number = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    inside = number < n_hashes
-    start, stop = (
-        tl.load(counts.starts + number, inside, 0),
-        tl.load(counts.starts + number + 1, inside, 0),
-    )
-    tl.store(hashes_ptr + number, tl.load(sorted_ptr + start), inside)
-    tl.store(table_ptr + number, stop - start, inside)
-    hits_ptr = counts.hits
-    for _ in range(n_channels):
-        table_ptr += n_hashes
-        tl.store(table_ptr + number, tl.load(hits_ptr + stop) - tl.load(hits_ptr + start), inside)
-        hits_ptr += n_rows + 1
-
-
-def bin_statistics(
-    counts: Counts, times: torch.Tensor, rows: torch.Tensor, recipes: Recipes, bins: torch.Tensor
+def tabulate_labels(
+    counts: Counts,
+    sorted_hashes: torch.Tensor,
+    bounds: torch.Tensor,
+    hashes: torch.Tensor,
+    sums: torch.Tensor,
 ) -> None:
-    n_kinds, n_rows = counts.numbers.shape
-    _bin_statistics_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK"]),)](
-        counts, times, rows, recipes, bins, *bins.stride(), n_kinds, len(recipes.channel), n_rows,
-        size_class(n_rows),
+    n_keys, n_times = sorted_hashes.shape
+    most = min(n_times, len(hashes))
+    _tabulate_labels_kernel[lambda tile: (triton.cdiv(most, tile["BLOCK"]), n_keys)](
+        counts, sorted_hashes, bounds, hashes, sums, 2 * len(sums), len(hashes), n_times,
+        size_class(most * n_keys),
     )  # fmt: skip
 
 
-def tabulate_counts(
-    counts: Counts, sorted_hashes: torch.Tensor, hashes: torch.Tensor, table: torch.Tensor
+def bin_statistics(
+    counts: Counts,
+    times: torch.Tensor,
+    rows: torch.Tensor,
+    scales: torch.Tensor,
+    statistics: Statistics,
+    of_rows: torch.Tensor,
+    of_labels: torch.Tensor,
 ) -> None:
-    _tabulate_counts_kernel[lambda tile: (triton.cdiv(len(hashes), tile["BLOCK"]),)](
-        counts, sorted_hashes, hashes, table, len(counts.hits), len(hashes), len(sorted_hashes),
-        size_class(len(hashes)),
+    n_columns, n_times = of_rows.shape
+    _bin_statistics_kernel[lambda tile: (triton.cdiv(n_times, tile["BLOCK"]) * n_columns,)](
+        counts, times, rows, scales, statistics, of_rows, of_labels, len(scales), n_times,
+        size_class(of_rows.numel()),
     )  # fmt: skip

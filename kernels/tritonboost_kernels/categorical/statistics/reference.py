@@ -1,40 +1,57 @@
 import numpy as np
 
-from tritonboost_kernels.categorical.records import Counts, Recipes
+from tritonboost_kernels.categorical.ordered_counts.reference import find_spans, sum_between
+from tritonboost_kernels.categorical.records import Counts, Statistics
+
+
+def tabulate_labels(
+    counts: Counts,
+    sorted_hashes: np.ndarray,
+    bounds: np.ndarray,
+    hashes: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """List the labels of key k from `bounds[k]` to `bounds[k + 1]`.
+
+    `hashes` is int64 (labels,), and `sums` is int64 (outputs, 2, labels).
+    """
+    for key, labels in enumerate(map(slice, bounds[:-1], bounds[1:])):
+        starts = counts.starts[key, 0, : labels.stop - labels.start + 1]
+        hashes[labels] = sorted_hashes[key, starts[:-1]]
+        sums[..., labels] = np.diff(counts.sums[key].take(starts, axis=2))
 
 
 def bin_statistics(
-    counts: Counts, times: np.ndarray, rows: np.ndarray, recipes: Recipes, bins: np.ndarray
+    counts: Counts,
+    times: np.ndarray,
+    rows: np.ndarray,
+    scales: np.ndarray,
+    statistics: Statistics,
+    of_rows: np.ndarray,
+    of_labels: np.ndarray,
 ) -> None:
-    """Write each row's statistics to `bins`: uint8 (rows, columns), any strides.
+    """Write levels to `of_rows`, uint8 (columns, rows), and `of_labels`, flat uint8.
 
-    Hits come from the key's earlier units only. The count by itself is of all its units.
+    A label's level is what a new row would get, from all training rows. A training row leaves its
+    own unit out of a count, and that and all later units out of an ordered mean.
     """
-    start, stop = counts.starts[0, counts.numbers[0]], counts.starts[0, counts.numbers[0] + 1]
-    own = np.arange(len(times)) if len(counts.numbers) == 1 else counts.starts[1, counts.numbers[1]]
-    row = rows[times]
-    for index, channel in enumerate(recipes.channel):
-        hits = counts.hits[channel, own] - counts.hits[channel, start]
-        count = (stop if channel < 0 else own) - start
-        bins[row, recipes.column[index]] = statistic(recipes, index, count, hits)
+    for key in np.unique(statistics.key):
+        start, stop, run_start, _ = find_spans(counts, key)
+        (label, run), row = counts.numbers[key], rows[times[key]]
+        firsts = counts.starts[key, 0, : label[-1] + 1]
+        for column in np.flatnonzero(statistics.key == key).tolist():
+            if (output := statistics.output[column]) < 0:
+                whole = run[stop - 1] - run[start] + 1
+                seen, whole = whole - 1, whole[firsts]
+            else:
+                sums = counts.sums[key, output], scales[output]
+                end = run_start if statistics.is_ordered[column] else stop
+                seen = _mean(sum_between(*sums, start, end), statistics, column)
+                whole = _mean(sum_between(*sums, firsts, stop[firsts]), statistics, column)
+            cuts, first = statistics.cuts[column], statistics.first_label[column]
+            of_rows[column, row] = np.searchsorted(cuts, seen, "right")
+            of_labels[first : first + len(whole)] = np.searchsorted(cuts, whole, "right")
 
 
-def tabulate_counts(
-    counts: Counts, sorted_hashes: np.ndarray, hashes: np.ndarray, table: np.ndarray
-) -> None:
-    """Fill `hashes` with the distinct ones, and `table` with their counts and then their hits."""
-    starts = counts.starts[0, : len(hashes) + 1]
-    hashes[:], table[0], table[1:] = (
-        sorted_hashes[starts[:-1]],
-        np.diff(starts),
-        np.diff(counts.hits[:, starts]),
-    )
-
-
-def statistic(recipes: Recipes, index: int, count: np.ndarray, hits: np.ndarray) -> np.ndarray:
-    count, hits = count.astype(np.float32), hits.astype(np.float32)
-    if recipes.channel[index] < 0:  # the exponent and two bits of the mantissa
-        return np.maximum((count.view(np.int32) >> 21) - (127 << 2) + 1, 0).astype(np.float32)
-    share = (hits + recipes.prior[index]) / (count + recipes.strength[index])
-    value = (share + recipes.shift[index]) * recipes.scale[index]
-    return np.floor(value) if recipes.is_whole[index] else value
+def _mean(sums: np.ndarray, statistics: Statistics, column: int) -> np.ndarray:
+    return (sums[0] + statistics.prior[column]) / (sums[1] + statistics.strength[column])

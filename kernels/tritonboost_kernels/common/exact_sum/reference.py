@@ -19,6 +19,15 @@ def add_terms(terms: np.ndarray, buckets: np.ndarray) -> None:
     np.add.at(buckets, exponent >> 3, np.where(bits < 0, -integers, integers))
 
 
+def read_sums(buckets: np.ndarray) -> np.ndarray:
+    """Many finite sums at once, from (..., 256). Their last bits may differ from `read_sum`'s."""
+    used = np.flatnonzero(buckets.reshape(-1, N_BUCKETS).any(axis=0))
+    total = np.zeros(buckets.shape[:-1])
+    for index in used.tolist():
+        total += np.ldexp(buckets[..., index].astype(np.float64), 8 * index - 1023 - 23)
+    return total
+
+
 def read_sum(buckets: np.ndarray) -> float:
     """Infinite if a term was not finite, or nearly so."""
     if buckets[N_BUCKETS - 1]:

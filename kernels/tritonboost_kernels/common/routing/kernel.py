@@ -18,6 +18,14 @@ def split_feature(split):
 
 
 @triton.jit
+def split_column(columns_ptr, tree, n_features, split):
+    column = split_feature(split)
+    if columns_ptr is not None:
+        column = tl.load(columns_ptr + tree * n_features + column)
+    return column
+
+
+@triton.jit
 def sends_missing_left(split):
     return split & 256 != 0
 

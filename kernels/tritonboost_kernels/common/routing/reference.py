@@ -7,7 +7,7 @@ boundary for missing-right and the highest for missing-left, as in XGBoost's `hi
 
 import numpy as np
 
-from tritonboost_kernels.records import MISSING_BIN, Array
+from tritonboost_kernels.records import MISSING_BIN, Array, Bins
 
 LAST_RANK = (1 << 31) - 1
 
@@ -19,6 +19,12 @@ def encode_split(feature: Array, missing_left: Array, boundary: Array) -> Array:
 def decode_split(split: Array) -> tuple[Array, Array, Array]:
     """The feature, 1 if missing values go left, and the boundary."""
     return split >> 9, split >> 8 & 1, split & 255
+
+
+def split_column(bins: Bins, tree: int, split: Array) -> Array:
+    """The column of `bins` that a tree's split reads."""
+    feature = decode_split(split)[0]
+    return feature if bins.columns is None else bins.columns[tree, feature]
 
 
 def goes_left(bins: np.ndarray, split: Array) -> np.ndarray:

@@ -1,0 +1,52 @@
+"""Fit the small models of text and vectors. Each scores a training row from earlier rows alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.dataset import Dataset
+from tritonboost.features.derived import Predictor
+from tritonboost.features.embeddings import MOST_VECTORS, Discriminant, Neighbours
+from tritonboost.features.targets import classify_targets
+from tritonboost.features.text import TokenCounts, find_tokens
+from tritonboost.features.timeline import cut_stretches
+from tritonboost_kernels.categorical.records import Timeline
+
+Scored = tuple[Predictor, np.ndarray]  # with float32 (times, its outputs) for the training rows
+
+
+def fit_text(
+    data: Dataset, column: int, words: Sequence[str], timeline: Timeline, seed: int
+) -> Iterator[Scored]:
+    """One model for each target."""
+    found = find_tokens(data.table.coded[column].take(timeline.rows), words)
+    targets, n_classes = classify_targets(data, seed)
+    for classes in targets[:, timeline.rows]:
+        counts = np.zeros((n_classes, len(words)), np.int64)
+        fitted, scores = TokenCounts((column,), tuple(words), counts.sum(axis=1), counts), []
+        for times in cut_stretches(timeline, len(classes)):
+            scores.append(fitted.score(found[times]))
+            fitted = fitted.with_texts(found[times], classes[times])
+        scores[0][:] = np.nan  # nothing was known yet
+        yield fitted, np.concatenate(scores)
+
+
+def fit_embedding(
+    data: Dataset, column: int, timeline: Timeline, seed: int, backend: Backend
+) -> Iterator[Scored]:
+    """A discriminant and a vote of neighbours for each target."""
+    rows, learned = timeline.rows, cut_stretches(timeline, MOST_VECTORS)
+    later = [*learned[1:], slice(learned[-1].stop, len(rows))]
+    targets, n_classes = classify_targets(data, seed)
+    fits: list[Callable[..., Predictor]] = [Discriminant.fit, Neighbours.fit]
+    for classes, fit in product(targets[:, rows], fits):
+        scores = []
+        for times in later:
+            known = slice(min(times.start, MOST_VECTORS))
+            fitted = fit(column, data.table.vectors[column][rows[known]], classes[known], n_classes)
+            if times.start < times.stop:
+                scores.append(fitted.apply(data.table.take(rows[times]), backend))
+        unknown = np.full((learned[0].stop, fitted.width), np.nan, np.float32)
+        yield fitted, np.concatenate([unknown, *scores])

@@ -1,0 +1,173 @@
+"""Which training rows must not see each other's targets: those of a query, and copies.
+
+Rows with equal features may be independent events, as in a log of visits. Each then tells about the
+others just what it will tell about new rows. Or they are one event written several times, by
+oversampling, or once for each outcome, in a table of counts. Then they give each other away.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.data.binning import take_sample
+from tritonboost.data.columns import NUMBER, TEXT
+from tritonboost.data.dataset import Dataset
+from tritonboost.data.sampling import sample_rows
+from tritonboost.data.table import row_blocks
+from tritonboost.features.derived import Part
+from tritonboost.features.packing import pack_keys
+from tritonboost.features.transform import encode_categories
+from tritonboost.objectives.averages import weighted_mean
+from tritonboost.workers.rows import gather_rows
+from tritonboost_kernels.categorical.records import CATEGORY, VALUE, Cells
+from tritonboost_kernels.common.hashing.reference import random_bits
+from tritonboost_kernels.records import Array
+
+_RARE_TIE = 0.01  # if two targets are equal less often than this, equal ones mark a copy
+_MANY_REPEATS = 0.1  # as a share of the rows
+_CROWDED = 0.2  # the share of all possible rows that a table holds, if chance explains its repeats
+_CROWDING_ROWS = 4096
+_VECTOR_HEAD = 16  # dimensions that tell vectors apart
+
+
+class Units(NamedTuple):
+    """The groups of training rows that stay together in the random order."""
+
+    of_rows: np.ndarray  # int32 (rows,)
+    size: int  # how many there are
+    n_observations: float  # the independent rows of equal weight that they are worth
+
+
+def query_units(data: Dataset, backend: Backend) -> np.ndarray:
+    """int32 (rows,): the queries, or else the rows themselves."""
+    # With most rows in one query, too few would have an earlier query to learn from.
+    if data.grouping is None or 2 * data.ranked.queries.groups.sizes.max() > data.n_rows:
+        return np.arange(data.n_rows, dtype=np.int32)
+    return to_host(data.ranked.query_of_rows(backend))
+
+
+def find_units(data: Dataset, codes: Array, backend: Backend) -> Units:
+    """Join the rows or queries that are copies. `codes` is int32 (categorical columns, rows)."""
+    table, items = _Table(data, codes, backend), query_units(data, backend)
+    n_items, hashes = int(items.max()) + 1, table.hash_features()
+    alike = _find_first(hashes, items, n_items, backend)
+    is_repeat = alike != np.arange(n_items)
+    has_many_repeats = np.count_nonzero(is_repeat) >= _MANY_REPEATS * n_items
+    same = joined = alike
+    if is_repeat.any():
+        table.extend(hashes, VALUE, data.targets)
+        same = _find_first(hashes, items, n_items, backend)
+        disagreement, chance = _measure_disagreement(alike, same), _chance_of_tie(data.targets)
+        if disagreement > (1 - chance) / 2:  # about as with any two rows
+            joined = same if chance < _RARE_TIE else np.arange(n_items, dtype=np.int32)
+        elif has_many_repeats and table.is_crowded(_count_distinct(alike)):
+            joined = np.arange(n_items, dtype=np.int32)
+
+    weights = data.weights
+    is_table_of_counts = (
+        weights is not None
+        and n_items == data.n_rows == _count_distinct(same)
+        and (weights == np.floor(weights)).all()
+        and ((has_many_repeats and chance >= _RARE_TIE) or table.is_crowded(_count_distinct(alike)))
+    )
+    if is_table_of_counts and weights is not None and weights.max() > 1:
+        return Units(alike, _count_distinct(alike), weighted_mean(weights, None) * n_items)
+    size = _count_distinct(joined)
+    if size == data.n_rows and weights is None:
+        return Units(items, size, size)
+    masses = np.bincount(joined[items], weights)  # Kish's effective number follows
+    return Units(
+        joined[items],
+        size,
+        weighted_mean(masses, None) * len(masses) / weighted_mean(masses, masses),
+    )
+
+
+class _Table:
+    """All that a row has besides its target and weight. Only its numbers are on one worker."""
+
+    def __init__(self, data: Dataset, codes: Array, backend: Backend) -> None:
+        self._data, self._codes, self._backend = data, codes, backend
+        self._numbers = data.table.columns.of_kind(NUMBER)
+        texts = {
+            column: {text: code for code, text in enumerate(data.table.coded[column].labels)}
+            for column in data.table.columns.of_kind(TEXT)
+        }
+        self._texts = encode_categories(data.table, texts)
+        self._floats = [each[:, :_VECTOR_HEAD].T for each in data.table.vectors.values()]
+        self._floats += [] if data.base_margin is None else [data.base_margin]
+
+    def hash_features(self) -> Array:
+        """int64 (1, rows)."""
+        backend, values = self._backend, self._data.own.table.values
+        hashes = backend.zeros((1, len(values)), np.int64)
+        key = tuple(Part(VALUE, column) for column in self._numbers)
+        for rows in row_blocks(*values.shape) if key else ():
+            cells = Cells(self._codes, backend.upload(values[rows]))
+            self._combine(key, cells, hashes[:, rows])
+        hashes = gather_rows(hashes, np.int64, self._data, backend)
+        for codes in self._codes, self._texts:
+            self.extend(hashes, CATEGORY, codes)
+        for floats in self._floats:
+            self.extend(hashes, VALUE, floats)
+        return hashes
+
+    def extend(self, hashes: Array, kind: int, columns: Array) -> None:
+        """By (columns, rows) of codes or of floats."""
+        if key := tuple(Part(kind, column) for column in range(len(columns))):
+            columns, unused = self._backend.upload(columns), self._backend.zeros((1, 1), np.float32)
+            cells = Cells(columns, unused) if kind == CATEGORY else Cells(self._codes, columns.T)
+            self._combine(key, cells, hashes)
+
+    def is_crowded(self, n_distinct: int) -> bool:
+        """Whether a new row would often equal one of so many, if the columns were independent."""
+        data, backend = self._data, self._backend
+        rows = np.unique(random_bits(0, np.arange(_CROWDING_ROWS)).astype(np.int64) % data.n_rows)
+        numbers = to_host(take_sample(data, rows, slice(None), backend)).T[self._numbers]
+        others = [to_host(each[:, rows]) for each in (self._codes, self._texts, *self._floats)]
+        columns = (column for block in (numbers, *others) for column in block)
+        return n_distinct * math.prod(_chance_of_tie(each[None]) for each in columns) >= _CROWDED
+
+    def _combine(self, key: tuple[Part, ...], cells: Cells, hashes: Array) -> None:
+        backend, rows = self._backend, np.arange(hashes.shape[1], dtype=np.int32)
+        backend.ops.combine_keys(
+            backend.upload_all(pack_keys([key])), cells, backend.upload(rows), hashes
+        )
+
+
+def _find_first(hashes: Array, items: np.ndarray, n_items: int, backend: Backend) -> np.ndarray:
+    """For each item the first one with the same rows. An item is a row or a query."""
+    if n_items < len(items):
+        totals = np.zeros((1, n_items), np.int64)
+        mixed = to_host(hashes)[0]  # or queries that only traded cells would have the same sum
+        np.add.at(totals[0], items, mixed * (mixed >> 32 | 1))
+        hashes = backend.upload(totals)
+    in_order, order = backend.sort_keys(hashes[0])
+    in_order = to_host(in_order)
+    is_first = np.insert(in_order[1:] != in_order[:-1], 0, True)
+    first = np.arange(n_items, dtype=np.int32)
+    if not is_first.all():
+        order = to_host(order)
+        first[order] = order[is_first][np.cumsum(is_first) - 1]
+    return first
+
+
+def _count_distinct(first: np.ndarray) -> int:
+    return int(np.count_nonzero(first == np.arange(len(first), dtype=np.int32)))
+
+
+def _measure_disagreement(alike: np.ndarray, same: np.ndarray) -> float:
+    """The chance that a repeated item and another with its features have different targets."""
+    n_alike, n_same = np.bincount(alike)[alike], np.bincount(same)[same]
+    is_repeated = n_alike > 1
+    return weighted_mean((n_alike - n_same)[is_repeated] / (n_alike[is_repeated] - 1), None)
+
+
+def _chance_of_tie(columns: np.ndarray) -> float:
+    """That two rows of (columns, rows) are equal, by the column in which that is least likely."""
+    sample = columns[:, sample_rows(columns.shape[1], 0)]
+    counts = [np.unique(column, return_counts=True)[1] for column in sample]
+    n_pairs = max(sample.shape[1] * (sample.shape[1] - 1), 1)
+    return min(int(each @ (each - 1)) for each in counts) / n_pairs

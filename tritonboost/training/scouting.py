@@ -1,0 +1,90 @@
+"""The search for combinations, which ends before the first of a model's trees grows.
+
+A few symmetric trees learn what they can from the features so far. Candidates are scored against
+the gradients that those trees leave, the winners become features, and more trees follow. The trees
+are thrown away. Nothing here depends on the number of rounds or on `init_model`, so a resumed fit
+finds the same combinations again.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.features.combinations import CombinationRules, choose_winners, propose
+from tritonboost.features.counting import key_bytes
+from tritonboost.features.derived import Key
+from tritonboost.features.fitting import FittedFeatures
+from tritonboost.features.targets import scale_terms
+from tritonboost.model.trees import Trees
+from tritonboost.parameters import Parameters
+from tritonboost.training.boosting import Booster, Job
+from tritonboost.workers.rows import gather_rows
+from tritonboost_kernels.categorical.records import Timeline
+
+# The rounds of trees before the first step of the search, the keys that it extends, and the most
+# that it keeps. Each later step gets a third of the rounds, and half of the others.
+_ROUNDS, _BASES, _WINNERS = 30, 32, 16
+_LEAST_STEPS = 3
+# A small table gets fewer and shallower trees. Learned by heart, it would leave no gradients.
+_ROWS_FOR_A_ROUND, _ROWS_FOR_A_LEAF = 64, 32
+_DEPTH, _RATE, _PENALTY = 6, 0.5, 3.0
+_MOST_SCORED_ROWS = 1 << 20
+
+
+def find_combinations(
+    job: Job, fitted: FittedFeatures, expand: Callable[[Job, list[Key]], Job], backend: Backend
+) -> list[Key]:
+    """`expand` gives a job the features of the single columns, and those of some combinations."""
+    rules = CombinationRules(fitted.counted, job.parameters.max_ctr_complexity, *job.constraints)
+    _check_memory_limit(job)
+    job, pool = _scouting_job(job), list[Key]()
+    timeline = Timeline(*(each[:_MOST_SCORED_ROWS] for each in fitted.placed_timeline))
+    n_rounds = min(max(job.data.n_rows // _ROWS_FOR_A_ROUND, 3), _ROUNDS)
+    for step in range(max(rules.max_complexity - 1, _LEAST_STEPS)):
+        share = 2 if step else 1
+        scout = expand(job, pool)
+        booster = Booster(scout, scout.method(backend), backend)
+        booster.boost(-(-n_rounds // 3) if step else n_rounds)
+        grown = booster.history.ensemble(booster.history.n_rounds)
+        features = [*range(grown.columns.count), *grown.features.derived]
+        known = [*fitted.single_keys, *pool]
+        if not (candidates := propose(grown.trees, features, known, _BASES // share, rules)):
+            break
+
+        margins, derivatives = booster.derive()
+        del booster, scout  # before the packs take their memory
+        job = replace(job, data=job.data.with_own(base_margin=margins))
+        values = derivatives.values.reshape(-1, margins.shape[1])
+        values = gather_rows(values, np.float32, job.data, backend).reshape(len(margins), 2, -1)
+        gradients = scale_terms(values, to_host(derivatives.maxima), backend)
+        del derivatives
+        winners = choose_winners(candidates, _WINNERS // share, gradients, timeline, fitted.counter)
+        if not winners:
+            break
+        pool += winners
+    return pool
+
+
+def _scouting_job(job: Job) -> Job:
+    given = job.parameters
+    parameters = Parameters(
+        n_estimators=_ROUNDS, learning_rate=_RATE, grow_policy="symmetric", min_child_weight=0,
+        max_depth=min(max((job.data.n_rows // _ROWS_FOR_A_LEAF).bit_length(), 1), _DEPTH),
+        reg_lambda=_PENALTY, random_state=given.random_state,
+        # At this rate, Newton's steps on a logarithm would overshoot.
+        max_delta_step=given.max_delta_step or float(job.task.objective.link == "exponent"),
+        precision="high" if job.needs_high_precision else "fast",
+    )  # fmt: skip
+    start = replace(job.start, trees=Trees.empty()).between(0, 0)
+    return replace(job, parameters=parameters, start=start, evaluation_sets=())
+
+
+def _check_memory_limit(job: Job) -> None:
+    limit, needed = job.parameters.ctr_memory_limit, key_bytes(job.data.n_rows, job.task.n_outputs)
+    if limit is not None and limit < needed:
+        raise ValueError(
+            f"ctr_memory_limit is {limit:,} bytes, but one combination needs {needed:,}. Raise it, "
+            "or set max_ctr_complexity=1."
+        )
