@@ -40,7 +40,7 @@ class Timeline(NamedTuple):
 class Terms(NamedTuple):
     """What each row adds to the numerator and the denominator of its label's mean."""
 
-    values: Array  # float32 (outputs, 2, rows)
+    by_row: Array  # float32 (outputs, 2, rows)
     scales: Array  # float64 (outputs, 2): powers of two, by which they become integers
 
 
@@ -71,7 +71,7 @@ class Tables(NamedTuple):
     """Keys with a row of values for each column that they give, end to end."""
 
     keys: Keys
-    bounds: Array  # int64 (keys + 1, 3): where a key's hashes, values and columns start
+    bounds: Array  # int64 (keys + 1, 3): where a key's hashes, entries and columns start
     hashes: Array  # int64, rising within each key
-    values: Array  # float32: for each key (its columns, its hashes + 1). The last is for the unseen
+    entries: Array  # float32: for each key (its columns, its hashes and then the unseen)
     columns: Array  # int32: where each is written

@@ -30,7 +30,7 @@ def _look_up_kernel(
         n_left -= half
     place = tl.where(tl.load(known_ptr + place) == wanted, place, n_known)
 
-    found_ptr = tables.values + tl.load(bounds_ptr + 1) + place
+    found_ptr = tables.entries + tl.load(bounds_ptr + 1) + place
     features_ptr += row.to(tl.int64) * feature_row_stride
     for index in range(tl.load(bounds_ptr + 2), tl.load(bounds_ptr + 5)):
         column = tl.load(tables.columns + index).to(tl.int64)

@@ -13,10 +13,10 @@ def look_up_statistics(tables: Tables, cells: Cells, features: np.ndarray) -> No
     """
     zeros = np.zeros(len(features), np.int64)
     for key, (starts, stops) in enumerate(pairwise(tables.bounds)):
-        hashes, values, columns = map(slice, starts, stops)
+        hashes, entries, columns = map(slice, starts, stops)
         parts = tables.keys.parts[tables.keys.bounds[key] : tables.keys.bounds[key + 1]]
         known, wanted = tables.hashes[hashes], hash_key(parts, cells, slice(None), zeros)
         place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
         place[known[place] != wanted] = len(known)
-        found = tables.values[values].reshape(-1, len(known) + 1).take(place, axis=1)
+        found = tables.entries[entries].reshape(-1, len(known) + 1).take(place, axis=1)
         features[:, tables.columns[columns]] = found.T

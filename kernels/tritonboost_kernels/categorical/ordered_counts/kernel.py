@@ -59,7 +59,7 @@ def _load_steps(hashes_ptr, times_ptr, timeline, terms, n_rows, n_times):
         steps = (differs | (place == 0)).to(tl.int64)
     else:
         row = tl.load(timeline.rows + tl.load(times_ptr + cell, inside, 0))
-        term = tl.load(terms.values + (layer - 2).to(tl.int64) * n_rows + row, inside, 0.0)
+        term = tl.load(terms.by_row + (layer - 2).to(tl.int64) * n_rows + row, inside, 0.0)
         steps = to_integers(term, tl.load(terms.scales + layer - 2))
     return place, steps
 
@@ -109,7 +109,7 @@ def count_in_order(
     n_keys, n_times = hashes.shape
     grid = triton.cdiv(n_times, _TILE.value), 2 + terms.scales.numel(), n_keys
     arguments = (
-        hashes, times, timeline, terms, hashes.new_empty(grid), terms.values.shape[2], n_times,
+        hashes, times, timeline, terms, hashes.new_empty(grid), terms.by_row.shape[2], n_times,
         size_class(hashes.numel()),
     )  # fmt: skip
     _total_tiles_kernel[grid](*arguments)

@@ -25,7 +25,7 @@ def count_in_order(
             starts[: len(firsts)], starts[len(firsts)] = firsts, n_times
     counts.sums[..., 0] = 0
     for term in np.ndindex(terms.scales.shape):
-        by_time = to_integers(terms.values[term][timeline.rows], terms.scales[term])
+        by_time = to_integers(terms.by_row[term][timeline.rows], terms.scales[term])
         np.cumsum(by_time[times], axis=1, out=counts.sums[:, *term, 1:])
 
 
