@@ -9,13 +9,12 @@ from unittest import mock
 
 import numpy as np
 import torch
-from tritonboost.grower.packs import Packs
 
 from bench.contenders import Problem, fit_estimator, model_file
 from bench.results import RESULTS, write_results
 from bench.speed import LONG_ROUNDS, load_problem, parse_options
 from bench.workloads import WORKLOADS
-from tritonboost.training.boosting import Booster
+from tritonboost.features.counting import KeyCounter
 
 LIMIT = 256_000_000
 N_FITS = 200
@@ -26,27 +25,20 @@ _OPTIONS: list[dict[str, Any]] = [
 
 
 def fit_within(problem: Problem, limit: int | None) -> tuple[dict[str, Any], bytes]:
-    """With the most that is allocated beyond the table and the trees, while packs exist."""
-    start_packs, boost, before, peaks = Packs.__init__, Booster.boost, [], []
+    """With the most that counting allocates beyond what it is given and what it returns."""
+    map_packs, peaks = KeyCounter.map_packs, []
 
-    def start_watching(*arguments: Any) -> None:
+    def watch(*arguments: Any) -> list[Any]:
         torch.cuda.reset_peak_memory_stats()
-        before.append(torch.cuda.memory_allocated())
-        start_packs(*arguments)
-
-    def watch(booster: Booster, n_rounds: int) -> None:
-        boost(booster, n_rounds)
-        peaks.append(torch.cuda.max_memory_allocated() - before[0])
+        results: list[Any] = map_packs(*arguments)
+        peaks.append(torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated())
+        return results
 
     start, limited = time.perf_counter(), replace(problem, options={"ctr_memory_limit": limit})
-    with (
-        mock.patch.object(Packs, "__init__", start_watching),
-        mock.patch.object(Booster, "boost", watch),
-    ):
+    with mock.patch.object(KeyCounter, "map_packs", watch):
         model = fit_estimator(limited, LONG_ROUNDS, "cuda").model_
-    # The trees that choose the pool are the first to be boosted, and the only ones with packs.
-    results = {"limit": limit, "peak_bytes": peaks[0], "fit_seconds": time.perf_counter() - start}
-    return results, model_file(model)
+    seconds = time.perf_counter() - start
+    return {"limit": limit, "peak_bytes": max(peaks), "fit_seconds": seconds}, model_file(model)
 
 
 def _read_memory() -> dict[str, int]:

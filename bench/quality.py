@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from bench.contenders import Problem
 from bench.results import RESULTS, write_results
-from bench.tables import read_problem
+from bench.tables import list_tables, read_problem
 
 _PREFIXES = {
     "tritonboost": "TritonBoost",
@@ -77,13 +77,10 @@ def main() -> None:
     parser.add_argument("--libraries", nargs="+", choices=_PREFIXES, default=list(_PREFIXES))
     parser.add_argument("--output", type=Path, default=RESULTS / "quality.json")
     options = parser.parse_args()
-    paths = {path.stem: path for path in sorted(options.folder.glob("*.parquet"))}
-    if not paths or set(options.sets or []) - set(paths):
-        parser.error(f"the Parquet files in {options.folder} are: {', '.join(paths) or 'none'}")
 
     sets = json.loads(options.output.read_text())["sets"] if options.output.exists() else {}
-    for name in options.sets or paths:
-        problem = read_problem(paths[name])
+    for name, path in list_tables(options.folder, options.sets).items():
+        problem = read_problem(path)
         own = sets.setdefault(name, {"task": problem.task, "shape": problem.X.shape, "losses": {}})
         for library in options.libraries:
             start = time.perf_counter()

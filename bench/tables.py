@@ -5,11 +5,20 @@ and for ranking a sorted `qid`. Its task ("regression", "binary", "multiclass" o
 under the schema's metadata key `task`. Dictionaries are categories, and plain strings are text.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow.parquet
 
 from bench.contenders import Problem
+
+
+def list_tables(folder: Path, names: Sequence[str] | None) -> dict[str, Path]:
+    """The files with these names, or all. An unknown name ends the program with a message."""
+    paths = {path.stem: path for path in sorted(folder.glob("*.parquet"))}
+    if not paths or set(names or []) - set(paths):
+        raise SystemExit(f"The Parquet files in {folder} are: {', '.join(paths) or 'none'}.")
+    return {name: paths[name] for name in names or paths}
 
 
 def read_problem(path: Path) -> Problem:

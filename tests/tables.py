@@ -11,6 +11,11 @@ import pytest
 import torch
 
 from tritonboost import TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
+from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.features.derived import Features
+from tritonboost.features.fitting import FittedFeatures
+from tritonboost.objectives.task import define_task
+from tritonboost.parameters import Parameters
 
 HAS_GPU = torch.cuda.is_available()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -63,6 +68,11 @@ def make_estimator(task="regression", **parameters):
     kinds = {"regression": TritonBoostRegressor, "ranking": TritonBoostRanker}
     kind = kinds.get(task, TritonBoostClassifier)
     return kind(**{"n_estimators": 5, "max_depth": 3, "device": "cpu"} | parameters)
+
+
+def fit_features(data, objective=None):
+    task = define_task(objective, Parameters(), data)
+    return FittedFeatures(data, task, Features(), Parameters(), NumPyBackend())
 
 
 def targets_for(objective, y):

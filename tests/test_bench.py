@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 from bench.contenders import Problem, fit_tritonboost, fit_xgboost
+from bench.default_fits import measure_catboost, measure_ours
 from bench.report import write_report
 from bench.results import REPORTS, RESULTS
 from bench.speed import load_problem, measure
+from tables import make_categories
 
 
 def test_the_report_is_what_its_results_give(tmp_path):
@@ -38,3 +40,15 @@ def test_ndcg_skips_queries_with_nothing_relevant_in_any_order_of_ids(ids):
     y, qid = np.array([0, 1, 0, 0, 0, 1]), np.repeat(ids, [2, 3, 1])
     problem = Problem("ranking", y, y, y, y, depth=1, qid_test=qid)
     assert problem.test_loss(-np.arange(6)) == pytest.approx(1 - (1 / np.log2(3) + 1) / 2)
+
+
+def test_default_fits_are_scored_on_both_sides_and_catboost_can_be_stopped():
+    pytest.importorskip("catboost")
+    (X, y), (X_test, y_test) = (make_categories("binary", 300, (3, 2, 2), seed) for seed in (0, 1))
+    kinds = dict.fromkeys(["c0", "c1", "c2"], "category")
+    problem = Problem("binary", X.astype(kinds), y, X_test.astype(kinds), y_test, depth=6)
+    ours, peer = measure_ours(problem, 1), measure_catboost(problem, 0)
+    assert max(ours["test_loss"], peer["test_loss"]) < 0.4 and not peer["stopped"]
+    stopped = measure_catboost(problem, 0.01)
+    assert stopped["stopped"] and stopped["fit_seconds"]["median"] == 0.01
+    assert "test_loss" not in stopped

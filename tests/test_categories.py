@@ -10,8 +10,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.metrics import log_loss
-from tritonboost.features.history import LEVELS, arrange_past
-from tritonboost.grower.packs import Packs
 
 from tables import (
     TASKS,
@@ -25,12 +23,9 @@ from tables import (
 )
 from tritonboost import load
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.data.dataset import RawSet, read_dataset
-from tritonboost.data.queries import RawQueries
-from tritonboost.features.derived import Features, Part
-from tritonboost.features.fitting import FittedFeatures
-from tritonboost.parameters import Parameters
-from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY
+from tritonboost.features.counting import KeyCounter
+from tritonboost.schedule import OnHost
+from tritonboost.training import boosting
 
 X, Y = make_categories()
 X_TEST, Y_TEST = make_categories(seed=1)
@@ -47,56 +42,6 @@ def saved_keys(estimator):
     return [each["key"] for each in json.loads(file_bytes(estimator))["sources"]]
 
 
-@pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "ranking"])
-def test_statistics_count_earlier_rows_in_training_and_all_rows_afterwards(task):
-    X, y = make_categories(task, 300)
-    qid = make_qid(300, [7, 1, 20], shuffled=True) if task == "ranking" else np.arange(300)
-    raw = RawSet(X, y, queries=RawQueries(qid) if task == "ranking" else None)
-    data, backend = read_dataset(raw, classify=task in ("binary", "multiclass")), NumPyBackend()
-    fitted = FittedFeatures(data, Features(), Parameters(), backend)
-    statistics = fitted.statistics(
-        (Part(CATEGORY, 1), Part(CATEGORY, 2), Part(AT_LEAST, 0, 1, 0.25))
-    )
-    training, later = (
-        fitted.expand(each, statistics).levels
-        for each in (data.table, data.table.take(slice(None)))
-    )
-
-    timeline = arrange_past(data, 0, backend).timeline
-    time = np.argsort(timeline.rows)
-    marks, key = timeline.marks[:, time], X.c0 + X.c1 + (X.number >= 0.25).astype(str)
-    assert np.count_nonzero(np.diff(qid[timeline.rows])) == qid.max()  # queries move whole
-    for row in range(300):
-        same = (key == key[row]).to_numpy()
-        for found, seen in (training, same & (time < time[row]) & (qid != qid[row])), (later, same):
-            for each, level in zip(statistics[:-1], found[:, row], strict=False):
-                hits = marks[each.recipe.channel, seen].sum() + each.recipe.prior
-                assert -1e-4 <= hits / (seen.sum() + 1) * each.recipe.scale - level <= 1 + 1e-4
-            assert (
-                found[-1, row] == training[-1, row]
-                and 0 < found[-1, row] - 4 * np.log2(same.sum()) + 1 <= 2
-            )
-    assert training[:-1].max() <= LEVELS
-
-
-def test_ordered_statistics_split_the_rows_as_catboosts_do():
-    """With the order fixed, a stump's leaves show which rows fell on each side."""
-    catboost = pytest.importorskip("catboost")
-    X, y = make_categories("binary", 400, (6, 1))
-    X, backend = X[["c0"]], NumPyBackend()
-    data = read_dataset(RawSet(X, y), classify=True)
-    fitted = FittedFeatures(data, Features(), Parameters(), backend)
-    levels = fitted.expand(data.table, fitted.basic).levels[1]  # the prior 0.5
-    order = arrange_past(data, 0, backend).timeline.rows
-    theirs = catboost.CatBoostClassifier(
-        iterations=1, depth=1, has_time=True, boosting_type="Plain", bootstrap_type="No",
-        random_strength=0, simple_ctr=[f"Borders:Prior=0.5:CtrBorderCount={LEVELS}"], verbose=0,
-        allow_writing_files=False, thread_count=1,
-    ).fit(X.iloc[order], y[order], cat_features=["c0"])  # fmt: skip
-    assert theirs.get_leaf_weights()[0] in np.cumsum(np.bincount(levels))[:-1]
-    assert 0 < theirs.get_leaf_weights()[0] < 400
-
-
 @pytest.mark.parametrize("growth", GROWTH)
 def test_combinations_find_what_single_columns_cannot(growth):
     rng = np.random.default_rng(0)
@@ -111,39 +56,84 @@ def test_combinations_find_what_single_columns_cannot(growth):
     assert scores[0] < 0.8 and scores[1] > 0.97
 
 
-def test_symmetric_trees_combine_splits_with_columns_up_to_the_complexity():
+@pytest.mark.parametrize("growth", GROWTH)
+def test_keys_hold_numeric_splits_up_to_the_complexity(growth):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(0, 12, (4000, 2)), rng.normal(size=4000)]
+    effects = rng.normal(size=(12, 12, 2)) + 2 * rng.normal(size=(12, 1, 2)) + [0, 3]
+    y = effects[*X[:, :2].T.astype(int), (X[:, 2] > 0) * 1] + rng.normal(size=4000)
+
     def keys(**parameters):
-        estimator = make_estimator(
-            n_estimators=15, max_depth=4, grow_policy="symmetric", **parameters
-        )
-        return [Counter(part[0] for part in key) for key in saved_keys(estimator.fit(X, Y))]
+        estimator = make_estimator(n_estimators=15, cat_features=[0, 1], **GROWTH[growth])
+        saved = saved_keys(estimator.set_params(**parameters).fit(X, y))
+        return [Counter(part[0] for part in key) for key in saved]
 
     assert any(key["at_least"] and key["category"] == 2 for key in keys())
-    assert {
-        key["category"] + bool(key["at_least"] + key["equals"])
-        for key in keys(max_ctr_complexity=2)
-    } == {1, 2}
+    assert {key["category"] + bool(key["at_least"]) for key in keys(max_ctr_complexity=2)} == {1, 2}
     assert all(key.total() == 1 for key in keys(**SINGLE))
 
 
-@pytest.mark.parametrize("growth", ["symmetric", "depthwise"])
-def test_the_memory_limit_changes_speed_but_never_the_model(growth, monkeypatch):
-    X, y = make_categories("regression", 800, (5, 7, 4, 6, 3, 9))
-    builds, build = [], Packs._build
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_the_memory_limit_changes_speed_but_never_the_model(task, monkeypatch):
+    X, y = make_categories(task, 800, (15, 7, 4, 6, 3, 9))
+    packs, count = [], KeyCounter._count
     monkeypatch.setattr(
-        Packs, "_build", lambda self, keys: builds.append(keys) or build(self, keys)
+        KeyCounter,
+        "_count",
+        lambda self, keys, *rest: packs.append(keys) or count(self, keys, *rest),
     )
 
     def fit(limit):
-        builds.clear()
-        estimator = make_estimator(ctr_memory_limit=limit, max_ctr_complexity=2, **GROWTH[growth])
-        return file_bytes(estimator.fit(X, y)), len(builds), max(map(len, builds))
+        packs.clear()
+        estimator = make_estimator(task, ctr_memory_limit=limit).fit(X, y)
+        assert any(len(key) > 1 for key in saved_keys(estimator))
+        return file_bytes(estimator), max(map(len, packs))
 
     with pytest.raises(ValueError, match="ctr_memory_limit is 1,000 bytes, but one") as caught:
         fit(1000)
     needed = int(str(caught.value).split("needs ")[1].split(".")[0].replace(",", ""))
-    tight, roomy = fit(needed), fit(None)
-    assert tight[0] == roomy[0] and tight[1] > 2 * roomy[1] and tight[2] < roomy[2]
+    files, sizes = zip(*map(fit, [needed, 3 * needed, None]), strict=True)
+    assert len(set(files)) == 1 and sizes[:2] == (1, 3) and sizes[2] > 10
+
+
+@pytest.mark.parametrize("growth", ["symmetric", "depthwise", "lossguide"])
+@pytest.mark.parametrize("task", TASKS)
+def test_a_round_never_waits_for_the_host(task, growth, monkeypatch):
+    """On a GPU that makes it one graph."""
+    rounds, assemble = [], boosting.assemble
+    monkeypatch.setattr(
+        boosting,
+        "assemble",
+        lambda stages, on: rounds.append(list(stages)) or assemble(rounds[-1], on),
+    )
+    estimator = make_estimator(task, **GROWTH[growth]).fit(*make_categories(task, 800, (15, 7, 2)))
+    assert any(len(key) > 1 for key in saved_keys(estimator))
+    assert not any(isinstance(stage, OnHost) for stages in rounds for stage in stages)
+
+
+def test_a_tree_reads_no_more_features_for_more_classes(monkeypatch):
+    widths, plan = [], boosting.plan_growth
+    monkeypatch.setattr(
+        boosting, "plan_growth", lambda *given: widths.append(given[2]) or plan(*given)
+    )
+    codes = np.random.default_rng(0).integers(0, [5, 900], (1200, 2))
+    for n_classes in 3, 30:
+        estimator = make_estimator("multiclass", n_estimators=1, cat_features=[0, 1], **SINGLE)
+        estimator.fit(codes, np.arange(1200) % n_classes)
+    assert widths == [4, 4]
+
+
+@pytest.mark.parametrize("growth", GROWTH)
+def test_each_class_learns_from_its_own_statistics_in_any_batches(growth, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(1500, 17)).round(), rng.integers(0, 90, 1500)]
+    y = rng.integers(0, 7, 90)[X[:, -1].astype(int)]
+    estimator = make_estimator("multiclass", n_estimators=2, cat_features=[17], **SINGLE)
+    estimator.set_params(**GROWTH[growth]).fit(X[:1000], y[:1000])
+    assert estimator.score(X[1000:], y[1000:]) == 1
+    expected = file_bytes(estimator)
+    monkeypatch.setattr(NumPyBackend, "batch_bytes", 1)
+    assert file_bytes(estimator.fit(X[:1000], y[:1000])) == expected
 
 
 def test_levels_in_batches_change_nothing():
@@ -252,7 +242,7 @@ def test_missing_is_a_category_and_an_unseen_label_gets_the_prior(one_hot_max_si
     np.testing.assert_allclose(predicted[:5], [0, 3, 4, 4, 4], atol=0.1)
     assert predicted[5] == predicted[6] and 0 <= predicted[5] <= 4
     kinds = {each["kind"] for each in json.loads(file_bytes(estimator))["derived"]}
-    assert kinds == {"flag" if one_hot_max_size == 10 else "statistic"}
+    assert kinds == {"flag" if one_hot_max_size == 10 else "encoded"}
 
 
 def test_labels_of_rows_without_weight_leave_no_trace():
@@ -263,7 +253,7 @@ def test_labels_of_rows_without_weight_leave_no_trace():
 
 def test_the_model_keeps_only_what_its_trees_use():
     document = json.loads(
-        file_bytes(make_estimator(n_estimators=1, max_depth=1).fit(X.drop(columns="number"), Y))
+        file_bytes(make_estimator(n_estimators=1, max_depth=1).fit(X[["c0", "c1"]], Y))
     )
     assert len(document["derived"]) == len(document["sources"]) == 1
     assert len(document["categories"]) == len(document["sources"][0]["key"])

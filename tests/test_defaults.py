@@ -27,7 +27,10 @@ def resolve(shape=SMALL, **given):
         (SMALL, SYMMETRIC, 500, 0.08),
         (Shape("regression", 1, 1), SYMMETRIC, 200, 0.08),
         (Shape("binary", 10_000, 500), replace(SYMMETRIC, reg_lambda=3), 500, 0.04),
-        (Shape("multiclass", 10_000, 20), SYMMETRIC, 500, 0.15),
+        (Shape("binary", 30_625, 20), replace(SYMMETRIC, reg_lambda=3), 875, 0.05),
+        (Shape("binary", 90_000, 20), replace(SYMMETRIC, reg_lambda=3), 1000, 0.09),
+        (Shape("multiclass", 10_000, 20, n_classes=4), replace(SYMMETRIC, reg_lambda=3), 500, 0.08),
+        (Shape("multiclass", 10_000, 20, n_classes=26), SYMMETRIC, 500, 0.15),
         (Shape("ranking", 90_000, 20), SYMMETRIC, 1000, 0.06),
         (Shape("binary", 10_000, 501), SAMPLED, 500, 0.02),
         (Shape("binary", 10_000, 1, has_text=True), SAMPLED, 500, 0.02),
@@ -88,7 +91,8 @@ def test_a_fit_tells_the_rule_its_shape(task, monkeypatch):
     queries = {"qid": make_qid(60, [6])} if task == "ranking" else {}
     first = make_estimator(task, n_estimators=2, text_features=["note"]).fit(frame, y, **queries)
     make_estimator(task, n_estimators=1).fit(frame, y, init_model=first.model_, **queries)
-    assert shapes == [Shape(task, 60, 3, True, 0), Shape(task, 60, 3, True, 2)]
+    n_classes = {"binary": 2, "multiclass": 3}.get(task, 0)
+    assert shapes == [Shape(task, 60, 3, True, earlier, n_classes) for earlier in (0, 2)]
 
 
 def test_a_fit_resumed_to_the_same_length_keeps_its_rate():

@@ -115,7 +115,8 @@ def test_format_1_with_derived_columns_still_opens_whole(tmp_path):
     np.testing.assert_array_equal(model.predict(frame, output="raw"), raw)
     assert model.predict(frame, output="class").tolist() == ["no", "yes", "yes", "no", "no", "no"]
     model.save(tmp_path / "model.json")
-    assert (tmp_path / "model.json").read_bytes() == FORMAT_1_FEATURES.read_bytes()
+    expected = FORMAT_1_FEATURES.read_bytes().replace(b'"format_version":1', b'"format_version":2')
+    assert (tmp_path / "model.json").read_bytes() == expected
 
 
 def test_a_failed_save_keeps_the_old_file_and_leaves_no_other(tmp_path, monkeypatch):
@@ -149,7 +150,7 @@ def test_an_unreadable_file_is_an_error_that_says_why(content, message, tmp_path
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (["format_version"], 2, "version 2"),
+        (["format_version"], 3, "version 3"),
         (["best_iteration"], 2, "best_iteration"),
         (["link"], "probit", "link 'probit'"),
         (["bias"], [], "cannot have 0 outputs"),

@@ -155,16 +155,33 @@ def test_a_statistic_is_asked_about_in_the_users_units():
     np.testing.assert_array_equal(is_yes[is_clear], (rates < limit)[is_clear])
 
 
-@pytest.mark.parametrize("least", [3, 10, 24])
+@pytest.mark.parametrize("least", [2, 3, 5])
 def test_a_count_is_asked_about_in_rows(least):
-    sizes = np.arange(1, 40)
+    sizes = np.resize([1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3, 4, 5, 6], 660)
     counts = np.repeat(sizes, sizes)
-    X = pd.DataFrame({"shop": counts.astype(str)})
-    # A label's early rows have no history, so the count beats the target statistics.
-    estimator = make_estimator(**ONE_SPLIT).fit(X, 1.0 * (counts >= least))
+    shops = np.repeat(np.arange(len(sizes)), sizes).astype(str)
+    X = pd.DataFrame({"shop": shops, "noise": np.random.default_rng(0).random(len(shops))})
+    # With so few rows to a label the statistics are ordered, and the count beats them.
+    estimator = make_estimator(**ONE_SPLIT).fit(X, 1.0 * (counts > least))
     question, leaves = read_split(estimator)
     limit = int(re.fullmatch(r"count of rows < (\d+) by shop", question)[1])
+    assert limit == least  # of other rows, in training
     np.testing.assert_array_equal(estimator.apply(X).ravel() == leaves["yes"], counts < limit)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "given", "amount"),
+    [
+        ({}, {}, "mean of y"),
+        ({"objective": "huber"}, {}, "mean rank of y"),
+        ({}, {"base_margin": np.ones(300)}, "mean residual"),
+        ({"objective": "poisson"}, {"base_margin": np.ones(300)}, "y over expected"),
+    ],
+)
+def test_a_mean_is_named_for_what_it_averages(parameters, given, amount):
+    X, y = pd.DataFrame({"shop": ["a", "b", "c"] * 100}), np.resize([1.0, 2, 9], 300)
+    question, _ = read_split(make_estimator(**ONE_SPLIT, **parameters).fit(X, y, **given))
+    assert re.fullmatch(rf"{amount} < [\d.]+ by shop", question)
 
 
 def test_every_derived_column_is_named_for_the_users():

@@ -8,18 +8,21 @@ from scipy.sparse import csr_array
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from sklearn.naive_bayes import MultinomialNB
-from tritonboost.features.history import arrange_past
 
-from tables import file_bytes, make_estimator, make_qid, make_table, make_texts, make_vectors
+from tables import (
+    file_bytes,
+    fit_features,
+    make_estimator,
+    make_qid,
+    make_table,
+    make_texts,
+    make_vectors,
+)
 from tritonboost import load
-from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.queries import RawQueries
-from tritonboost.features.derived import Features, Output
 from tritonboost.features.embeddings import Discriminant
-from tritonboost.features.fitting import FittedFeatures
 from tritonboost.features.text import TokenCounts, tokenise
-from tritonboost.parameters import Parameters
 
 MAKERS = {"text_features": make_texts, "embedding_features": make_vectors}
 
@@ -73,17 +76,14 @@ def test_the_discriminant_follows_scikit_learns():
 @pytest.mark.parametrize("task", ["binary", "ranking"])
 @pytest.mark.parametrize("kind", MAKERS)
 def test_no_training_value_depends_on_its_own_or_a_later_target(kind, task):
-    (frame, y), backend = make_frame(kind, "binary"), NumPyBackend()
+    frame, y = make_frame(kind, "binary")
     queries = RawQueries(make_qid(400, [8])) if task == "ranking" else None
 
     def outputs(y):
         raw = RawSet(frame, y, queries=queries)
         data = read_dataset(raw, classify=task == "binary", declaring={kind: ["column"]})
-        fitted = FittedFeatures(data, Features(), Parameters(), backend)
-        table = fitted.expand(
-            data.table, [each for each in fitted.basic if isinstance(each, Output)]
-        )
-        return table.values, arrange_past(data, 0, backend).timeline.rows
+        fitted = fit_features(data)
+        return fitted.training_numbers.values[:, 1:], fitted.timeline.rows
 
     before, rows = outputs(y)
     changed = y.copy()

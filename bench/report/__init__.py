@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.report import kernels, methods, quality, serving, speed, training
+from bench.report import default_fits, kernels, methods, quality, serving, speed, training
 from bench.results import read_results
 
 _HEAD = """# Benchmarks
@@ -11,6 +11,7 @@ _HEAD = """# Benchmarks
 in one process. A time is the median of its runs, with half their range if there were several."""
 
 SECTIONS = {
+    "default_fits": default_fits.default_fits_section,
     "speed_xgboost": speed.speed_section,
     "options": training.options_section,
     "exact": methods.exact_section,

@@ -109,8 +109,7 @@ Our depth-wise trees, which end with a higher loss than CatBoost's on wide and s
 
 {_races(catboost["workloads"], "CatBoost")}
 
-Our symmetric trees, which have the shape of CatBoost's. With categories the host waits for the
-device at every level.
+Our symmetric trees, which have the shape of CatBoost's:
 
 {_races(catboost["workloads"], "CatBoost", "symmetric")}
 

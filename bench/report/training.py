@@ -109,8 +109,8 @@ def memory_section(results: Results, folder: Path) -> str:
 
 {limits}
 
-The categorical workload. The peak is what was allocated beyond the table and the trees while
-combinations were tried.
+The categorical workload. The peak is what was allocated beyond the table and the finished
+statistics while keys were counted.
 The fits wrote {"the same file" if results["same_file"] else "**different files**"}.
 
 {left}

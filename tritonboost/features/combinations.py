@@ -1,24 +1,27 @@
 """Which combinations to try after some trees, and which of them to keep.
 
 A candidate is a *base* with one more categorical column. A base is a key that the trees could use,
-or the answers to the first numeric and one-hot splits of one of them.
+or the answers to the first numeric and one-hot splits of one of them. The best of those
+answers are also added to the keys.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, product
 
 import numpy as np
 
-from tritonboost.backends.base import to_host
-from tritonboost.features.counting import KeyCounter, Pack
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.features.counting import Pack, sum_squares
 from tritonboost.features.derived import Derived, Encoded, Flag, Key, Part, complexity, make_key
+from tritonboost.features.units import Units
 from tritonboost.model.trees import Trees
-from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, Terms, Timeline
+from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, Terms
 from tritonboost_kernels.common.exact_sum.reference import read_sums
 from tritonboost_kernels.records import N_BUCKETS
 
-_BASES_OF_TESTS = 8
+_BASES_OF_TESTS, _ADDED_TESTS = 8, 2
 _LEAST_SCORE = 6  # chance exceeds it in under 1% of candidates
 _MOST_USES = 5  # of a column among the winners of one step, or they would all say the same
 
@@ -45,41 +48,43 @@ def propose(
     n_bases: int,
     rules: CombinationRules,
 ) -> dict[Key, tuple[Key, Key]]:
-    """New keys, each with its base and its added column. `trees` are symmetric ones.
+    """New keys, each with its base and what was added. `trees` are symmetric ones.
 
     The `n_bases` of the `known` keys that gained most are extended, and the best sets of tests.
     """
     of_keys, of_tests = _sum_gains(trees, features, rules.monotone)
     open_keys = (key for key in known if complexity(key) < rules.max_complexity)
     bases = sorted(open_keys, key=lambda key: -of_keys[key])[:n_bases]
-    bases += sorted(of_tests, key=lambda key: -of_tests[key])[:_BASES_OF_TESTS]
+    tests = sorted(of_tests, key=lambda key: -of_tests[key])[:_BASES_OF_TESTS]
+    columns = [(Part(CATEGORY, column),) for column in rules.counted]
     candidates: dict[Key, tuple[Key, Key]] = {}
-    added, seen = [Part(CATEGORY, column) for column in rules.counted], set(known)
-    for base in bases:
-        for part in added:
-            if (key := make_key([*base, part])) not in seen and rules.allow(key):
-                candidates.setdefault(key, (base, (part,)))
+    seen = set(known)
+    for halves in chain(product(bases + tests, columns), product(bases, tests[:_ADDED_TESTS])):
+        if (key := make_key(chain(*halves))) not in seen and rules.allow(key):
+            candidates.setdefault(key, halves)
     return candidates
 
 
-def choose_winners(
-    candidates: Mapping[Key, tuple[Key, Key]],
-    most: int,
-    gradients: Terms,
-    timeline: Timeline,
-    counter: KeyCounter,
-) -> list[Key]:
-    """The candidates that say most about the gradients, beyond what their two halves say alone."""
-    keys = list({*candidates, *(half for halves in candidates.values() for half in halves)})
-
-    def score(pack: Pack) -> list[float]:
-        """The square of the t statistic of the agreements, where they are positive."""
-        buckets = counter.backend.zeros((len(pack.keys), 2, N_BUCKETS), np.int64)
-        counter.backend.ops.sum_agreements(pack.counts, gradients.scales, buckets)
+def score_keys(pack: Pack, gradients: Terms, units: Units, backend: Backend) -> list[float]:
+    """How surely each key's labels differ in their gradients: a squared t statistic, or 0."""
+    if not units.lists_outcomes:
+        buckets = backend.zeros((len(pack.keys), 2, N_BUCKETS), np.int64)
+        backend.ops.sum_agreements(pack.counts, gradients.scales, buckets)
         total, squares = read_sums(to_host(buckets)).T
         return (np.maximum(total, 0) * (total / np.where(squares > 0, squares, 1))).tolist()
+    # A label may be a single unit, with no other to agree with. But the counts show the noise.
+    between, within = np.cumsum(sum_squares(pack, gradients, backend), axis=1)[:, -1].T
+    n_labels = pack.count_labels()
+    chi_square = between * (units.n_observations - n_labels) / np.where(within > 0, within, np.inf)
+    return (np.maximum(chi_square - n_labels, 0) ** 2 / (2 * n_labels)).tolist()
 
-    scores = dict(zip(keys, counter.map_packs(score, keys, timeline, gradients), strict=True))
+
+def choose_winners(
+    candidates: Mapping[Key, tuple[Key, Key]], most: int, score: Callable[[list[Key]], list[float]]
+) -> list[Key]:
+    """The candidates that score highest beyond what their two halves score alone."""
+    keys = list({*candidates, *(half for halves in candidates.values() for half in halves)})
+    scores = dict(zip(keys, score(keys), strict=True))
     gains = {key: scores[key] - scores[a] - scores[b] for key, (a, b) in candidates.items()}
     winners: list[Key] = []
     uses: Counter[Part] = Counter()

@@ -8,13 +8,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
+from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.features.derived import Key
 from tritonboost.features.packing import Locate, locating, pack_keys
 from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.categorical.records import AT_LEAST, Cells, Counts, Terms, Timeline
-from tritonboost_kernels.records import Array
+from tritonboost_kernels.common.exact_sum.reference import read_sums
+from tritonboost_kernels.records import N_BUCKETS, Array
 
 Result = TypeVar("Result")
 _MOST_KEYS = 1024  # of a pack, which is one axis of a kernel's grid
@@ -28,6 +29,10 @@ class Pack(NamedTuple):
     hashes: Array  # int64 (keys, times), sorted
     times: Array  # likewise: where each came from
     counts: Counts
+
+    def count_labels(self) -> np.ndarray:
+        """For each key, on the host."""
+        return to_host(self.counts.numbers[:, 0, -1]).astype(np.int64) + 1
 
 
 class KeyCounter:
@@ -57,7 +62,8 @@ class KeyCounter:
         most = self._limit // key_bytes(len(timeline.rows), len(terms.scales))
         size, results = min(max(most, 1), _MOST_KEYS), list[Result]()
         for first in range(0, len(keys), size):
-            results += use(self._count(keys[first : first + size], cells, locate, timeline, terms))
+            own = keys[first : first + size]
+            results.extend(use(self._count(own, cells, locate, timeline, terms)))
         return results
 
     def _count(
@@ -85,6 +91,13 @@ class KeyCounter:
             columns = backend.stack([backend.upload(values[:, column]) for column in tested])
             columns = gather_rows(columns, np.float32, self._data, backend)
         return Cells(self._codes, columns.T), locating(self._coded, tested)
+
+
+def sum_squares(pack: Pack, terms: Terms, backend: Backend) -> np.ndarray:
+    """float64 (keys, outputs, 2): between the labels, and within them."""
+    buckets = backend.zeros((len(pack.keys), len(terms.scales), 2, N_BUCKETS), np.int64)
+    backend.ops.sum_squares(pack.counts, terms.scales, buckets)
+    return read_sums(to_host(buckets))
 
 
 def key_bytes(n_rows: int, n_outputs: int) -> int:

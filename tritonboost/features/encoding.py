@@ -13,12 +13,11 @@ import numpy as np
 from tritonboost.backends.base import to_host
 from tritonboost.data.columns import CATEGORY
 from tritonboost.data.dataset import Dataset
-from tritonboost.features.counting import KeyCounter, Pack
+from tritonboost.features.counting import KeyCounter, Pack, sum_squares
 from tritonboost.features.derived import Key, LevelTable, Scale, columns_in
 from tritonboost.features.units import Units
 from tritonboost_kernels.categorical.records import Statistics, Terms, Timeline
-from tritonboost_kernels.common.exact_sum.reference import read_sums
-from tritonboost_kernels.records import N_BINS, N_BUCKETS, Array
+from tritonboost_kernels.records import N_BINS, Array
 
 _MOST_CUTS = N_BINS - 1
 # Of an ordered mean, in standard deviations from the overall one. They thin out away from it.
@@ -27,7 +26,7 @@ _ORDERED_CUTS = _STEPS / (1 - np.abs(_STEPS))
 _COUNT_CUTS = np.unique(np.ceil(np.outer(1 << np.arange(30), [1, 1.25, 1.5, 1.75])))
 
 _FEW_LABELS = 32  # so few are no easier to overfit than a numeric column
-_HARMLESS_EXCESS = 0.002  # the share of the loss that fitting the noise of plain means may add
+_HARMLESS_EXCESS = 0.0005  # the share of the loss that fitting the noise of plain means may add
 _ORDERED_WASTE = 0.1  # the share of a label's signal that is lost with each unit's worth of history
 _DECISIVE = 0.9  # the share of the variance that a combination must explain to get plain means
 _MANY_COPIES = 8
@@ -68,9 +67,10 @@ class Encoder:
         self._counter, self._backend, self._scales = counter, counter.backend, to_host(terms.scales)
         columns = data.table.columns
         # Such a table was summed up by label, or lists each label over and over.
+        has_sizes = data.weights is not None or data.base_margin is not None
         self._is_by_label = len(columns.of_kind(CATEGORY)) == columns.count and (
             data.n_rows >= _MANY_COPIES * units.size
-            or (columns.count == 1 and (data.weights is not None or data.base_margin is not None))
+            or (columns.count == 1 and has_sizes and data.classes is None)
         )
 
     def encode(self, keys: Sequence[Key]) -> list[Encoding]:
@@ -79,9 +79,8 @@ class Encoder:
 
     def _encode_pack(self, pack: Pack) -> Iterator[Encoding]:
         backend, counts, n_outputs = self._backend, pack.counts, len(self._scales)
-        buckets = backend.zeros((len(pack.keys), n_outputs, 2, N_BUCKETS), np.int64)
-        backend.ops.sum_squares(counts, self._terms.scales, buckets)
-        bounds = np.cumsum([0, *to_host(counts.numbers[:, 0, -1]) + 1], dtype=np.int64)
+        all_squares = sum_squares(pack, self._terms, backend)
+        bounds = np.cumsum([0, *pack.count_labels()], dtype=np.int64)
         hashes = backend.zeros(int(bounds[-1]), np.int64)
         sums = backend.zeros((n_outputs, 2, len(hashes)), np.int64)
         backend.ops.tabulate_labels(counts, pack.hashes, backend.upload(bounds), hashes, sums)
@@ -90,9 +89,7 @@ class Encoder:
         labels = list(map(slice, bounds[:-1].tolist(), bounds[1:].tolist()))
         plans = [
             self._plan(key, sums[..., own], totals, squares)
-            for key, own, squares in zip(
-                pack.keys, labels, read_sums(to_host(buckets)), strict=True
-            )
+            for key, own, squares in zip(pack.keys, labels, all_squares, strict=True)
         ]
         of_rows, of_labels = self._find_levels(pack, plans, np.diff(bounds))
         hashes, first = to_host(hashes), 0
@@ -143,7 +140,7 @@ class Encoder:
         n_observations = self._units.n_observations
         if n_observations < 2 * n_labels:  # too few to tell a label's mean from its noise
             return self._is_by_label and len(key) == 1
-        if len(key) > 1:
+        if len(key) > 1 and not self._units.lists_outcomes:
             return (1 - explained) * n_observations / (n_observations - n_labels) < 1 - _DECISIVE
         ratio = max(float(_variance_ratio(np.array(explained), n_labels, n_observations)), 1)
         waste = _ORDERED_WASTE * explained * n_labels / self._units.size

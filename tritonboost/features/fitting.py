@@ -60,7 +60,7 @@ class FittedFeatures:
         self.single_keys: list[Key] = [(Part(records.CATEGORY, each),) for each in self.counted]
 
         codes = backend.upload(encode_categories(data.table, self.codes))
-        units = find_units(data, codes, backend)
+        units = self.units = find_units(data, codes, backend)
         self.timeline = draw_timeline(units.of_rows, self._seed, backend)
         self.placed_timeline = backend.upload_all(self.timeline)
         self.counter = KeyCounter(data, self.codes, codes, parameters.ctr_memory_limit, backend)

@@ -38,6 +38,8 @@ class Units(NamedTuple):
     of_rows: np.ndarray  # int32 (rows,)
     size: int  # how many there are
     n_observations: float  # the independent rows of equal weight that they are worth
+    # Whether a unit has a row for each outcome, with its count as the weight.
+    lists_outcomes: bool = False
 
 
 def query_units(data: Dataset, backend: Backend) -> np.ndarray:
@@ -52,37 +54,38 @@ def find_units(data: Dataset, codes: Array, backend: Backend) -> Units:
     """Join the rows or queries that are copies. `codes` is int32 (categorical columns, rows)."""
     table, items = _Table(data, codes, backend), query_units(data, backend)
     n_items, hashes = int(items.max()) + 1, table.hash_features()
-    alike = _find_first(hashes, items, n_items, backend)
-    is_repeat = alike != np.arange(n_items)
-    has_many_repeats = np.count_nonzero(is_repeat) >= _MANY_REPEATS * n_items
-    same = joined = alike
-    if is_repeat.any():
+    # For each item, the first with its features, and the first with its targets as well.
+    alike = same = _find_first(hashes, items, n_items, backend)
+    if has_repeats := (n_distinct := _count_distinct(alike)) < n_items:
         table.extend(hashes, VALUE, data.targets)
         same = _find_first(hashes, items, n_items, backend)
-        disagreement, chance = _measure_disagreement(alike, same), _chance_of_tie(data.targets)
-        if disagreement > (1 - chance) / 2:  # about as with any two rows
-            joined = same if chance < _RARE_TIE else np.arange(n_items, dtype=np.int32)
-        elif has_many_repeats and table.is_crowded(_count_distinct(alike)):
-            joined = np.arange(n_items, dtype=np.int32)
+    has_many_repeats = n_distinct <= (1 - _MANY_REPEATS) * n_items
+    tie = _chance_of_tie(data.targets) if has_repeats else 0
 
-    weights = data.weights
-    is_table_of_counts = (
-        weights is not None
-        and n_items == data.n_rows == _count_distinct(same)
-        and (weights == np.floor(weights)).all()
-        and ((has_many_repeats and chance >= _RARE_TIE) or table.is_crowded(_count_distinct(alike)))
-    )
-    if is_table_of_counts and weights is not None and weights.max() > 1:
-        return Units(alike, _count_distinct(alike), weighted_mean(weights, None) * n_items)
-    size = _count_distinct(joined)
-    if size == data.n_rows and weights is None:
+    if (
+        data.weights is not None
+        and _are_counts(data.weights)
+        and _count_distinct(same) == len(items)
+    ):
+        lists_outcomes = has_many_repeats and tie >= _RARE_TIE
+        if lists_outcomes or table.is_crowded(n_distinct):
+            total = weighted_mean(data.weights, None) * n_items
+            return Units(alike, n_distinct, total, lists_outcomes)
+
+    joined, apart = alike, np.arange(n_items, dtype=np.int32)
+    if has_repeats and _measure_disagreement(alike, same) > (1 - tie) / 2:
+        joined = same if tie < _RARE_TIE else apart  # they differ about as much as any two rows
+    elif has_many_repeats and table.is_crowded(n_distinct):
+        joined = apart
+    if (size := _count_distinct(joined)) == data.n_rows and data.weights is None:
         return Units(items, size, size)
-    masses = np.bincount(joined[items], weights)  # Kish's effective number follows
-    return Units(
-        joined[items],
-        size,
-        weighted_mean(masses, None) * len(masses) / weighted_mean(masses, masses),
-    )
+    masses = np.bincount(joined[items], data.weights)
+    effective = weighted_mean(masses, None) * len(masses) / weighted_mean(masses, masses)  # Kish's
+    return Units(joined[items], size, effective)
+
+
+def _are_counts(weights: np.ndarray) -> bool:
+    return bool(weights.max() > 1 and (weights == np.floor(weights)).all())
 
 
 class _Table:

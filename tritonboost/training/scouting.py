@@ -8,11 +8,12 @@ finds the same combinations again.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.features.combinations import CombinationRules, choose_winners, propose
+from tritonboost.features.combinations import CombinationRules, choose_winners, propose, score_keys
 from tritonboost.features.counting import key_bytes
 from tritonboost.features.derived import Key
 from tritonboost.features.fitting import FittedFeatures
@@ -21,7 +22,7 @@ from tritonboost.model.trees import Trees
 from tritonboost.parameters import Parameters
 from tritonboost.training.boosting import Booster, Job
 from tritonboost.workers.rows import gather_rows
-from tritonboost_kernels.categorical.records import Timeline
+from tritonboost_kernels.categorical.records import Terms, Timeline
 
 # The rounds of trees before the first step of the search, the keys that it extends, and the most
 # that it keeps. Each later step gets a third of the rounds, and half of the others.
@@ -40,7 +41,6 @@ def find_combinations(
     rules = CombinationRules(fitted.counted, job.parameters.max_ctr_complexity, *job.constraints)
     _check_memory_limit(job)
     job, pool = _scouting_job(job), list[Key]()
-    timeline = Timeline(*(each[:_MOST_SCORED_ROWS] for each in fitted.placed_timeline))
     n_rounds = min(max(job.data.n_rows // _ROWS_FOR_A_ROUND, 3), _ROUNDS)
     for step in range(max(rules.max_complexity - 1, _LEAST_STEPS)):
         share = 2 if step else 1
@@ -60,11 +60,20 @@ def find_combinations(
         values = gather_rows(values, np.float32, job.data, backend).reshape(len(margins), 2, -1)
         gradients = scale_terms(values, to_host(derivatives.maxima), backend)
         del derivatives
-        winners = choose_winners(candidates, _WINNERS // share, gradients, timeline, fitted.counter)
-        if not winners:
+        score = partial(_score, fitted, gradients, backend)
+        if not (winners := choose_winners(candidates, _WINNERS // share, score)):
             break
         pool += winners
     return pool
+
+
+def _score(
+    fitted: FittedFeatures, gradients: Terms, backend: Backend, keys: list[Key]
+) -> list[float]:
+    n_times = None if fitted.units.lists_outcomes else _MOST_SCORED_ROWS  # its counts are of all
+    timeline = Timeline(*(each[:n_times] for each in fitted.placed_timeline))
+    score = partial(score_keys, gradients=gradients, units=fitted.units, backend=backend)
+    return fitted.counter.map_packs(score, keys, timeline, gradients)
 
 
 def _scouting_job(job: Job) -> Job:
