@@ -63,3 +63,16 @@ def test_a_pickle_holds_the_model_file_and_only_public_classes():
         "Model",
     }
     assert file_bytes(estimator) in pickle.dumps(estimator)
+
+
+@pytest.mark.parametrize("labels", [np.int8([0, 1]), np.uint64([1, 2**63 + 5]), np.float32([1, 3])])
+def test_a_pickle_keeps_the_type_of_the_classes(labels):
+    X, y = make_categories("binary", 50)
+    estimator = pickle.loads(pickle.dumps(make_estimator("binary").fit(X, labels[y])))
+    np.testing.assert_array_equal(estimator.classes_, labels, strict=True)
+
+
+def test_format_2_predicts_the_same():
+    raw = load(DATA / "format_2.json").predict(new_rows("multiclass"), output="raw")[:, 0]
+    leaves = -0.3288940265774727, 0.3244286999106407, 0.04185705631971359
+    np.testing.assert_array_equal(raw, np.take(leaves, [0, 1, 1, 2, 2, 0, 0, 1]))

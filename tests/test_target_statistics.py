@@ -250,3 +250,41 @@ def test_rates_with_exposures_as_weights_give_the_labels_rates():
     X, claims = frame(region=region), rng.poisson(years * np.exp(effects[region]))
     estimator = make_estimator(objective="poisson", **PLAIN).fit(X, claims / years, years)
     assert rmse(effects[region], estimator.predict(X, output_margin=True)) < 0.12
+
+
+def test_events_teach_an_id_whose_attributes_are_columns_too():
+    rng = np.random.default_rng(0)
+    product, effects = rng.integers(0, 300, 4000), rng.normal(size=300)
+    X = frame(product=product, brand=product % 20)
+    y = rng.random(4000) < expit(4 * effects[product])
+    estimator = make_estimator("binary", n_estimators=20).fit(X[:2000], y[:2000])
+    assert roc_auc_score(y[2000:], estimator.predict_proba(X[2000:])[:, 1]) > 0.9
+
+
+@pytest.mark.parametrize("heavy", [[2], [1000] * 15], ids=["one of 2", "a few of 1000"])
+def test_a_few_heavy_rows_do_not_spoil_the_statistics(heavy):
+    rng = np.random.default_rng(0)
+    label, effects = rng.integers(0, 600, 4500), rng.normal(size=600)
+    X, y = frame(label=label), effects[label] + rng.normal(size=4500)
+    plain, weighted = (
+        np.corrcoef(y[1500:], make_estimator().fit(X[:1500], y[:1500], w).predict(X[1500:]))[0, 1]
+        for w in (None, np.r_[heavy, np.ones(1500 - len(heavy))])
+    )
+    assert weighted > 0.7 * plain > 0.3
+
+
+def test_ids_stay_useless_however_often_the_table_is_repeated():
+    rng = np.random.default_rng(0)
+    X = frame(id=np.arange(400), other=rng.integers(0, 500, 400), group=rng.integers(0, 5, 400))
+    y, rows = 2 * X.group.astype(int) + rng.normal(size=400), np.tile(np.arange(400), 10)
+    assert make_estimator().fit(X.iloc[rows], y.iloc[rows]).feature_importances_[0] == 0
+
+
+def test_a_target_on_a_larger_scale_does_not_hide_the_combinations_of_another():
+    X, y = make_categories(n_rows=1500, sizes=(15, 12, 2))
+    both = np.c_[y, 1000 * np.random.default_rng(0).normal(size=1500)]
+    estimator = make_estimator(n_estimators=20)
+    alone = rmse(y[1000:], estimator.fit(X[:1000], y[:1000]).predict(X[1000:]))
+    assert (
+        rmse(y[1000:], estimator.fit(X[:1000], both[:1000]).predict(X[1000:])[:, 0]) < 1.1 * alone
+    )

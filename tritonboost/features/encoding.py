@@ -27,7 +27,7 @@ _COUNT_CUTS = np.unique(np.ceil(np.outer(1 << np.arange(30), [1, 1.25, 1.5, 1.75
 
 _FEW_LABELS = 32  # so few are no easier to overfit than a numeric column
 _HARMLESS_EXCESS = 0.0005  # the share of the loss that fitting the noise of plain means may add
-_ORDERED_WASTE = 0.1  # the share of a label's signal that is lost with each unit's worth of history
+_ORDERED_WASTE = 0.1  # the share of its signal that a label's first unit, with no history, wastes
 _DECISIVE = 0.9  # the share of the variance that a combination must explain to get plain means
 _MANY_COPIES = 8
 _LEAST_STRENGTH, _MOST_STRENGTH = 1e-6, 50  # of the prior of a plain mean, in rows
@@ -65,13 +65,7 @@ class Encoder:
         """`timeline` and `terms` are on the counter's backend. `measure` names the terms."""
         self._units, self._timeline, self._terms, self._measure = units, timeline, terms, measure
         self._counter, self._backend, self._scales = counter, counter.backend, to_host(terms.scales)
-        columns = data.table.columns
-        # Such a table was summed up by label, or lists each label over and over.
-        has_sizes = data.weights is not None or data.base_margin is not None
-        self._is_by_label = len(columns.of_kind(CATEGORY)) == columns.count and (
-            data.n_rows >= _MANY_COPIES * units.size
-            or (columns.count == 1 and has_sizes and data.classes is None)
-        )
+        self._is_by_label = _is_by_label(data, units)
 
     def encode(self, keys: Sequence[Key]) -> list[Encoding]:
         """The columns of each table go by statistic, and within that by output."""
@@ -139,7 +133,7 @@ class Encoder:
         """`explained` is the share of the variance that lies between the labels."""
         n_observations = self._units.n_observations
         if n_observations < 2 * n_labels:  # too few to tell a label's mean from its noise
-            return self._is_by_label and len(key) == 1
+            return self._is_by_label and len(key) == 1 and n_labels == self._units.size
         if len(key) > 1 and not self._units.lists_outcomes:
             return (1 - explained) * n_observations / (n_observations - n_labels) < 1 - _DECISIVE
         ratio = max(float(_variance_ratio(np.array(explained), n_labels, n_observations)), 1)
@@ -179,6 +173,20 @@ class Encoder:
     def _describe(self, column: _Column) -> Scale:
         measure = "count" if column.output < 0 else self._measure
         return Scale(measure, max(column.output, 0), tuple(column.cuts.tolist()))
+
+
+def _is_by_label(data: Dataset, units: Units) -> bool:
+    """Whether a column with a label for each unit is what the table is about, and not a row's id.
+
+    Such a table was summed up by label, or lists its labels over and over, some more than others.
+    """
+    columns = data.table.columns
+    if len(columns.of_kind(CATEGORY)) < columns.count:
+        return False
+    if data.n_rows >= _MANY_COPIES * units.size:
+        return bool(np.ptp(np.unique(units.of_rows, return_counts=True)[1]))
+    sizes = (each for each in (data.weights, data.base_margin) if each is not None)
+    return columns.count == 1 and data.classes is None and any(np.ptp(each) for each in sizes)
 
 
 def _variance_ratio(explained: np.ndarray, n_labels: int, n_observations: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The derived columns of a training set, and tables in which they replace the columns they read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -60,11 +61,12 @@ class FittedFeatures:
         self.single_keys: list[Key] = [(Part(records.CATEGORY, each),) for each in self.counted]
 
         codes = backend.upload(encode_categories(data.table, self.codes))
-        units = self.units = find_units(data, codes, backend)
+        most_labels = max(map(len, self.codes.values()), default=0)
+        units = self.units = find_units(data, codes, most_labels, backend)
         self.timeline = draw_timeline(units.of_rows, self._seed, backend)
         self.placed_timeline = backend.upload_all(self.timeline)
         self.counter = KeyCounter(data, self.codes, codes, parameters.ctr_memory_limit, backend)
-        terms, measure = choose_terms(data, task, backend)
+        terms, measure = choose_terms(replace(data, weights=units.weights), task, backend)
         self._encoder = Encoder(data, units, self.placed_timeline, terms, measure, self.counter)
         self._n_outputs = len(terms.scales)
         for column in data.table.columns.of_kind(TEXT):

@@ -26,6 +26,9 @@ from tritonboost_kernels.common.hashing.reference import random_bits
 from tritonboost_kernels.records import Array
 
 _RARE_TIE = 0.01  # if two targets are equal less often than this, equal ones mark a copy
+# Events differ in their targets at least this often, as a share of how often any two rows do.
+_OF_IDS, _OF_OTHERS = 0.05, 0.5
+_MOST_WEIGHT = 4  # times the median. A few heavier rows would be all that a label's mean rests on
 _MANY_REPEATS = 0.1  # as a share of the rows
 _CROWDED = 0.2  # the share of all possible rows that a table holds, if chance explains its repeats
 _CROWDING_ROWS = 4096
@@ -37,6 +40,7 @@ class Units(NamedTuple):
 
     of_rows: np.ndarray  # int32 (rows,)
     size: int  # how many there are
+    weights: np.ndarray | None  # of the rows, in statistics
     n_observations: float  # the independent rows of equal weight that they are worth
     # Whether a unit has a row for each outcome, with its count as the weight.
     lists_outcomes: bool = False
@@ -50,8 +54,11 @@ def query_units(data: Dataset, backend: Backend) -> np.ndarray:
     return to_host(data.ranked.query_of_rows(backend))
 
 
-def find_units(data: Dataset, codes: Array, backend: Backend) -> Units:
-    """Join the rows or queries that are copies. `codes` is int32 (categorical columns, rows)."""
+def find_units(data: Dataset, codes: Array, most_labels: int, backend: Backend) -> Units:
+    """Join the rows or queries that are copies.
+
+    `codes` is int32 (categorical columns, rows), and no column has more than `most_labels`.
+    """
     table, items = _Table(data, codes, backend), query_units(data, backend)
     n_items, hashes = int(items.max()) + 1, table.hash_features()
     # For each item, the first with its features, and the first with its targets as well.
@@ -62,26 +69,28 @@ def find_units(data: Dataset, codes: Array, backend: Backend) -> Units:
     has_many_repeats = n_distinct <= (1 - _MANY_REPEATS) * n_items
     tie = _chance_of_tie(data.targets) if has_repeats else 0
 
-    if (
-        data.weights is not None
-        and _are_counts(data.weights)
-        and _count_distinct(same) == len(items)
-    ):
-        lists_outcomes = has_many_repeats and tie >= _RARE_TIE
-        if lists_outcomes or table.is_crowded(n_distinct):
-            total = weighted_mean(data.weights, None) * n_items
-            return Units(alike, n_distinct, total, lists_outcomes)
+    weights, is_discrete = data.weights, tie >= _RARE_TIE
+    if weights is not None and _are_counts(weights) and _count_distinct(same) == len(items):
+        lists_outcomes = has_many_repeats and is_discrete
+        if lists_outcomes or ((is_discrete or not has_repeats) and table.is_crowded(n_distinct)):
+            total = weighted_mean(weights, None) * n_items
+            return Units(alike, n_distinct, weights, total, lists_outcomes)
 
     joined, apart = alike, np.arange(n_items, dtype=np.int32)
-    if has_repeats and _measure_disagreement(alike, same) > (1 - tie) / 2:
-        joined = same if tie < _RARE_TIE else apart  # they differ about as much as any two rows
+    # Joining events would leave a column that tells them all apart with no history at all.
+    least = _OF_IDS if 2 * most_labels > n_distinct else _OF_OTHERS
+    if has_repeats and _measure_disagreement(alike, same) > least * (1 - tie):
+        joined = apart if is_discrete else same
     elif has_many_repeats and table.is_crowded(n_distinct):
         joined = apart
-    if (size := _count_distinct(joined)) == data.n_rows and data.weights is None:
-        return Units(items, size, size)
-    masses = np.bincount(joined[items], data.weights)
+    if (size := _count_distinct(joined)) == data.n_rows and weights is None:
+        return Units(items, size, None, size)
+    if weights is not None:
+        with np.errstate(over="ignore"):
+            weights = np.minimum(weights, _MOST_WEIGHT * np.quantile(weights, 0.5, method="higher"))
+    masses = np.bincount(joined[items], weights)
     effective = weighted_mean(masses, None) * len(masses) / weighted_mean(masses, masses)  # Kish's
-    return Units(joined[items], size, effective)
+    return Units(joined[items], size, weights, effective)
 
 
 def _are_counts(weights: np.ndarray) -> bool:

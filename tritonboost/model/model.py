@@ -153,12 +153,13 @@ class Model:
         """
         write_model(self._ensemble, path, format)
 
-    def __getstate__(self) -> bytes:
-        """The content of the model file, which every later release can read."""
-        return write_native(self._ensemble)
+    def __getstate__(self) -> tuple[bytes, np.ndarray | None]:
+        """The model file, which every later release can read, and the classes in their own type."""
+        return write_native(self._ensemble), self.classes
 
-    def __setstate__(self, content: bytes) -> None:
-        self._ensemble, self._explainer = read_native(content), None
+    def __setstate__(self, state: tuple[bytes, np.ndarray | None]) -> None:
+        content, classes = state
+        self._ensemble, self._explainer = replace(read_native(content), classes=classes), None
 
     def __repr__(self) -> str:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"

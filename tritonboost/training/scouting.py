@@ -60,7 +60,7 @@ def find_combinations(
         values = gather_rows(values, np.float32, job.data, backend).reshape(len(margins), 2, -1)
         gradients = scale_terms(values, to_host(derivatives.maxima), backend)
         del derivatives
-        score = partial(_score, fitted, gradients, backend)
+        score = partial(_score, job, fitted, gradients, backend)
         if not (winners := choose_winners(candidates, _WINNERS // share, score)):
             break
         pool += winners
@@ -68,11 +68,14 @@ def find_combinations(
 
 
 def _score(
-    fitted: FittedFeatures, gradients: Terms, backend: Backend, keys: list[Key]
+    job: Job, fitted: FittedFeatures, gradients: Terms, backend: Backend, keys: list[Key]
 ) -> list[float]:
     n_times = None if fitted.units.lists_outcomes else _MOST_SCORED_ROWS  # its counts are of all
     timeline = Timeline(*(each[:n_times] for each in fitted.placed_timeline))
-    score = partial(score_keys, gradients=gradients, units=fitted.units, backend=backend)
+    measured = gradients
+    if job.data.classes is None:  # each target in units of its own largest gradient
+        measured = gradients._replace(scales=backend.upload(np.ones(gradients.scales.shape)))
+    score = partial(score_keys, gradients=measured, units=fitted.units, backend=backend)
     return fitted.counter.map_packs(score, keys, timeline, gradients)
 
 
