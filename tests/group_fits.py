@@ -49,6 +49,9 @@ def list_cases():
     frame.loc[:149, "c1"] = None
     frame.loc[280:, "c0"] = "only on the last worker"
     rich = frame.assign(text=make_texts(target), vector=make_vectors(target))
+    steps = np.arange(N_ROWS) * 37 % 101
+    timed = frame.assign(number=1.7e9 + frame.number.astype(float), at=steps.astype("M8[s]"))
+    timed["id"] = 2**40 + 2**30 * (steps % 3) + (np.arange(N_ROWS) == 290)
     qid, grades = make_qid(N_ROWS, [1, 30, 8]), make_table("ranking", N_ROWS, missing=0.1)[1]
     wide = make_table("multiclass", N_ROWS, 130, missing=0.1)
     return {
@@ -73,6 +76,7 @@ def list_cases():
             base_margin=SOME_ZERO,
         ),
         "wide": case("multiclass", dict(monotone_constraints={129: 1}, n_estimators=2), wide),
+        "times and close numbers": case("binary", {}, (timed, target), sample_weight=SOME_ZERO),
         "categories": case("binary", dict(scale_pos_weight=2), (frame, target)),
         "combinations": case(
             "binary", dict(grow_policy="symmetric"), (frame, target), sample_weight=SOME_ZERO

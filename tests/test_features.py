@@ -82,18 +82,6 @@ def test_infinity_and_its_neighbours_split_from_missing_values_in_one_step():
     np.testing.assert_allclose(estimator.fit(column, y).predict(column), y, atol=1e-6)
 
 
-@pytest.mark.parametrize("as_frame", [False, True])
-@pytest.mark.parametrize(
-    ("column", "message"),
-    [([1e300, 0], "too large"), ([1e9, 1e9 + 1], "constant"), ([10**12, 10**12 + 1], "constant")],
-)
-def test_what_float32_loses_is_a_warning_that_names_the_column(column, message, as_frame):
-    X = pd.DataFrame({"fine": [0, 1], "lossy": column})
-    name = "'lossy'" if as_frame else "1"
-    with pytest.warns(UserWarning, match=f"Column {name} .*{message}.* Rescale"):
-        make_estimator().fit(X if as_frame else X.to_numpy(), [0, 1])
-
-
 def test_harmless_float64_brings_no_warning():
     X = np.zeros((9000, 4))
     X[-1, 0], X[:, 1], X[5, 2] = 1, np.nan, np.inf
@@ -154,22 +142,12 @@ def test_other_arrays_equal_numpy(convert, on_triton):
 
 @pytest.mark.parametrize(
     "column",
-    [
-        pd.to_datetime(["2020-01-01", "2020-01-02"]),
-        [datetime.date(2020, 1, 1), None],
-        [1, "two"],
-        [1, [2]],
-    ],
-    ids=["datetime", "date", "mixed", "list"],
+    [[datetime.date(2020, 1, 1), 5], [1, "two"], [1, [2]]],
+    ids=["date and number", "mixed", "list"],
 )
 def test_a_column_that_is_not_numeric_is_a_type_error_with_its_name(column):
     with pytest.raises(TypeError, match="Column 'odd'"):
         make_estimator().fit(pd.DataFrame({"fine": [0, 1], "odd": column}), [0, 1])
-
-
-def test_an_array_of_dates_is_a_type_error():
-    with pytest.raises(TypeError, match="Column 0"):
-        make_estimator().fit(np.array([["2020-01-01"], ["2020-01-02"]], "datetime64[D]"), [0, 1])
 
 
 @pytest.mark.parametrize("names", [NAMES, [3, 2, 1, 0]])

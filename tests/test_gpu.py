@@ -39,11 +39,15 @@ def test_gpu_input_gives_the_same_model_and_gpu_output(library, device):
     assert estimator.predict_proba(convert(X[:0])).shape == (0, 3)
 
 
-def test_lossy_gpu_columns_are_named():
-    X = torch.tensor([[1e300, 1e9], [0, 1e9 + 1]], dtype=torch.float64, device="cuda")
-    with pytest.warns(UserWarning) as caught:
-        make_estimator(device="cuda").fit(X, [0, 1])
-    assert [str(each.message)[:12] for each in caught] == ["Column 0 has", "Column 1 var"]
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+def test_gpu_columns_that_float32_would_damage_give_the_model_of_host_ones(dtype):
+    steps = np.arange(400) % 40
+    X, y = np.c_[2**50 + steps, steps % 3, 2**30 * (steps % 5)].astype(dtype), 1.0 * (steps == 23)
+    on_host, given = make_estimator().fit(X, y), torch.tensor(X).cuda()
+    estimator = make_estimator(device="cuda").fit(given, y)
+    assert file_bytes(estimator) == file_bytes(on_host)
+    np.testing.assert_array_equal(estimator.predict(given).cpu(), on_host.predict(X))
+    np.testing.assert_array_equal(given.cpu(), X)
 
 
 def test_fits_leave_no_device_memory_in_use():

@@ -41,7 +41,7 @@ def mixed_table(n_rows, n_columns):
 
 
 def read(X, **declaring):
-    return read_training_table(X, None, declaring, warn_of_constants=True)
+    return read_training_table(X, None, declaring)
 
 
 def spelled(coded):
@@ -87,7 +87,7 @@ def test_passes_over_all_columns_do_not_grow_with_their_number(convert, count):
         declaring = {"cat_features": cells.column_names[2::5]}
         calls.clear()
         columns = read(convert(cells), **declaring).columns
-        evaluated = read_training_table(backwards, columns, declaring, warn_of_constants=False)
+        evaluated = read_training_table(backwards, columns, declaring)
         assert_holds(evaluated, cells)
         assert_holds(Source(backwards, columns).read(slice(0, 30)), cells)
         counts.append(dict(calls))
@@ -214,17 +214,6 @@ def test_threads_read_the_labels_of_a_large_table(convert, monkeypatch):
     found = read(convert(X.astype(np.float32)), cat_features=[3, 0])
     for column in (0, 3):
         assert spelled(found.coded[column]) == list(map(str, X[:, column]))
-
-
-@in_each_library
-def test_what_float32_loses_is_reported_by_column(convert):
-    cells = {"close": [2**40, 2**40 + 1], "fine": [1, np.inf], "huge": [1, 1e300], "same": [1, 1]}
-    with pytest.warns(UserWarning) as caught:
-        read(convert(pa.table(cells)))
-    assert [str(each.message).split()[1:3] for each in caught] == [
-        ["'close'", "varies,"],
-        ["'huge'", "has"],
-    ]
 
 
 def test_classes_of_python_strings_give_the_model_of_numpy_strings():

@@ -19,7 +19,7 @@ from tritonboost import stripe
 ERRORS = {
     "NaN": "ValueError: .*y of the training set is NaN",
     "width": "differ in the number of columns: 4 on worker 0, but 3",
-    "type": "TypeError: .*Column 0 is not numeric",
+    "type": "TypeError: .*Column 0 should hold dates and times",
     "parameter": "differ in max_depth: 3 on worker 0, but 4",
     "bad parameter": "max_depth must be an integer",
     "weights": "must give sample_weight",

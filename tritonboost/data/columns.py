@@ -1,10 +1,12 @@
 """What the columns of a table are called, and what they hold."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from numbers import Integral
 from typing import Any
+
+from tritonboost.data.breaks import Breaks
 
 NUMBER, CATEGORY, TEXT, EMBEDDING = KINDS = "number", "category", "text", "embedding"
 DECLARING = {"cat_features": CATEGORY, "text_features": TEXT, "embedding_features": EMBEDDING}
@@ -15,6 +17,8 @@ class Columns:
     count: int
     names: tuple[str, ...] | None
     kinds: tuple[str, ...] | None = None  # None if all are numbers
+    # Of the numeric columns that trees see as ranks. None if there are none.
+    breaks: Mapping[int, Breaks] | None = field(default=None, compare=False)
 
     def of_kind(self, *kinds: str) -> list[int]:
         if self.kinds is None:

@@ -11,6 +11,7 @@ from tritonboost.data.labels import encode_labels, find_classes, refuse_other_la
 from tritonboost.data.queries import Grouping, QueryReader, RawQueries
 from tritonboost.data.table import Table, read_training_table
 from tritonboost.data.vectors import read_numbers, read_vector, read_weights, refuse_rows
+from tritonboost.data.widening import widen
 
 TRAINING_SET = "the training set"
 
@@ -85,10 +86,11 @@ def read_dataset(
 
     Rows of weight zero are dropped here, so that they leave no trace in the model.
     """
-    table = read_training_table(
-        raw.X, columns, declaring or {}, warn_of_constants=name == TRAINING_SET
-    )
-    return complete_dataset(raw, table, classify, name, classes)[0]
+    table = read_training_table(raw.X, columns, declaring or {})
+    data, kept = complete_dataset(raw, table, classify, name, classes)
+    if name != TRAINING_SET:
+        return data
+    return replace(data, table=widen(data.table, raw.X, kept, may_add=columns is None))
 
 
 def complete_dataset(

@@ -15,6 +15,7 @@ from narwhals.dependencies import is_pandas_series, is_polars_series, is_pyarrow
 Series = Any  # of pandas or Polars, or Arrow's chunked array
 
 _CELLS_AT_ONCE = 1 << 18
+_FIT_FLOAT32 = "?efbBhH"
 _PLAIN = "?efd" + np.typecodes["AllInteger"]
 
 
@@ -30,7 +31,7 @@ class Frame:
         self._groups = _group_numbers(self._native) if self._library.is_pandas() else [None] * width
         self._series: dict[int, Series] = {}  # pandas is slow to make one
 
-    def __getitem__(self, rows: slice) -> "Frame":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Frame":
         return Frame(self._frame[rows], self._order)
 
     def select(self, columns: Sequence[int]) -> "Frame":
@@ -45,6 +46,19 @@ class Frame:
     def is_plain(self, column: int) -> bool:
         """Whether the column's type is one of integers, floats or booleans."""
         return self._groups[self._order[column]] is not None or _is_plain(self.column(column))
+
+    def list_inexact(self, columns: Sequence[int]) -> list[int]:
+        """Those of `columns` that are not known to fit float32."""
+
+        def fits(column: int) -> bool:
+            if (group := self._groups[self._order[column]]) is not None:
+                return group in _FIT_FLOAT32
+            return str(getattr(series := self.column(column), "type", None) or series.dtype) in (
+                "float",
+                "Float32",
+            )
+
+        return [column for column in columns if not fits(column)]
 
     def read_plain(self, columns: Sequence[int]) -> Iterator[tuple[list[int], np.ndarray]]:
         """Some of `columns` at a time, with their values as (columns, rows).

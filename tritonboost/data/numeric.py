@@ -1,44 +1,112 @@
-"""The numeric columns of a frame, or of a matrix of Python objects, as float32."""
+"""The numeric columns of a frame or a matrix: as float32, or one at a time in their own type."""
+
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 
+from tritonboost.backends.base import to_host
+from tritonboost.data.breaks import NUMBERS, Breaks
 from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.data.frames import Frame, Series, plain_numbers, wrap
-from tritonboost.data.narrowing import constant_columns, narrow
+from tritonboost.data.times import read_times
+from tritonboost_kernels.records import Array
 
 
-def gather_numbers(source: Frame | np.ndarray, columns: Columns, *, training: bool) -> np.ndarray:
-    """float32 (rows, columns), with zeros in the columns of other kinds."""
-    values = np.zeros(source.shape, np.float32, order="F")
-    numeric = columns.of_kind(NUMBER)
-    done = _copy_plain(source, numeric, values, training) if isinstance(source, Frame) else set()
-    for index in numeric:
-        if index not in done:
-            label = columns.label(index)
-            column = (
-                _read_series(source.column(index), label)
-                if isinstance(source, Frame)
-                else _read_objects(source[:, index], label)
-            )
-            values[:, index, None] = narrow(column[:, None], [label], training=training)
-    return values
+def is_numeric_matrix(source: Any) -> bool:
+    """As opposed to a frame, or a matrix of objects, strings or times."""
+    if isinstance(source, np.ndarray):
+        return source.dtype.kind in "biuf"
+    return not isinstance(source, Frame)
 
 
-def _copy_plain(frame: Frame, numeric: list[int], values: np.ndarray, training: bool) -> set[int]:
-    """Returns the columns that are now in `values`, and that `narrow` would not warn about."""
-    copied, rounded = [], []
-    with np.errstate(over="ignore"):
-        for some, block in frame.read_plain(numeric):
+class Numbers:
+    """The numeric columns of a frame, a NumPy array or a GPU tensor."""
+
+    def __init__(self, source: Any, columns: Columns, kept: np.ndarray | None = None) -> None:
+        """Only the rows `kept` count, except in `to_float32`."""
+        if isinstance(source, np.ma.MaskedArray) and is_numeric_matrix(source):
+            source = np.where(source.mask, np.nan, source.data)
+        self._source, self._columns, self._kept = source, columns, kept
+
+    def to_float32(self) -> Array:
+        """(rows, columns), with ranks where columns have breaks. It may be the source itself."""
+        source, breaks = self._source, self._columns.breaks or {}
+        with np.errstate(over="ignore"):
+            if not is_numeric_matrix(source):
+                values = self._gather([n for n in self._columns.of_kind(NUMBER) if n not in breaks])
+            elif isinstance(source, np.ndarray):
+                values = source.astype(np.float32, order="F" if breaks else "K", copy=bool(breaks))
+            else:
+                values = source.float().clone() if breaks else source.float()
+        for column, own in breaks.items():
+            self.write_ranks(column, own, values)
+        return values
+
+    def list_inexact(self) -> list[int]:
+        """The columns whose type holds numbers that float32 does not."""
+        source = self._source
+        if isinstance(source, Frame):
+            return source.list_inexact(self._columns.of_kind(NUMBER))
+        is_exact = str(source.dtype).endswith("float32") or source.itemsize < 4
+        return [] if is_exact and is_numeric_matrix(source) else self._columns.of_kind(NUMBER)
+
+    def take(self, rows: np.ndarray, columns: list[int]) -> np.ndarray:
+        """float64 (rows, columns), on the host."""
+        rows, source = rows if self._kept is None else self._kept[rows], self._source
+        if is_numeric_matrix(source):
+            return to_host(source[rows])[:, columns].astype(np.float64)
+        return Numbers(source[rows], self._columns)._gather(columns, np.float64)[:, columns]
+
+    def read(self, column: int, unit: str) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows have a value, and those values as float64 or 64-bit integers, on the host."""
+        source, label = self._source, self._columns.label(column)
+        given = source.column(column) if isinstance(source, Frame) else to_host(source[:, column])
+        if unit != NUMBERS:
+            is_present, values = read_times(given, unit, label)
+        elif not isinstance(given, np.ndarray) and (series := wrap(given)).dtype.is_integer():
+            is_present, values = ~series.is_null().to_numpy(), series.drop_nulls().to_numpy()
+        else:
+            values = given if is_numeric_matrix(source) else self._read_floats(column)
+            is_present = values == values
+            values = values[is_present]
+        if self._kept is not None:
+            is_kept = np.zeros(len(is_present), bool)
+            is_kept[self._kept] = True
+            is_present, values = is_present[self._kept], values[is_kept[is_present]]
+        if values.dtype.kind == "f" or values.dtype == np.uint64:
+            return is_present, values.astype(np.float64) + 0 if values.dtype.kind == "f" else values
+        return is_present, values.astype(np.int64)
+
+    def write_ranks(self, column: int, breaks: Breaks, values: Array) -> None:
+        """To that column of `values`."""
+        if breaks.unit == NUMBERS and is_numeric_matrix(self._source):
+            own = self._source[:, column]
+            values[:, column] = breaks.rank(own if self._kept is None else own[self._kept])
+        else:
+            is_present, present = self.read(column, breaks.unit)
+            values[:, column] = np.nan
+            if len(present):
+                values[is_present, column] = breaks.rank(present)
+
+    def _gather(self, numeric: list[int], dtype: type = np.float32) -> np.ndarray:
+        """With zeros in the other columns."""
+        values, left = np.zeros(self._source.shape, dtype, order="F"), dict.fromkeys(numeric)
+        for some, block in (
+            self._source.read_plain(numeric) if isinstance(self._source, Frame) else ()
+        ):
             values.T[some[0] if len(some) == 1 else some] = block
-            copied += some
-            if block.itemsize >= 4 and block.dtype != np.float32:
-                rounded += some
-    if not rounded:
-        return set(copied)
-    infinite = np.flatnonzero(np.isinf(values).any(axis=0)).tolist()
-    constant = constant_columns(values, np.array(rounded)) if training else []
-    return set(copied) - set(rounded).intersection(infinite + constant)
+            for column in some:
+                del left[column]
+        for column in left:
+            values[:, column] = self._read_floats(column)
+        return values
+
+    def _read_floats(self, column: int) -> np.ndarray:
+        source, label = self._source, self._columns.label(column)
+        if isinstance(source, Frame):
+            return _read_series(source.column(column), label)
+        return _read_objects(source[:, column], label)
 
 
 def _read_series(native: Series, label: object) -> np.ndarray:

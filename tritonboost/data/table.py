@@ -14,6 +14,7 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 
 from tritonboost.backends.base import to_host
+from tritonboost.data.breaks import Breaks
 from tritonboost.data.categories import Coded, holds_labels, read_labels, read_vectors
 from tritonboost.data.columns import (
     CATEGORY,
@@ -26,9 +27,9 @@ from tritonboost.data.columns import (
 )
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.frames import Frame, Series
-from tritonboost.data.narrowing import narrow
-from tritonboost.data.numeric import gather_numbers
+from tritonboost.data.numeric import Numbers, is_numeric_matrix
 from tritonboost.data.objects import as_array
+from tritonboost.data.times import find_time_unit
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
 
 _BLOCK_CELLS = 1 << 23
@@ -75,7 +76,6 @@ def read_training_table(
     columns: Columns | None,
     declaring: Mapping[str, Any],
     *,
-    warn_of_constants: bool,
     least_rows: int = 1,
 ) -> Table:
     """For training or evaluating on. If `columns` are given, X must match them.
@@ -98,7 +98,31 @@ def read_training_table(
     for column, kind in read_declared(declaring, columns).items():
         if columns.kinds is None or columns.kinds[column] != kind:
             raise ValueError(f"Column {columns.label(column)!r} is no {kind} in init_model.")
-    return _read(source, columns, training=warn_of_constants)
+    return _read(source, columns)
+
+
+def open_numbers(X: Any, columns: Columns, kept: np.ndarray | None) -> Numbers:
+    """Of an X that has been read with these `columns`."""
+    source = _match(*_open(X), columns)
+    return Numbers(
+        _Sparse(source) if hasattr(source, "toarray") else _densify(source), columns, kept
+    )
+
+
+class _Sparse:
+    """Makes dense only the rows or the column that it is asked for."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix, self.dtype, self.itemsize = (
+            matrix.tocsc(),
+            matrix.dtype,
+            matrix.dtype.itemsize,
+        )
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        if isinstance(index, tuple):
+            return self._matrix[:, [index[1]]].toarray()[:, 0]
+        return self._matrix[index].toarray()
 
 
 def find_columns(X: Any, declaring: Mapping[str, Any]) -> Columns:
@@ -146,7 +170,7 @@ class Source:
     def _convert(self, rows: slice) -> Table:
         block = self._source if rows == slice(0, self.shape[0]) else self._source[rows]
         block = block if self._layout is None else _select(block, self._layout)
-        return _read(block, self._columns, training=False, first_row=rows.start)
+        return _read(block, self._columns, first_row=rows.start)
 
 
 def _read_layout(layout: Any, columns: Columns, width: int) -> list[int]:
@@ -163,19 +187,25 @@ def _read_layout(layout: Any, columns: Columns, width: int) -> list[int]:
 
 def _find_kinds(source: Any, columns: Columns, declaring: Mapping[str, Any]) -> Columns:
     kinds = read_declared(declaring, columns)
-    if not _is_numeric_matrix(source):
+    if not is_numeric_matrix(source):
         undeclared = (column for column in range(columns.count) if column not in kinds)
         if isinstance(source, Frame):
             undeclared = (column for column in undeclared if not source.is_plain(column))
-        kinds |= {each: CATEGORY for each in undeclared if holds_labels(_column(source, each))}
+        times = {}
+        for column in list(undeclared):
+            if holds_labels(given := _column(source, column)):
+                kinds[column] = CATEGORY
+            elif unit := find_time_unit(given):
+                times[column] = Breaks.none(unit)
+        columns = replace(columns, breaks=times or None)
     if not kinds:
         return columns
     return replace(columns, kinds=tuple(kinds.get(each, NUMBER) for each in range(columns.count)))
 
 
-def _read(source: Any, columns: Columns, *, training: bool, first_row: int = 0) -> Table:
+def _read(source: Any, columns: Columns, *, first_row: int = 0) -> Table:
     source = source if isinstance(source, Frame) else _densify(source)
-    values = _to_float32(source, columns, training=training)
+    values = Numbers(source, columns).to_float32()
     labelled = columns.of_kind(CATEGORY, TEXT)
     coded = dict(zip(labelled, _read_labelled(source, labelled, columns), strict=True))
     vectors = {
@@ -208,12 +238,6 @@ def _transpose(matrix: np.ndarray, columns: list[int], pool: ThreadPoolExecutor)
 
     list(pool.map(copy, row_blocks(len(matrix), matrix.shape[1], cells=_CACHED_CELLS)))
     return result
-
-
-def _is_numeric_matrix(source: Any) -> bool:
-    if isinstance(source, np.ndarray):
-        return source.dtype.kind in "biuf"
-    return not isinstance(source, Frame)
 
 
 def _column(source: Any, column: int) -> Series | np.ndarray:
@@ -274,16 +298,6 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     if X.dtype.kind == "c" if hasattr(X.dtype, "kind") else X.is_complex():
         raise ValueError("Complex data not supported.")
     return X, None
-
-
-def _to_float32(source: Any, columns: Columns, *, training: bool) -> Array:
-    if _is_numeric_matrix(source):
-        if isinstance(source, np.ma.MaskedArray):
-            source = np.where(source.mask, np.nan, source.data)
-        labels = columns.names or range(columns.count)
-        ignored = set(columns.of_kind(CATEGORY, TEXT))
-        return narrow(source, labels, training=training, ignored=ignored)
-    return gather_numbers(source, columns, training=training)
 
 
 def _densify(source: Any) -> Array:

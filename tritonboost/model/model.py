@@ -22,6 +22,7 @@ from tritonboost.model.explainer import Explainer
 from tritonboost.model.formats import read_model, write_model
 from tritonboost.model.formats.native import read_native, write_native
 from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
+from tritonboost.model.thresholds import without_unused_breaks
 
 
 class Model:
@@ -31,7 +32,7 @@ class Model:
     """
 
     def __init__(self, ensemble: Ensemble) -> None:
-        self._ensemble = ensemble
+        self._ensemble = without_unused_breaks(ensemble)
         self._explainer: Explainer | None = None
 
     @property

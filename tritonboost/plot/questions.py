@@ -65,11 +65,15 @@ class Questions:
                 phrases = [self._name(column), f"< {_spell(threshold)}"]
                 return Question(phrases, True, default_left, "missing, 0")
         only_missing = threshold == -math.inf and default_left
-        test = "is missing" if only_missing else f"< {_spell(threshold)}"
+        test = "is missing" if only_missing else f"< {self._spell(feature, threshold)}"
         return Question([self._name(feature), test], True, default_left)
 
     def _name(self, column: int) -> str:
         return name_column(self._ensemble.columns, column, _LONGEST_NAME)
+
+    def _spell(self, column: int, threshold: float) -> str:
+        breaks = (self._ensemble.columns.breaks or {}).get(column)
+        return _spell(threshold) if breaks is None else breaks.spell(threshold)
 
     def _labels(self, column: int, codes: set[int]) -> list[str | None]:
         known = self._ensemble.features.codes[column]
@@ -127,7 +131,7 @@ class Questions:
     def _part(self, part: Part) -> list[str]:
         if part.kind == CATEGORY:
             return [self._name(part.column)]
-        name, test = self._name(part.column), f"< {_spell(part.threshold)}"
+        name, test = self._name(part.column), f"< {self._spell(part.column, part.threshold)}"
         if part.kind == EQUALS:
             name, test = self._equality(part.column, part.code)
         elif part.threshold == -math.inf:

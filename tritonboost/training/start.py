@@ -9,6 +9,7 @@ import numpy as np
 from tritonboost.data.dataset import Dataset
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model, load
+from tritonboost.model.thresholds import with_breaks
 from tritonboost.model.trees import Trees
 from tritonboost.objectives.task import Task
 
@@ -41,4 +42,5 @@ def starting_ensemble(earlier: Ensemble | None, data: Dataset, task: Task) -> En
             f"init_model has {len(earlier.bias)} output(s) of {earlier.objective}, which "
             f"{task.n_outputs} of {task.name} cannot continue."
         )
+    earlier = with_breaks(earlier, data.table.columns.breaks)
     return replace(earlier, objective=task.name, best_iteration=None, best_score=None)

@@ -18,6 +18,7 @@ from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import QueryReader, RawQueries, read_whole_numbers
 from tritonboost.data.table import Table, find_columns, read_training_table
 from tritonboost.data.vectors import read_numbers, read_vector, refuse_rows
+from tritonboost.data.widening import widen
 from tritonboost.workers.base import Workers
 from tritonboost_kernels.records import MAX_ROWS
 
@@ -33,11 +34,10 @@ def read_shared_dataset(
     declaring: Mapping[str, Any] | None = None,
 ) -> Dataset:
     """Like `read_dataset`."""
+    is_new = columns is None
     columns = columns or _agree_on_columns(workers, raw.X, declaring or {})
     with workers.together():
-        table = read_training_table(
-            raw.X, columns, declaring or {}, warn_of_constants=False, least_rows=0
-        )
+        table = read_training_table(raw.X, columns, declaring or {}, least_rows=0)
         is_idle = not len(table.values) and np.shape(raw.y)[:1] in [(), (0,)]
         vectors = {} if is_idle else _read_vectors(raw, name, table.values.shape, classify)
     parts = workers.gather((_without_numbers(table), vectors))
@@ -60,12 +60,13 @@ def read_shared_dataset(
 
     if kept is not None:
         start, stop = bounds[workers.rank : workers.rank + 2]
-        table, bounds = (
-            table.take(kept[(kept >= start) & (kept < stop)] - start),
-            np.searchsorted(kept, bounds),
-        )
+        kept, bounds = kept[(kept >= start) & (kept < stop)] - start, np.searchsorted(kept, bounds)
+        table = table.take(kept)
     _refuse_spanning_queries(data, bounds)
     rows = slice(*bounds[workers.rank : workers.rank + 2].tolist())
+    if name == TRAINING_SET:
+        table = widen(table, raw.X, kept, is_new, rows, workers.gather)
+        data = replace(data, table=replace(data.table, columns=table.columns))
     if is_empty := rows.start == rows.stop:
         rows = slice(0, 1)
         table = replace(data.table.take(rows), values=np.zeros((1, columns.count), np.float32))
@@ -86,7 +87,8 @@ def _agree_on_columns(workers: Workers, X: Any, declaring: Mapping[str, Any]) ->
     kinds = tuple(
         next((kind for kind in own if kind != NUMBER), NUMBER) for own in zip(*found, strict=True)
     )
-    return replace(columns, kinds=kinds or None)
+    times = {key: own for each in workers.gather(columns.breaks or {}) for key, own in each.items()}
+    return replace(columns, kinds=kinds or None, breaks=dict(sorted(times.items())) or None)
 
 
 def _without_numbers(table: Table) -> Table:

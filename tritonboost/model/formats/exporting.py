@@ -6,6 +6,7 @@ import numpy as np
 
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.fields import require
+from tritonboost.model.thresholds import with_float32_thresholds
 from tritonboost.model.trees import NODE_FIELDS, Trees
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -13,7 +14,7 @@ LARGEST = float(np.finfo(np.float32).max)
 
 def exportable(ensemble: Ensemble) -> Ensemble:
     """The rounds that predictions use, or one of empty trees, since libraries need some."""
-    ensemble = ensemble.between(0, len(ensemble.default_rounds))
+    ensemble = with_float32_thresholds(ensemble.between(0, len(ensemble.default_rounds)))
     if ensemble.columns.kinds is not None or ensemble.features.derived:
         read = {
             column for each in ensemble.columns_read()[ensemble.columns.count :] for column in each

@@ -1,15 +1,23 @@
 """The model file, which `docs/model-file.md` describes."""
 
 import json
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from tritonboost.data.columns import Columns
+from tritonboost.data.breaks import UNITS, Breaks
+from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.features.derived import Features
 from tritonboost.model.ensemble import Ensemble
-from tritonboost.model.formats.fields import read_numbers, require, spell_threshold, to_json
+from tritonboost.model.formats.fields import (
+    read_index,
+    read_numbers,
+    require,
+    spell_threshold,
+    to_json,
+)
 from tritonboost.model.formats.native_features import describe_features, read_features
 from tritonboost.model.formats.soundness import check_columns, read_classes
 from tritonboost.model.trees import NODE_FIELDS, Trees
@@ -37,6 +45,8 @@ def write_native(ensemble: Ensemble) -> bytes:
             for start, stop in pairwise(ensemble.trees.roots)
         ],
     }
+    if ensemble.columns.breaks:
+        document["breaks"] = [_describe_breaks(*each) for each in ensemble.columns.breaks.items()]
     if ensemble.columns.kinds is not None or ensemble.features.derived:
         document["feature_kinds"] = ensemble.columns.kinds
         document |= describe_features(ensemble.features)
@@ -57,6 +67,9 @@ def read_native(content: bytes) -> Ensemble:
     columns = check_columns(
         Columns(document["n_features"], *(None if each is None else tuple(each) for each in listed))
     )
+    if "breaks" in document:
+        breaks = dict(_read_breaks(each, columns) for each in document["breaks"])
+        columns = replace(columns, breaks=breaks or None)
     return Ensemble(
         trees=_read_trees(document["trees"]),
         bias=read_numbers(document["bias"], "bias", np.float64),
@@ -70,6 +83,27 @@ def read_native(content: bytes) -> Ensemble:
         else read_numbers([score], "best_score", np.float64).item(),
         features=read_features(document, columns) if "feature_kinds" in document else Features(),
     )
+
+
+def _describe_breaks(column: int, breaks: Breaks) -> dict[str, Any]:
+    values = list(map(spell_threshold, breaks.values.tolist()))
+    is_blurred = bool(breaks.is_blurred.any())
+    return {"column": column, "unit": breaks.unit, "values": values, "is_blurred": is_blurred}
+
+
+def _read_breaks(record: Any, columns: Columns) -> tuple[int, Breaks]:
+    column, listed = (
+        read_index(record["column"], "a column's number", columns.count),
+        record["values"],
+    )
+    require(columns.kinds is None or columns.kinds[column] == NUMBER, "breaks are not of numbers")
+    require(record["unit"] in UNITS, f"the unit {record['unit']!r} is unknown")
+    kind: type[np.generic] = np.float64
+    if set(map(type, listed)) <= {int}:
+        kind = np.uint64 if max(listed, default=0) >= 2**63 else np.int64
+    values = read_numbers(listed, "threshold", kind)
+    require((values[:-1] < values[1:]).all(), "breaks are out of order")
+    return column, Breaks(record["unit"], values, np.full(len(values), bool(record["is_blurred"])))
 
 
 def _read_trees(records: Any) -> Trees:

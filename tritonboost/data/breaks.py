@@ -1,0 +1,99 @@
+"""Columns that float32 would damage, and times, as ranks among some breaks.
+
+Trees only compare, so a rank serves as well as the value. In training the breaks lie between all
+the column's values. A model keeps just those that its trees split at.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tritonboost_kernels.records import Array
+
+# What a column's values are. Times are counted in microseconds, and instants from 1970 in UTC.
+NUMBERS, INSTANTS, DURATIONS, TIMES_OF_DAY = UNITS = (
+    "numbers", "dates and times", "durations", "times of day",
+)  # fmt: skip
+MOST_BREAKS = (1 << 24) - 1  # float32 holds no higher rank
+
+
+@dataclass(frozen=True, eq=False)
+class Breaks:
+    """A value's rank is the number of breaks at or below it."""
+
+    unit: str
+    values: np.ndarray  # rising: float64, or 64-bit integers
+    is_blurred: np.ndarray  # whether float32 would move a training value across each
+
+    @staticmethod
+    def none(unit: str) -> "Breaks":
+        return Breaks(unit, np.zeros(0, np.int64), np.zeros(0, bool))
+
+    @staticmethod
+    def between(unit: str, distinct: np.ndarray) -> "Breaks":
+        """Halfway between rising values, and always above the lower one."""
+        low, high = distinct[:-1], distinct[1:]
+        if distinct.dtype.kind == "f":
+            with np.errstate(invalid="ignore"):
+                values = np.fmax(low / 2 + high / 2, np.nextafter(low, high))
+        else:
+            values = np.maximum((low >> 1) + (high >> 1) + ((low | high) & 1), low + 1)
+        with np.errstate(over="ignore"):
+            narrow, edges = distinct.astype(np.float32), round_up(values)
+        return Breaks(unit, values, ~((narrow[:-1] < edges) & (edges <= narrow[1:])))
+
+    def rank(self, column: Array) -> Array:
+        """float32, of a NumPy array or a GPU tensor, with NaN where it has NaN."""
+        if isinstance(column, np.ndarray):
+            ranks = np.searchsorted(self.values, column, "right").astype(np.float32)
+        else:
+            import torch
+
+            is_whole = self.values.dtype == np.int64 and not column.is_floating_point()
+            column = (column.long() if is_whole else column.double()).contiguous()
+            values = column.new_tensor(self.values.astype(np.int64 if is_whole else np.float64))
+            ranks = torch.searchsorted(values, column, right=True).float()
+        ranks[column != column] = np.nan
+        return ranks
+
+    def join(self, other: "Breaks") -> "Breaks":
+        if not len(self.values) or not len(other.values):
+            return self if len(self.values) else other
+        values = np.union1d(self.values, other.values)
+        blurred = np.concatenate([each.values[each.is_blurred] for each in (self, other)])
+        return Breaks(self.unit, values, np.isin(values, blurred))
+
+    def at(self, thresholds: np.ndarray) -> "Breaks":
+        """Just the breaks that these thresholds on the ranks stand for."""
+        places = np.unique(np.ceil(thresholds[self._is_inside(thresholds)])).astype(np.intp) - 1
+        return Breaks(self.unit, self.values[places], self.is_blurred[places])
+
+    def translate(self, thresholds: np.ndarray, into: np.ndarray) -> np.ndarray:
+        """Thresholds on the ranks as float32 `into[k]`, where they stand for break k."""
+        result = np.where(thresholds > 0, np.float32("inf"), np.float32("-inf"))
+        inside = self._is_inside(thresholds)
+        result[inside] = into[np.ceil(thresholds[inside]).astype(np.intp) - 1]
+        return result
+
+    def spell(self, threshold: float) -> str:
+        """The value that a threshold on the ranks stands for."""
+        if not 0 < threshold <= len(self.values):
+            return "inf" if threshold > 0 else "-inf"
+        value = self.values[int(np.ceil(threshold)) - 1].item()
+        if self.unit == NUMBERS:
+            return str(value).removesuffix(".0")
+        if self.unit == DURATIONS:
+            return f"{value / 1e6:.15g} s"
+        unit = "us" if value % 10**6 else "s"
+        text = str(np.datetime_as_string(np.datetime64(int(value), "us"), unit)).replace("T", " ")
+        return text if self.unit == INSTANTS else text.partition(" ")[2]
+
+    def _is_inside(self, thresholds: np.ndarray) -> np.ndarray:
+        return (thresholds > 0) & (thresholds <= len(self.values))
+
+
+def round_up(values: np.ndarray) -> np.ndarray:
+    """The least float32 at or above each."""
+    with np.errstate(over="ignore"):
+        nearest = values.astype(np.float32)
+        return np.where(nearest < values, np.nextafter(nearest, np.float32("inf")), nearest)
