@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from torch import distributed
 
 from bench.twins import OPS, count_configs
 from tables import file_bytes, make_estimator, make_table, make_weights, needs_gpu
+from tritonboost.backends.triton_backend import TritonBackend
 
 pytestmark = needs_gpu
 MOST_CONFIGS = max(map(count_configs, OPS))
@@ -74,6 +76,32 @@ def test_lack_of_memory_is_an_error_with_the_size_and_the_process_goes_on():
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert torch.cuda.memory_allocated() == before, caught
     assert make_estimator(device="cuda").fit(X[:500], y[:500]).score(X[:500], y[:500]) > 0.2
+
+
+def test_a_graph_gets_the_memory_that_torch_keeps():
+    total, size = torch.zeros(1, device="cuda"), 100_000_000
+    step = TritonBackend(total.device).replayable(
+        lambda: total.add_(torch.ones(size, device="cuda")[:1])
+    )
+    torch.cuda.empty_cache()
+    step()  # which leaves its block in the cache
+    allowed = torch.cuda.memory_reserved() + 2 * size
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        step()
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert total.item() == 2
+
+
+def test_a_group_with_no_backend_named_trains_as_one_process():
+    X, y = make_table()
+    distributed.init_process_group(store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        estimator = make_estimator(device="cuda:0", process_group=distributed.group.WORLD)
+        assert file_bytes(estimator.fit(X, y)) == file_bytes(make_estimator().fit(X, y))
+    finally:
+        distributed.destroy_process_group()
 
 
 def test_a_gpu_that_is_not_there_is_an_error():

@@ -11,13 +11,19 @@ from tritonboost.backends.base import Backend
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost_kernels.records import Array
 
+_OLDEST_CARD = 70  # before Volta there are no atomics of the kind that Triton emits
+
 
 def choose_backend(device: str, data: Array) -> Backend:
     """Where the choice of a GPU is left open, it is the one that holds `data`."""
     device = _read_device(device)
     if device == "cpu":
         return NumPyBackend()
-    if obstacle := _gpu_obstacle(device):
+    if ":" not in device and not isinstance(data, np.ndarray | None):
+        obstacle = _gpu_obstacle(str(data.device))
+    else:
+        obstacle = _gpu_obstacle(device)
+    if obstacle:
         if device == "auto":
             return NumPyBackend()
         raise RuntimeError(f"device={device!r} was asked for, but {obstacle}. Use device='cpu'.")
@@ -63,6 +69,15 @@ def _gpu_obstacle(device: str) -> str | None:
 
     if not torch.cuda.is_available():
         return "torch finds no GPU"
-    if int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+    if (
+        card := int(device.partition(":")[2] or torch.cuda.current_device())
+    ) >= torch.cuda.device_count():
         return f"torch finds only {torch.cuda.device_count()} GPU(s)"
+    if torch.version.hip is None:
+        major, minor = torch.cuda.get_device_capability(card)
+        built = [int(each) for each in re.findall(r"_(\d+)", " ".join(torch.cuda.get_arch_list()))]
+        if (own := 10 * major + minor) < (
+            least := max(_OLDEST_CARD, min(built, default=0) // 10 * 10)
+        ):
+            return f"the card is sm_{own}, and Triton with this build of torch needs sm_{least}"
     return None

@@ -5,7 +5,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import numpy.typing as npt
@@ -107,9 +107,16 @@ class _Replay:
             self._tuned = True
             return
         if self._graph is None:
-            self._graph = self._capture()
+            self._graph = self._capture_with_room()
         self._graph.replay()
         self._workers.watch()
+
+    def _capture_with_room(self) -> torch.cuda.CUDAGraph:
+        """Some ops allocate. A graph cannot use the blocks that torch keeps, nor release them."""
+        with suppress(torch.OutOfMemoryError):
+            return self._capture()
+        torch.cuda.empty_cache()
+        return self._capture()
 
     def _capture(self) -> torch.cuda.CUDAGraph:
         # `torch.cuda.graph` would also empty the allocator's cache, at the next fit's cost.

@@ -44,6 +44,7 @@ class Breaks:
 
     def rank(self, column: Array) -> Array:
         """float32, of a NumPy array or a GPU tensor, with NaN where it has NaN."""
+        ranks: Array
         if isinstance(column, np.ndarray):
             ranks = np.searchsorted(self.values, column, "right").astype(np.float32)
         else:
@@ -84,8 +85,7 @@ class Breaks:
             return str(value).removesuffix(".0")
         if self.unit == DURATIONS:
             return f"{value / 1e6:.15g} s"
-        unit = "us" if value % 10**6 else "s"
-        text = str(np.datetime_as_string(np.datetime64(int(value), "us"), unit)).replace("T", " ")
+        text = str(np.datetime64(int(value), "us")).replace("T", " ").removesuffix(".000000")
         return text if self.unit == INSTANTS else text.partition(" ")[2]
 
     def _is_inside(self, thresholds: np.ndarray) -> np.ndarray:

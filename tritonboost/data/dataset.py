@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tritonboost.data.centring import find_offsets
 from tritonboost.data.columns import Columns
 from tritonboost.data.labels import encode_labels, find_classes, refuse_other_labels
 from tritonboost.data.queries import Grouping, QueryReader, RawQueries
@@ -38,6 +39,27 @@ class Dataset:
     grouping: Grouping | None = None
     # With workers, the above is of all their rows, but `table` lacks the numeric values.
     shard: "Shard | None" = None
+    # The targets and margins as they were given, if they are far from zero. See `centring`.
+    given: tuple[np.ndarray, np.ndarray | None] | None = None
+    offsets: np.ndarray | None = None  # float64 (targets,): what `centred` has taken out of both
+
+    def centred(self, offsets: np.ndarray | None) -> "Dataset":
+        """With `offsets` taken out of the targets and the margins."""
+        if offsets is None:
+            return self
+        targets, margins = (
+            None if each is None else (each - offsets[:, None]).astype(np.float32)
+            for each in self.given or (self.targets, self.base_margin)
+        )
+        assert targets is not None
+        whole = replace(self, targets=targets, base_margin=margins, given=None, offsets=offsets)
+        rows = self.own_rows
+        own_margins = None if margins is None else margins[:, rows]
+        return whole.with_own(targets=targets[:, rows], base_margin=own_margins, offsets=offsets)
+
+    def far_offsets(self) -> np.ndarray | None:
+        """For `centred`, if a fit would lose its steps without them."""
+        return None if self.given is None else find_offsets(self.given[0])
 
     @property
     def own(self) -> "Dataset":
@@ -125,7 +147,10 @@ def complete_dataset(
             refuse_other_labels(targets, classes, f"y of {name}")
         targets = encode_labels(targets, classes)[None]
     grouping = None if queries is None else queries.group(rows)
-    return Dataset(name, table, targets, weights, margins, classes, grouping), rows
+    given = None if classify or find_offsets(targets) is None else (targets, margins)
+    targets = targets.astype(np.float32, copy=False)
+    margins = None if margins is None else margins.astype(np.float32, copy=False)
+    return Dataset(name, table, targets, weights, margins, classes, grouping, given=given), rows
 
 
 def _multiply_weights(

@@ -8,6 +8,8 @@ import numpy as np
 from tritonboost.backends.base import to_host
 from tritonboost_kernels.records import Array
 
+_HOST = 1  # among DLPack's kinds of device
+
 
 def is_foreign(data: object) -> bool:
     speaks_dlpack = hasattr(data, "__dlpack_device__") and hasattr(data, "ndim")
@@ -18,7 +20,12 @@ def read_foreign(data: Any) -> Array:
     """A NumPy array if `data` is on the host, else a torch tensor. Memory is shared."""
     import torch
 
-    tensor = data.detach() if isinstance(data, torch.Tensor) else torch.from_dlpack(data)
+    if isinstance(data, torch.Tensor):
+        tensor = data.detach()
+    else:
+        kind, card = data.__dlpack_device__()
+        with torch.cuda.device(-1 if kind == _HOST else card):  # only the current card can export
+            tensor = torch.from_dlpack(data)
     if tensor.is_floating_point() and tensor.itemsize < 4:
         tensor = tensor.float()  # NumPy lacks some of the short floats
     return tensor if tensor.is_cuda else tensor.numpy()
@@ -36,4 +43,5 @@ def return_like(result: Array, data: Any) -> Any:
     tensor = torch.as_tensor(result, device=read_foreign(data[:1]).device)
     if isinstance(data, torch.Tensor):
         return tensor
-    return sys.modules[type(data).__module__.partition(".")[0]].from_dlpack(tensor)
+    with torch.cuda.device(tensor.device):
+        return sys.modules[type(data).__module__.partition(".")[0]].from_dlpack(tensor)

@@ -1,6 +1,5 @@
 """Whatever comes with X row by row, as checked arrays on the host."""
 
-import warnings
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +9,6 @@ from sklearn.utils.validation import column_or_1d
 from tritonboost.data.foreign import on_host
 from tritonboost.data.objects import as_array, is_missing
 
-_LEAST_STEPS = 8  # of float32 between the least and the greatest value
 
 
 def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
@@ -23,18 +21,16 @@ def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarra
 
 
 def read_numbers(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
-    """One or more finite numbers for each row of X, as float32 (columns, rows)."""
+    """One or more numbers for each row of X, as (columns, rows), in float32 or else float64.
+
+    All are within the range of float32.
+    """
     values = _read_rows(data, name, table_shape)
     values = values.reshape(len(values), values.shape[1] if values.ndim == 2 else 1)
     if values.dtype == object:
         values = np.column_stack([_unbox(column, name) for column in values.T])
     narrow = _to_float32(_refuse_gaps(values, name), name)
-    if narrow is not values and len(values):
-        low, high = (each(values, axis=0).astype(np.float64) for each in (np.min, np.max))
-        if ((low < high) & (high - low < _LEAST_STEPS * np.abs(high) * 2.0**-24)).any():
-            message = f"{name} varies too little for its size in float32. Subtract its mean."
-            warnings.warn(message, stacklevel=2)
-    return np.ascontiguousarray(narrow.T)
+    return np.ascontiguousarray(values.T, np.float32 if narrow is values else np.float64)
 
 
 def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:

@@ -65,7 +65,7 @@ class Encoder:
         """`timeline` and `terms` are on the counter's backend. `measure` names the terms."""
         self._units, self._timeline, self._terms, self._measure = units, timeline, terms, measure
         self._counter, self._backend, self._scales = counter, counter.backend, to_host(terms.scales)
-        self._is_by_label = _is_by_label(data, units)
+        self._is_by_label, self._offsets = _is_by_label(data, units), data.offsets
 
     def encode(self, keys: Sequence[Key]) -> list[Encoding]:
         """The columns of each table go by statistic, and within that by output."""
@@ -172,7 +172,10 @@ class Encoder:
 
     def _describe(self, column: _Column) -> Scale:
         measure = "count" if column.output < 0 else self._measure
-        return Scale(measure, max(column.output, 0), tuple(column.cuts.tolist()))
+        cuts = column.cuts
+        if measure == "mean" and self._offsets is not None:
+            cuts = cuts + self._offsets[column.output]
+        return Scale(measure, max(column.output, 0), tuple(cuts.tolist()))
 
 
 def _is_by_label(data: Dataset, units: Units) -> bool:

@@ -69,7 +69,7 @@ def _change_all(ensemble: Ensemble, change: Change) -> Ensemble:
     def change_part(part: Part) -> Part:
         if part.kind != AT_LEAST or part.column not in ranked:
             return part
-        return part._replace(threshold=change(part.column, np.float32([part.threshold])).item())
+        return part._replace(threshold=change(part.column, np.array([part.threshold], "f")).item())
 
     tables: dict[LevelTable, LevelTable] = {}
 

@@ -9,24 +9,31 @@ from tritonboost.workers.base import Value, Workers
 from tritonboost_kernels.records import Array
 
 _OPERATIONS = {"sum": distributed.ReduceOp.SUM, "max": distributed.ReduceOp.MAX}
-_reduce_scatter = getattr(distributed, "reduce_scatter_single", distributed.reduce_scatter_tensor)
+# Newer versions of torch rename it, and deprecate the old name.
+_reduce_scatter = (
+    getattr(distributed, "reduce_scatter_single", None) or distributed.reduce_scatter_tensor
+)
 
 
 class GroupWorkers(Workers):
     is_alone = False
 
-    def __init__(self, group: Any) -> None:
+    def __init__(self, group: Any, device: object = None) -> None:
+        """Under NCCL, arrays pass through the card that `device` names, or the current one."""
         if not isinstance(group, distributed.ProcessGroup):
             raise ValueError(
                 f"process_group must be like torch.distributed.group.WORLD, not {group!r}."
             )
         self._group, self.rank, self.size = group, group.rank(), group.size()
-        self.can_capture = "nccl" in distributed.get_backend(group)
-        self._device = (
-            torch.device("cuda", torch.cuda.current_device())
-            if self.can_capture
-            else torch.device("cpu")
-        )
+        # Like "cpu:gloo,cuda:nccl", also where the group was made without naming a backend.
+        self.can_capture = "nccl" in distributed.get_backend_config(group)
+        self._device = torch.device("cpu")
+        if self.can_capture:
+            card = str(device).partition(":")[2]
+            is_there = card.isdecimal() and int(card) < torch.cuda.device_count()
+            self._device = torch.device(
+                "cuda", int(card) if is_there else torch.cuda.current_device()
+            )
         self._pulse = torch.zeros(1, dtype=torch.int32, device=self._device)
 
     def all_reduce(self, array: Array, operation: Literal["sum", "max"] = "sum") -> Array:
@@ -48,7 +55,8 @@ class GroupWorkers(Workers):
 
     def gather(self, value: Value) -> list[Value]:
         values: list[Any] = [None] * self.size
-        distributed.all_gather_object(values, value, self._group)
+        with torch.cuda.device(self._device if self.can_capture else -1):  # it takes the current
+            distributed.all_gather_object(values, value, self._group)
         return values
 
     def watch(self) -> None:

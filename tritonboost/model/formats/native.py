@@ -64,9 +64,8 @@ def read_native(content: bytes) -> Ensemble:
     )
     link, score = document["link"], document["best_score"]
     listed = (document["feature_names"], document.get("feature_kinds"))
-    columns = check_columns(
-        Columns(document["n_features"], *(None if each is None else tuple(each) for each in listed))
-    )
+    names, kinds = (None if each is None else tuple(each) for each in listed)
+    columns = check_columns(Columns(document["n_features"], names, kinds))
     if "breaks" in document:
         breaks = dict(_read_breaks(each, columns) for each in document["breaks"])
         columns = replace(columns, breaks=breaks or None)
