@@ -1,9 +1,12 @@
 """Callbacks. Any callable that takes a `TrainingState` is one; returning true stops the fit."""
 
+import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from tritonboost.checks import Integer
@@ -33,13 +36,30 @@ class TrainingState:
 
 @dataclass
 class Checkpoint:
-    """Save the model to `path` every so many rounds. `fit(init_model=path)` resumes from it."""
+    """Save the model to `path` every so many rounds, and at the end.
+
+    `fit(init_model=path)` resumes from it.
+    """
 
     path: str | PathLike[str]
     every: int = 100
 
     def __post_init__(self) -> None:
         Integer(1).check("every", self.every)
+
+    def check_path(self) -> None:
+        """Called before the first round, so that no work is lost. It leaves nothing behind."""
+        path, problem = Path(self.path).resolve(), None
+        try:
+            if path.is_dir():
+                problem = "it is a folder"
+            elif Path(self.path).suffix == ".onnx":
+                problem = "a fit cannot resume from ONNX"
+            tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            problem = error.strerror
+        if problem:
+            raise ValueError(f"Checkpoint cannot write to {os.fspath(self.path)!r}: {problem}.")
 
     def __call__(self, state: TrainingState) -> None:
         if (state.iteration + 1) % self.every == 0:
@@ -52,6 +72,7 @@ class EarlyStopping:
 
     By default the last metric of the last evaluation set is watched. A score must beat the best by
     more than `min_delta`. With `save_best`, the rounds after the best are dropped from the model.
+    Left unset, `maximize` is found from the metric.
     """
 
     rounds: int

@@ -1,7 +1,7 @@
 """The scikit-learn estimators. `docs/parameters.md` describes their parameters."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -17,7 +17,9 @@ from tritonboost.data.dataset import RawSet
 from tritonboost.data.foreign import on_host
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
+from tritonboost.routing import SplittingRequest
 from tritonboost.training.definition import define_job
+from tritonboost.training.likeness import check_arguments, check_scales
 from tritonboost.training.loop import train
 from tritonboost.training.start import check_kind, read_init_model
 from tritonboost.workers.base import Workers
@@ -30,6 +32,10 @@ from tritonboost.xgboost_style import (
 
 
 class _Estimator(XGBoostMethods, BaseEstimator):
+    # For estimators that were pickled before these parameters existed.
+    class_weight: Any = None
+    pos_label: Any = None
+
     @accepting_other_names
     def __init__(
         self,
@@ -55,6 +61,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         objective: str | Callable[[Any, Any], Any] | None = None,
         base_score: float | Sequence[float] | None = None,
         scale_pos_weight: float | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        pos_label: Any = None,
         quantile_alpha: float | Sequence[float] | None = None,
         huber_slope: float | None = None,
         tweedie_variance_power: float | None = None,
@@ -99,6 +107,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.objective = objective
         self.base_score = base_score
         self.scale_pos_weight = scale_pos_weight
+        self.class_weight = class_weight
+        self.pos_label = pos_label
         self.quantile_alpha = quantile_alpha
         self.huber_slope = huber_slope
         self.tweedie_variance_power = tweedie_variance_power
@@ -140,6 +150,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         *,
         base_margin: Any = None,
         eval_set: Any = None,
+        eval_y: Any = None,
         sample_weight_eval_set: Sequence[Any] | None = None,
         base_margin_eval_set: Sequence[Any] | None = None,
         init_model: Any = None,
@@ -150,11 +161,14 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         """Train on an array, a frame, a sparse matrix or a GPU tensor; NaN is missing.
 
         `early_stopping_rounds` and `verbose` stand in for the parameters of those names, and
-        `xgb_model` is XGBoost's name for `init_model`.
+        `xgb_model` is XGBoost's name for `init_model`. `eval_set` is a list of (X, y), or with
+        `eval_y` only an X or a tuple of them.
         """
         return self._fit(
             RawSet(X, y, sample_weight, base_margin),
-            lambda: list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set),
+            lambda: list_evaluation_sets(
+                eval_set, sample_weight_eval_set, base_margin_eval_set, eval_y
+            ),
             xgb_model if init_model is None else init_model, early_stopping_rounds, verbose,
         )  # fmt: skip
 
@@ -169,18 +183,24 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         workers = _join(self.process_group)
         with workers.together():
             watched, earlier = list_watched(), read_init_model(init_model, is_classifier(self))
+            check_arguments(training, watched)
             callbacks = self._list_callbacks(early_stopping_rounds)
             self._importance_type()
             check_n_jobs(self.n_jobs)
         job = define_job(vars(self), training, watched, earlier, is_classifier(self), workers)
         with workers.together():
+            check_scales(job.data, job.evaluation_sets)
             backend = choose_backend(self.device or "auto", job.data.own.table.values)
         backend.workers = workers
         ensemble, scores = train(
-            job, backend, callbacks, self.verbose if verbose is None else verbose
-        )
+            job, backend, callbacks, self.verbose if verbose is None else verbose,
+            rounds_are_total=self.n_estimators is None,
+        )  # fmt: skip
         self.model_, self.evals_result_, self.device_ = Model(ensemble), scores, backend.name
         return self
+
+    def get_metadata_routing(self) -> Any:
+        return SplittingRequest.like(super().get_metadata_routing())
 
     def __getstate__(self) -> dict[str, Any]:
         """A process group belongs to its processes, so a pickle goes without it."""
@@ -279,10 +299,23 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
         return self._predict(X, "raw" if output_margin else "value", base_margin, iteration_range)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared."""
-        from sklearn.metrics import r2_score  # slow to import, and no fit needs it
+        """R squared; for several quantiles, the mean share of their pinball losses explained."""
+        from sklearn.metrics import d2_pinball_score, r2_score  # slow to import
 
-        return r2_score(on_host(y), on_host(self.predict(X)), sample_weight=on_host(sample_weight))
+        y, predicted, weights = on_host(y), on_host(self.predict(X)), on_host(sample_weight)
+        is_one_target = np.shape(y)[1:] in ((), (1,))
+        if not (self.model_.objective == "quantile" and predicted.ndim == 2 and is_one_target):
+            return r2_score(y, predicted, sample_weight=weights)
+        levels = np.ravel(np.array(self.quantile_alpha))
+        if len(levels) != predicted.shape[1]:
+            raise ValueError(
+                f"To score this model, set quantile_alpha to its {predicted.shape[1]} levels."
+            )
+        scores = [
+            d2_pinball_score(y, own, sample_weight=weights, alpha=level)
+            for own, level in zip(predicted.T, levels.tolist(), strict=True)
+        ]
+        return float(np.mean(scores))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

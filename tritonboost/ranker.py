@@ -36,6 +36,7 @@ class TritonBoostRanker(_Estimator):
         pair_weight: Any = None,
         base_margin: Any = None,
         eval_set: Any = None,
+        eval_y: Any = None,
         eval_qid: Sequence[Any] | None = None,
         eval_group: Sequence[Any] | None = None,
         eval_group_weight: Sequence[Any] | None = None,
@@ -57,7 +58,9 @@ class TritonBoostRanker(_Estimator):
         """
 
         def list_watched() -> list[RawSet]:
-            sets = list_evaluation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set)
+            sets = list_evaluation_sets(
+                eval_set, sample_weight_eval_set, base_margin_eval_set, eval_y
+            )
             of_sets = by_set(
                 len(sets), eval_qid=eval_qid, eval_group=eval_group,
                 eval_group_weight=eval_group_weight, eval_pairs=eval_pairs,

@@ -52,6 +52,9 @@ _TRANSLATIONS = {
     "feature_fraction": "colsample_bytree",
     "bagging_fraction": "subsample",
     "min_split_gain": "gamma",
+    "class_weights": "class_weight",
+    "auto_class_weights": "class_weight='balanced'",
+    "is_unbalance": "class_weight='balanced'",
 }
 
 
@@ -90,8 +93,15 @@ def _advice(name: str, known: Iterable[str]) -> str:
     return f"the nearest is {difflib.get_close_matches(name, known, 1, cutoff=0)[0]!r}"
 
 
-def list_evaluation_sets(eval_set: Any, weights: Any, margins: Any) -> list[RawSet]:
-    """A bare `(X, y)` is a list of one."""
+def list_evaluation_sets(
+    eval_set: Any, weights: Any, margins: Any, targets: Any = None
+) -> list[RawSet]:
+    """A bare `(X, y)` is a list of one. With `targets`, `eval_set` is an X or a tuple of them."""
+    if targets is not None and isinstance(eval_set, tuple):
+        own_targets = by_set(len(eval_set), eval_y=targets)
+        eval_set = [(X, y) for X, (y,) in zip(eval_set, own_targets, strict=True)]
+    elif targets is not None:
+        eval_set = [(eval_set, targets)]
     is_bare = isinstance(eval_set, tuple) and len(eval_set) == 2 and not _is_pair(eval_set[0])
     pairs = [eval_set] if is_bare else [] if eval_set is None else eval_set
     if not isinstance(pairs, list | tuple) or not all(map(_is_pair, pairs)):

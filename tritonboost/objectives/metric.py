@@ -15,6 +15,9 @@ class Metric(ABC):
     n_sums: int
     maximize = False
 
+    def is_higher_better(self) -> bool:
+        return self.maximize
+
     @abstractmethod
     def add_to(self, rows: Rows, sums: Array) -> None:
         """Launch the work that fills `sums`, int64 (n_sums, 256) and zero."""

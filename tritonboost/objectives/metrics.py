@@ -12,6 +12,8 @@ from tritonboost.checks import Choice, Number
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.averages import class_shares, integer_weights, weighted_mean
+from tritonboost.objectives.classes import ask_about_positive
+from tritonboost.objectives.direction import rises_with_quality
 from tritonboost.objectives.losses import check_domain
 from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.ranking_metrics import RANKING_METRICS, make_ranking_metric
@@ -78,6 +80,8 @@ def make_metric(
         if kind not in _AFTER_THE_SIGN or not text.replace(".", "", 1).isdigit():
             raise ValueError(f"eval_metric {metric!r}: only {list(_AFTER_THE_SIGN)} take @number.")
         setting = _AFTER_THE_SIGN[kind].check(f"The number in eval_metric {metric!r}", float(text))
+    if kind == "error" and task.positive == 0:
+        setting = 1 - setting  # margins are those of the last class
     if kind in ("auc", "aucpr"):
         return CurveArea(kind, task, data, backend)
     return MeanLoss(metric, setting, task, data, backend)
@@ -122,6 +126,10 @@ class CurveArea(Metric):
         weights = np.ones(data.n_rows, np.float32) if data.weights is None else data.weights
         self.weights = backend.upload(integer_weights(weights))
         self.shares = np.ones(task.n_outputs)
+        self.is_mirrored = task.positive == 0  # margins and targets are those of the last class
+        if self.is_mirrored:
+            self.mirrored_scores = backend.zeros(data.targets.shape, np.float32)
+            self.mirrored_targets = backend.upload(1 - data.targets)
         if self.by_class:
             shares = class_shares(data.targets[0], task.n_outputs, data.weights)
             self.shares = shares if name == "auc" else np.sign(shares)
@@ -131,7 +139,11 @@ class CurveArea(Metric):
             self.maxima = backend.zeros((task.n_outputs, 2), np.int32)
 
     def add_to(self, rows: Rows, sums: Array) -> None:
-        ops, scores = self.backend.ops, rows.margins
+        ops, scores, targets = self.backend.ops, rows.margins, rows.targets
+        if self.is_mirrored:
+            scores, targets = self.mirrored_scores, self.mirrored_targets
+            scores[:] = 0
+            scores -= rows.margins
         if self.by_class:
             # For a row of no class, softmax's gradients are the probabilities.
             ops.compute_gradients(
@@ -139,7 +151,7 @@ class CurveArea(Metric):
             )
             scores = self.derivatives[:, 0]
         ops.sum_curve_areas(
-            self.name, *self.backend.sort_columns(scores.T), rows.targets, self.weights, sums,
+            self.name, *self.backend.sort_columns(scores.T), targets, self.weights, sums,
             one_against_rest=self.by_class,
         )  # fmt: skip
 
@@ -161,6 +173,21 @@ class UserMetric(Metric):
         self.name = getattr(function, "__name__", type(function).__name__)
         self.function, self.data, self.backend = function, data, backend
         self.link = {"softmax": "probability"}.get(task.objective.link, task.objective.link)
+        self.task, self.scored_class = task, 1
+        if data.classes is not None and task.n_outputs == 1:
+            self.function, self.scored_class = ask_about_positive(
+                function, data.classes, task.positive
+            )
+
+    def is_higher_better(self) -> bool:
+        link, n_outputs = self.task.objective.link, self.task.n_outputs
+        found = rises_with_quality(self._call, self.data.targets.T, link, n_outputs)
+        if found is None:
+            raise ValueError(
+                f"eval_metric {self.name} scores the true y of {self.data.name} as it does wrong "
+                "ones, so its direction is unknown. Stop by EarlyStopping(rounds, maximize=...)."
+            )
+        return found
 
     def add_to(self, rows: Rows, sums: Array) -> None:
         pass
@@ -171,6 +198,10 @@ class UserMetric(Metric):
             linked = self.backend.zeros(values.shape, np.float64)
             self.backend.ops.apply_link(self.link, self.backend.upload(values), linked)
             values = to_host(linked)
+        return self._call(values)
+
+    def _call(self, values: np.ndarray) -> float:
+        values = values if self.scored_class else 1 - values
         y, values = (
             each[:, 0] if each.shape[1] == 1 else each for each in (self.data.targets.T, values)
         )

@@ -1,6 +1,7 @@
 """Evaluation sets, scored on the device after every round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -13,7 +14,7 @@ from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.metrics import UserMetric, check_metric_names, make_metric
 from tritonboost.objectives.task import Task
 from tritonboost.workers.rows import gather_rows
-from tritonboost_kernels.records import N_BUCKETS, GrownTrees
+from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees
 
 Scores = dict[str, dict[str, list[float]]]  # by set, then by metric, then by round
 MOST_WAITING_ROUNDS = 256
@@ -61,6 +62,16 @@ class Evaluation:
                 )
         for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
             metric.add_to(self._scored[name], self._sums[place])
+
+    def rescore(self, data: Dataset, name: str, rounds: Iterable[Array]) -> list[float]:
+        """The metric `name` on one of the sets, for each of these margins of this worker's rows."""
+        metric, scores = self.metrics[data.name, name], []
+        for own in rounds:
+            margins = gather_rows(own, np.float32, data, self._backend)
+            rows = replace(self._scored[data.name], margins=margins)
+            metric.add_to(rows, sums := self._backend.zeros((metric.n_sums, N_BUCKETS), np.int64))
+            scores.append(metric.score(rows, to_host(sums)))
+        return scores
 
     def end_round(self) -> None:
         if self.metrics:

@@ -2,13 +2,13 @@
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
 from tritonboost.backends.base import Backend
-from tritonboost.callback import EarlyStopping, TrainingState
+from tritonboost.callback import Checkpoint, EarlyStopping, TrainingState
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model
 from tritonboost.training.boosting import Booster, Job
@@ -16,6 +16,7 @@ from tritonboost.training.evaluation import MOST_WAITING_ROUNDS, Scores
 from tritonboost.training.expansion import expand_job, expansion_bytes
 from tritonboost.training.history import History
 from tritonboost.training.progress import Progress
+from tritonboost.training.resuming import begins_with, first_round_of, replay_margins
 from tritonboost.training.stopping import Stopper
 from tritonboost.workers.base import Workers
 from tritonboost.xgboost_style import CallbackAdapter
@@ -24,23 +25,39 @@ _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait fo
 
 
 def train(
-    job: Job, backend: Backend, callbacks: Sequence[Any] = (), verbose: bool | int | None = False
+    job: Job,
+    backend: Backend,
+    callbacks: Sequence[Any] = (),
+    verbose: bool | int | None = False,
+    *,
+    rounds_are_total: bool = False,
 ) -> tuple[Ensemble, Scores]:
+    """With `rounds_are_total`, a fit that resumes counts the rounds that it already has."""
     rules = [each for each in callbacks if isinstance(each, EarlyStopping)]
-    backend.workers.agree({"early stopping": rules})
+    backend.workers.agree(
+        {"early stopping": rules, "whether n_estimators is unset": rounds_are_total}
+    )
     if len(rules) > 1:
         raise ValueError("Give one rule: either early_stopping_rounds or an EarlyStopping.")
     with backend.workers.together():
         others = [_as_callable(each) for each in callbacks if not isinstance(each, EarlyStopping)]
-    if job.data.table.columns.kinds is not None or job.start.features.derived:
-        with backend.running(expansion_bytes(job)):
-            job = expand_job(job, backend)
-    method = job.method(backend)
-    with backend.running(job.needed_bytes(method)):
-        n_rounds = job.parameters.n_estimators
-        ensemble, scores = _run(
-            Booster(job, method, backend), n_rounds, rules, others, verbose, backend.workers
-        )
+        checkpoints = [each for each in callbacks if isinstance(each, Checkpoint)]
+        for checkpoint in checkpoints:
+            checkpoint.check_path()
+    resumes = (rules or rounds_are_total) and _resumes(job, backend)
+    n_rounds = job.parameters.n_estimators
+    if resumes and rounds_are_total and job.start.n_rounds <= n_rounds:
+        n_rounds -= job.start.n_rounds
+    with _open(job, backend) as booster:
+        with backend.workers.together():
+            stopper = Stopper(rules[0], booster.evaluation) if rules else None
+        if stopper and resumes:
+            data = next(each for each in job.evaluation_sets if each.name == stopper.data_name)
+            margins = replay_margins(data, job.start, backend)
+            stopper.recall(booster.evaluation.rescore(data, stopper.metric_name, margins))
+        ensemble, scores = _run(booster, n_rounds, stopper, others, verbose, backend.workers)
+    for checkpoint in checkpoints:
+        Model(ensemble).save(checkpoint.path)
     if job.task.name == "huber" and n_rounds and not ensemble.trees.left.any():
         warnings.warn(
             "No tree made a split. Errors far beyond huber_slope have almost no hessian, so raise "
@@ -48,6 +65,25 @@ def train(
             stacklevel=2,
         )
     return ensemble, scores
+
+
+@contextmanager
+def _open(job: Job, backend: Backend) -> Iterator[Booster]:
+    if job.data.table.columns.kinds is not None or job.start.features.derived:
+        with backend.running(expansion_bytes(job)):
+            job = expand_job(job, backend)
+    method = job.method(backend)
+    with backend.running(job.needed_bytes(method)):
+        yield Booster(job, method, backend)
+
+
+def _resumes(job: Job, backend: Backend) -> bool:
+    """Whether `init_model` is the beginning of this very fit, and not another fit to build on."""
+    if not job.start.n_rounds:
+        return False
+    with _open(first_round_of(job), backend) as booster, closing(booster.history) as history:
+        booster.boost(1)
+        return begins_with(job.start, history.ensemble(1))
 
 
 def _as_callable(callback: Any) -> Callable[[TrainingState], Any]:
@@ -63,13 +99,12 @@ def _as_callable(callback: Any) -> Callable[[TrainingState], Any]:
 def _run(
     booster: Booster,
     n_rounds: int,
-    rules: list[EarlyStopping],
+    stopper: Stopper | None,
     callbacks: list[Callable[[TrainingState], Any]],
     verbose: bool | int | None,
     workers: Workers,
 ) -> tuple[Ensemble, Scores]:
     history, scores = booster.history, booster.evaluation.scores
-    stopper = Stopper(rules[0], booster.evaluation) if rules else None
     adapters = [each for each in callbacks if isinstance(each, CallbackAdapter)]
     starters = [each.before_round for each in adapters]
     # One worker may have callbacks that the others lack, such as a checkpoint.

@@ -1,0 +1,131 @@
+"""`class_weight` and `pos_label`: how much each class counts, and which one is looked for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from tritonboost.checks import Number
+from tritonboost.data.dataset import Dataset, RawSet
+from tritonboost.data.vectors import read_vector
+from tritonboost.objectives.averages import class_shares
+
+_ANSWERS = [
+    ("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"),
+    ("negative", "positive"), ("neg", "pos"),
+]  # fmt: skip
+_RARE = 1 / 3
+
+
+def weigh_classes(
+    class_weight: Any, data: Dataset, raw: RawSet, read: Callable[[RawSet], Dataset]
+) -> Dataset:
+    """Multiply each row's weight by its class's. `data` is what `read` made of `raw`."""
+    if class_weight is None:
+        return data
+    factors = _class_factors(class_weight, data)
+    if factors.all():
+        data = data.with_own(weights=_row_weights(factors, data.own))
+        return data if data.shard is None else replace(data, weights=_row_weights(factors, data))
+    if data.is_idle:
+        return read(raw)
+    # Reading is what drops the rows of weight zero, so it is done again.
+    weights = _row_weights(factors, data.own)
+    if raw.sample_weight is not None:
+        given = read_vector(raw.sample_weight, "sample_weight", np.shape(raw.sample_weight))
+        kept, weights = weights, given.astype(np.float32)
+        weights[weights > 0] = kept
+    return read(replace(raw, sample_weight=weights))
+
+
+def _row_weights(factors: np.ndarray, data: Dataset) -> np.ndarray:
+    weights = factors[data.targets[0].astype(np.intp)]
+    return (weights if data.weights is None else weights * data.weights).astype(np.float32)
+
+
+def _class_factors(class_weight: Any, data: Dataset) -> np.ndarray:
+    if data.classes is None:
+        raise ValueError("class_weight is for TritonBoostClassifier. Use sample_weight.")
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        shares = class_shares(data.targets[0], len(data.classes), data.weights)
+        return 1 / np.where(shares > 0, shares * np.count_nonzero(shares), 1)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(
+            f"class_weight must be 'balanced' or a dictionary by label, not {class_weight!r}."
+        )
+    factors, places = np.ones(len(data.classes)), set()
+    for label, weight in class_weight.items():
+        weight = Number().check(f"class_weight[{label!r}]", weight)
+        if (place := _find(label, data.classes)) is not None:
+            factors[place] = weight
+            places.add(place)
+    # As in scikit-learn, a fold may lack a class, provided that all the others are listed.
+    if len(places) < min(len(class_weight), len(data.classes)):
+        raise ValueError(
+            f"class_weight names {list(class_weight)}, but the classes are {data.classes.tolist()}."
+        )
+    if not factors.any():
+        raise ValueError("Every class_weight is zero.")
+    return factors
+
+
+def find_positive(pos_label: Any, data: Dataset, scale: float, metrics: list[Any]) -> int:
+    """The positive class's place among two. `scale` is `scale_pos_weight`."""
+    if data.classes is None or len(data.classes) != 2:
+        if pos_label is not None:
+            raise ValueError("pos_label is for TritonBoostClassifier with two classes.")
+        return 1
+    labels = data.classes.tolist()
+    if pos_label is not None:
+        if (place := _find(pos_label, data.classes)) is None:
+            raise ValueError(f"pos_label must be one of {labels}, not {pos_label!r}.")
+        return place
+    if not isinstance(labels[0], str):
+        return 1
+    words = tuple(label.strip().casefold() for label in labels)
+    if words in _ANSWERS or words[::-1] in _ANSWERS:
+        return int(words in _ANSWERS)
+    users = ["scale_pos_weight"] * (scale != 1) + list(filter(_is_one_sided, metrics))
+    # By custom the last class is positive, and so is a rare one. If they agree there is no doubt.
+    if users and np.count_nonzero(data.targets[0]) >= _RARE * data.n_rows:
+        raise ValueError(
+            f"{getattr(users[0], '__name__', users[0])} depends on which of {labels} is the "
+            "positive class. Name it in pos_label."
+        )
+    return 1
+
+
+def ask_about_positive(
+    function: Callable[..., float], classes: np.ndarray, positive: int
+) -> tuple[Callable[..., float], int]:
+    """A metric of two classes, and the place of the class whose probability it must get.
+
+    That is the last, as scikit-learn's metrics expect, unless the function has a `pos_label`.
+    """
+    if "pos_label" not in signature(function).parameters:
+        return function, 1
+    if (own := _own_label(function)) is not None and (place := _find(own, classes)) is not None:
+        positive = place
+    return partial(function, pos_label=classes.tolist()[positive]), positive
+
+
+def _own_label(function: Callable[..., float]) -> Any:
+    """The `pos_label` that the user gave a metric. A default of 1 is only scikit-learn's."""
+    default = signature(function).parameters["pos_label"].default
+    bound = function.keywords if isinstance(function, partial) else {}
+    return default if isinstance(default, str) else bound.get("pos_label")
+
+
+def _is_one_sided(metric: Any) -> bool:
+    if callable(metric):
+        return "pos_label" in signature(metric).parameters and _own_label(metric) is None
+    return metric == "aucpr" or (metric.startswith("error@") and metric != "error@0.5")
+
+
+def _find(label: Any, classes: np.ndarray) -> int | None:
+    """A label may also be given by its text, as on the command line."""
+    labels = enumerate(classes.tolist())
+    return next((place for place, own in labels if own == label or str(own) == str(label)), None)

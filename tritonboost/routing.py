@@ -1,0 +1,31 @@
+"""scikit-learn's metadata routing for `eval_set`.
+
+A Pipeline with `transform_input` transforms every member of a tuple, and would fail on y. So the
+pairs are routed in two parts: their tables as `eval_set`, and their targets as `eval_y`.
+"""
+
+from typing import Any
+
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from tritonboost.xgboost_style import list_evaluation_sets
+
+
+class SplittingRequest(MetadataRequest):
+    @classmethod
+    def like(cls, request: MetadataRequest) -> "SplittingRequest":
+        result = cls(request.owner)
+        result.__dict__.update(vars(request))
+        return result
+
+    def __sklearn_clone__(self) -> "SplittingRequest":
+        return self.like(super().__sklearn_clone__())
+
+    def _route_params(self, **arguments: Any) -> Any:
+        routed = super()._route_params(**arguments)
+        # A subclass's own `fit` may not know `eval_y`.
+        if "eval_y" in self.fit.requests and "eval_y" not in routed and "eval_set" in routed:
+            sets = list_evaluation_sets(routed["eval_set"], None, None)
+            routed["eval_set"] = tuple(each.X for each in sets)
+            routed["eval_y"] = tuple(each.y for each in sets)
+        return routed

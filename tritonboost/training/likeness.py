@@ -1,0 +1,64 @@
+"""Refuse an evaluation set whose scores would say nothing about the model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from tritonboost.backends.base import to_host
+from tritonboost.data.columns import NUMBER
+from tritonboost.data.dataset import Dataset, RawSet
+
+_PIPELINE = (
+    "Prepare it as X was. In a Pipeline, set transform_input=['eval_set'] and call the "
+    "estimator's set_fit_request(eval_set=True)."
+)
+_LEAST_ROWS, _SAMPLED_ROWS = 30, 256
+
+
+def check_arguments(training: RawSet, watched: Sequence[RawSet]) -> None:
+    for index, each in enumerate(watched):
+        if _has_names(each.X) and not _is_frame(training.X):
+            raise ValueError(f"eval_set[{index}] has column names, but X has none. {_PIPELINE}")
+        if training.base_margin is not None and each.base_margin is None:
+            raise ValueError(
+                f"The training set has a base_margin, but eval_set[{index}] has none. Give one for "
+                "each set in base_margin_eval_set."
+            )
+
+
+def check_scales(training: Dataset, watched: Sequence[Dataset]) -> None:
+    """Catch a set that skipped a scaler: X lies around 0, and most of the set's columns far away.
+
+    A set from a later time passes, since only its few columns with a trend have moved.
+    """
+    if not watched or training.shard is not None or training.n_rows < _LEAST_ROWS:
+        return  # a worker's rows need not be typical of all
+    values = _sample_numbers(training)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_scaled = (low < high) & (low <= (high - low) / 4) & (high >= 0)
+    for index, each in enumerate(watched):
+        values = _sample_numbers(each)
+        is_far = (values < 2 * low - high) | (values > 2 * high - low)
+        n_apart = np.count_nonzero(is_scaled & (is_far.mean(axis=0) > 0.5))
+        if n_apart > max(np.count_nonzero(low < high) / 2, 1):
+            raise ValueError(
+                f"{n_apart} columns of eval_set[{index}] lie far outside their range in X. "
+                + _PIPELINE
+            )
+
+
+def _sample_numbers(data: Dataset) -> np.ndarray:
+    values = to_host(data.table.values[:: max(data.n_rows // _SAMPLED_ROWS, 1)])
+    values = values[:, data.table.columns.of_kind(NUMBER)].astype(np.float64)
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def _is_frame(X: Any) -> bool:
+    return nw.dependencies.is_into_dataframe(X)
+
+
+def _has_names(X: Any) -> bool:
+    """pandas numbers the columns of a frame that was given no names."""
+    return _is_frame(X) and not isinstance(next(iter(getattr(X, "columns", [])), ""), int)

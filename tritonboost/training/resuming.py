@@ -1,0 +1,49 @@
+"""What a fit needs in order to go on as if it had never been broken off."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.dataset import Dataset
+from tritonboost.data.table import row_blocks
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.trees import Trees
+from tritonboost.training.boosting import Job
+from tritonboost.training.margins import starting_margins
+from tritonboost.training.start import starting_ensemble
+from tritonboost_kernels.records import Array
+
+
+def first_round_of(job: Job) -> Job:
+    """How the job would begin without its `init_model`."""
+    return replace(
+        job, start=starting_ensemble(None, job.data, job.task), evaluation_sets=(),
+        parameters=replace(job.parameters, n_estimators=1),
+    )  # fmt: skip
+
+
+def begins_with(model: Ensemble, first: Ensemble) -> bool:
+    """Fits are reproducible, so an equal first round shows the same rows and parameters."""
+    trees = model.trees.between(0, len(model.bias))
+    return np.array_equal(trees.value, first.trees.value) and np.array_equal(
+        trees.gain, first.trees.gain
+    )
+
+
+def replay_margins(data: Dataset, model: Ensemble, backend: Backend) -> Iterator[Array]:
+    """This worker's margins after each of the model's rounds, always in the same array."""
+    table, transformer, n_outputs = data.own.table, model.transformer, len(model.bias)
+    tables = transformer.tables_on(backend)
+    blocks = [
+        (rows.start, transformer.inputs(table.take(rows), tables, backend))
+        for rows in row_blocks(len(table.values), transformer.width)
+    ]
+    margins = starting_margins(data.own, replace(model, trees=Trees.empty()), backend)
+    for first in range(0, model.n_rounds * n_outputs, n_outputs):
+        one_round = replace(model, trees=model.trees.between(first, first + n_outputs))
+        forest = backend.upload_all(one_round.forest)
+        for first_row, block in blocks:
+            backend.ops.add_to_margins(block, forest, first_row, margins)
+        yield margins
