@@ -100,6 +100,7 @@ def fit(task, parameters, arguments, **more):
     """It also scores the rows that it trains on."""
     watched = {"eval_set": [(arguments["X"], arguments["y"])]}
     watched |= {f"eval_{key}": [arguments[key]] for key in ("qid", "group") if key in arguments}
+    watched["base_margin_eval_set"] = [arguments.get("base_margin")]
     init_model = more.pop("init_model", None)
     estimator = clone(make_estimator(task, **parameters | more)).fit(
         **arguments, **watched, init_model=init_model

@@ -83,6 +83,7 @@ class Scenario:
         options = {"qid": qid, "base_margin": np.sin(np.arange(len(y)) // 2)}
         if self.metrics:
             options["eval_qid"] = [make_qid(len(y[::2]), **self.queries)]
+            options["base_margin_eval_set"] = [np.zeros(len(y[::2]))]
         if self.paired:
             options["pairs"], options["pair_weight"] = make_pairs(qid, y)
             options["eval_pairs"] = [make_pairs(options["eval_qid"][0], y[::2])[0]]

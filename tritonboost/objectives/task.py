@@ -46,6 +46,7 @@ class Task:
     objective: Objective
     function: Callable[[Any, Any], Any] | None
     n_outputs: int
+    positive: int = 1  # the target of the class that `pos_label` names
 
     @property
     def name(self) -> str:
@@ -73,7 +74,7 @@ class Task:
             return data
         if len(data.targets) > 1:
             raise ValueError("scale_pos_weight needs y to have one column.")
-        weights = np.where(data.targets[0] == 1, factor, np.float32(1))
+        weights = np.where(data.targets[0] == self.positive, factor, np.float32(1))
         return replace(data, weights=weights if data.weights is None else weights * data.weights)
 
     def bias(self, data: Dataset) -> np.ndarray:

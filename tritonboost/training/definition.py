@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from tritonboost.defaults import Shape
 from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.native import write_native
+from tritonboost.objectives.classes import find_positive, weigh_classes
 from tritonboost.objectives.metrics import check_metric_names
 from tritonboost.objectives.task import CUSTOM, define_task, find_loss
 from tritonboost.parameters import resolve_parameters
@@ -40,6 +42,8 @@ def define_job(
         })  # fmt: skip
     columns, classes = (earlier.columns, earlier.classes) if earlier else (None, None)
     data = read(training, columns=columns, classes=classes, declaring=given)
+    again = partial(read, columns=columns, classes=data.classes, declaring=given)
+    data = weigh_classes(given.get("class_weight"), data, training, again)
     columns, objective = data.table.columns, given["objective"]
     sets = [
         read(each, name=f"validation_{index}", columns=columns, classes=data.classes)
@@ -55,6 +59,10 @@ def define_job(
         for each in sets:
             task.check(each)
         metrics = check_metric_names(given["eval_metric"])
+        positive = find_positive(
+            given.get("pos_label"), data, parameters.scale_pos_weight, metrics if sets else []
+        )
+        task = replace(task, positive=positive)
         monotone = read_monotone(parameters.monotone_constraints, columns)
         groups = read_interactions(parameters.interaction_constraints, columns)
     workers.agree(
@@ -63,6 +71,8 @@ def define_job(
             "monotone_constraints": monotone.tolist(),
             "interaction_constraints": None if groups is None else groups.tolist(),
             "objective": task.name,
+            "pos_label": positive,
+            "class_weight": given.get("class_weight"),
             "eval_metric": ["a function" if callable(each) else each for each in metrics],
         }
     )
