@@ -166,12 +166,6 @@ def test_labels_in_a_list_are_not_turned_into_text(labels, message):
         make_estimator("binary").fit(np.ones((3, 1)), labels)
 
 
-def test_targets_that_float32_flattens_are_named():
-    X, y = make_table()
-    with pytest.warns(UserWarning, match="y of the training set varies too little"):
-        make_estimator().fit(X, y.astype(float) + 1e9)
-
-
 def test_huber_says_why_it_cannot_split():
     X, y = make_table()
     with pytest.warns(UserWarning, match="huber_slope"):

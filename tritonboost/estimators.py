@@ -180,7 +180,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         early_stopping_rounds: int | None,
         verbose: bool | int | None,
     ) -> Self:
-        workers = _join(self.process_group)
+        workers = _join(self.process_group, self.device)
         with workers.together():
             watched, earlier = list_watched(), read_init_model(init_model, is_classifier(self))
             check_arguments(training, watched)
@@ -272,12 +272,12 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         return tags
 
 
-def _join(process_group: Any) -> Workers:
+def _join(process_group: Any, device: object) -> Workers:
     if process_group is None:
         return Workers()
     from tritonboost.workers.group import GroupWorkers  # it imports torch
 
-    return GroupWorkers(process_group)
+    return GroupWorkers(process_group, device)
 
 
 class TritonBoostRegressor(RegressorMixin, _Estimator):

@@ -68,6 +68,8 @@ def make_metric(
     if link not in links:
         suited = [name for name, (links, _) in _METRICS.items() if link in links]
         raise ValueError(f"eval_metric {metric!r} cannot score {task.name}. These can: {suited}.")
+    if data.offsets is not None and kind in ("mape", "rmsle") and not has_setting:
+        return UserMetric(_on_the_host(kind), task, data, backend)  # they need y as it was given
     if link != "softmax":
         check_domain(data, domain, metric)
     parameters = task.objective.parameters
@@ -85,6 +87,19 @@ def make_metric(
     if kind in ("auc", "aucpr"):
         return CurveArea(kind, task, data, backend)
     return MeanLoss(metric, setting, task, data, backend)
+
+
+def _on_the_host(kind: str) -> Callable[..., float]:
+    from sklearn import metrics  # slow to import, and seldom needed
+
+    def score(y: np.ndarray, predictions: np.ndarray, sample_weight: Any = None) -> float:
+        if kind == "mape":
+            return metrics.mean_absolute_percentage_error(y, predictions, sample_weight=sample_weight)
+        errors = metrics.mean_squared_log_error(y, predictions, sample_weight=sample_weight)
+        return math.sqrt(errors)
+
+    score.__name__ = kind
+    return score
 
 
 class MeanLoss(Metric):
@@ -202,9 +217,10 @@ class UserMetric(Metric):
 
     def _call(self, values: np.ndarray) -> float:
         values = values if self.scored_class else 1 - values
-        y, values = (
-            each[:, 0] if each.shape[1] == 1 else each for each in (self.data.targets.T, values)
-        )
+        y, offsets = self.data.targets.T, self.data.offsets
+        if offsets is not None:
+            y, values = y + offsets, values + offsets
+        y, values = (each[:, 0] if each.shape[1] == 1 else each for each in (y, values))
         if self.data.classes is not None:
             y = self.data.classes[y.astype(np.intp)]
         weights = {} if self.data.weights is None else {"sample_weight": self.data.weights.copy()}
