@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 from tables import (
     TASKS,
@@ -9,6 +10,7 @@ from tables import (
     make_table,
     targets_for,
 )
+from tritonboost import load
 
 catboost, lightgbm, xgboost = map(pytest.importorskip, ["catboost", "lightgbm", "xgboost"])
 QUIET = dict(verbose=0, allow_writing_files=False, thread_count=1)
@@ -18,6 +20,18 @@ UNSEEN[::7, 1] = np.nan
 
 def assert_close(found, expected):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+def reloaded(path, format):
+    """Imported, and then through our own file."""
+    load(path, format=format).save(path.with_name("ours.json"))
+    return load(path.with_name("ours.json"))
+
+
+def sparse_problem():
+    X, y = make_table(levels=16)
+    X[np.random.default_rng(1).random(X.shape) < 0.5] = 0
+    return scipy.sparse.csr_matrix(X), y + 2 * (X[:, 0] == 0) + X[:, 1]
 
 
 def numeric_problem(kind):

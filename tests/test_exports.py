@@ -1,16 +1,22 @@
 """Our models predict in other libraries as they do here."""
 
+import json
+import os
+import re
+import stat
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from peer_models import UNSEEN, assert_close, catboost, numeric_problem, xgboost
+from peer_models import UNSEEN, assert_close, catboost, numeric_problem, sparse_problem, xgboost
 from tables import (
     TASKS,
     make_categories,
     make_estimator,
     make_table,
 )
+from tritonboost import load
 
 EXPORTED = [
     ("regression", dict(tree_method="exact", early_stopping_rounds=1, learning_rate=1.5)),
@@ -35,6 +41,9 @@ def export(kind, parameters, format, path):
 @pytest.mark.parametrize(("kind", "parameters"), EXPORTED)
 def test_exporting_to_xgboost(kind, parameters, tmp_path):
     model = export(kind, parameters, "xgboost", tmp_path / "m.json")
+    shape = json.loads((tmp_path / "m.json").read_bytes())["learner"]["learner_model_param"]
+    # Versions before 3.1 ignore a list, and a number of over nine digits.
+    assert re.fullmatch(r"-?\d\.\d{,8}e[-+]\d+", shape["base_score"])
     theirs = xgboost.Booster(model_file=tmp_path / "m.json")
     assert_close(theirs.inplace_predict(UNSEEN), model.predict(UNSEEN))
     assert_close(
@@ -48,6 +57,9 @@ def test_exporting_to_catboost(kind, parameters, tmp_path):
     model = export(kind, parameters, "catboost", tmp_path / "m.json")
     theirs = catboost.CatBoost().load_model(tmp_path / "m.json", format="json")
     assert_close(theirs.predict(UNSEEN, "RawFormulaVal"), model.predict(UNSEEN, output="raw"))
+    again = load(tmp_path / "m.json", format="catboost")
+    assert again.n_rounds == max(len(model._ensemble.default_rounds), 1)
+    assert_close(again.predict(UNSEEN), model.predict(UNSEEN))
     if model.classes is not None:
         np.testing.assert_array_equal(
             theirs.predict(UNSEEN, "Class").ravel(), model.predict(UNSEEN, output="class")
@@ -91,3 +103,34 @@ def test_xgboost_explains_an_export_with_empty_nodes_and_accented_names(tmp_path
     model.save(tmp_path / "m.json", format="xgboost")
     theirs = xgboost.Booster(model_file=tmp_path / "m.json")
     assert_close(theirs.predict(xgboost.DMatrix(frame), pred_contribs=True), model.shap_values(X))
+
+
+@pytest.mark.parametrize(
+    "parameters", [{}, dict(tree_method="exact"), dict(grow_policy="symmetric")]
+)
+def test_xgboost_scores_an_export_alike_on_sparse_and_on_missing_values(parameters, tmp_path):
+    (X, y), watched = sparse_problem(), UNSEEN.copy()
+    estimator = make_estimator(eval_metric="rmse", **parameters)
+    model = estimator.fit(X, y, eval_set=[(watched, np.zeros(len(watched)))]).model_
+    model.save(tmp_path / "m.json", format="xgboost")
+    theirs = xgboost.Booster(model_file=tmp_path / "m.json")
+    for each in X, X.toarray(), UNSEEN:
+        assert_close(theirs.predict(xgboost.DMatrix(each)), model.predict(each))
+    error = np.sqrt(np.mean(model.predict(UNSEEN) ** 2))
+    assert estimator.evals_result_["validation_0"]["rmse"][-1] == pytest.approx(error, 1e-5)
+    np.testing.assert_array_equal(watched, UNSEEN)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_saving_keeps_a_files_permissions(tmp_path):
+    model = make_estimator(n_estimators=1).fit(*make_table()).model_
+    path, link, plain = (tmp_path / name for name in ("m.json", "link.json", "plain"))
+    model.save(path)
+    plain.touch()
+    assert path.stat().st_mode == plain.stat().st_mode
+    link.symlink_to(path)
+    for mode in 0o600, 0o666, 0o440:
+        path.chmod(mode)
+        os.utime(path, (0, 0))
+        model.save(link, format="xgboost")
+        assert stat.S_IMODE(path.stat().st_mode) == mode and path.stat().st_mtime > 0

@@ -14,6 +14,7 @@ from peer_models import (
     categorical_problem,
     lightgbm,
     numeric_problem,
+    reloaded,
     save_catboost_with_statistics,
     xgboost,
 )
@@ -24,12 +25,6 @@ from tables import (
 from tritonboost import load
 
 
-def reloaded(path, format):
-    """Imported, and then through our own file."""
-    load(path, format=format).save(path.with_name("ours.json"))
-    return load(path.with_name("ours.json"))
-
-
 @pytest.mark.parametrize(
     ("kind", "parameters"),
     [
@@ -37,6 +32,7 @@ def reloaded(path, format):
         ("regression", dict(num_parallel_tree=3, subsample=0.7, early_stopping_rounds=1, eta=1.5)),
         ("regression", dict(objective="reg:quantileerror", quantile_alpha=[0.2, 0.7])),
         ("several", {}),
+        ("several", dict(booster="dart", rate_drop=0.5)),
         ("binary", dict(objective="binary:logistic")),
         ("binary", dict(objective="binary:logitraw")),
         ("multiclass", dict(objective="multi:softprob", num_class=3, num_parallel_tree=2)),
@@ -162,17 +158,16 @@ def test_importing_catboosts_statistics(task, tmp_path):
     assert_close(model.predict(test, output="probability"), theirs.predict_proba(test))
     np.testing.assert_array_equal(model.predict(test, output="class"), theirs.predict(test).ravel())
     theirs.save_model(tmp_path / "m.json", format="json")
-    with pytest.raises(ValueError, match="save it with pool="):
-        load(tmp_path / "m.json", format="catboost")
+    unnamed = load(tmp_path / "m.json", format="catboost")
+    np.testing.assert_array_equal(unnamed.predict(test), model.predict(test))
 
 
 @pytest.mark.parametrize(
     ("parameters", "name", "message"),
     [
-        (dict(booster="dart"), "m.json", "booster 'dart'"),
+        (dict(booster="gblinear"), "m.ubj", "booster 'gblinear'"),
         (dict(multi_strategy="multi_output_tree"), "m.json", "several outputs"),
         (dict(objective="binary:hinge"), "m.json", "objective 'binary:hinge'"),
-        ({}, "m.ubj", "UBJSON"),
     ],
 )
 def test_what_cannot_be_imported_is_refused(parameters, name, message, tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 from tritonboost.backends.base import Backend
 from tritonboost.data.categories import Label
 from tritonboost.data.table import Table
+from tritonboost.features.dialect import OURS, Dialect
 from tritonboost_kernels.categorical.records import CATEGORY
 
 
@@ -202,3 +203,4 @@ class Features:
 
     derived: tuple[Derived, ...] = ()
     codes: Mapping[int, Mapping[Label, int]] = field(default_factory=dict)  # by categorical column
+    dialect: Dialect = OURS

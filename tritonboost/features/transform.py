@@ -1,5 +1,6 @@
 """Derived columns for rows that took no part in training."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from tritonboost.backends.base import Backend
 from tritonboost.data.categories import Label
 from tritonboost.data.table import Table
+from tritonboost.features.city_hash import hash_label
 from tritonboost.features.derived import (
     MISSING_CODE,
     Derived,
@@ -36,10 +38,20 @@ def encode_categories(table: Table, codes: Mapping[int, Mapping[Label, int]]) ->
     return encoded
 
 
+def known_codes(features: Features, table: Table, column: int) -> Mapping[Label, int]:
+    """The model's codes for a column. A model that hashes labels has one for each in `table`."""
+    known = features.codes.get(column, {})
+    if not features.dialect.hashes_labels:
+        return known
+    labels = table.coded[column].compact().labels
+    hashes: dict[Label, int] = {each: hash_label(each) for each in labels if each is not None}
+    return ChainMap(hashes, known)  # type: ignore[arg-type]
+
+
 class Transformer:
     def __init__(self, features: Features, places: Mapping[Derived, int], n_columns: int) -> None:
         """`places` says where each derived column goes. What it holds stays on the host."""
-        self._codes, self.places, self.width = features.codes, places, n_columns + len(places)
+        self._features, self.places, self.width = features, places, n_columns + len(places)
         counted = {each: place for each, place in places.items() if isinstance(each, LookedUp)}
         self._tables = pack_tables(counted, locating(features.codes)) if counted else None
         in_sets = {each.column for each in features.derived if isinstance(each, Subset)}
@@ -71,7 +83,8 @@ class Transformer:
         self, table: Table, values: Array, result: Array, tables: Tables | None, backend: Backend
     ) -> None:
         """`values` are the table's, on the backend. `result` is (rows, columns) of any strides."""
-        codes = encode_categories(table, self._codes)
+        known = {each: known_codes(self._features, table, each) for each in self._features.codes}
+        codes = encode_categories(table, known)
         if tables is not None:
             backend.ops.look_up_statistics(tables, Cells(backend.upload(codes), values), result)
         for row, column in self._tested.items():

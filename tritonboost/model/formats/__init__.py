@@ -2,8 +2,11 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,7 @@ from tritonboost.model.formats.lightgbm_import import read_lightgbm
 from tritonboost.model.formats.native import read_native, write_native
 from tritonboost.model.formats.onnx_export import write_onnx
 from tritonboost.model.formats.soundness import check_ensemble
+from tritonboost.model.formats.ubjson import is_ubjson
 from tritonboost.model.formats.xgboost_export import write_xgboost
 from tritonboost.model.formats.xgboost_import import read_xgboost
 
@@ -52,6 +56,8 @@ def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
         cause = f"a field has the wrong type ({error})"
     except (ValueError, ArithmeticError, RecursionError) as error:
         cause = str(error)
+    if format != "xgboost" and is_ubjson(content):
+        cause = "it looks like XGBoost's, which needs format='xgboost'"
     raise ValueError(f"Cannot read the model file {os.fspath(path)!r}: {cause}.")
 
 
@@ -67,10 +73,17 @@ def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -
 
 
 def replace_file(path: Path, content: bytes) -> None:
+    """Whole or not at all. A file that was there passes on its permissions."""
+    if path.is_char_device() or path.is_fifo():  # these must stay what they are
+        path.write_bytes(content)
+        return
     path = path.resolve()
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft, is_new = path.with_name(f".{uuid.uuid4().hex}.tmp"), not path.is_file()
     try:
-        with draft.open("xb") as file:
+        # Nobody else may open the draft before it has the old file's permissions.
+        with open(draft, "xb", opener=partial(os.open, mode=0o666 if is_new else 0o600)) as file:
+            if not is_new:
+                _copy_permissions(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -79,3 +92,12 @@ def replace_file(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None  # not the draft's name
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    if os.name == "posix":
+        status = old.stat()
+        for owner, group in (-1, status.st_gid), (status.st_uid, -1):
+            with suppress(OSError):  # it takes a member to set the group, and root the owner
+                os.chown(new, owner, group)
+    shutil.copystat(old, new)  # with any access list; writing then renews the time

@@ -8,6 +8,7 @@ import numpy as np
 from tritonboost.data.categories import Label, spell_label
 from tritonboost.data.columns import CATEGORY, NUMBER, Columns
 from tritonboost.features.derived import MISSING_CODE, Derived, Features
+from tritonboost.features.dialect import OURS, Dialect
 from tritonboost.model.formats.fields import read_index, require
 from tritonboost.model.formats.soundness import check_columns
 from tritonboost.model.trees import NODE_FIELDS, Trees
@@ -69,8 +70,10 @@ class Assembly:
         )
         return Trees(np.array(self._sizes, np.int64), *fields)
 
-    def features(self, codes: Mapping[int, Mapping[Label, int]]) -> Features:
-        return Features(tuple(self._derived), codes)
+    def features(
+        self, codes: Mapping[int, Mapping[Label, int]], dialect: Dialect = OURS
+    ) -> Features:
+        return Features(tuple(self._derived), codes, dialect)
 
     def _number(self, feature: int | Derived) -> int:
         if isinstance(feature, Derived):
@@ -91,11 +94,16 @@ def describe_columns(
     return Columns(count, tuple(names) if names else None, kinds)
 
 
-def code_in_order(labels: Sequence[Any]) -> dict[Label, int]:
+def spell_labels(categories: Sequence[Any]) -> tuple[Label, ...]:
+    labels = tuple(spell_label(each, "of categories") for each in categories)
+    require(None not in labels, "a category is missing")
+    require(len(set(labels)) == len(labels), "two categories are spelled alike")
+    return labels
+
+
+def code_in_order(labels: Sequence[Label]) -> dict[Label, int]:
     """For libraries that number a column's categories, and send missing values their own way."""
-    codes = {spell_label(label, "of categories"): code for code, label in enumerate(labels)}
-    require(len(codes) == len(labels), "two categories are spelled alike")
-    return codes | {None: MISSING_CODE}
+    return {label: code for code, label in enumerate(labels)} | {None: MISSING_CODE}
 
 
 def just_above(border: float) -> float:

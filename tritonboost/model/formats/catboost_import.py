@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from tritonboost.data.categories import Label
 from tritonboost.features.derived import CountTable, Flag, Part, Recipe, Statistic
+from tritonboost.features.dialect import Dialect
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.assembly import Assembly, Node, Test, describe_columns, just_above
 from tritonboost.model.formats.fields import read_index, read_numbers, require
@@ -36,27 +38,37 @@ def read_catboost(content: bytes) -> Ensemble:
     )
 
     assembly = Assembly(features.columns)
-    for tree in symmetric:
+    for tree, outputs in zip(symmetric, _list_outputs(symmetric, n_outputs), strict=True):
         tests = [features.test(split) for split in tree["splits"] or []]
         values = read_numbers(tree["leaf_values"], "leaf_values", np.float64) * float(scale)
         require(len(values) == n_outputs << len(tests), "leaf_values has the wrong length")
-        for own in values.reshape(-1, n_outputs).T.tolist():
+        for output in outputs:
+            own = values[output::n_outputs].tolist()
             assembly.add_tree(
                 (len(tests), 0), partial(_symmetric_node, tests, own, tree.get("leaf_weights"))
             )
-    for tree in others:
-        for output in range(n_outputs):
+    for tree, outputs in zip(others, _list_outputs(others, n_outputs), strict=True):
+        for output in outputs:
             assembly.add_tree(
                 tree, partial(_nested_node, features, float(scale), output, n_outputs), id
             )
 
-    loss = about.get("params", {}).get("loss_function", {}).get("type", "RMSE")
+    # A sum of models has no parameters, and names its loss apart.
+    named = about.get("params", {}).get("loss_function") or about.get("loss_function") or {}
+    loss = (json.loads(named) if isinstance(named, str) else named).get("type", "RMSE")
+    threshold = float(about.get("binclass_probability_threshold", 0.5))
+    require(0 <= threshold <= 1, "the threshold for the probability is out of range")
+    dialect = Dialect(
+        hashes_labels=bool(features.codes),
+        finishes_values=loss == "RMSEWithUncertainty",
+        class_margin=float(logit(threshold).clip(-1e300, 1e300)) if n_outputs == 1 else 0.0,
+    )
     classes = None
     if loss in (*_BINARY, "MultiClass"):
         classes = _read_labels(about.get("class_params") or {}, max(n_outputs, 2))
     return Ensemble(
         assembly.trees(), np.resize(bias, n_outputs), loss, _LINKS.get(loss, "identity"),
-        features.columns, classes, features=assembly.features(features.codes),
+        features.columns, classes, features=assembly.features(features.codes, dialect),
     )  # fmt: skip
 
 
@@ -77,6 +89,22 @@ def _count_outputs(symmetric: list[Any], others: list[Any]) -> int:
     while "value" not in node:
         node = node["left"]
     return np.size(node["value"])
+
+
+def _list_outputs(trees: list[Any], n_outputs: int) -> list[range]:
+    """Those that each tree adds to. In our exports the trees take turns, and add 0 to the rest."""
+    turns = [index % n_outputs for index in range(len(trees))]
+    take_turns = len(trees) % n_outputs == 0 and all(
+        _adds_only_to(tree, turn, n_outputs) for tree, turn in zip(trees, turns, strict=True)
+    )
+    return [range(turn, turn + 1) if take_turns else range(n_outputs) for turn in turns]
+
+
+def _adds_only_to(node: Any, output: int, n_outputs: int) -> bool:
+    if "left" in node:
+        return all(_adds_only_to(node[side], output, n_outputs) for side in ("left", "right"))
+    values = np.ravel(node["value"] if "value" in node else node["leaf_values"])
+    return np.count_nonzero(values) == np.count_nonzero(values[output::n_outputs])
 
 
 def _symmetric_node(
@@ -118,6 +146,7 @@ class _Features:
         require(set(names) == set(range(count)), "a feature's number is out of range")
         listed = [names[column] for column in range(count)]
 
+        # Only a file saved with a pool names labels. Plots use them; predictions hash their own.
         hashes: dict[Label, int] = {
             each["value"]: _signed(each["hash"]) for each in info.get("cat_features_hash") or []
         }
@@ -130,7 +159,6 @@ class _Features:
             for each in self._floats
             for border in each.get("borders") or []
         ]
-        n_numeric = len(self._tests)
         for each in self._categories:
             self._tests += [
                 Test(Flag(_column(each), _signed(value)), 0.5, 0)
@@ -141,10 +169,6 @@ class _Features:
             self._tests += [
                 Test(statistic, just_above(float(border)), 0) for border in each["borders"]
             ]
-        require(
-            hashes or len(self._tests) == n_numeric,
-            "it lacks the categories' names; save it with pool=",
-        )
 
     def test(self, split: Any) -> Test:
         return self._tests[read_index(split["split_index"], "split_index", len(self._tests))]

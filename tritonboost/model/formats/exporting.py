@@ -25,6 +25,9 @@ def exportable(ensemble: Ensemble) -> Ensemble:
             f"it computes features of its own from column {ensemble.columns.label(column)!r}, and "
             "only numeric splits can be exported"
         )
+    dialect = ensemble.features.dialect
+    require(not dialect.finishes_values, f"the format lacks the last step of {ensemble.objective}")
+    require(not dialect.class_margin, "the format has no threshold for the probability")
     require(ensemble.link != "square", "the format has no link that squares")
     require(np.abs(ensemble.trees.value).max(initial=0) < LARGEST, "its leaves overflow float32")
     if ensemble.n_rounds:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tritonboost.data.categories import Label
 from tritonboost.features.derived import Nonzero, Subset
+from tritonboost.features.dialect import Dialect
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.assembly import (
     Assembly,
@@ -15,6 +16,7 @@ from tritonboost.model.formats.assembly import (
     code_in_order,
     describe_columns,
     just_above,
+    spell_labels,
 )
 from tritonboost.model.formats.fields import read_index, require
 from tritonboost.model.formats.soundness import MAX_OUTPUTS
@@ -51,14 +53,16 @@ def read_lightgbm(content: bytes) -> Ensemble:
     )
     count, names = int(header["max_feature_idx"]) + 1, header["feature_names"].split(" ")
     is_unnamed = names == [f"Column_{index}" for index in range(len(names))]
-    codes = _read_categories(header, tail)
+    lists = json.loads(tail.partition("\npandas_categorical:")[2].strip() or "null") or []
+    dialect = Dialect(labels=tuple(map(spell_labels, lists)), goes_by_turn=bool(lists))
+    codes = _place_categories(dialect.labels, header, tail)
     assembly = Assembly(describe_columns(count, None if is_unnamed else names, codes))
     for block in blocks:
         _add_tree(assembly, block, scale)
     classes = np.arange(max(n_outputs, 2)) if objective in ("binary", "multiclass") else None
     return Ensemble(
         assembly.trees(), np.zeros(n_outputs), objective, "square" if "sqrt" in options else link,
-        assembly.columns, classes, features=assembly.features(codes),
+        assembly.columns, classes, features=assembly.features(codes, dialect),
     )  # fmt: skip
 
 
@@ -66,20 +70,25 @@ def _read_fields(block: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in block.split("\n"))
 
 
-def _read_categories(header: dict[str, str], tail: str) -> dict[int, dict[Label, int]]:
-    """The file lists a frame's categories in order, but not which columns they belong to."""
-    lists = json.loads(tail.partition("\npandas_categorical:")[2].strip() or "null") or []
+def _place_categories(
+    lists: tuple[tuple[Label, ...], ...], header: dict[str, str], tail: str
+) -> dict[int, dict[Label, int]]:
+    """The file lists a frame's categories in order, but not which columns they belong to.
+
+    Usually those are the columns that were split by sets. If the lists do not fit them, as with
+    ordered categories, all columns count as numbers. Either way a frame has the last word.
+    """
     infos = header["feature_infos"].split(" ")
     columns = [column for column, info in enumerate(infos) if info[:1] not in "[n"]
-    if lists and len(columns) != len(lists):  # a constant column shows no kind there
-        declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", tail)
-        columns = sorted(map(int, declared[1].split(","))) if declared else columns
-        require(
-            len(columns) == len(lists),
-            "it does not say which columns its categories belong to, as happens with ordered "
-            "ones and with numbers declared beside them; train on their codes",
-        )
-    return dict(zip(columns, map(code_in_order, lists), strict=False))
+    declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", tail)
+    if len(columns) != len(lists) and declared:  # a constant column shows no kind there
+        columns = sorted(map(int, declared[1].split(",")))
+    fits = len(columns) == len(lists) and all(
+        int(code) < len(labels)
+        for column, labels in zip(columns, lists, strict=True)
+        for code in re.findall(r"-?\d+", infos[column])
+    )
+    return dict(zip(columns, map(code_in_order, lists), strict=True)) if fits else {}
 
 
 def _add_tree(assembly: Assembly, fields: dict[str, str], scale: float) -> None:

@@ -26,6 +26,7 @@ from tritonboost.features.derived import (
     Word,
     columns_in,
 )
+from tritonboost.features.dialect import OURS, Dialect
 from tritonboost.features.embeddings import Discriminant, Neighbours
 from tritonboost.features.text import TokenCounts
 from tritonboost.model.formats.fields import (
@@ -68,7 +69,7 @@ def describe_features(features: Features) -> dict[str, Any]:
         "categories": categories,
         "sources": list(map(_describe_source, sources)),
         "derived": derived,
-    }
+    } | ({} if features.dialect == OURS else {"dialect": features.dialect._asdict()})
 
 
 def _describe_source(source: Fitted) -> dict[str, Any]:
@@ -104,7 +105,20 @@ class _Reader:
         self._sources = [self._read_source(each) for each in document["sources"]]
         derived = tuple(map(self._read_derived, document["derived"]))
         require(len(set(derived)) == len(derived), "a derived column is listed twice")
-        self.features = Features(derived, self._codes)
+        dialect = self._read_dialect(document["dialect"]) if "dialect" in document else OURS
+        self.features = Features(derived, self._codes, dialect)
+
+    def _read_dialect(self, record: Any) -> Dialect:
+        dialect = Dialect(**record | {"labels": tuple(map(tuple, record["labels"]))})
+        are_alike = list(map(type, dialect)) == list(map(type, OURS))
+        are_text = all(isinstance(each, str) for own in dialect.labels for each in own)
+        require(are_alike and are_text and np.isfinite(dialect.class_margin), "dialect is unsound")
+        n_labelled = len(self._columns.of_kind(CATEGORY))
+        require(
+            not (dialect.labels and n_labelled) or len(dialect.labels) == n_labelled,
+            "dialect does not match feature_kinds",
+        )
+        return dialect
 
     def _read_column(self, value: Any, kind: str) -> int:
         column = read_index(value, "a column's number", self._columns.count)

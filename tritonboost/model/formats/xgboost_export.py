@@ -38,7 +38,7 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
         "feature_names": ensemble.columns.names or [],
         "feature_types": [],
         "learner_model_param": {
-            "base_score": str(base_score.tolist()).replace(" ", ""),
+            "base_score": f"{base_score:.8e}",  # before 3.1, more digits are ignored too
             "boost_from_average": "0",
             "num_class": str(n_outputs if is_softmax else 0),
             "num_feature": str(n_features),
@@ -50,15 +50,20 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
     return to_json({"version": [3, 2, 0], "learner": learner}, escape=False)  # it reads no \u
 
 
-def _split_bias(bias: np.ndarray, link: str) -> tuple[np.ndarray, np.ndarray]:
-    """`base_score`, and what the first trees must add since a float32 value cannot hold it all."""
+def _split_bias(bias: np.ndarray, link: str) -> tuple[float, np.ndarray]:
+    """`base_score`, and what the first trees must add.
+
+    It is one float32 for all outputs, since XGBoost before 3.1 ignores a list without a word.
+    """
+    shared = bias[0] if (bias == bias[0]).all() else np.float64(0)
     if link == "sigmoid":
-        score = expit(bias.clip(-12, 3)).astype(np.float32)
-        return score, bias - logit(score.astype(np.float64))
+        score = float(np.float32(expit(shared.clip(-12, 3))))
+        return score, bias - logit(score)
     if link == "exponent":
-        score = np.exp(bias.clip(-60, 60)).astype(np.float32)
-        return score, bias - np.log(score.astype(np.float64))
-    return bias, np.zeros_like(bias)
+        score = float(np.float32(np.exp(shared.clip(-60, 60))))
+        return score, bias - np.log(score)
+    score = float(np.float32(shared))
+    return score, bias - score
 
 
 def _describe_objective(ensemble: Ensemble) -> dict[str, Any]:

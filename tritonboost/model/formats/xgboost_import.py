@@ -1,4 +1,4 @@
-"""XGBoost's JSON model."""
+"""XGBoost's model, as JSON or UBJSON."""
 
 import json
 from itertools import chain, pairwise
@@ -7,10 +7,19 @@ from typing import Any
 import numpy as np
 
 from tritonboost.features.derived import Subset
+from tritonboost.features.dialect import Dialect
 from tritonboost.model.ensemble import Ensemble
-from tritonboost.model.formats.assembly import Assembly, Node, Test, code_in_order, describe_columns
+from tritonboost.model.formats.assembly import (
+    Assembly,
+    Node,
+    Test,
+    code_in_order,
+    describe_columns,
+    spell_labels,
+)
 from tritonboost.model.formats.fields import read_index, read_numbers, require
 from tritonboost.model.formats.soundness import MAX_OUTPUTS
+from tritonboost.model.formats.ubjson import is_ubjson, read_ubjson
 
 _LINKS = {
     "identity": [
@@ -22,47 +31,62 @@ _LINKS = {
     "softmax": ["multi:softprob", "multi:softmax"],
     "exponent": ["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"],
 }  # fmt: skip
+_UNSIGNED_BITS = {12: 16, 14: 32, 16: 64}  # by the type of categories; UBJSON stores them signed
 
 
 def read_xgboost(content: bytes) -> Ensemble:
-    require(not content.startswith(b"{L"), "it is UBJSON; give XGBoost a name that ends in .json")
-    learner = json.loads(content)["learner"]
+    document = read_ubjson(content) if is_ubjson(content) else json.loads(content)
+    learner, is_recent = document["learner"], document["version"] >= [3, 4]
     booster, objective = learner["gradient_booster"], learner["objective"]["name"]
-    require(booster["name"] == "gbtree", f"the booster {booster['name']!r} is not supported")
+    require(
+        booster["name"] in ("gbtree", "dart"), f"the booster {booster['name']!r} is not supported"
+    )
     link = next((link for link, names in _LINKS.items() if objective in names), "")
     require(link, f"the objective {objective!r} is not supported")
-    shape, model = learner["learner_model_param"], booster["model"]
+    shape, model = learner["learner_model_param"], booster.get("gbtree", booster)["model"]
     n_outputs = max(int(shape["num_class"]), int(shape.get("num_target", 1)), 1)
     read_index(n_outputs, "the number of outputs", MAX_OUTPUTS + 1)
 
     encodings = enumerate(model.get("cats", {}).get("enc", []))
-    codes = {
-        column: code_in_order(_read_labels(each)) for column, each in encodings if each["values"]
+    labels = {
+        column: spell_labels(_read_labels(each, is_recent))
+        for column, each in encodings
+        if each["values"]
     }
+    codes = {column: code_in_order(own) for column, own in labels.items()}
     assembly = Assembly(
         describe_columns(int(shape["num_feature"]), learner.get("feature_names"), codes)
     )
     # A forest's parallel trees become rounds of their own.
     by_output: list[list[Any]] = [[] for _ in range(n_outputs)]
     require(len(model["trees"]) == len(model["tree_info"]), "tree_info has the wrong length")
-    for tree, output in zip(model["trees"], model["tree_info"], strict=True):
+    # DART weighs its trees. Version 3.4 moved the weights from beside the model into it.
+    weights = booster.get("weight_drop") or model.get("weight_drop") or [1] * len(model["trees"])
+    weights = read_numbers(weights, "weight_drop", np.float32).tolist()
+    require(len(weights) == len(model["trees"]), "weight_drop has the wrong length")
+    for tree, output, weight in zip(model["trees"], model["tree_info"], weights, strict=True):
         require(
             int(tree["tree_param"].get("size_leaf_vector", 1)) <= 1,
             "leaves with several outputs are not supported",
         )
-        by_output[read_index(output, "a tree's output", n_outputs)].append(tree)
+        by_output[read_index(output, "a tree's output", n_outputs)].append((tree, weight))
     require(len(set(map(len, by_output))) == 1, "the last round lacks some of its trees")
-    for tree in chain.from_iterable(zip(*by_output, strict=True)):
-        _add_tree(assembly, tree)
+    for tree, weight in chain.from_iterable(zip(*by_output, strict=True)):
+        _add_tree(assembly, tree, weight)
 
     best = learner.get("attributes", {}).get("best_iteration")
     n_parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
     has_classes = link == "softmax" or (objective, n_outputs) == ("binary:logistic", 1)
+    dialect = Dialect(
+        absent_is_missing=True,
+        labels=tuple(labels.values()),
+        finishes_values=is_recent and objective == "reg:quantileerror" and n_outputs > 1,
+    )
     return Ensemble(
         assembly.trees(), _read_bias(shape["base_score"], link, n_outputs), objective, link,
         assembly.columns, np.arange(max(n_outputs, 2)) if has_classes else None,
         best_iteration=None if best is None else (int(best) + 1) * n_parallel - 1,
-        features=assembly.features(codes),
+        features=assembly.features(codes, dialect),
     )  # fmt: skip
 
 
@@ -74,17 +98,22 @@ def _read_bias(base_score: str, link: str, n_outputs: int) -> np.ndarray:
     return np.resize(np.log(scores) if link == "exponent" else scores, n_outputs)
 
 
-def _read_labels(encoding: Any) -> list[Any]:
+def _read_labels(encoding: Any, is_recent: bool) -> list[Any]:
     if "offsets" not in encoding:
-        return list(encoding["values"])
+        bits = _UNSIGNED_BITS.get(encoding.get("type"))
+        return [each % 2**bits if bits else each for each in encoding["values"]]
     text = bytes(value & 255 for value in encoding["values"])
-    require(text.isascii(), "XGBoost cuts short the categories that are not ASCII; train on codes")
+    require(
+        is_recent or text.isascii(),
+        "before version 3.4, XGBoost cuts short the categories that are not ASCII; upgrade it, or "
+        "train on codes",
+    )
     offsets = read_numbers(encoding["offsets"], "offsets", np.int64)
     require((np.diff(offsets) >= 0).all(), "the categories' offsets are out of order")
     return [text[start:stop].decode() for start, stop in pairwise(offsets)]
 
 
-def _add_tree(assembly: Assembly, tree: Any) -> None:
+def _add_tree(assembly: Assembly, tree: Any, weight: float) -> None:
     lefts, rights, conditions = (
         tree["left_children"],
         tree["right_children"],
@@ -98,7 +127,7 @@ def _add_tree(assembly: Assembly, tree: Any) -> None:
     def describe(node: int) -> Node:
         cover = float(tree["sum_hessian"][read_index(node, "a child's number", len(lefts))])
         if lefts[node] == -1:
-            return Node(value=float(np.float32(conditions[node])), cover=cover)
+            return Node(value=float(np.float32(conditions[node])) * weight, cover=cover)
         column, default_left = tree["split_indices"][node], int(bool(tree["default_left"][node]))
         if "split_type" in tree and tree["split_type"][node]:
             codes = read_numbers(tree["categories"][spans[node]], "categories", np.int32)
