@@ -109,8 +109,9 @@ def find_columns(X: Any, declaring: Mapping[str, Any]) -> Columns:
 class Source:
     """An X to predict for. It is converted a block at a time, so memory does not grow with it."""
 
-    def __init__(self, X: Any, columns: Columns, layout: Any = None) -> None:
-        source, names = _open(X)
+    def __init__(self, X: Any, columns: Columns, layout: Any = None, dialect: Any = None) -> None:
+        """`dialect` is that of the model's features."""
+        (source, names), self._dialect = _open(X), dialect
         self._layout = None if layout is None else _read_layout(layout, columns, source.shape[1])
         source = _match(source, names, columns) if layout is None else source
         self._source = source.tocsr() if hasattr(source, "tocsr") else source
@@ -146,6 +147,7 @@ class Source:
     def _convert(self, rows: slice) -> Table:
         block = self._source if rows == slice(0, self.shape[0]) else self._source[rows]
         block = block if self._layout is None else _select(block, self._layout)
+        block = block if self._dialect is None else self._dialect.translate(self._columns, block)
         return _read(block, self._columns, training=False, first_row=rows.start)
 
 

@@ -70,7 +70,7 @@ class Ensemble:
         read = {column for each in derived for column in columns_of(each)}
         codes = {column: own for column, own in self.features.codes.items() if column in read}
         trees = replace(trees, feature=number[trees.feature])
-        return replace(self, trees=trees, features=Features(derived, codes))
+        return replace(self, trees=trees, features=Features(derived, codes, self.features.dialect))
 
 
 def share_among_columns(read: Sequence[tuple[int, ...]], n_columns: int) -> csr_array:

@@ -50,7 +50,7 @@ class Evaluator:
             own = bias if base_margin is None else base_margin[:, rows].T.astype(np.float64)
             raw = self.backend.zeros((len(features), n_outputs), np.float64)
             ops.sum_leaves(features, forest, trees, self.backend.upload(own), raw)
-            return _apply_link(link, raw, self.backend)
+            return _apply_link(link, self._finish(output, raw, self.backend), self.backend)
 
         if output == "leaf":
             return self.map_blocks(find_leaves, len(trees), np.int32)
@@ -76,7 +76,11 @@ class Evaluator:
                 roots = forest.roots[index * n_outputs : (index + 1) * n_outputs]
                 totals += forest.value[roots + leaves[:, index - first]]
                 if index + 1 in wanted:
-                    yield _flatten(_apply_link(link, totals + bias, predicting_backend()))
+                    raw = self._finish(output, totals + bias, predicting_backend())
+                    yield _flatten(_apply_link(link, raw, predicting_backend()))
+
+    def _finish(self, output: str, raw: Array, backend: Backend) -> Array:
+        return self.ensemble.features.dialect.finish(self.ensemble.objective, output, raw, backend)
 
     def find_link(self, output: str) -> str:
         link, n_outputs = self.ensemble.link, len(self.ensemble.bias)

@@ -165,7 +165,8 @@ class Model:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
 
     def _open(self, X: Any, device: str | None, n_jobs: int | None, layout: Any) -> Evaluator:
-        source, n_jobs = Source(X, self._ensemble.columns, layout), check_n_jobs(n_jobs)
+        source = Source(X, self._ensemble.columns, layout, self._ensemble.features.dialect)
+        n_jobs = check_n_jobs(n_jobs)
         if device is None:
             device = "cpu" if source.tensor is None else "auto"
         if device != "cpu" and (backend := choose_backend(device, source.tensor)).name != "cpu":

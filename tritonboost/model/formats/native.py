@@ -37,7 +37,11 @@ def write_native(ensemble: Ensemble) -> bytes:
             for start, stop in pairwise(ensemble.trees.roots)
         ],
     }
-    if ensemble.columns.kinds is not None or ensemble.features.derived:
+    if (
+        ensemble.columns.kinds is not None
+        or ensemble.features.derived
+        or any(ensemble.features.dialect)
+    ):
         document["feature_kinds"] = ensemble.columns.kinds
         document |= describe_features(ensemble.features)
     return to_json(document)
