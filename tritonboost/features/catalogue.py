@@ -32,7 +32,7 @@ class Catalogue:
         self._numbers = np.empty((n_outputs, len(features)), np.int32)
         for place, feature in enumerate(features):
             self._numbers[:, place] = list(map(number, feature))
-        self.features = Features(tuple(numbers), codes)
+        self.features = Features(tuple(numbers), codes, earlier.dialect)
 
     def number_features(
         self, features: np.ndarray, is_split: np.ndarray, sizes: np.ndarray

@@ -30,7 +30,7 @@ from tritonboost.features.predictors import Scored, fit_embedding, fit_text
 from tritonboost.features.targets import choose_terms
 from tritonboost.features.text import choose_tokens
 from tritonboost.features.timeline import draw_timeline
-from tritonboost.features.transform import Transformer, encode_categories
+from tritonboost.features.transform import Transformer, encode_categories, known_codes
 from tritonboost.features.units import find_units
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
@@ -56,7 +56,7 @@ class FittedFeatures:
         self.codes: dict[int, dict[Label, int]] = {}
         self.counted: list[int] = []  # the categorical columns that are not one-hot
         for column in data.table.columns.of_kind(CATEGORY):
-            known = earlier.codes.get(column, {})
+            known = known_codes(earlier, data.table, column)
             self._add_category(column, data.table.coded[column], known, parameters.one_hot_max_size)
         self.single_keys: list[Key] = [(Part(records.CATEGORY, each),) for each in self.counted]
 

@@ -41,6 +41,7 @@ class Job:
     eval_metric: Any = None
     # Set once the tables are expanded. Their margins then include the trees of `start`.
     catalogue: Catalogue | None = None
+    zero_columns: Sequence[int] = ()  # where a missing value goes the way of zero
 
     @property
     def needs_high_precision(self) -> bool:
@@ -77,7 +78,13 @@ class Booster:
         }
         self.evaluation = Evaluation(sets, job.evaluation_sets, parameters.learning_rate, backend)
         self.history = History(
-            job.start, plan.capacity, method.cuts, job.catalogue, parameters, backend
+            job.start,
+            plan.capacity,
+            method.cuts,
+            job.catalogue,
+            parameters,
+            backend,
+            job.zero_columns,
         )
         streams = _open_streams(job, backend)
         derivatives = Derivatives(task, data, rows, streams[Purpose.PAIRS], backend)

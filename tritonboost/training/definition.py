@@ -15,7 +15,8 @@ from tritonboost.objectives.metrics import check_metric_names
 from tritonboost.objectives.task import CUSTOM, define_task, find_loss
 from tritonboost.parameters import resolve_parameters
 from tritonboost.training.boosting import Job
-from tritonboost.training.start import starting_ensemble
+from tritonboost.training.start import in_dialect_of, starting_ensemble
+from tritonboost.training.zeros import find_zero_columns, with_zeros_for_missing
 from tritonboost.workers.base import Workers
 from tritonboost.workers.shards import read_shared_dataset
 
@@ -38,6 +39,8 @@ def define_job(
             "the length of eval_set": len(watched),
             "init_model": earlier and hashlib.sha256(write_native(earlier)).hexdigest()[:16],
         })  # fmt: skip
+    with workers.together():
+        training, *watched = (in_dialect_of(earlier, each) for each in (training, *watched))
     columns, classes = (earlier.columns, earlier.classes) if earlier else (None, None)
     data = read(training, columns=columns, classes=classes, declaring=given)
     columns, objective = data.table.columns, given["objective"]
@@ -67,7 +70,9 @@ def define_job(
         }
     )
     start = starting_ensemble(earlier, data, task)
-    return Job(data, task, parameters, start, (monotone, groups), sets, metrics)
+    zeros = find_zero_columns(data, workers)
+    sets = [with_zeros_for_missing(each, zeros) for each in sets]
+    return Job(data, task, parameters, start, (monotone, groups), sets, metrics, zero_columns=zeros)
 
 
 def _shape_of(data: Dataset, loss: str, earlier: Ensemble | None) -> Shape:

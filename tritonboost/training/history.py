@@ -1,5 +1,6 @@
 """The trees grown so far. They gather on the device, so the host need not wait for each round."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,9 @@ class History:
         catalogue: Catalogue | None,
         parameters: Parameters,
         backend: Backend,
+        zero_columns: Sequence[int],
     ) -> None:
+        self._zero_columns = zero_columns
         n_outputs = len(start.bias)
         self._length = max(min(parameters.n_estimators, _RING_NODES // (n_outputs * capacity)), 1)
         self.ring: GrownTrees | None = allocate_trees(
@@ -75,6 +78,8 @@ class History:
             threshold = self._thresholds[feature, boundary]
         if self._catalogue is not None:
             feature = self._catalogue.number_features(feature, left > 0, sizes.ravel())
+        follows_zero = (left > 0) & np.isin(feature, self._zero_columns)
+        missing_left = np.where(follows_zero, threshold > 0, missing_left)
         trees = Trees(
             sizes=sizes.ravel().astype(np.int64),
             left=left,

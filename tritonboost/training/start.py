@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.dataset import Dataset, RawSet
+from tritonboost.data.table import Source
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model, load
 from tritonboost.model.trees import Trees
@@ -29,6 +30,15 @@ def check_kind(model: Model, classify: bool) -> None:
     if (model.classes is not None) != classify:
         kind = "TritonBoostRegressor" if classify else "TritonBoostClassifier"
         raise ValueError(f"This model belongs to a {kind}.")
+
+
+def in_dialect_of(earlier: Ensemble | None, raw: RawSet) -> RawSet:
+    """An imported model's new rounds read X as its old ones do."""
+    if earlier is None or not any(dialect := earlier.features.dialect):
+        return raw
+    opened = Source(raw.X, earlier.columns)._source
+    translated = dialect.translate(earlier.columns, opened)
+    return raw if translated is opened else replace(raw, X=translated)
 
 
 def starting_ensemble(earlier: Ensemble | None, data: Dataset, task: Task) -> Ensemble:
