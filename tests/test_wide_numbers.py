@@ -168,3 +168,17 @@ def test_an_export_goes_through_where_the_splits_lie_between_far_values(tmp_path
     estimator.model_.save(tmp_path / "model.json", "xgboost")
     exported = load(tmp_path / "model.json", "xgboost")
     np.testing.assert_allclose(exported.predict(X), estimator.predict(X), atol=1e-6)
+
+
+def test_lightgbms_float64_and_infinite_thresholds_are_kept(tmp_path):
+    lightgbm = pytest.importorskip("lightgbm")
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(0, 300, 900) / 100, 1.7e9 + rng.integers(0, 200, 900), np.ones(900)]
+    X[::3, 2] = np.nan
+    y = np.sin(9 * X[:, 0]) + np.sin(X[:, 1] / 9) + 2 * np.isnan(X[:, 2])
+    peer = lightgbm.LGBMRegressor(n_estimators=10, verbose=-1, n_jobs=1).fit(X, y).booster_
+    peer.save_model(tmp_path / "model.txt")
+    load(tmp_path / "model.txt", "lightgbm").save(tmp_path / "model.json")
+    asked = np.r_[X, X + 0.005, [[np.inf] * 3, [-np.inf] * 3, [np.nan] * 3]]
+    found = load(tmp_path / "model.json").predict(asked)
+    np.testing.assert_allclose(found, peer.predict(asked), atol=1e-12)

@@ -10,7 +10,6 @@ from tritonboost.data.foreign import on_host
 from tritonboost.data.objects import as_array, is_missing
 
 
-
 def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
     """One value for each row of X, none of them missing or infinite."""
     values = _read_rows(data, name, table_shape)

@@ -166,7 +166,8 @@ class Model:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
 
     def _open(self, X: Any, device: str | None, n_jobs: int | None, layout: Any) -> Evaluator:
-        source, n_jobs = Source(X, self._ensemble.columns, layout), check_n_jobs(n_jobs)
+        source = Source(X, self._ensemble.columns, layout, self._ensemble.features.dialect)
+        n_jobs = check_n_jobs(n_jobs)
         if device is None:
             device = "cpu" if source.tensor is None else "auto"
         if device != "cpu" and (backend := choose_backend(device, source.tensor)).name != "cpu":
@@ -214,6 +215,6 @@ def check_n_jobs(n_jobs: Any) -> int:
 def load(path: str | PathLike[str], format: str = "tritonboost") -> Model:
     """Read a model. This needs no GPU and runs no code from the file.
 
-    format: "tritonboost", or to import, "xgboost" (JSON), "catboost" (JSON) or "lightgbm" (text).
+    format: "tritonboost", or to import, "xgboost", "catboost" (JSON) or "lightgbm" (text).
     """
     return Model(read_model(path, format))

@@ -94,7 +94,9 @@ def _on_the_host(kind: str) -> Callable[..., float]:
 
     def score(y: np.ndarray, predictions: np.ndarray, sample_weight: Any = None) -> float:
         if kind == "mape":
-            return metrics.mean_absolute_percentage_error(y, predictions, sample_weight=sample_weight)
+            return metrics.mean_absolute_percentage_error(
+                y, predictions, sample_weight=sample_weight
+            )
         errors = metrics.mean_squared_log_error(y, predictions, sample_weight=sample_weight)
         return math.sqrt(errors)
 

@@ -2,11 +2,15 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 
+from tritonboost.data.breaks import NUMBERS, Breaks
 from tritonboost.data.categories import Label
+from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.features.derived import Nonzero, Subset
+from tritonboost.features.dialect import Dialect
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.assembly import (
     Assembly,
@@ -15,6 +19,7 @@ from tritonboost.model.formats.assembly import (
     code_in_order,
     describe_columns,
     just_above,
+    spell_labels,
 )
 from tritonboost.model.formats.fields import read_index, require
 from tritonboost.model.formats.soundness import MAX_OUTPUTS
@@ -51,14 +56,17 @@ def read_lightgbm(content: bytes) -> Ensemble:
     )
     count, names = int(header["max_feature_idx"]) + 1, header["feature_names"].split(" ")
     is_unnamed = names == [f"Column_{index}" for index in range(len(names))]
-    codes = _read_categories(header, tail)
-    assembly = Assembly(describe_columns(count, None if is_unnamed else names, codes))
+    lists = json.loads(tail.partition("\npandas_categorical:")[2].strip() or "null") or []
+    dialect = Dialect(labels=tuple(map(spell_labels, lists)), goes_by_turn=bool(lists))
+    codes = _place_categories(dialect.labels, header, tail)
+    columns = describe_columns(count, None if is_unnamed else names, codes)
+    assembly = Assembly(replace(columns, breaks=_list_breaks(blocks, columns) or None))
     for block in blocks:
         _add_tree(assembly, block, scale)
     classes = np.arange(max(n_outputs, 2)) if objective in ("binary", "multiclass") else None
     return Ensemble(
         assembly.trees(), np.zeros(n_outputs), objective, "square" if "sqrt" in options else link,
-        assembly.columns, classes, features=assembly.features(codes),
+        assembly.columns, classes, features=assembly.features(codes, dialect),
     )  # fmt: skip
 
 
@@ -66,20 +74,51 @@ def _read_fields(block: str) -> dict[str, str]:
     return dict(line.partition("=")[::2] for line in block.split("\n"))
 
 
-def _read_categories(header: dict[str, str], tail: str) -> dict[int, dict[Label, int]]:
-    """The file lists a frame's categories in order, but not which columns they belong to."""
-    lists = json.loads(tail.partition("\npandas_categorical:")[2].strip() or "null") or []
+def _place_categories(
+    lists: tuple[tuple[Label, ...], ...], header: dict[str, str], tail: str
+) -> dict[int, dict[Label, int]]:
+    """The file lists a frame's categories in order, but not which columns they belong to.
+
+    Usually those are the columns that were split by sets. If the lists do not fit them, as with
+    ordered categories, all columns count as numbers. Either way a frame has the last word.
+    """
     infos = header["feature_infos"].split(" ")
     columns = [column for column, info in enumerate(infos) if info[:1] not in "[n"]
-    if lists and len(columns) != len(lists):  # a constant column shows no kind there
-        declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", tail)
-        columns = sorted(map(int, declared[1].split(","))) if declared else columns
-        require(
-            len(columns) == len(lists),
-            "it does not say which columns its categories belong to, as happens with ordered "
-            "ones and with numbers declared beside them; train on their codes",
-        )
-    return dict(zip(columns, map(code_in_order, lists), strict=False))
+    declared = re.search(r"\n\[categorical_feature: ([\d,]+)\]", tail)
+    if len(columns) != len(lists) and declared:  # a constant column shows no kind there
+        columns = sorted(map(int, declared[1].split(",")))
+    fits = len(columns) == len(lists) and all(
+        int(code) < len(labels)
+        for column, labels in zip(columns, lists, strict=True)
+        for code in re.findall(r"-?\d+", infos[column])
+    )
+    return dict(zip(columns, map(code_in_order, lists), strict=True)) if fits else {}
+
+
+def _list_breaks(blocks: list[dict[str, str]], columns: Columns) -> dict[int, Breaks]:
+    """LightGBM compares in float64. Tests of sets and of zero need the values themselves."""
+    features, kinds, thresholds = (
+        np.array([each for block in blocks for each in block.get(name, "").split()], np.float64)
+        for name in ("split_feature", "decision_type", "threshold")
+    )
+    require(len(features) == len(kinds) == len(thresholds), "a tree's lists differ in length")
+    require(not np.isnan(thresholds).any(), "a threshold is NaN")
+    kinds = kinds.astype(np.int64)
+    is_plain = (kinds & _IS_CATEGORICAL == 0) & (kinds >> 2 & 3 != _ZERO_IS_MISSING)
+    ranked = set(features[is_plain].tolist()) - set(features[~is_plain].tolist())
+    above, order = np.nextafter(thresholds, np.inf), np.argsort(features)
+    features, above, breaks = features[order], above[order], {}
+    for column in (each for each in columns.of_kind(NUMBER) if each in ranked):
+        own = np.unique(above[slice(*np.searchsorted(features, [column, column + 1]))])
+        breaks[column] = Breaks(NUMBERS, own, np.zeros(len(own), bool))
+    return breaks
+
+
+def _convert_threshold(threshold: float, breaks: Breaks | None) -> float:
+    """From the greatest value that goes left to the least rank or float32 that goes right."""
+    if breaks is None or threshold == np.inf:
+        return just_above(threshold)
+    return float(np.searchsorted(breaks.values, threshold, "right") + 1)
 
 
 def _add_tree(assembly: Assembly, fields: dict[str, str], scale: float) -> None:
@@ -111,10 +150,9 @@ def _add_tree(assembly: Assembly, fields: dict[str, str], scale: float) -> None:
             return Node(Test(Subset(column, codes), 0.5, 1), children[::-1], gain=gains[node])
         goes_left = thresholds[node] >= 0 if missing == _NO_MISSING else kinds[node] & _DEFAULT_LEFT
         feature = Nonzero(column) if missing == _ZERO_IS_MISSING else column
-        return Node(
-            Test(feature, just_above(thresholds[node]), int(bool(goes_left))),
-            children,
-            gain=gains[node],
+        threshold = _convert_threshold(
+            thresholds[node], (assembly.columns.breaks or {}).get(column)
         )
+        return Node(Test(feature, threshold, int(bool(goes_left))), children, gain=gains[node])
 
     assembly.add_tree(0 if int(fields["num_leaves"]) > 1 else -1, describe)

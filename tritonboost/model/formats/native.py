@@ -47,7 +47,11 @@ def write_native(ensemble: Ensemble) -> bytes:
     }
     if ensemble.columns.breaks:
         document["breaks"] = [_describe_breaks(*each) for each in ensemble.columns.breaks.items()]
-    if ensemble.columns.kinds is not None or ensemble.features.derived:
+    if (
+        ensemble.columns.kinds is not None
+        or ensemble.features.derived
+        or any(ensemble.features.dialect)
+    ):
         document["feature_kinds"] = ensemble.columns.kinds
         document |= describe_features(ensemble.features)
     return to_json(document)
