@@ -180,6 +180,8 @@ def test_info_describes_a_model_or_the_machine(run):
         (f"{FIT} homes.csv --target price --task classification", 1, "is no class"),
         ("predict homes.csv --model homes.csv --output-file out.csv", 1, "is not JSON"),
         ("predict homes.csv --model model.json --output class --output-file out.csv", 1, "classes"),
+        ("predict homes.csv --model model.json --output-file out.xlsx", 1, ".csv, .tsv or"),
+        (f"{PRICE} --model model.onnx", 1, "format that .onnx stands for"),
         ("convert model.json out.json", 2, "Give --from"),
         ("convert model.json out.json --to xgboost", 1, "column 'city'"),
     ],
@@ -243,13 +245,12 @@ def test_the_manual_names_every_flag(capsys):
 @pytest.mark.parametrize(
     ("column", "form", "status", "message"),
     [
-        ("price", "{} kg", 0, "the target 'price' is text, so it has 30 classes"),
-        ("area", "USD {}", 0, "column 'area' is categorical"),
-        ("area", "{}-Jan-2020", 1, "is a date"),
-        ("area", "March {}, 2020", 1, "is a date"),
+        ("price", "{}+ years", 0, "the target 'price' is text, so it has 30 classes"),
+        ("area", "<{} years", 0, "column 'area' is categorical"),
+        ("price", "{}-Jan-2020", 1, "is a date"),
     ],
 )
-def test_amounts_and_dates_in_words_are_no_silent_labels(
+def test_bounds_and_dated_targets_are_no_silent_labels(
     column, form, status, message, homes, capsys
 ):
     homes[column] = [form.format(row % 30 + 1) for row in range(len(homes))]

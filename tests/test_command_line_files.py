@@ -1,5 +1,6 @@
 """A file as people save it gives the model of a clean one, or a message that names the cause."""
 
+import gzip
 import re
 import shlex
 import unicodedata
@@ -46,6 +47,8 @@ SAVED = {
     "question marks": FRAME.to_csv(index=False, na_rep="?"),
     "row index": FRAME.to_csv(),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
     "Parquet": FRAME.set_axis(_ROWS**2).to_parquet(),
 }
 
@@ -92,7 +95,7 @@ def test_decimal_commas_are_read_when_asked_for(separator):
 BAD = {
     "empty": ("\n", "data is empty"),
     "header only": ("x,price\n", "no rows"),
-    "no header": ("1,2\n3,4\n", "no column 'price'"),
+    "no header": ("1,2\n3,4\n", "has no header"),
     "no feature": ("price\n1\n2\n", "no column left"),
     "short row": ("x,price\n1,2\n\n3\n", "line 4: the row has 1 field"),
     "long row": ("Title\nx,price\n1,2\n3,4,5\n", "line 4: the row has 3 field"),
@@ -102,14 +105,21 @@ BAD = {
     "slip": ("x,price\n1,1\n2,2\n3o,3\n", "line 4: '3o' in column 'x' is not a number"),
     "many placeholders": ("x,price\n-,1\n-,2\n-,3\n1,4\n2,5\n", "line 2: '-' in column 'x'"),
     "decimal commas": ("x;price\n1,5;1\n2,5;2\n", "line 2: '1,5' .* --decimal ','"),
-    "thousands": ('x,price\n"1,200.5",1\n"2,400.5",2\n', "thousands separators"),
-    "currency": ("x,price\n1,$1\n2,$2\n", r"line 2: '\$1' in column 'price'"),
-    "dates": ("x,price\n2024-01-31,1\n2024-02-01,2\n", "column 'x' is a date"),
+    "thousands or decimals": ('x,price\n"1,200",1\n"2,400",2\n', "line 2: '1,200' .* thousands"),
+    "two currencies": ("x,price\n1,$1\n2,€2\n", r"line 2: '\$1' in column 'price'"),
+    "day or month": ("x,price\n01/02/2024,1\n03/02/2024,2\n", "line 2: .* --date-order"),
+    "no such day": ("x,price\n2024-01-31,1\n2024-02-31,2\n", "line 3: .* no valid date"),
+    "slip among dates": ("x,price\n2024-01-31,1\n2024-02-01,2\nsoon,3\n", "line 4: 'soon'"),
+    "no header, with text": ("a,1.5,x\nb,2.5,x\n", "has no header: line 1"),
+    "no header, and the name is a value": ("1,cost\n2,price\n3,price\n", "has no header"),
+    "ARFF": ("% homes\n@RELATION homes\n@attribute price real\n@data\n1\n", "is in ARFF"),
+    "JSON": (FRAME.to_json(orient="records", lines=True), "is in JSON"),
+    "workbook": (b"PK\x03\x04\x14\0", "Excel workbook"),
+    "gzip": (gzip.compress(CLEAN.encode(), mtime=0), "is compressed"),
+    "binary": (bytes(range(256)), "neither Parquet nor text"),
     "missing target": ("x,price\n1,1\n2,NA\n", "line 3: 'NA' in column 'price'"),
     "infinite target": ("x,price\n1,1\n2,inf\n", "line 3: 'inf' .* is infinite"),
-    "Latin-1": (CLEAN.encode("latin-1"), "UTF-8"),
     "cut Parquet": (FRAME.to_parquet()[:200], "cannot be read as Parquet"),
-    "Parquet dates": (FRAME.assign(day=pd.Timestamp(0)).to_parquet(), "column 'day' has type"),
 }
 
 
@@ -130,11 +140,10 @@ def test_a_point_beside_decimal_commas_is_refused(capsys):
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
-        (FRAME.assign(x=[f"{n} kg" for n in _ROWS]).to_csv(), "'x' is categorical"),
+        (FRAME.assign(x=[f"{n}+ years" for n in _ROWS]).to_csv(), "'x' is categorical"),
         (FRAME.assign(x=_ROWS.astype(str)).to_parquet(), "'x' is categorical"),
-        (FRAME.assign(x=["Lyon", "LYON"] * 20).to_csv(), "'Lyon' and 'LYON' in column 'x'"),
     ],
-    ids=["units", "numerals as text", "case"],
+    ids=["bounds", "numerals as text"],
 )
 def test_doubtful_labels_get_a_warning_until_declared(content, warning, capsys):
     warned = fit(content)
@@ -143,9 +152,56 @@ def test_doubtful_labels_get_a_warning_until_declared(content, warning, capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_doubtful_classes_get_a_warning(capsys):
-    fit(FRAME.assign(y=["yes", "no", "Yes", "no"] * 10).to_csv(), "--target y")
-    assert "'yes' and 'Yes' in column 'y'" in capsys.readouterr().err
+def test_a_class_in_another_case_is_the_same_class():
+    typed = fit(FRAME.assign(y=["yes", "no", "Yes", "no", "yes"] * 8).to_csv(), "--target y")
+    assert typed == fit(
+        FRAME.assign(y=["yes", "no", "yes", "no", "yes"] * 8).to_csv(), "--target y"
+    )
+
+
+def test_a_class_may_be_named_na():
+    content = CLEAN.replace("Lyon", "NA")
+    Path("valid.csv").write_text(content, encoding="utf-8")
+    fit(content, "--target city --valid valid.csv")
+    assert load("model.json").classes.tolist() == ["NA", "New York", "Zürich"]
+    assert run(f"{FIT} --target y", "x,y\n1,yes\n2,no\n3,NA\n") == 1
+
+
+def test_a_label_in_another_case_gets_its_prediction():
+    fit(CLEAN, "--target price --ignore größe,rooms")
+    typed = predict("city\nLYON\nnew  york\nZÜRICH\nBern\n")
+    assert typed == predict("city\nLyon\nNew York\nZürich\nBern\n")
+    assert typed[0] != typed[3] != typed[2]
+
+
+def test_a_total_is_neither_trained_on_nor_predicted(capsys):
+    content = f"{CLEAN},,,\n,Total,{FRAME.rooms.sum()},{FRAME.price.sum()}\n"
+    assert fit(content) == fit(CLEAN)
+    assert "skipped line 43" in capsys.readouterr().err
+    assert predict(content) == predict(CLEAN)
+
+
+def test_the_output_has_the_format_of_its_name():
+    fit(CLEAN.replace("Lyon", "=Lyon"), "--target city")
+    command = "predict data --model model.json --output probability --output-file"
+    for name in ("p.csv", "p.tsv", "p.parquet"):
+        assert run(f"{command} {name}", CLEAN) == 0
+    expected = pd.read_csv("p.csv")
+    assert expected.shape == (40, 3)
+    pd.testing.assert_frame_equal(pd.read_csv("p.tsv", sep="\t"), expected)
+    pd.testing.assert_frame_equal(pd.read_parquet("p.parquet"), expected, check_dtype=False)
+    assert run("predict data --model model.json --output-file p.parquet", CLEAN) == 0
+    assert "=Lyon" in set(pd.read_parquet("p.parquet").prediction)
+
+
+def test_a_folder_that_takes_no_file_is_found_before_the_fit(monkeypatch, capsys):
+    def refuse(**_):
+        raise OSError(30, "Read-only file system")
+
+    monkeypatch.setattr("tempfile.NamedTemporaryFile", refuse)
+    assert run(f"{FIT} --target price", CLEAN) == 1
+    printed = capsys.readouterr()
+    assert "Cannot write model.json: Read-only" in printed.err and printed.out == ""
 
 
 def test_prediction_finds_columns_by_name(capsys):
@@ -166,10 +222,12 @@ def test_codes_stay_labels_in_a_file_of_digits():
     assert float(first) > float(second)
 
 
-def test_an_empty_row_within_gets_a_warning_and_no_prediction(capsys):
-    fit(CLEAN)
-    assert len(predict("größe,city,rooms\n1,Lyon,2\n,,\n3,Lyon,4\n")) == 2
-    assert "1 empty row" in capsys.readouterr().err
+def test_an_empty_row_keeps_its_place_among_the_predictions():
+    assert fit(CLEAN.replace("\n", "\n,,,\n", 3)) == fit(CLEAN)
+    content = "größe,city,rooms\n{0}\n1,Lyon,2\n{0}\n45,Lyon,4\n"
+    assert predict(content.format(",,")) == predict(content.format("NA,NA,NA"))
+    fit(CLEAN, "--target price --ignore city,rooms")
+    assert predict("größe\n1\n\n45\n\n") == predict("größe\n1\nNA\n45\n")
 
 
 def test_a_class_that_training_lacks_is_refused(capsys):

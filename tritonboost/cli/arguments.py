@@ -43,7 +43,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_flags, purpose in [
         ("fit", _add_fit, "train a model on a file"),
-        ("predict", _add_predict, "predict for the rows of a file, as CSV"),
+        ("predict", _add_predict, "predict for the rows of a file"),
         ("convert", _add_convert, "import or export another library's model"),
         ("info", _add_info, "describe a model, or the GPUs and versions found"),
     ]:
@@ -69,7 +69,7 @@ def _add_fit(parser: ArgumentParser) -> None:
         "--ignore", type=split_names, action="extend", default=[], metavar="COLUMN,...",
         help="columns to leave out",
     )  # fmt: skip
-    _add_decimal(parser)
+    _add_notation(parser)
     add_parameter_flags(parser)
 
 
@@ -77,12 +77,15 @@ def _add_predict(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help=_DATA)
     add("--model", type=Path, required=True, metavar="FILE", help="from fit or convert")
-    add("--output-file", type=Path, metavar="CSV", help="by default the CSV is printed")
+    add(
+        "--output-file", type=Path, metavar="FILE",
+        help="CSV, or by its name .tsv or .parquet; by default CSV is printed",
+    )  # fmt: skip
     add(
         "--output", choices=("class", "probability", "value", "raw"),
         help="by default a classifier's class, and else the value",
     )  # fmt: skip
-    _add_decimal(parser)
+    _add_notation(parser)
     add("--device", default="cpu", help="cpu (the default), auto, cuda or like cuda:1")
     add("--n-jobs", type=int, metavar="N", help="threads on the CPU; -1 for all cores")
 
@@ -101,8 +104,12 @@ def _add_info(parser: ArgumentParser) -> None:
     )
 
 
-def _add_decimal(parser: ArgumentParser) -> None:
+def _add_notation(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--decimal", choices=(".", ","), default=".", metavar="MARK",
+        "--decimal", choices=(".", ","), metavar="MARK",
         help="the decimal mark in CSV and TSV files: . (the default) or ,",
+    )  # fmt: skip
+    parser.add_argument(
+        "--date-order", choices=("dmy", "mdy"),
+        help="how to read dates such as 01/02/2024, where their column does not show it",
     )  # fmt: skip

@@ -1,26 +1,39 @@
 """One column of a file, as numbers or as labels. A fault is named with its line and its value."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tritonboost.cli.amounts import MEASURE, read_amounts
 from tritonboost.cli.data_file import DataFile
-from tritonboost.cli.spelling import TRUTHS, plain_label, quote, tidy
+from tritonboost.cli.dates import DATE, DateError, read_dates
+from tritonboost.cli.spelling import (
+    TRUTHS,
+    fold_label,
+    is_numeral,
+    list_some,
+    plain_label,
+    quote,
+    tidy,
+    usual_spellings,
+)  # fmt: skip
 from tritonboost.data.categories import Label, spell_label
 
-_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N")
+_NAMES_TOO = ("NA", "N/A", "n/a", "NULL", "null")  # NA is also Namibia and North America
+_MISSING = ("", "#N/A", "<NA>", "NaN", "nan", "\\N", *_NAMES_TOO)
 _MISSING_NUMBERS = (*_MISSING, "?", "None")  # among labels, these two may be meant
 _NUMERAL = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 # With another decimal mark, thousands, a currency, a percent sign or an accountant's minus.
 _DRESSED_NUMERAL = r"(?i)^[-+(−\p{Sc}\pZ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[-)%\p{Sc}\pZ]*$"  # noqa: RUF001
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
-    rf"|(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d\d(\d\d)?)($|[ T]\d)"
-)
+_ANY_VALUE = f"({_NUMERAL})|({_DRESSED_NUMERAL})|({DATE})"
+_PADDED = r"^0\d\d+$"  # months and hours have only two digits
+_FEW_SIZES = 20  # as many measures, such as 1 kg and 500 g, may be meant as labels
+_LARGEST_WHOLE = 2**53  # float64 tells no larger integers apart
 _NUMERIC_TYPES = (
     pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean,
     pa.types.is_null,
@@ -29,7 +42,7 @@ _NUMERIC_TYPES = (
 
 class Column:
     def __init__(self, file: DataFile, place: int) -> None:
-        self._file, self._decimal = file, file.decimal or "."
+        self._file, self._decimal = file, file.notation.decimal or "."
         self.name, cells = file.cells.field(place).name, file.cells.column(place)
         self.is_dictionary = pa.types.is_dictionary(cells.type)
         cells = cells.cast(cells.type.value_type) if self.is_dictionary else cells
@@ -42,15 +55,47 @@ class Column:
 
     def holds_labels(self) -> bool:
         """A column of numbers with a few slips does not, so that `numbers` names the first slip."""
-        if self._file.decimal is None:
-            return self.is_text or self.is_dictionary
+        if self.is_dictionary or not self.is_text:
+            return self.is_dictionary
+        if self._file.is_typed:  # text was chosen, which suits codes but no measurement or date
+            return not (self._mostly(DATE) or (self.matches(r"\d\.\d") and self._mostly(_NUMERAL)))
         if self.are_numbers:
+            return self._are_codes()
+        if self.matches(_PADDED) and not self.matches(r"\d[.,:/-]\d"):
+            return True
+        if self._mostly(MEASURE) and pc.count_distinct(self._present).as_py() > _FEW_SIZES:
             return False
-        pattern = f"({_NUMERAL})|({_DRESSED_NUMERAL})|({_DATE})"
-        return all(
-            pc.mean(pc.match_substring_regex(each, pattern)).as_py() < 0.5
+        return not any(
+            pc.mean(pc.match_substring_regex(each, _ANY_VALUE)).as_py() >= 0.5
             for each in (self._present, pc.unique(self._present))
         )
+
+    @property
+    def is_dressed(self) -> bool:
+        """Whether it has numbers with more than their digits, such as a unit."""
+        return self.is_text and self._bare is None and self.are_numbers
+
+    def values(self, alternative: str = "") -> np.ndarray | pa.ChunkedArray:
+        """A feature's numbers, dates or times, with every digit that the file has."""
+        kind = self.cells.type
+        if pa.types.is_time(kind):  # on the first day, like one that is read from text
+            return self.cells.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.timestamp("ns"))
+        if pa.types.is_temporal(kind):
+            return self.cells
+        if self.is_text and not self.are_numbers and self._mostly(DATE):
+            try:
+                return read_dates(self._present, self._file.notation.date_order)
+            except DateError as error:
+                row = pc.index(self._present, error.cell).as_py()
+                raise self.fault(row, f"{error}{alternative}.") from None
+        numbers = self.numbers(alternative)
+        if (np.abs(numbers) >= _LARGEST_WHOLE).any():
+            if pa.types.is_integer(kind):
+                return self.cells
+            if self.is_text or pa.types.is_decimal(kind):
+                with suppress(pa.ArrowInvalid):
+                    return (self._present if self.is_text else self.cells).cast(pa.int64())
+        return numbers
 
     def matches(self, pattern: str) -> bool:
         """Whether any cell is text that does."""
@@ -68,21 +113,36 @@ class Column:
                 f"to numbers{alternative}."
             )
         row = pc.index(pc.match_substring_regex(self._with_points(), _NUMERAL), False).as_py()
+        if self._mostly(_DRESSED_NUMERAL) or self._mostly(MEASURE):
+            # Then a cell that is not even that is the slip.
+            is_value = pc.match_substring_regex(self._present, f"{_ANY_VALUE}|({MEASURE})")
+            row = max(row, pc.index(is_value, False).as_py())
         cell = self._present[row]
-        if pc.match_substring_regex(cell, _DATE).as_py():
+        if pc.match_substring_regex(cell, DATE).as_py():
             raise self.fault(row, f"is a date. Convert it to numbers{alternative}.")
         other = "," if self._decimal == "." else "."
         advice = "Correct it"
+        if pc.match_substring_regex(cell, MEASURE).as_py():
+            advice = "Write the whole column in one unit"
         if pc.match_substring_regex(cell, _DRESSED_NUMERAL).as_py():
             advice = "Write plain digits, without thousands separators or symbols"
             if other in cell.as_py() and self._decimal not in cell.as_py():
-                advice = f"Give --decimal '{other}' or remove the thousands separators"
+                advice = f"Give --decimal '{other}', or '{self._decimal}' if it marks thousands"
         raise self.fault(row, f"is not a number. {advice}{alternative}.")
 
-    def labels(self, known: Collection[Label] = (), *, as_codes: bool = True) -> pa.ChunkedArray:
+    def labels(
+        self,
+        known: Collection[Label] = (),
+        *,
+        as_codes: bool = True,
+        as_written: bool = True,
+        required: bool = False,
+    ) -> pa.ChunkedArray:
         """Text, or null. A label that is another spelling of one in `known` becomes that one.
 
-        With `as_codes`, a column of nothing but numerals is spelled as numbers would be.
+        With `as_codes`, a column of nothing but numerals is spelled as numbers would be. Unless
+        `as_written`, a word that is typed in several ways gets its commonest spelling. Where
+        every row is `required` to have a label, NA among names is one.
         """
         cells = self.cells
         if pa.types.is_temporal(cells.type) or pa.types.is_decimal(cells.type):
@@ -93,15 +153,20 @@ class Column:
             raise ValueError(f"{self._file.path}: column {self.name!r} holds lists, not labels.")
         distinct = pc.unique(cells)
         labels = [spell_label(each, self.name) for each in distinct.to_pylist()]
-        if self._file.decimal is not None:
-            labels = [self._clean(each or "", known, as_codes) for each in labels]
-        if unseen := {each for each in labels if known and each and each not in known}:
-            by_plain = {plain_label(tidy(each)): each for each in known if each is not None}
-            same = {
-                each: by_plain.get(plain_label(tidy(each), self._decimal), each) for each in unseen
-            }
-            labels = [same.get(each or "", each) for each in labels]
-        return pa.array(labels, pa.large_string()).take(pc.index_in(cells, distinct))
+        places = pc.index_in(cells, distinct)
+        if not self._file.is_typed:
+            names = known or self._marks_that_are_names(labels, required)
+            as_codes = as_codes and not known and self._bare is not None
+            labels = [self._clean(each or "", names, as_codes) for each in labels]
+        if known:
+            labels = self._match(labels, known, places)
+        elif not as_written:
+            counts: Counter[str] = Counter()
+            for label, count in zip(labels, np.bincount(places.to_numpy()).tolist(), strict=True):
+                counts[label or ""] += count
+            usual = usual_spellings(counts)
+            labels = [usual.get(each or "", each) for each in labels]
+        return pa.array(labels, pa.large_string()).take(places)
 
     def refuse(self, is_bad: np.ndarray, problem: str) -> None:
         if is_bad.any():
@@ -118,9 +183,62 @@ class Column:
             return label
         if (label := tidy(label)) in _MISSING:
             return None
-        if as_codes and not known and self.are_numbers:
-            return plain_label(label, self._decimal)
-        return label
+        return plain_label(label, self._decimal) if as_codes else label
+
+    def _marks_that_are_names(self, labels: list[Label], required: bool) -> Collection[str]:
+        """Marks such as NA, where they do not stand for a missing value."""
+        written = {tidy(each or "") for each in labels}
+        others = {each.lower() for each in written.difference(_MISSING)}
+        if self.are_numbers or others <= {"yes", "no"}:
+            return ()
+        return _NAMES_TOO if required or "" in written else ()
+
+    def _match(
+        self, labels: list[Label], known: Collection[Label], places: pa.ChunkedArray
+    ) -> list[Label]:
+        """With each unseen label replaced by the known one that it spells, if there is one."""
+        if all(each is None or each in known for each in labels):
+            return labels
+        exact, folded = defaultdict(list), defaultdict(list)
+        for each in filter(None, known):
+            exact[plain := plain_label(tidy(each))].append(each)
+            folded[fold_label(plain)].append(each)
+        # A spreadsheet drops leading zeros. Codes of one width show how many there were.
+        widths = {len(each) for each in exact if each.isdigit()}
+        width = widths.pop() if len(widths) == 1 else 0
+        matched = list(labels)
+        for place, label in enumerate(labels):
+            if label and label not in known:
+                plain = plain_label(tidy(label), self._decimal)
+                padded = plain.zfill(width) if plain.isdigit() else plain
+                same = exact.get(plain) or exact.get(padded) or folded.get(fold_label(plain), [])
+                if len(same) > 1 and plain not in exact:
+                    row = pc.index(places, place).as_py()
+                    raise self.fault(row, f"could be any of {list_some(same)}. Spell it as one.")
+                matched[place] = same[-1] if same else label
+        return matched
+
+    def refuse_codes_for_names(self, labels: pa.ChunkedArray, known: Collection[Label]) -> None:
+        """Numbers where training had only names would all count as unseen."""
+        names, found = list(filter(None, known)), labels.unique().drop_null().to_pylist()
+        if names and all(map(is_numeral, found)) and not any(map(is_numeral, names)):
+            problem = f"is a number, but training had only names, such as {quote(names[0])}."
+            self.refuse(labels.is_valid().to_numpy(), problem)
+
+    def _mostly(self, pattern: str) -> bool:
+        return (pc.mean(pc.match_substring_regex(self._present, pattern)).as_py() or 0) >= 0.5
+
+    def _are_codes(self) -> bool:
+        """Whether numerals name things, as 0501 does, or would lose digits as numbers."""
+        if not self.matches(r"^(0\d+|\d{19,})$") or self.matches(r"\D"):
+            return False
+        distinct = pc.unique(self._present).drop_null()
+        if pc.count_distinct(pc.filter(self.values(), self._present.is_valid())).as_py() < len(
+            distinct
+        ):
+            return True
+        # Months and hours are padded too, and so are serial numbers, whose order is all they say.
+        return self.matches(_PADDED) and 2 * len(distinct) <= pc.count(self._present).as_py()
 
     @cached_property
     def _present(self) -> pa.ChunkedArray:
@@ -141,6 +259,16 @@ class Column:
             if not any(is_type(self.cells.type) for is_type in _NUMERIC_TYPES):
                 return None
             return self.cells.cast(pa.float64(), safe=False).to_numpy()
+        if self._bare is not None:
+            return self._bare
+        if self._decimal == "," and self.matches(r"\.") and not self.matches(r"\..*[.,]"):
+            return None  # 1.234 may have come from a file with decimal points
+        amounts = read_amounts(self._with_points(), self._file.notation.decimal is not None)
+        return None if amounts is None else amounts.to_numpy()
+
+    @cached_property
+    def _bare(self) -> np.ndarray | None:
+        """The text's values, if it is all plain numerals or all truths."""
         try:
             return self._with_points().cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:

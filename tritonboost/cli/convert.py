@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from tritonboost.cli.arguments import UsageError
-from tritonboost.cli.files import check_destination, load_model
+from tritonboost.cli.files import check_destination, check_model_name, load_model
 
 
 def run(arguments: Namespace) -> None:
@@ -11,5 +11,6 @@ def run(arguments: Namespace) -> None:
     if not (arguments.source_format or arguments.destination_format):
         raise UsageError("Give --from to import a model, or --to to export one.")
     check_destination(arguments.destination, arguments.source)
+    check_model_name(arguments.destination, arguments.destination_format or "tritonboost")
     model = load_model(arguments.source, arguments.source_format or "tritonboost")
     model.save(arguments.destination, arguments.destination_format or "tritonboost")

@@ -1,9 +1,10 @@
 """A file's rows, once its format no longer matters."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from tritonboost.cli.spelling import find_names
@@ -13,13 +14,26 @@ SVMLIGHT_TARGET, SVMLIGHT_QID = "<label>", "<qid>"
 
 
 @dataclass(frozen=True)
+class Notation:
+    """What the flags say about how cells are written."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+
+
+@dataclass(frozen=True)
 class DataFile:
     path: Path
     cells: pa.Table
-    # Set for CSV and TSV, whose cells are all text. Other formats give each column a type.
-    decimal: str | None = None
+    notation: Notation = Notation()
+    is_typed: bool = True  # in CSV and TSV, all cells are text
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # for messages
-    n_gaps: int = 0  # rows of bare separators that were dropped from between others
+
+    def take(self, rows: np.ndarray) -> "DataFile":
+        """`rows` are in ascending order."""
+        is_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+        cells = self.cells.slice(rows[0], len(rows)) if is_run else self.cells.take(rows)
+        return replace(self, cells=cells, locate=lambda row: self.locate(int(rows[row])))
 
     def find(self, names: Iterable[str]) -> list[int]:
         try:

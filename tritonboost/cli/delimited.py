@@ -5,18 +5,21 @@ Arrow parses the rows. Python's slower `csv` only finds the header, and the line
 
 import csv
 import io
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tritonboost.cli.data_file import DataFile
-from tritonboost.cli.spelling import describe_missing, plain_name, tidy
+from tritonboost.cli.data_file import DataFile, Notation
+from tritonboost.cli.spelling import describe_missing, is_numeral, list_some, plain_name, tidy
+from tritonboost.cli.totals import find_totals
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
@@ -34,15 +37,17 @@ class _Header:
         """Fields with a name, not counting the first, which is empty above a row index."""
         return sum(map(bool, self.names[1:]))
 
-    def is_empty(self, record: Sequence[str]) -> bool:
-        # In a file of one column, "" is how a missing value is written.
-        return not (any(map(str.strip, record)) or len(record) == len(self.names) == 1)
+    def is_skipped(self, record: Sequence[str]) -> bool:
+        """As by `_parse`. In a file of one column, a blank line is a missing value."""
+        return not any(map(str.strip, record)) and len(self.names) not in (1, len(record))
 
 
-def read_delimited(path: Path, content: bytes, wanted: Sequence[str], decimal: str) -> DataFile:
+def read_delimited(
+    path: Path, content: bytes, wanted: Sequence[str], notation: Notation, keep_gaps: bool
+) -> DataFile:
     """The header is the row that has the `wanted` names. What lies above it is a title."""
     csv.field_size_limit(2**31 - 1)
-    header = _find_header(path, content, wanted, decimal)
+    header = _find_header(path, content, wanted, notation.decimal or ".")
     cells = _parse(path, content, header)
     # An unclosed quote swallows the rows below it, and Arrow does not object.
     spans_lines = (pc.any(pc.match_substring_regex(each, "[\r\n]")) for each in cells.columns)
@@ -53,10 +58,6 @@ def read_delimited(path: Path, content: bytes, wanted: Sequence[str], decimal: s
         return f"line {next(islice(_rows(path, content, header), row, None))[0]}"
 
     filled = [pc.not_equal(pc.utf8_trim_whitespace(each), "") for each in cells.columns]
-    n_gaps = 0
-    if len(filled) > 1 and not pc.all(is_row := reduce(pc.or_, filled), min_count=0).as_py():
-        cells, rows = cells.filter(is_row), pc.indices_nonzero(is_row)
-        n_gaps = rows[-1].as_py() + 1 - len(rows) if len(rows) else 0
     # Without a name, the first column is the row index that pandas and R write.
     for place, name in enumerate(header.names):
         if place and not name and pc.any(filled[place]).as_py():
@@ -67,7 +68,28 @@ def read_delimited(path: Path, content: bytes, wanted: Sequence[str], decimal: s
             )
     # pandas gives such an index this name when it saves the file once more.
     named = [place for place, name in enumerate(header.names) if name not in ("", "Unnamed: 0")]
-    return DataFile(path, cells.select(named), decimal, locate, n_gaps)
+    file = DataFile(path, cells, notation, is_typed=False, locate=locate)
+    rows = _find_examples(file, reduce(pc.or_, filled).to_numpy(), keep_gaps)
+    return replace(file, cells=cells.select(named)).take(rows)
+
+
+def _find_examples(file: DataFile, is_filled: np.ndarray, keep_gaps: bool) -> np.ndarray:
+    """The rows that are neither totals nor empty. Gaps that are kept include totals among them."""
+    rows = np.flatnonzero(is_filled)
+    is_total = find_totals(file.take(rows))
+    examples, totals = rows[~is_total], rows[is_total]
+    if keep_gaps:
+        # Empty rows at the end are a spreadsheet's padding, unless there is nothing to pad.
+        is_padded = len(totals) or (len(examples) and file.cells.num_columns > 1)
+        examples = np.arange(examples.max() + 1 if is_padded else len(is_filled))
+        totals = totals[totals >= len(examples)]
+    if len(totals):
+        more = f" and {len(totals) - 1:,} more" if len(totals) > 1 else ""
+        warnings.warn(
+            f"{file.path}: skipped {file.locate(int(totals[0]))}{more}, a summary of other rows.",
+            stacklevel=1,
+        )
+    return examples
 
 
 def _find_header(path: Path, content: bytes, wanted: Sequence[str], decimal: str) -> _Header:
@@ -95,16 +117,49 @@ def _find_header(path: Path, content: bytes, wanted: Sequence[str], decimal: str
     if sum(count_found(row) == count_found(best) for row in rows if row.line >= best.line) > 1:
         best = next(row for row in rows if row.width >= best.width)
     found = set(map(plain_name, best.names))
-    if missing := [name for name in wanted if plain_name(name) not in found]:
+    missing = [name for name in wanted if plain_name(name) not in found]
+    widest = max(len(row.names) for row in rows)
+    first, *below = (row for row in rows if len(row.names) == widest)
+    if _is_data(first, below) and (missing or _is_value(best, sought, rows)):
+        raise ValueError(
+            f"{path} has no header: line {first.line} holds values, {list_some(first.names, 3)}. "
+            "Add a line of column names above it."
+        )
+    if missing:
         hint = "" if best.width else " Separate fields by commas, semicolons, tabs or |."
         raise ValueError(f"{path}: {describe_missing(missing, best.names)}{hint}")
     return best
 
 
+def _is_data(row: _Header, below: Sequence[_Header]) -> bool:
+    """Whether half its fields are numbers or recur in their columns, as names do not."""
+    if row.names == list(map(str, range(len(row.names)))):  # as pandas names an array's columns
+        return False
+    are_values = [
+        is_numeral(name) or any(other.names[place] == name for other in below)
+        for place, name in enumerate(row.names)
+        if name
+    ]
+    return 2 * sum(are_values) >= len(are_values)
+
+
+def _is_value(row: _Header, sought: set[str], rows: Sequence[_Header]) -> bool:
+    """Whether the names that were found in `row` are values that happen to be spelled so."""
+    others = [each for each in rows if each is not row and len(each.names) == len(row.names)]
+    places = [place for place, name in enumerate(row.names) if plain_name(name) in sought]
+    if not places or not _is_data(row, others):
+        return False
+    return any(each.line < row.line for each in others) or all(
+        any(each.names[place] == row.names[place] for each in others) for place in places
+    )
+
+
 def _parse(path: Path, content: bytes, header: _Header) -> pa.Table:
     start = sum(len(line.encode()) for line in islice(_lines(content), header.line))
     schema = pa.schema([(name, pa.string()) for name in header.names])
-    if start == len(content):
+    # Blank lines at the end are no rows, even in one column.
+    end = len(content.rstrip(b"\r\n")) if len(header.names) == 1 else len(content)
+    if start >= end:
         return pa.Table.from_batches([], schema)
 
     def judge_ragged(row: pyarrow.csv.InvalidRow) -> str:
@@ -112,13 +167,14 @@ def _parse(path: Path, content: bytes, header: _Header) -> pa.Table:
 
     try:
         return pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(content)[start:]),
+            pa.BufferReader(pa.py_buffer(content)[start:end]),
             read_options=pyarrow.csv.ReadOptions(
                 column_names=header.names, block_size=_BLOCK_BYTES
             ),
             parse_options=pyarrow.csv.ParseOptions(
                 delimiter=header.separator,
                 newlines_in_values=True,
+                ignore_empty_lines=len(header.names) > 1,
                 invalid_row_handler=judge_ragged,
             ),
             convert_options=pyarrow.csv.ConvertOptions(column_types=schema),
@@ -130,7 +186,7 @@ def _parse(path: Path, content: bytes, header: _Header) -> pa.Table:
 
 def _check_rows(path: Path, content: bytes, header: _Header) -> None:
     for line, record in _rows(path, content, header, strict=True):
-        if len(record) != len(header.names):
+        if record and len(record) != len(header.names):
             raise ValueError(
                 f"{path}, line {line}: the row has {len(record)} field(s), but the header on line "
                 f"{header.line} has {len(header.names)}."
@@ -145,7 +201,7 @@ def _rows(
     reader, line = csv.reader(below, delimiter=header.separator, strict=strict), header.line + 1
     try:
         for record in reader:
-            if not header.is_empty(record):
+            if not header.is_skipped(record):
                 yield line, record
             line = header.line + reader.line_num + 1
     except csv.Error:

@@ -1,7 +1,6 @@
-"""Warnings about labels that may be slips. They may also be meant, so they stay as they are."""
+"""Warnings about labels that look like numbers, as `10+ years` does. They may well be meant."""
 
 import re
-import unicodedata
 import warnings
 
 import numpy as np
@@ -19,13 +18,14 @@ def warn_of_doubtful_labels(column: Column, labels: pa.ChunkedArray) -> None:
     """For a feature that is categorical only because it is text."""
     distinct = labels.unique().drop_null().to_pylist()
     quantities = list(filter(_QUANTITY.fullmatch, distinct))
-    if 2 * len(quantities) > len(distinct) and not column.is_dictionary:
+    if 2 * len(quantities) > len(distinct) and not (
+        column.is_dictionary or column.matches(r"^(0\d+|\d{19,})$")
+    ):
         warnings.warn(
             f"column {column.name!r} is categorical, since it holds text such as "
             f"{quote(quantities[0])}. Make it plain numbers, or confirm with --cat-features.",
             stacklevel=1,
         )
-    _warn_of_twins(column, distinct)
 
 
 def warn_of_doubtful_classes(column: Column, classes: np.ndarray) -> None:
@@ -38,16 +38,3 @@ def warn_of_doubtful_classes(column: Column, classes: np.ndarray) -> None:
             f"{quote(distinct[0])}. For regression, make it plain numbers.",
             stacklevel=1,
         )
-    _warn_of_twins(column, distinct)
-
-
-def _warn_of_twins(column: Column, distinct: list[str]) -> None:
-    first_spellings: dict[str, str] = {}
-    for label in distinct:
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        if (twin := first_spellings.setdefault(plain, label)) != label:
-            warnings.warn(
-                f"{quote(twin)} and {quote(label)} in column {column.name!r} count as two labels.",
-                stacklevel=1,
-            )
-            return

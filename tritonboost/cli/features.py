@@ -4,7 +4,6 @@ Training decides each column's kind. Later files follow it, since guessing afres
 into numbers wherever a file happens to hold only digits.
 """
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -13,9 +12,9 @@ import pyarrow as pa
 from tritonboost.cli.column import Column
 from tritonboost.cli.data_file import DataFile
 from tritonboost.cli.doubts import warn_of_doubtful_labels
-from tritonboost.cli.spelling import quote
+from tritonboost.cli.spelling import is_numeral, quote
 from tritonboost.data.categories import Label
-from tritonboost.data.columns import CATEGORY, DECLARING, EMBEDDING, NUMBER, Columns
+from tritonboost.data.columns import CATEGORY, DECLARING, EMBEDDING, NUMBER, TEXT, Columns
 
 Known = Mapping[int, Collection[Label]]  # the labels of training, by column
 
@@ -41,9 +40,11 @@ def read_training_features(
     for place in places:
         column = Column(file, place)
         kinds.append(declared.get(place) or (CATEGORY if column.holds_labels() else NUMBER))
-        arrays.append(_read(column, kinds[-1], (), _ALTERNATIVE))
         if kinds[-1] == CATEGORY and place not in declared:
+            arrays.append(column.labels(as_written=False))
             warn_of_doubtful_labels(column, arrays[-1])
+        else:
+            arrays.append(_read(column, kinds[-1], (), _ALTERNATIVE))
     return pa.table(arrays, names), Columns(len(names), tuple(names), tuple(kinds))
 
 
@@ -68,17 +69,20 @@ def place_unnamed(file: DataFile, features: Columns) -> range:
             f"needs just those {features.count}, in the order of training."
         )
     are_positions = names == list(map(str, range(features.count)))
-    numerals = [name for name in names if re.fullmatch(r"[-+.,]*[0-9][-+.,0-9eE]*", name)]
-    if file.decimal is not None and numerals and not are_positions:
+    numerals = list(filter(is_numeral, names))
+    if not file.is_typed and numerals and not are_positions:
         raise ValueError(f"{file.path} needs a header, but starts with {quote(numerals[0])}.")
     return range(features.count)
 
 
 def _read(column: Column, kind: str, known: Collection[Label], alternative: str) -> Any:
-    if kind == NUMBER:
-        return column.numbers(alternative)
+    if kind == CATEGORY:
+        column.refuse_codes_for_names(labels := column.labels(known), known)
+        return labels
+    if kind == TEXT:
+        return column.labels(as_codes=False)
     if kind != EMBEDDING:
-        return column.labels(known, as_codes=kind == CATEGORY)
+        return column.values(alternative)
     if not pa.types.is_nested(column.cells.type):
         raise ValueError(f"The embedding {column.name!r} must be a column of lists in Parquet.")
     return column.cells

@@ -1,6 +1,7 @@
 """The care that every command takes over the files it is given."""
 
 import os
+import tempfile
 from pathlib import Path
 
 from tritonboost.model.model import Model, load
@@ -13,11 +14,25 @@ def check_destination(destination: Path, *inputs: Path | None) -> None:
             raise ValueError(f"{destination} is an input of this command. Write to another file.")
         if not destination.is_file():  # the finished file is renamed over whatever is there
             raise ValueError(f"Cannot write {destination}: it is a folder or a device.")
+        if not os.access(destination, os.W_OK):
+            raise ValueError(f"Cannot write {destination}: it is read-only.")
     folder = destination.resolve().parent
     if not folder.is_dir():
         raise ValueError(f"Cannot write {destination}: there is no folder {folder}.")
-    if not os.access(folder, os.W_OK):
-        raise ValueError(f"Cannot write {destination}: the folder {folder} is read-only.")
+    try:
+        tempfile.NamedTemporaryFile(dir=folder).close()  # permissions do not tell the whole story
+    except OSError as error:
+        raise ValueError(f"Cannot write {destination}: {error.strerror} in {folder}.") from None
+
+
+def check_model_name(destination: Path, format: str) -> None:
+    """A name must not promise another format than the file will have."""
+    suffix = destination.suffix.lower()
+    if suffix == ".cbm" or (suffix == ".onnx" and format != "onnx"):
+        raise ValueError(
+            f"{destination} would not be in the format that {suffix} stands for. Choose another "
+            "name; `tritonboost convert --to` exports to other libraries."
+        )
 
 
 def load_model(path: Path, format: str = "tritonboost") -> Model:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost.cli.arguments import UsageError
-from tritonboost.cli.files import check_destination
+from tritonboost.cli.files import check_destination, check_model_name
 from tritonboost.cli.parameter_flags import given_parameters
 from tritonboost.cli.spelling import list_some
 from tritonboost.cli.training_sets import LabelledSet, read_training_set, read_validation_set
@@ -30,6 +30,7 @@ def run(arguments: Namespace) -> None:
     if arguments.qid is not None and arguments.task not in (None, "ranking"):
         raise UsageError(f"--qid is for ranking. For {arguments.task}, --ignore that column.")
     check_destination(arguments.model, arguments.data, arguments.valid)
+    check_model_name(arguments.model, "tritonboost")
 
     training = read_training_set(arguments, parameters)
     scored = training if arguments.valid is None else read_validation_set(arguments, training)

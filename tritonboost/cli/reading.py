@@ -1,13 +1,14 @@
 """From a path to its rows. Content tells the format, since `.txt` and pipes do not."""
 
-import codecs
 import re
 from pathlib import Path
 
 import pyarrow as pa
+from bs4 import UnicodeDammit
 
-from tritonboost.cli.data_file import DataFile
+from tritonboost.cli.data_file import DataFile, Notation
 from tritonboost.cli.delimited import read_delimited
+from tritonboost.cli.signatures import refuse_other_formats
 from tritonboost.data.columns import Columns
 
 # After any comments and rows without features, a label and then `qid:` or a feature's number.
@@ -20,35 +21,59 @@ class InputFile:
     """Its bytes are read once, so it may be a pipe."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._content = path, path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        self.path, content = path, path.read_bytes()
+        # A table of text may well start with a column PAR1, but then no such byte follows.
+        self._is_parquet = content.startswith(b"PAR1\x15")
+        self._content = content if self._is_parquet or not content else _as_utf8(path, content)
         if not self._content or self._content.isspace():
             raise ValueError(f"{path} is empty.")
         self.is_svmlight = _SVMLIGHT.match(self._content) is not None
 
-    def parse(self, wanted: list[str], features: Columns | None, decimal: str) -> DataFile:
-        """It must have the `wanted` columns, and those of `features` if these have names."""
+    def parse(
+        self,
+        wanted: list[str],
+        features: Columns | None,
+        notation: Notation,
+        *,
+        keep_gaps: bool = False,
+    ) -> DataFile:
+        """It must have the `wanted` columns, and those of `features` if these have names.
+
+        With `keep_gaps`, an empty row above others is a row of missing values.
+        """
         if self.is_svmlight:
             from tritonboost.cli.svmlight import read_svmlight  # scikit-learn's is slow to import
 
             return read_svmlight(self.path, self._content, features)
-        # A table of text may well start with a column PAR1, but then no such byte follows.
-        if self._content.startswith(b"PAR1\x15"):
-            return self._parse_parquet()
+        if self._is_parquet:
+            return self._parse_parquet(notation)
         names = [*wanted, *((features and features.names) or ())]
-        try:
-            return read_delimited(self.path, self._content, names, decimal)
-        except UnicodeDecodeError:
-            raise ValueError(
-                f"{self.path} is neither Parquet nor text in UTF-8. Unpack it, or save it as CSV "
-                "in that encoding."
-            ) from None
+        return read_delimited(self.path, self._content, names, notation, keep_gaps)
 
-    def _parse_parquet(self) -> DataFile:
+    def _parse_parquet(self, notation: Notation) -> DataFile:
         from pyarrow.parquet import ParquetFile
 
         try:
             cells = ParquetFile(pa.BufferReader(self._content)).read()
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{self.path} cannot be read as Parquet: {error}") from None
+        # pandas stores its row index so.
         index = [name for name in cells.column_names if name.startswith("__index_level_")]
-        return DataFile(self.path, cells.drop_columns(index))  # pandas stores its row index so
+        return DataFile(self.path, cells.drop_columns(index), notation)
+
+
+def _as_utf8(path: Path, content: bytes) -> bytes:
+    refuse_other_formats(path, content)
+    # A byte-order mark decides. Without one, the first of these encodings that fits does.
+    text = UnicodeDammit(
+        content, user_encodings=["utf-8", "windows-1252", "latin-1"]
+    ).unicode_markup
+    if text is None or "\0" in text:
+        raise ValueError(
+            f"{path} is neither Parquet nor text in UTF-8, Windows-1252 or UTF-16 with a "
+            "byte-order mark. Save it as CSV in UTF-8."
+        )
+    # Python's `csv` ends lines so on Windows, unless told otherwise.
+    content = text.encode().replace(b"\r\r\n", b"\n")
+    refuse_other_formats(path, content)  # those of text show only now, if they were in UTF-16
+    return content

@@ -3,8 +3,8 @@
 import difflib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 TRUTHS = {"false": "0", "true": "1"}
@@ -27,6 +27,39 @@ def plain_label(label: str, decimal: str = ".") -> str:
         return TRUTHS.get(label.lower(), label)
     value = Decimal(numeral)
     return str(int(value)) if value == int(value) else numeral
+
+
+def is_numeral(text: str) -> bool:
+    return re.fullmatch(r"[-+.,]*[0-9][-+.,0-9eE]*", text) is not None
+
+
+def fold_label(label: str) -> str:
+    """Without what typists vary: case, the width of letters and spaces, and a closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """For each label that is typed in several ways, the commonest.
+
+    Empty if case tells labels apart, as among a and A, or AaBb and AABB.
+    """
+    groups = defaultdict(list)
+    for label, _ in Counter(dict(sorted(counts.items()))).most_common():
+        groups[fold_label(label)].append(label)
+    twins = [group for group in groups.values() if len(group) > 1]
+    if not all(any(map(_is_word, group)) and all(map(_is_plainly_cased, group)) for group in twins):
+        return {}
+    return {label: group[0] for group in twins for label in group}
+
+
+def _is_word(label: str) -> bool:
+    return re.search(r"[^\W\d_]{3}", label) is not None or fold_label(label) in ("no", "ok")
+
+
+def _is_plainly_cased(label: str) -> bool:
+    return all(
+        word in (word.lower(), word.upper(), word.title()) for word in re.findall(r"\w+", label)
+    )
 
 
 def plain_name(name: str) -> str:

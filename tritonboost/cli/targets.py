@@ -1,6 +1,7 @@
 """What comes with the features row by row: targets, weights and queries."""
 
 import numpy as np
+import pyarrow as pa
 
 from tritonboost.cli.column import Column
 from tritonboost.data.categories import spell_label
@@ -29,12 +30,13 @@ def read_targets(column: Column) -> np.ndarray:
 
 def read_classes(column: Column) -> np.ndarray:
     """Integers if the labels are whole numbers, else their text: 007 and true stay as they are."""
-    labels = read_ids(column, as_codes=False)
+    labels = _require(column, column.labels(as_codes=False, as_written=False, required=True))
     if not column.is_text and not column.is_dictionary:
         values = column.cells.to_numpy()
         if values.dtype.kind in "biu":
             return values
-    if column.holds_labels() or not column.are_numbers or column.matches(f"({_TRUTH})|{_CODE}"):
+    is_plain = column.are_numbers and not column.is_dressed
+    if column.holds_labels() or not is_plain or column.matches(f"({_TRUTH})|{_CODE}"):
         return labels
     values = _read_finite(column, "")
     column.refuse(values != np.floor(values), "is no class. Give --task regression.")
@@ -55,8 +57,11 @@ def read_weights(column: Column) -> np.ndarray:
     return weights
 
 
-def read_ids(column: Column, as_codes: bool = True) -> np.ndarray:
-    labels = column.labels(as_codes=as_codes)
+def read_ids(column: Column) -> np.ndarray:
+    return _require(column, column.labels(required=True))
+
+
+def _require(column: Column, labels: pa.ChunkedArray) -> np.ndarray:
     column.refuse(labels.is_null().to_numpy(), _NO_VALUE)
     return labels.to_numpy()
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from tritonboost.cli import targets
 from tritonboost.cli.arguments import UsageError
 from tritonboost.cli.column import Column
-from tritonboost.cli.data_file import SVMLIGHT_QID, SVMLIGHT_TARGET, DataFile
+from tritonboost.cli.data_file import SVMLIGHT_QID, SVMLIGHT_TARGET, DataFile, Notation
 from tritonboost.cli.doubts import warn_of_doubtful_classes
 from tritonboost.cli.features import read_features, read_training_features
 from tritonboost.cli.reading import InputFile
@@ -64,18 +64,19 @@ def _open(
 ) -> tuple[DataFile, dict[str, int]]:
     """The file, and the places of its target, weight and qid."""
     source, given = InputFile(path), vars(arguments)
+    notation = Notation(arguments.decimal, arguments.date_order)
     names = {role: given[role] for role in ("target", "weight", "qid") if given[role] is not None}
     if source.is_svmlight:
         if "weight" in names:
             raise ValueError(f"{path} is SVMlight, which has no column for --weight.")
         if names and features is None:
             warnings.warn(f"{path} is SVMlight, so --target and --qid are unused.", stacklevel=1)
-        file = source.parse([], features, arguments.decimal)
+        file = source.parse([], features, notation)
         names = {"target": SVMLIGHT_TARGET}
         if SVMLIGHT_QID in file.cells.column_names:
             names["qid"] = SVMLIGHT_QID
     elif "target" in names:
-        file = source.parse(list(names.values()), features, arguments.decimal)
+        file = source.parse(list(names.values()), features, notation)
     else:
         raise UsageError(f"Give --target, the column of {path} to predict.")
     if file.cells.num_rows == 0:

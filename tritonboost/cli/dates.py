@@ -1,0 +1,102 @@
+"""Dates and times as people write them, as Arrow's timestamps. Without a zone they are in UTC."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_MONTHS = (
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+)  # fmt: skip
+_NUMBER_OF = {name[:n]: place + 1 for place, name in enumerate(_MONTHS) for n in (3, 4, 9)}
+_NAME = rf"(?P<month>{'|'.join(_NUMBER_OF)})\.?"
+_DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>\d\d?)"
+_YEAR, _FULL_YEAR = r"(?P<year>\d{4}|\d\d)", r"(?P<year>\d{4})"
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|gmt)?(?P<zone>[-+]\d\d(?::?\d\d)?)?"
+)
+_DAYS = (
+    rf"{_FULL_YEAR}[-/.]{_MONTH}[-/.]{_DAY}",
+    rf"(?P<first>\d\d?)[-/](?P<next>\d\d?)[-/]{_YEAR}",  # either may be the day
+    rf"{_DAY}\.{_MONTH}\.{_FULL_YEAR}",
+    rf"(?P<day>\d\d)\.(?P<month>\d\d)\.{_YEAR}",
+    rf"{_DAY}\.?[- ]?{_NAME}[- ]?{_YEAR}",
+    rf"{_NAME} {_DAY},? {_YEAR}",
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_FORMS = (
+    *(rf"{_WEEKDAY}{day}(?:(?:t|,? +){_CLOCK})?" for day in _DAYS),
+    r"(?P<year>(?:19|20)\d\d)-(?P<month>0[1-9]|1[0-2])",
+    rf"{_NAME}[- ]{_FULL_YEAR}",
+    _CLOCK,
+)
+_COMPILED = [re.compile(form, re.IGNORECASE) for form in _FORMS]
+DATE = "(?i)^(?:" + re.sub(r"\?P<\w+>", "?:", "|".join(_FORMS)) + ")$"
+_INSTANT = pa.timestamp("us", "UTC")
+_FIRST_SHORT_YEAR = 1969  # as in POSIX
+
+
+class DateError(ValueError):
+    def __init__(self, cell: str, problem: str) -> None:
+        super().__init__(problem)
+        self.cell = cell
+
+
+def read_dates(text: pa.ChunkedArray, order: str | None) -> pa.ChunkedArray:
+    """`order` is dmy or mdy. Without it, the column must show which, as 31/01/2024 does."""
+    for unit, zone in [("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC")]:
+        with suppress(pa.ArrowInvalid):  # ISO 8601 needs no look at each cell from Python
+            return text.cast(pa.timestamp(unit, zone))
+    distinct = pc.unique(text).drop_null()
+    parts = {cell: _split(cell) for cell in distinct.to_pylist()}
+    order = order or _find_order(parts)
+    if all(each.keys() == {"hour", "minute"} for each in parts.values()):
+        # These may be minutes and seconds, which run past 24 and keep their order all the same.
+        spans = [timedelta(hours=int(x["hour"]), minutes=int(x["minute"])) for x in parts.values()]
+        return pa.array(spans).cast(pa.int64()).cast(_INSTANT).take(pc.index_in(text, distinct))
+    instants = [_join(cell, each, order) for cell, each in parts.items()]
+    return pa.array(instants, _INSTANT).take(pc.index_in(text, distinct))
+
+
+def _split(cell: str) -> dict[str, str]:
+    for form in _COMPILED:
+        if match := form.fullmatch(cell):
+            return {name: part.lower() for name, part in match.groupdict().items() if part}
+    raise DateError(cell, "is not a date or time, as the others are. Correct it")
+
+
+def _find_order(parts: dict[str, dict[str, str]]) -> str:
+    pairs = {cell: (int(x["first"]), int(x["next"])) for cell, x in parts.items() if "first" in x}
+    for first, following in pairs.values():
+        if max(first, following) > 12:
+            return "dmy" if first > 12 else "mdy"
+    for cell, (first, following) in pairs.items():
+        if first != following:
+            raise DateError(
+                cell, "may start with the day or the month. Give --date-order dmy or mdy"
+            )
+    return "dmy"
+
+
+def _join(cell: str, parts: dict[str, str], order: str) -> datetime:
+    """A time of day falls on 1970-01-01, and a month starts on its first day."""
+    day, month, year = parts.get("day", "1"), parts.get("month", "1"), parts.get("year", "1970")
+    if "first" in parts:
+        day, month = (parts["first"], parts["next"])[:: 1 if order == "dmy" else -1]
+    if len(year) == 2:
+        year = str(_FIRST_SHORT_YEAR + (int(year) - _FIRST_SHORT_YEAR) % 100)
+    hour = int(parts.get("hour", 0))
+    if "half" in parts:
+        hour = hour % 12 + 12 * (parts["half"] == "pm")
+    clock = f"{hour:02}:{parts.get('minute', '00')}:{parts.get('second', '00')}"
+    try:
+        return datetime.fromisoformat(
+            f"{year}-{_NUMBER_OF.get(month, month):0>2}-{day:0>2}T{clock}{parts.get('zone', 'Z')}"
+        ).astimezone(UTC)
+    except (ValueError, OverflowError):
+        read_as = f" in the order {order}" if "first" in parts else ""
+        raise DateError(cell, f"is no valid date or time{read_as}. Correct it") from None
