@@ -16,6 +16,7 @@ import xgboost
 import tritonboost
 from tritonboost import TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor, load
 from tritonboost.cli.arguments import build_parser
+from tritonboost.cli.class_flags import class_parameters
 from tritonboost.cli.main import main
 
 MANUAL = (Path(__file__).parents[1] / "docs/command-line.md").read_text(encoding="utf-8")
@@ -105,6 +106,14 @@ def test_flags_reach_the_estimator(run, homes):
     assert run("predict homes.csv --model model.json").startswith("prediction_0,prediction_1\n")
 
 
+@pytest.mark.parametrize(("y", "name"), [([0, 1], "1"), (["ok", "fraud"], "Fraud")], ids=str)
+def test_flags_name_classes_of_any_type(y, name):
+    flags = f"""{PRICE} --pos-label {name} --class-weight '{{"{name}": 20}}'"""
+    arguments = build_parser().parse_args(shlex.split(flags))
+    found = class_parameters(arguments, "classification", np.array(y))
+    assert found == {"pos_label": y[1], "class_weight": {y[1]: 20}}
+
+
 def test_the_closing_score_is_the_best_rounds(run, homes):
     homes.assign(price=-homes.price).to_csv("valid.csv", index=False)
     printed = run(f"{PRICE} --valid valid.csv --n-estimators 20 --early-stopping-rounds 2")
@@ -182,6 +191,9 @@ def test_info_describes_a_model_or_the_machine(run):
         ("predict homes.csv --model model.json --output class --output-file out.csv", 1, "classes"),
         ("predict homes.csv --model model.json --output-file out.xlsx", 1, ".csv, .tsv or"),
         (f"{PRICE} --model model.onnx", 1, "format that .onnx stands for"),
+        (f"{PRICE} --pos-label 1", 2, "are for classification"),
+        (f"{FIT} homes.csv --target sold --pos-label maybe", 1, "the classes are 'no', 'yes'"),
+        (f"{FIT} homes.csv --target sold --class-weight yes=2", 2, "balanced, or JSON"),
         ("convert model.json out.json", 2, "Give --from"),
         ("convert model.json out.json --to xgboost", 1, "column 'city'"),
     ],

@@ -91,9 +91,6 @@ def test_a_target_keeps_every_digit():
         (["1-Feb-99"], (1999, 2, 1)),
         (["Thursday, February 1, 2024"], (2024, 2, 1)),
         (["2024-02"], (2024, 2, 1)),
-        (["1:30 pm"], (1970, 1, 1, 13, 30)),
-        (["25:30", "3:45"], (1970, 1, 2, 1, 30)),
-        (pa.array([time(13, 30)]), (1970, 1, 1, 13, 30)),
         (pa.array([date(2024, 2, 1)]), (2024, 2, 1)),
         (pa.array(["2024-02-01"]), (2024, 2, 1)),
     ],
@@ -106,6 +103,11 @@ def test_dates_and_times_are_instants(cells, expected):
     assert microseconds == datetime(*expected, tzinfo=UTC).timestamp() * 1e6
 
 
+@pytest.mark.parametrize("cells", [["1:30 pm"], ["13:30:00"], pa.array([time(13, 30)])])
+def test_a_clock_is_a_time_of_day(cells):
+    assert read(cells)[0].to_pylist() == [time(13, 30)]
+
+
 @pytest.mark.parametrize(("order", "month"), [("dmy", 2), ("mdy", 1)])
 def test_the_date_order_may_be_given(order, month):
     assert read(["01/02/2024"], date_order=order)[0][0].as_py().month == month
@@ -116,6 +118,7 @@ def test_the_date_order_may_be_given(order, month):
     [
         ["0501", "501", "0544", "60601"],
         ["01", "1"],
+        ["50:50", "10:90"],
         ["02134", "60601"] * 2,
         ["0501", "0544", "60601", "A100"],
         ["1" * 22, "1" * 21 + "2"],
@@ -192,6 +195,12 @@ def test_subtotals_are_skipped_and_faults_keep_their_lines():
 )
 def test_rows_that_only_resemble_a_summary_stay(rows):
     assert parse([*SALES, *rows]).cells.num_rows == 12 + len(rows)
+
+
+def test_a_total_is_found_among_shops_of_that_name():
+    lines = [each.replace("shop 3", "Total") for each in SALES]
+    with pytest.warns(UserWarning, match="skipped line 14"):
+        assert parse([*lines, "Total,,78,195"]).cells == parse(lines).cells
 
 
 def test_a_total_that_does_not_add_up_is_refused():

@@ -112,6 +112,7 @@ BAD = {
     "slip among dates": ("x,price\n2024-01-31,1\n2024-02-01,2\nsoon,3\n", "line 4: 'soon'"),
     "no header, with text": ("a,1.5,x\nb,2.5,x\n", "has no header: line 1"),
     "no header, and the name is a value": ("1,cost\n2,price\n3,price\n", "has no header"),
+    "years as names": ("2020,2021,cost\n1,2,3\n", "no column 'price'"),
     "ARFF": ("% homes\n@RELATION homes\n@attribute price real\n@data\n1\n", "is in ARFF"),
     "JSON": (FRAME.to_json(orient="records", lines=True), "is in JSON"),
     "workbook": (b"PK\x03\x04\x14\0", "Excel workbook"),

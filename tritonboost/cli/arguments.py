@@ -69,6 +69,8 @@ def _add_fit(parser: ArgumentParser) -> None:
         "--ignore", type=split_names, action="extend", default=[], metavar="COLUMN,...",
         help="columns to leave out",
     )  # fmt: skip
+    add("--pos-label", metavar="CLASS", help="which of two classes is the positive one")
+    add("--class-weight", metavar="JSON", help="balanced, or like '{\"fraud\": 20}'")
     _add_notation(parser)
     add_parameter_flags(parser)
 

@@ -31,6 +31,7 @@ _NUMERAL = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 # With another decimal mark, thousands, a currency, a percent sign or an accountant's minus.
 _DRESSED_NUMERAL = r"(?i)^[-+(−\p{Sc}\pZ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[-)%\p{Sc}\pZ]*$"  # noqa: RUF001
 _ANY_VALUE = f"({_NUMERAL})|({_DRESSED_NUMERAL})|({DATE})"
+_NO_CLOCK = r"^(2[4-9]|[3-9]\d):\d\d(:\d\d)?$"  # such as a ratio or a score
 _PADDED = r"^0\d\d+$"  # months and hours have only two digits
 _FEW_SIZES = 20  # as many measures, such as 1 kg and 500 g, may be meant as labels
 _LARGEST_WHOLE = 2**53  # float64 tells no larger integers apart
@@ -57,6 +58,8 @@ class Column:
         """A column of numbers with a few slips does not, so that `numbers` names the first slip."""
         if self.is_dictionary or not self.is_text:
             return self.is_dictionary
+        if self.matches(_NO_CLOCK):
+            return True
         if self._file.is_typed:  # text was chosen, which suits codes but no measurement or date
             return not (self._mostly(DATE) or (self.matches(r"\d\.\d") and self._mostly(_NUMERAL)))
         if self.are_numbers:
@@ -78,8 +81,6 @@ class Column:
     def values(self, alternative: str = "") -> np.ndarray | pa.ChunkedArray:
         """A feature's numbers, dates or times, with every digit that the file has."""
         kind = self.cells.type
-        if pa.types.is_time(kind):  # on the first day, like one that is read from text
-            return self.cells.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.timestamp("ns"))
         if pa.types.is_temporal(kind):
             return self.cells
         if self.is_text and not self.are_numbers and self._mostly(DATE):

@@ -1,8 +1,8 @@
-"""Dates and times as people write them, as Arrow's timestamps. Without a zone they are in UTC."""
+"""Dates and times as people write them, in Arrow's types. Without an offset they are in UTC."""
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,7 +36,6 @@ _FORMS = (
 )
 _COMPILED = [re.compile(form, re.IGNORECASE) for form in _FORMS]
 DATE = "(?i)^(?:" + re.sub(r"\?P<\w+>", "?:", "|".join(_FORMS)) + ")$"
-_INSTANT = pa.timestamp("us", "UTC")
 _FIRST_SHORT_YEAR = 1969  # as in POSIX
 
 
@@ -54,12 +53,13 @@ def read_dates(text: pa.ChunkedArray, order: str | None) -> pa.ChunkedArray:
     distinct = pc.unique(text).drop_null()
     parts = {cell: _split(cell) for cell in distinct.to_pylist()}
     order = order or _find_order(parts)
-    if all(each.keys() == {"hour", "minute"} for each in parts.values()):
-        # These may be minutes and seconds, which run past 24 and keep their order all the same.
-        spans = [timedelta(hours=int(x["hour"]), minutes=int(x["minute"])) for x in parts.values()]
-        return pa.array(spans).cast(pa.int64()).cast(_INSTANT).take(pc.index_in(text, distinct))
     instants = [_join(cell, each, order) for cell, each in parts.items()]
-    return pa.array(instants, _INSTANT).take(pc.index_in(text, distinct))
+    places = pc.index_in(text, distinct)
+    if not (clocks := [cell for cell, each in parts.items() if "year" not in each]):
+        return pa.array(instants, pa.timestamp("us", "UTC")).take(places)
+    if len(clocks) < len(parts):
+        raise DateError(clocks[0], "has no date, though others have. Correct it")
+    return pa.array([each.time() for each in instants], pa.time64("us")).take(places)
 
 
 def _split(cell: str) -> dict[str, str]:

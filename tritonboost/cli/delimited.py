@@ -135,6 +135,10 @@ def _is_data(row: _Header, below: Sequence[_Header]) -> bool:
     """Whether half its fields are numbers or recur in their columns, as names do not."""
     if row.names == list(map(str, range(len(row.names)))):  # as pandas names an array's columns
         return False
+    for place, name in enumerate(row.names):
+        is_word = name not in ("", "?", "NA", "NaN", "nan") and not is_numeral(name)
+        if is_word and below and all(is_numeral(other.names[place]) for other in below):
+            return False  # above nothing but numbers, it is their name
     are_values = [
         is_numeral(name) or any(other.names[place] == name for other in below)
         for place, name in enumerate(row.names)

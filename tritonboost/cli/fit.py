@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost.cli.arguments import UsageError
+from tritonboost.cli.class_flags import class_parameters
 from tritonboost.cli.files import check_destination, check_model_name
 from tritonboost.cli.parameter_flags import given_parameters
 from tritonboost.cli.spelling import list_some
@@ -33,6 +34,7 @@ def run(arguments: Namespace) -> None:
     check_model_name(arguments.model, "tritonboost")
 
     training = read_training_set(arguments, parameters)
+    parameters |= class_parameters(arguments, training.task, training.y)
     scored = training if arguments.valid is None else read_validation_set(arguments, training)
     print(*_describe(training, is_task_given=bool(arguments.task)), sep="\n", flush=True)
     parameters |= {

@@ -53,7 +53,8 @@ def _closes(file: DataFile, row: int, above: np.ndarray) -> bool:
     caption, column = file.cells[place][row].as_py(), Column(body, place)
     are_many = len(above) > _FEWEST_UNNAMED
     if are_many and pc.index(column.cells, caption).as_py() >= 0:
-        return False  # a label like any other
+        # A label like any other, so only the numbers can tell.
+        return _is_unnamed_total(file.take(np.append(above, row)))
     if column.matches(r"\d") and (column.are_numbers or not column.holds_labels()):
         return True  # among numbers or dates, the word can be nothing else
     pairs = _pairs(file, above, row)
@@ -131,7 +132,8 @@ def _pairs(file: DataFile, above: np.ndarray, row: int) -> list[tuple[np.ndarray
 
 
 def _stands_out(terms: np.ndarray, value: float) -> bool:
-    return np.count_nonzero(terms) >= _FEWEST_UNNAMED and abs(value) > 2 * np.abs(terms).max()
+    is_large = abs(value) > 2 * np.abs(terms).max()
+    return bool(is_large and np.count_nonzero(terms) >= _FEWEST_UNNAMED)
 
 
 def _half_unit(value: float) -> float:
