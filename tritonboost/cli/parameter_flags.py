@@ -10,6 +10,7 @@ from tritonboost.estimators import TritonBoostRegressor
 
 # Python objects, and what concerns only a fitted estimator: a command leaves just a model file.
 _WITHOUT_FLAG = ("callbacks", "process_group", "importance_type", "n_jobs")
+_BY_CLASS = ("class_weight", "pos_label")  # these need the target, and are in class_flags.py
 _EXAMPLES = {
     "monotone_constraints": '{"area": 1, "age": -1}',
     "interaction_constraints": '[["area", "rooms"], ["age"]]',
@@ -47,7 +48,8 @@ def _split_numbers(text: str) -> list[float]:
 
 def _annotations() -> dict[str, Any]:
     hints = get_type_hints(TritonBoostRegressor.__init__)
-    return {name: hint for name, hint in hints.items() if name not in ("return", *_WITHOUT_FLAG)}
+    others = ("return", *_WITHOUT_FLAG, *_BY_CLASS)
+    return {name: hint for name, hint in hints.items() if name not in others}
 
 
 def _syntax(name: str, annotation: Any) -> dict[str, Any]:
