@@ -208,7 +208,7 @@ def test_an_error_is_one_line_and_changes_no_file(command, status, cause, run, c
 
 
 def test_an_interrupted_fit_leaves_no_model(monkeypatch, capsys):
-    def interrupt(*arguments):
+    def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("tritonboost.estimators.train", interrupt)
