@@ -19,10 +19,15 @@ from tables import (
     make_vectors,
 )
 from tritonboost import load
+from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.queries import RawQueries
+from tritonboost.features import text
 from tritonboost.features.embeddings import Discriminant
+from tritonboost.features.fitting import FittedFeatures
 from tritonboost.features.text import TokenCounts, tokenise
+from tritonboost.objectives.task import define_task
+from tritonboost.parameters import Parameters
 
 MAKERS = {"text_features": make_texts, "embedding_features": make_vectors}
 
@@ -35,6 +40,53 @@ def make_frame(kind, task, seed=0):
 def test_tokens():
     assert tokenise("Café  £5,\tcafé") == {"café", "£", "5", ",", "café £", "£ 5", "5 ,", ", café"}
     assert tokenise(None) == tokenise("") == set()
+
+
+def test_text_without_spaces_adds_pieces_that_no_word_is_spelled_like():
+    pieces = {"*很*", "*好*", "*用*", "*很好*", "*好用*", "*iphone*"}
+    assert tokenise("iPhone很好用") == {"iphone很好用", *pieces}
+    assert "*ガス*" in tokenise("ｶﾞｽ代") and "*खराब*" in tokenise("बहुत खराब है")
+    assert tokenise("Очень хорошо") == {"очень", "хорошо", "очень хорошо"}
+
+
+def make_unspaced(first, words):
+    """Both words have the same characters, so only their order tells the class."""
+    rng, filler = np.random.default_rng(0), [chr(first + each) for each in range(40)]
+    y = rng.integers(0, 2, 300)
+    texts = ["".join([*rng.choice(filler, 4), words[each], *rng.choice(filler, 4)]) for each in y]
+    return pd.DataFrame({"review": texts}), y
+
+
+@pytest.mark.parametrize(
+    ("first", "words"),
+    [(0x4E00, ["故事", "事故"]), (0x3042, ["たかい", "かたい"]), (0xE01, ["ดีมาก", "มากดี"])],
+    ids=["Chinese", "Japanese", "Thai"],
+)
+def test_a_word_is_found_in_text_without_spaces(first, words):
+    X, y = make_unspaced(first, words)
+    estimator = make_estimator("binary", text_features=["review"]).fit(X[:200], y[:200])
+    assert estimator.score(X[200:], y[200:]) > 0.97
+
+
+def test_a_model_without_pieces_predicts_and_trains_on_as_before(monkeypatch):
+    X, y = make_unspaced(0x4E00, ["。好。", "。差。"])
+    X = pd.concat([X, make_unspaced(0x4E00, ["好", "差"])[0]])
+    y, estimator = (
+        np.tile(y, 2),
+        make_estimator("binary", text_features=["review"], learning_rate=1),
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(text, "find_pieces", lambda _: set())
+        old = estimator.fit(X, y).model_
+        expected = old.predict(X)
+    np.testing.assert_array_equal(old.predict(X), expected)
+    data = read_dataset(RawSet(X, y), classify=True, declaring={"text_features": ["review"]})
+    ensemble = old._ensemble
+    task = define_task(None, Parameters(), data)
+    fitted = FittedFeatures(data, task, ensemble.features, Parameters(), NumPyBackend())
+    [(_, inputs)] = fitted.inputs(data.table, ensemble.transformer)
+    assert np.isnan(inputs[fitted.timeline.rows[0]]).any()  # the first row knew no earlier one
+    assert estimator.fit(X, y, init_model=old).score(X, y) > np.mean((expected > 0.5) == y) + 0.1
 
 
 def test_naive_bayes_equals_scikit_learns():

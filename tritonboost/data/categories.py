@@ -1,6 +1,7 @@
 """Columns of labels, texts or vectors, on the host."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -9,11 +10,15 @@ import numpy as np
 from narwhals.dependencies import is_pandas_series, is_polars_series
 
 from tritonboost.data.factorising import arrow_text, factorise, factorise_integers
-from tritonboost.data.frames import Series, wrap
+from tritonboost.data.frames import Series, has_categorical_type, wrap
+from tritonboost.data.numerals import are_strings, spells_measurements
 from tritonboost.data.objects import is_missing
 from tritonboost.data.vectors import refuse_rows
 
 Label = str | None  # None stands for a missing value
+
+# What a label was before it was spelled. A boolean counts as a number.
+WAS_TEXT, WAS_NUMBER, WAS_FLOAT32 = range(3)
 
 
 class Coded(NamedTuple):
@@ -21,18 +26,41 @@ class Coded(NamedTuple):
 
     codes: np.ndarray  # int32 (rows,)
     labels: Sequence[Label]
+    origins: np.ndarray | None = None  # uint8 (labels,), or None if all were text
+
+    def origin(self, place: int) -> int:
+        return WAS_TEXT if self.origins is None else self.origins.item(place)
 
     def take(self, rows: slice | np.ndarray) -> "Coded":
-        return Coded(self.codes[rows], self.labels)
+        return self._replace(codes=self.codes[rows])
 
     def compact(self) -> "Coded":
         """Without the unused labels."""
         used, codes = factorise_integers(self.codes)
-        return Coded(codes, [self.labels[code] for code in used.tolist()])
+        origins = None if self.origins is None else self.origins[used]
+        return Coded(codes, [self.labels[code] for code in used.tolist()], origins)
+
+    @staticmethod
+    def join(parts: Sequence["Coded"]) -> "Coded":
+        """Their rows, one part after another."""
+        firsts = accumulate((len(each.labels) for each in parts), initial=0)
+        codes = [each.codes + first for each, first in zip(parts, firsts, strict=False)]
+        origins = [
+            np.zeros(len(each.labels), np.uint8) if each.origins is None else each.origins
+            for each in parts
+        ]
+        labels = [label for each in parts for label in each.labels]
+        return Coded(np.concatenate(codes), labels, np.concatenate(origins))
 
 
 def holds_labels(column: Series | np.ndarray) -> bool:
     """Whether a column is categorical without being declared so."""
+    if not _has_labels_type(column):
+        return False
+    return has_categorical_type(column) or not spells_measurements(column, "of strings")
+
+
+def _has_labels_type(column: Series | np.ndarray) -> bool:
     if not isinstance(column, np.ndarray):
         if _evidently_holds_labels(column):
             return True
@@ -42,8 +70,7 @@ def holds_labels(column: Series | np.ndarray) -> bool:
         column = series.drop_nulls().to_numpy()
     if column.dtype.kind != "O":
         return column.dtype.kind in "UT"
-    present = (each for each in column if not is_missing(each))
-    return isinstance(next(present, None), str) and all(isinstance(each, str) for each in present)
+    return are_strings(column)
 
 
 def _evidently_holds_labels(series: Series) -> bool:
@@ -62,9 +89,9 @@ def _evidently_holds_labels(series: Series) -> bool:
 
 
 def read_labels(column: Series | np.ndarray, name: object) -> Coded:
-    """Labels are compared as text, so 7, 7.0 and "7" are one."""
+    """Labels are compared as text, so 7, 7.0 and "7" are one, as are True and "True"."""
     distinct, codes = factorise(column, name)
-    return Coded(codes, [*_spell_all(distinct, name), None])
+    return Coded(codes, [*_spell_all(distinct, name), None], _find_origins(distinct))
 
 
 def read_vectors(column: Series | np.ndarray, name: object, first_row: int) -> np.ndarray:
@@ -86,6 +113,21 @@ def read_vectors(column: Series | np.ndarray, name: object, first_row: int) -> n
     return vectors
 
 
+def _find_origins(values: np.ndarray) -> np.ndarray | None:
+    """With a last place for the missing value."""
+    if values.dtype.kind in "biuf":
+        return np.full(len(values) + 1, _origin_of(values.dtype.type), np.uint8)
+    if values.dtype != object or set(map(type, values.tolist())) <= {str, type(None)}:
+        return None
+    return np.array([*map(_origin_of, map(type, values)), WAS_TEXT], np.uint8)
+
+
+def _origin_of(kind: type) -> int:
+    if kind is np.float32:
+        return WAS_FLOAT32
+    return WAS_NUMBER if issubclass(kind, Real | np.bool_) else WAS_TEXT
+
+
 def _spell_all(values: np.ndarray, name: object) -> list[Label]:
     if values.dtype.kind in "iu":
         return list(map(str, values.tolist()))
@@ -97,10 +139,15 @@ def spell_label(value: Any, name: object) -> Label:
         return str(value)
     if is_missing(value):
         return None
-    if isinstance(value, Integral | np.bool_) and not isinstance(value, np.timedelta64):
+    if isinstance(value, bool | np.bool_):
+        return str(value)
+    if isinstance(value, Integral) and not isinstance(value, np.timedelta64):
         return str(int(value))
     if isinstance(value, Real):
-        return str(int(float(value))) if float(value).is_integer() else str(np.float32(value))
+        if float(value).is_integer():
+            return str(int(float(value)))
+        # The fewest digits that tell it apart in its own type, so a float32's 0.1 is "0.1".
+        return repr(float(str(value) if isinstance(value, np.float32) else value))
     if hasattr(value, "closed"):  # an interval, as `pandas.cut` makes
         return str(value)
     raise TypeError(f"Column {name!r} holds a {type(value).__name__}; labels are text or numbers.")

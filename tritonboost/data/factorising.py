@@ -7,6 +7,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_series, is_polars_series, is_pyarrow_chunked_array
 
 from tritonboost.data.frames import Series, wrap
+from tritonboost.data.views import without_views
 
 # The values, of which some may repeat or be missing, and int32 (rows,). A null has the place just
 # past them, unless None or NaN stands for it among them.
@@ -116,8 +117,7 @@ def _factorise_arrow(text: Any) -> Factors:
     import pyarrow as pa
 
     if pa.types.is_dictionary(text.type):
-        if text.type.value_type == pa.string_view():  # Arrow cannot take from views
-            text = text.cast(pa.dictionary(text.type.index_type, pa.large_string()))
+        text = without_views(text)
         if text.num_chunks == 1:
             indices = text.chunk(0).indices
             if indices.null_count:

@@ -12,6 +12,8 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_series, is_polars_series, is_pyarrow_chunked_array
 
+from tritonboost.data.views import without_views
+
 Series = Any  # of pandas or Polars, or Arrow's chunked array
 
 _CELLS_AT_ONCE = 1 << 18
@@ -72,7 +74,21 @@ def plain_numbers(series: Series) -> np.ndarray | None:
 
 
 def wrap(series: Series) -> nw.Series:
-    return nw.from_native(series, series_only=True)
+    return nw.from_native(without_views(series), series_only=True)
+
+
+def every_nth(column: Series | np.ndarray, step: int) -> Series | np.ndarray:
+    column = without_views(column)
+    return column.iloc[::step] if is_pandas_series(column) else column[::step]
+
+
+def has_categorical_type(column: Series | np.ndarray) -> bool:
+    if isinstance(column, np.ndarray):
+        return False
+    kind = column.type if is_pyarrow_chunked_array(column) else column.dtype
+    if is_polars_series(column):  # to print an Enum would list its categories
+        return type(kind).__name__ in ("Categorical", "Enum")
+    return str(kind).startswith(("category", "dictionary"))
 
 
 def _is_plain(series: Series) -> bool:

@@ -1,5 +1,7 @@
 """Class labels, and the numbers that stand for them in training."""
 
+from math import isqrt
+
 import numpy as np
 
 
@@ -13,7 +15,21 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
         raise ValueError(
             "Unknown label type: y is continuous. Use TritonBoostRegressor, or whole numbers."
         )
+    are_numbers = labels.dtype.kind in "iuf"
+    if len(classes) > (most := _most_classes(len(labels), are_numbers)):
+        advice = " If they are classes, give them as strings." if are_numbers else ""
+        raise ValueError(
+            f"y has {len(classes):,} different values in {len(labels):,} rows, and a classifier "
+            f"takes up to {most:,} there. Use TritonBoostRegressor for a measurement.{advice}"
+        )
     return classes
+
+
+def _most_classes(n_rows: int, are_numbers: bool) -> int:
+    """Each class costs a tree a round, so whole prices or counts would keep a fit busy for days."""
+    if are_numbers:
+        return max(20, min(n_rows // 2, max(100, isqrt(25 * n_rows))))
+    return max(100, n_rows // 2)
 
 
 def refuse_other_labels(labels: np.ndarray, classes: np.ndarray, name: str) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.categories import Coded, Label
+from tritonboost.data.categories import WAS_TEXT, Coded, Label
 from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.expanded import ExpandedTable
@@ -26,12 +27,14 @@ from tritonboost.features.derived import (
     Word,
 )
 from tritonboost.features.encoding import Encoder
+from tritonboost.features.matching import Matcher, respell
 from tritonboost.features.predictors import Scored, fit_embedding, fit_text
 from tritonboost.features.targets import choose_terms
-from tritonboost.features.text import choose_tokens
+from tritonboost.features.text import TokenCounts, choose_tokens
 from tritonboost.features.timeline import draw_timeline
 from tritonboost.features.transform import Transformer, encode_categories
 from tritonboost.features.units import find_units
+from tritonboost.features.vocabulary import Vocabulary, list_vocabularies
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.categorical import records
@@ -55,6 +58,10 @@ class FittedFeatures:
         self._flags: list[Flag | Word] = []
         self.codes: dict[int, dict[Label, int]] = {}
         self.counted: list[int] = []  # the categorical columns that are not one-hot
+        self._earlier = list_vocabularies(earlier)
+        matcher = Matcher(self._earlier, data.table.columns, data.name)
+        matcher.match(data.table)
+        matcher.conclude(warn=False)  # new labels are about to be learned
         for column in data.table.columns.of_kind(CATEGORY):
             known = earlier.codes.get(column, {})
             self._add_category(column, data.table.coded[column], known, parameters.one_hot_max_size)
@@ -70,9 +77,20 @@ class FittedFeatures:
         self._encoder = Encoder(data, units, self.placed_timeline, terms, measure, self.counter)
         self._n_outputs = len(terms.scales)
         for column in data.table.columns.of_kind(TEXT):
-            self._add_text(column)
+            self._add_text(column, earlier)
         for column in data.table.columns.of_kind(EMBEDDING):
             self._add_outputs(fit_embedding(data, column, self.timeline, self._seed, backend))
+
+    def match(self, data: Dataset) -> Dataset:
+        """An evaluation set with its labels as training spelled them.
+
+        Every worker checks the rows of all, so that all of them raise an error or none does.
+        """
+        known = {column: Vocabulary(own) for column, own in self.codes.items()}
+        matcher = Matcher(known, data.table.columns, data.name)
+        table = matcher.match(data.table)
+        matcher.conclude()
+        return data.with_own(table=table if data.own is data else respell(data.own.table, known))
 
     def list_features(self, combinations: Sequence[Key] = ()) -> list[Feature]:
         """In the order of an expanded table: floats, shared levels, then each output's own."""
@@ -108,7 +126,7 @@ class FittedFeatures:
         """Blocks for an earlier model's trees, with the ordered values that they grew on."""
         backend = self._backend
         known = self._recall(transformer.places) if table is self._data.own.table else {}
-        tables = transformer.tables_on(backend)
+        tables, table = transformer.tables_on(backend), respell(table, self._earlier)
         for rows in row_blocks(len(table.values), transformer.width, cells=1 << 26):
             block = transformer.inputs(table.take(rows), tables, backend)
             for place, values in known.items():
@@ -166,7 +184,9 @@ class FittedFeatures:
         self, column: int, coded: Coded, known: Mapping[Label, int], most_one_hot: int
     ) -> None:
         """Codes follow the labels' order, so no frame's own order of categories leaves a trace."""
-        present = set(coded.compact().labels)
+        coded = coded.compact()
+        aliases = _find_aliases(coded, known)
+        present = {aliases.get(each, each) for each in coded.labels}
         codes = self.codes[column] = dict(known)
         unknown = present - {None, *codes}
         new = [
@@ -174,25 +194,52 @@ class FittedFeatures:
             *sorted(map(str, unknown)),
         ]
         codes.update(zip(new, range(len(codes), len(codes) + len(new)), strict=True))
-        if len(present) > most_one_hot:
+        codes.update((each, codes[aliases[each]]) for each in sorted(aliases, key=str))
+        used = {codes[each] for each in present}
+        if len(used) > most_one_hot:
             self.counted.append(column)
         else:
-            self._flags += [Flag(column, code) for code in sorted(codes[each] for each in present)]
+            self._flags += [Flag(column, code) for code in sorted(used)]
 
-    def _add_text(self, column: int) -> None:
+    def _add_text(self, column: int, earlier: Features) -> None:
         words, flagged = choose_tokens(self._data.table.coded[column])
+        # An earlier model may have cut the same texts otherwise. Its trees grew on those scores.
+        sources = (each.source for each in earlier.derived if isinstance(each, Output))
+        own = (each for each in sources if each.columns == (column,))
+        for tokens in {each.tokens for each in own if isinstance(each, TokenCounts)} - {(*words,)}:
+            self._keep_scores(fit_text(self._data, column, tokens, self.timeline, self._seed))
         if words:
             self._add_outputs(fit_text(self._data, column, words, self.timeline, self._seed))
         # Without words there is a constant, since a table needs a column.
         self._flags += [Word(column, token) for token in (flagged if words else [""])]
 
     def _add_outputs(self, scored: Iterable[Scored]) -> None:
+        self._outputs += self._keep_scores(scored)
+
+    def _keep_scores(self, scored: Iterable[Scored]) -> list[Output]:
+        kept = []
         for source, by_time in scored:
             values = np.empty_like(by_time)
             values[self.timeline.rows] = by_time
             outputs = [Output(source, index) for index in range(source.width)]
             self._training.update(zip(outputs, values[self._data.own_rows].T, strict=True))
-            self._outputs += outputs
+            kept += outputs
+        return kept
+
+
+def _find_aliases(coded: Coded, known: Mapping[Label, int]) -> dict[Label, Label]:
+    """The labels that stand for an earlier model's, and the numbers that stand for a text here."""
+    aliases: dict[Label, Label] = {}
+    if known:
+        pairs = zip(coded.labels, Vocabulary(known).respell(coded).labels, strict=True)
+        aliases = {label: meant for label, meant in pairs if label != meant}
+    if coded.origins is not None and (are_texts := coded.origins == WAS_TEXT).any():
+        texts = set(compress(coded.labels, are_texts)) - aliases.keys()
+        among = Vocabulary({label: code for code, label in enumerate(texts)})
+        for label, meant in zip(coded.labels, among.respell(coded).labels, strict=True):
+            if label != meant and label not in known:
+                aliases.setdefault(label, meant)
+    return aliases
 
 
 def _highest_level(derived: int | Derived) -> int:

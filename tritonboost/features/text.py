@@ -14,6 +14,7 @@ from tritonboost.data.categories import Coded, Label
 from tritonboost.data.table import Table
 from tritonboost.features.derived import Predictor
 from tritonboost.features.leads import count_leads, leads
+from tritonboost.features.pieces import find_pieces
 from tritonboost_kernels.common.elementary.reference import log64
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")  # part of the model file's meaning: never change it
@@ -23,14 +24,17 @@ _LEAST_FLAGGED_TEXTS = 5
 
 
 def tokenise(text: Label) -> set[str]:
-    """The words and single signs in lower case, and each pair of neighbours joined by a space."""
+    """The words and single signs in lower case, and each pair of neighbours joined by a space.
+
+    Scripts whose words these would miss add their pieces.
+    """
     words = _TOKEN.findall((text or "").lower())
-    return {*words, *map(" ".join, pairwise(words))}
+    return {*words, *map(" ".join, pairwise(words)), *find_pieces(text or "")}
 
 
 def find_tokens(texts: Coded, tokens: Sequence[str]) -> csr_array:
     """1 where a row's text holds a token."""
-    codes, distinct = texts.compact()
+    codes, distinct, _ = texts.compact()
     place = {token: index for index, token in enumerate(tokens)}
     found = [sorted(place[each] for each in tokenise(text) if each in place) for text in distinct]
     columns = np.array([each for own in found for each in own], np.int64)
@@ -40,7 +44,7 @@ def find_tokens(texts: Coded, tokens: Sequence[str]) -> csr_array:
 
 def choose_tokens(texts: Coded) -> tuple[list[str], list[str]]:
     """The dictionary of words, and the commonest words and pairs, which get their own columns."""
-    codes, distinct = texts.compact()
+    codes, distinct, _ = texts.compact()
     counts: Counter[str] = Counter()
     for text, n_rows in zip(distinct, np.bincount(codes).tolist(), strict=True):
         counts.update(tokenise(text) if n_rows == 1 else dict.fromkeys(tokenise(text), n_rows))
