@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost.backends.base import to_host
+from tritonboost.data.views import without_views
 from tritonboost_kernels.records import Array
 
 
@@ -25,8 +26,8 @@ def read_foreign(data: Any) -> Array:
 
 
 def on_host(data: Any) -> Any:
-    """A foreign array as a NumPy one; anything else as it is."""
-    return to_host(read_foreign(data)) if is_foreign(data) else data
+    """A foreign array as a NumPy one, and string views as strings; anything else as it is."""
+    return to_host(read_foreign(data)) if is_foreign(data) else without_views(data)
 
 
 def return_like(result: Array, data: Any) -> Any:

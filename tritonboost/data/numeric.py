@@ -6,6 +6,7 @@ import numpy as np
 from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.data.frames import Frame, Series, plain_numbers, wrap
 from tritonboost.data.narrowing import constant_columns, narrow
+from tritonboost.data.numerals import are_strings, read_numerals
 
 
 def gather_numbers(source: Frame | np.ndarray, columns: Columns, *, training: bool) -> np.ndarray:
@@ -58,7 +59,9 @@ def _read_series(native: Series, label: object) -> np.ndarray:
 
 
 def _read_objects(values: np.ndarray, label: object) -> np.ndarray:
-    """Python numbers and None are accepted. Text is not, even if it spells a number."""
+    """Python numbers and None are accepted, or strings that spell numbers, but not a mix."""
+    if are_strings(values):
+        return read_numerals(values, label)
     refused = (str, bytes, np.datetime64, np.timedelta64, complex)
     kinds = {kind.__name__ for kind in set(map(type, values)) if issubclass(kind, refused)}
     try:

@@ -29,6 +29,7 @@ from tritonboost.data.frames import Frame, Series
 from tritonboost.data.narrowing import narrow
 from tritonboost.data.numeric import gather_numbers
 from tritonboost.data.objects import as_array
+from tritonboost.data.views import without_views
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
 
 _BLOCK_CELLS = 1 << 23
@@ -251,7 +252,7 @@ def _describe_difference(expected: Sequence[str], found: Sequence[str]) -> str:
 def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     """A two-dimensional frame, sparse matrix or array, and the names of its columns."""
     try:
-        frame = X if type(X) is np.ndarray else nw.from_native(X, pass_through=True)
+        frame = X if type(X) is np.ndarray else nw.from_native(without_views(X), pass_through=True)
     except DuplicateError as error:
         raise ValueError(f"X has duplicate column names. {error}") from None
     if isinstance(frame, nw.LazyFrame):

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from tritonboost.data.columns import Columns
 from tritonboost.features.derived import Derived, Features, columns_of
 from tritonboost.features.transform import Transformer
+from tritonboost.features.vocabulary import Vocabulary, list_vocabularies
 from tritonboost.model.forest import place_inputs, plant_forest
 from tritonboost.model.trees import Trees
 from tritonboost_kernels.evaluate.forest import Forest
@@ -46,6 +47,10 @@ class Ensemble:
         return Transformer(
             self.features, place_inputs(self.features, self.columns.count), self.columns.count
         )
+
+    @cached_property
+    def vocabularies(self) -> dict[int, Vocabulary]:
+        return list_vocabularies(self.features)
 
     def columns_read(self) -> list[tuple[int, ...]]:
         """By each feature of the trees."""

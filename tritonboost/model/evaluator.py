@@ -11,6 +11,7 @@ from tritonboost.backends.base import Backend, to_host
 from tritonboost.backends.numpy_backend import predicting_backend
 from tritonboost.checks import Choice
 from tritonboost.data.table import Source, row_blocks
+from tritonboost.features.matching import Matcher
 from tritonboost.model.ensemble import Ensemble
 from tritonboost_kernels.evaluate.forest import Forest
 from tritonboost_kernels.records import Array
@@ -95,6 +96,7 @@ class Evaluator:
         """`compute` gets a block's features, the forest and the block's rows."""
         backend, source, transformer = self.backend, self.source, self.ensemble.transformer
         n_rows, forest, stays = source.shape[0], self.ensemble.forest, source.tensor is not None
+        matcher = Matcher(self.ensemble.vocabularies, self.ensemble.columns)
         with backend.running(8 * (len(forest.nodes) + n_rows * n_columns)):
             width = max(transformer.width, n_columns, scratch_columns, len(forest.feature) // 4)
             forest, tables = backend.upload_all(forest), transformer.tables_on(backend)
@@ -102,7 +104,9 @@ class Evaluator:
 
             def fill(rows: slice) -> None:
                 block = compute(
-                    transformer.inputs(source.read(rows), tables, backend), forest, rows
+                    transformer.inputs(matcher.match(source.read(rows)), tables, backend),
+                    forest,
+                    rows,
                 )
                 result[rows] = block if stays else to_host(block)
 
@@ -114,6 +118,7 @@ class Evaluator:
             else:
                 for rows in blocks:
                     fill(rows)
+        matcher.conclude()
         return result
 
 

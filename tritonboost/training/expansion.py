@@ -32,6 +32,7 @@ def expansion_bytes(job: Job) -> int:
 def expand_job(job: Job, backend: Backend) -> Job:
     """Fit the derived features, choose the combinations, and compute them all for every set."""
     fitted = FittedFeatures(job.data, job.task, job.start.features, job.parameters, backend)
+    job = replace(job, evaluation_sets=list(map(fitted.match, job.evaluation_sets)))
     pool = []
     if fitted.counted and job.parameters.max_ctr_complexity > 1:
         pool = _search(job, fitted, backend)

@@ -6,7 +6,6 @@ whole, so that intercepts, categories and metrics come from the code that serves
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -138,14 +137,7 @@ def _join_vectors(
 
 
 def _join_tables(tables: Sequence[Table]) -> Table:
-    coded = {}
-    for column in tables[0].coded:
-        parts = [each.coded[column] for each in tables]
-        firsts = accumulate((len(each.labels) for each in parts), initial=0)
-        codes = np.concatenate(
-            [each.codes + first for each, first in zip(parts, firsts, strict=False)]
-        )
-        coded[column] = Coded(codes, [label for each in parts for label in each.labels])
+    coded = {at: Coded.join([each.coded[at] for each in tables]) for at in tables[0].coded}
     for column in tables[0].vectors:
         if len({each.vectors[column].shape[1] for each in tables}) > 1:
             label = tables[0].columns.label(column)
