@@ -21,7 +21,7 @@ def tidy(text: str) -> str:
 
 
 def plain_label(label: str, decimal: str = ".") -> str:
-    """As the estimators spell numbers, so that 7.0 is 7, and true is 1."""
+    """One spelling for each number and truth value, so that 7.0 is 7, and true is 1."""
     numeral = label.replace(decimal, ".")
     if not _NUMERAL.fullmatch(numeral):
         return TRUTHS.get(label.lower(), label)

@@ -9,9 +9,9 @@ from tritonboost.backends.base import to_host
 from tritonboost.data.breaks import NUMBERS, Breaks
 from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.data.frames import Frame, Series, plain_numbers, wrap
+from tritonboost.data.numerals import are_strings, read_numerals
 from tritonboost.data.times import read_times
 from tritonboost_kernels.records import Array
-from tritonboost.data.numerals import are_strings, read_numerals
 
 
 def is_numeric_matrix(source: Any) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.categories import Label
+from tritonboost.data.categories import WAS_TEXT, Label
 from tritonboost.data.table import Table
 from tritonboost.features.city_hash import hash_label
 from tritonboost.features.derived import (
@@ -43,8 +43,13 @@ def known_codes(features: Features, table: Table, column: int) -> Mapping[Label,
     known = features.codes.get(column, {})
     if not features.dialect.hashes_labels:
         return known
-    labels = table.coded[column].compact().labels
-    hashes: dict[Label, int] = {each: hash_label(each) for each in labels if each is not None}
+    coded = table.coded[column].compact()
+    hashes: dict[Label, int] = {}
+    for place, label in enumerate(coded.labels):
+        if label in ("True", "False") and coded.origin(place) != WAS_TEXT:
+            hashes[label] = hash_label(str(int(label == "True")))  # CatBoost's spelling of booleans
+        elif label is not None:
+            hashes[label] = hash_label(label)
     return ChainMap(hashes, known)  # type: ignore[arg-type]
 
 
