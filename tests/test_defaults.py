@@ -1,6 +1,7 @@
 """The rule of docs/defaults.md, and what it must leave alone."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ def test_with_nothing_set_the_shape_decides(shape, trees, rounds, rate):
     assert resolve(shape) == replace(trees, n_estimators=rounds, learning_rate=rate)
 
 
-@pytest.mark.parametrize("shape", [SMALL, Shape("binary", 10**7, 900, True, 50)])
+@pytest.mark.parametrize("shape", [SMALL, Shape("binary", 10**7, 900, True)])
 def test_rounds_rate_and_depth_turn_the_rule_off(shape):
     given = dict(n_estimators=700, learning_rate=0.5, max_depth=4)
     assert resolve(shape, **given) == Parameters(**given)
@@ -51,17 +52,15 @@ def test_rounds_rate_and_depth_turn_the_rule_off(shape):
 @pytest.mark.parametrize(
     ("given", "filled"),
     [
-        (dict(n_estimators=0), dict(learning_rate=0.3)),
-        (dict(n_estimators=100), dict(learning_rate=0.3)),
-        (dict(n_estimators=300), dict(learning_rate=0.1)),
-        (dict(n_estimators=10_000), dict(learning_rate=0.03)),
+        (dict(n_estimators=100, max_depth=4), dict(learning_rate=0.3)),
+        (dict(n_estimators=10_000, max_depth=4), dict(learning_rate=0.3)),
         (dict(learning_rate=0.05), dict(n_estimators=400)),
         (dict(learning_rate=1), dict(n_estimators=100)),
         (dict(learning_rate=0), dict(n_estimators=5000)),
-        (dict(gamma=1), dict(n_estimators=500, learning_rate=0.04)),
-        (dict(colsample_bynode=0.5), dict(n_estimators=500, learning_rate=0.04)),
-        (dict(tree_method="exact"), dict(n_estimators=500, learning_rate=0.04)),
-        (dict(grow_policy="symmetric"), dict(n_estimators=500, learning_rate=0.08)),
+        (dict(gamma=1), dict(n_estimators=100, learning_rate=0.3)),
+        (dict(colsample_bynode=0.5), dict(n_estimators=100, learning_rate=0.3)),
+        (dict(tree_method="exact"), dict(n_estimators=100, learning_rate=0.3)),
+        (dict(grow_policy="symmetric"), dict(n_estimators=133, learning_rate=0.3)),
     ],
 )
 def test_a_set_parameter_keeps_xgboosts_trees(given, filled):
@@ -78,7 +77,7 @@ def test_what_the_rule_leaves_is_as_in_xgboost():
         n_estimators=100, learning_rate=0.3, max_depth=6, max_bin=256, reg_lambda=1, reg_alpha=0,
         gamma=0, min_child_weight=1, max_delta_step=0, objective="reg:squarederror",
     )  # fmt: skip
-    unset = TritonBoostRegressor(n_estimators=100)
+    unset = TritonBoostRegressor(max_depth=6)
     assert file_bytes(unset.fit(X, y)) == file_bytes(explicit.fit(X, y))
 
 
@@ -92,12 +91,28 @@ def test_a_fit_tells_the_rule_its_shape(task, monkeypatch):
     first = make_estimator(task, n_estimators=2, text_features=["note"]).fit(frame, y, **queries)
     make_estimator(task, n_estimators=1).fit(frame, y, init_model=first.model_, **queries)
     n_classes = {"binary": 2, "multiclass": 3}.get(task, 0)
-    assert shapes == [Shape(task, 60, 3, True, earlier, n_classes) for earlier in (0, 2)]
+    assert shapes == [Shape(task, 60, 3, True, n_classes)] * 2
 
 
-def test_a_fit_resumed_to_the_same_length_keeps_its_rate():
-    resumed = resolve(SMALL._replace(earlier_rounds=250), n_estimators=50)
-    assert resumed.learning_rate == resolve(n_estimators=300).learning_rate
+@pytest.mark.parametrize("given", [{}, dict(max_depth=4), dict(subsample=0.5)])
+@pytest.mark.parametrize("shape", [SMALL, Shape("binary", 10**6, 20)])
+def test_the_rounds_decide_nothing_else(shape, given):
+    for rounds in 0, 7, 100, 3000:
+        expected = replace(resolve(shape, **given), n_estimators=rounds)
+        assert resolve(shape, n_estimators=rounds, **given) == expected
+
+
+@pytest.mark.parametrize("objective", ["squared_error", "huber"])
+def test_a_fit_that_set_nothing_is_refitted_and_resumed_by_its_rounds_alone(objective):
+    X, y = make_table(n_rows=200)
+    make = partial(TritonBoostRegressor, objective=objective, device="cpu")
+    first = make(early_stopping_rounds=1).fit(X[:100], y[:100], eval_set=(X[100:], y[100:]))
+    n_rounds = first.best_iteration_ + 1
+    assert 2 < n_rounds < 200
+    start = make(n_estimators=2).fit(X[:100], y[:100])
+    for rounds, earlier in (n_rounds, None), (n_rounds - 2, start):
+        again = make(n_estimators=rounds).fit(X[:100], y[:100], init_model=earlier)
+        np.testing.assert_array_equal(again.predict(X), first.predict(X))
 
 
 def test_the_defaults_beat_xgboosts_on_a_smooth_target():

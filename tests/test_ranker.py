@@ -181,7 +181,7 @@ def test_a_search_routes_the_queries():
         (dict(qid=QID, y=None), "y is None"),
         (dict(qid=QID, y=np.c_[Y, Y]), "one column to rank by"),
         (dict(qid=QID, y=Y - 1, objective="query_softmax"), "needs y of 0 or more"),
-        (dict(qid=QID, y=Y * 20, objective="lambdamart"), "needs y from 0 to 31"),
+        (dict(qid=QID, y=Y - 1, objective="lambdamart"), "needs y of 0 or more"),
         (dict(qid=QID, eval_set=[(X, Y)]), "queries of validation_0.*eval_qid"),
         (dict(qid=QID, eval_set=[(X, Y)], eval_qid=QID), "eval_qid has 600 entries"),
     ],

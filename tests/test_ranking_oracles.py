@@ -13,6 +13,7 @@ X = (np.arange(5)[:, None] >> np.arange(3) & 1).astype(np.float32)
 QID, Y, SCORES = [0, 0, 0, 1, 1], np.array([2, 1, 0, 1, 0]), np.array([0.5, 1, -0.5, 0, 0.2])
 WEIGHTS = [1, 2, 1, 1, 3]
 SHARPER = dict(query_softmax_beta=2, query_softmax_lambda=0.3)
+pytestmark = pytest.mark.filterwarnings("ignore:The model is constant.*learning_rate=0")
 ONE_STEP = dict(n_estimators=1, learning_rate=1, min_child_weight=0, device="cpu")
 
 
@@ -159,9 +160,10 @@ def test_derivatives_give_catboosts_leaves(problem, objective, theirs, extra):
     def without_noise(queries, scores, noise, *rest):
         sort(queries, scores, None, *rest)
 
+    settings = SHARPER if objective == "query_softmax" else {}
     sort, ranker = (
         numpy_ops.sort_queries,
-        TritonBoostRanker(**ONE_STEP, objective=objective, **SHARPER),
+        TritonBoostRanker(**ONE_STEP, objective=objective, **settings),
     )
     with replacing_ops(sort_queries=without_noise):
         gradient, hessian = first_derivatives(ranker, X, y, qid=qid, base_margin=scores, **ours)

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 # Whoever sets one of these has XGBoost's trees in mind. Others learn at another pace, or would give
-# the value another meaning.
+# the value another meaning. `n_estimators` decides nothing, here or in the rate, so that a shorter
+# fit is always the start of a longer one.
 _TREE_PARAMETERS = {
-    "n_estimators", "learning_rate", "max_depth", "max_leaves", "grow_policy", "gamma",
-    "min_child_weight", "colsample_bynode",
+    "learning_rate", "max_depth", "max_leaves", "grow_policy", "gamma", "min_child_weight",
+    "colsample_bynode",
 }  # fmt: skip
 _MANY_ROWS = 100_000
 _MANY_COLUMNS = 500
@@ -23,16 +24,19 @@ class Shape(NamedTuple):
     n_rows: int
     n_columns: int
     has_text: bool = False
-    earlier_rounds: int = 0  # those of `init_model`
     n_classes: int = 0
 
 
 def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
     """Values that yield to the user's `chosen` ones. What neither has is as in XGBoost."""
-    asks_for_trees = _TREE_PARAMETERS & chosen.keys() or chosen.get("tree_method") == "exact"
-    trees = {} if asks_for_trees else _choose_trees(shape)
-    is_symmetric = {**trees, **chosen}.get("grow_policy") == "symmetric"
-    return trees | _choose_schedule(chosen, shape, is_symmetric)
+    if _TREE_PARAMETERS & chosen.keys() or chosen.get("tree_method") == "exact":
+        rate = chosen.get("learning_rate", _XGBOOST_RATE)
+        n_rounds = round(_choose_budget(shape, chosen) / max(rate, 1e-6))
+        return {"n_estimators": _clip(n_rounds, _XGBOOST_ROUNDS, 5000)}
+    trees = _choose_trees(shape)
+    n_rounds = min(round(5 * _root_of_rows(shape)), 1000)
+    rate = min(round(_choose_budget(shape, trees) / n_rounds, 3), 0.2)
+    return trees | {"n_estimators": n_rounds, "learning_rate": rate}
 
 
 def _choose_trees(shape: Shape) -> dict[str, Any]:
@@ -47,26 +51,20 @@ def _choose_trees(shape: Shape) -> dict[str, Any]:
     return {"max_depth": depth, "subsample": 0.8, "colsample_bylevel": 0.5}
 
 
-def _choose_schedule(chosen: Mapping[str, Any], shape: Shape, is_symmetric: bool) -> dict[str, Any]:
+def _choose_budget(shape: Shape, trees: Mapping[str, Any]) -> float:
     """How far a model can go before it overfits is the budget: its rounds times their rate."""
-    root = math.sqrt(max(shape.n_rows, 1600))
+    root, is_symmetric = _root_of_rows(shape), trees.get("grow_policy") == "symmetric"
     factors = {
         "regression": 0.4,
         "binary": _clip(root / 700, 0.2, 0.3) if is_symmetric else 0.2,
         "multiclass": min(0.2 * math.sqrt(shape.n_classes), 0.75) if is_symmetric else 0.75,
         "ranking": 0.2,
     }
-    budget = factors[shape.task] * root / (1 if is_symmetric else 2)
-    if "n_estimators" in chosen:
-        # Never less than XGBoost's own budget, so a short fit learns as much as it would there.
-        budget = max(budget, _XGBOOST_ROUNDS * _XGBOOST_RATE)
-        n_rounds = max(shape.earlier_rounds + chosen["n_estimators"], 1)
-        return {"learning_rate": _clip(round(budget / n_rounds, 3), 0.03, _XGBOOST_RATE)}
-    if "learning_rate" in chosen:
-        n_rounds = round(budget / max(chosen["learning_rate"], 1e-6))
-        return {"n_estimators": _clip(n_rounds, _XGBOOST_ROUNDS, 5000)}
-    n_rounds = min(round(5 * root), 1000)
-    return {"n_estimators": n_rounds, "learning_rate": min(round(budget / n_rounds, 3), 0.2)}
+    return factors[shape.task] * root / (1 if is_symmetric else 2)
+
+
+def _root_of_rows(shape: Shape) -> float:
+    return math.sqrt(max(shape.n_rows, 1600))
 
 
 def _clip(value: float, least: float, most: float) -> float:

@@ -1,7 +1,7 @@
 """The parameters that shape a model: their ranges, and what they are when left unset."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,10 @@ MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
 
 @dataclass(frozen=True)
 class Parameters:
-    """Checked and complete. These values are XGBoost's; `defaults.py` may choose others."""
+    """Checked and complete. These values are XGBoost's.
+
+    `defaults.py` and `training/scaling.py` may choose others. A tuple has a value for each output.
+    """
 
     n_estimators: int = 100
     learning_rate: float = 0.3
@@ -28,7 +31,7 @@ class Parameters:
     reg_alpha: float = 0.0
     gamma: float = 0.0
     min_child_weight: float = 1.0
-    max_delta_step: float = 0.0
+    max_delta_step: float | tuple[float, ...] = 0.0
     subsample: float = 1.0
     colsample_bytree: float = 1.0
     colsample_bylevel: float = 1.0
@@ -38,7 +41,7 @@ class Parameters:
     base_score: tuple[float, ...] | None = None
     scale_pos_weight: float = 1.0
     quantile_alpha: tuple[float, ...] = (0.5,)
-    huber_slope: float = 1.0
+    huber_slope: float | tuple[float, ...] = 1.0
     tweedie_variance_power: float = 1.5
     query_softmax_beta: float = 1.0
     query_softmax_lambda: float = 0.01
@@ -48,6 +51,7 @@ class Parameters:
     ctr_memory_limit: int | None = None
     precision: str = "auto"
     random_state: int = 0
+    set_by_user: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 _SHARE = Number(0, 1, "(]")
@@ -84,18 +88,50 @@ _RANGES: dict[str, Integer | Number | Choice] = {
     "random_state": Integer(0, 2**32 - 1),
 }
 _ONE_FOR_EACH_OUTPUT = ("base_score", "quantile_alpha")
+# The loss that reads each of these, and the metric that does so under any loss.
+_SETTINGS = {
+    "quantile_alpha": ("quantile", None),
+    "huber_slope": ("huber", "mphe"),
+    "tweedie_variance_power": ("tweedie", "tweedie-nloglik"),
+    "query_softmax_beta": ("query_softmax", "query_softmax"),
+    "query_softmax_lambda": ("query_softmax", "query_softmax"),
+}
+# What `alpha` is under these losses in LightGBM, scikit-learn and CatBoost.
+_OTHER_ALPHAS = {
+    "quantile": "quantile_alpha",
+    "Quantile": "quantile_alpha",
+    "reg:quantileerror": "quantile_alpha",
+    "huber": "huber_slope",
+}
 
 
 def resolve_parameters(given: Mapping[str, Any], objective: str, shape: Shape) -> Parameters:
     """Check the parameters that are set, and fill in those that are None."""
-    names = [field.name for field in fields(Parameters) if given.get(field.name) is not None]
+    names = [each.name for each in fields(Parameters) if given.get(each.name) is not None]
     chosen = {name: _check(name, given[name]) for name in names}
-    defaults = choose_defaults(chosen, shape)
-    if objective == "poisson":
-        defaults["max_delta_step"] = 0.7
-    parameters = Parameters(**defaults | chosen)
+    parameters = Parameters(**choose_defaults(chosen, shape) | chosen, set_by_user=frozenset(names))
     _refuse_conflicts(parameters, objective)
     return parameters
+
+
+def refuse_unread_settings(parameters: Parameters, objective: str, metrics: Sequence[Any]) -> None:
+    """A loss's setting that nothing would read shows that another loss was meant."""
+    for name, (loss, metric) in _SETTINGS.items():
+        if name in parameters.set_by_user and objective != loss and metric not in metrics:
+            raise ValueError(
+                f"{name} belongs to objective={loss!r}, but the objective is {objective}. Set "
+                f"that objective, or leave {name} unset."
+            )
+
+
+def refuse_ambiguous_alpha(given: Mapping[str, Any]) -> None:
+    """`given` holds an estimator's parameters, before `alpha` is renamed to `reg_alpha`."""
+    meant = _OTHER_ALPHAS.get(str(given.get("objective")))
+    if meant and given.get("alpha") is not None and given.get(meant) is None:
+        raise ValueError(
+            f"alpha could mean two things under objective={given['objective']!r}. Use {meant} for "
+            "the loss's setting, or reg_alpha for the L1 penalty."
+        )
 
 
 def _check(name: str, value: Any) -> Any:

@@ -41,15 +41,17 @@ class Context:
 
         monotone, groups = constraints
         self.is_monotone = bool(monotone.any())
-        is_bounded = self.is_monotone or parameters.max_delta_step > 0
+        steps = np.asarray(parameters.max_delta_step, np.float64)
+        is_bounded = self.is_monotone or steps.any()
         self.monotone = backend.upload(monotone) if is_bounded else None
         self.groups = None if groups is None else backend.upload(groups)
         settings = Rules(
             reg_lambda=parameters.reg_lambda,
             reg_alpha=parameters.reg_alpha,
             min_child_weight=parameters.min_child_weight,
-            max_delta_step=parameters.max_delta_step or math.inf,
+            max_delta_step=np.where(steps > 0, steps, math.inf),
             gamma=parameters.gamma,
-            least_gain=_LEAST_GAIN,
+            # Heavy weights make gradients look large even where the errors are tiny.
+            least_gain=_LEAST_GAIN / max(derivatives.mean_weight, 1),
         )
         self.settings = Rules(*(backend.upload(np.full(n_outputs, value)) for value in settings))

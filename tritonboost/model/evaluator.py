@@ -50,7 +50,7 @@ class Evaluator:
             own = bias if base_margin is None else base_margin[:, rows].T.astype(np.float64)
             raw = self.backend.zeros((len(features), n_outputs), np.float64)
             ops.sum_leaves(features, forest, trees, self.backend.upload(own), raw)
-            return _apply_link(link, raw, self.backend)
+            return self._finish(output, raw, self.backend)
 
         if output == "leaf":
             return self.map_blocks(find_leaves, len(trees), np.int32)
@@ -60,7 +60,7 @@ class Evaluator:
         self, output: str, stops: list[int], base_margin: np.ndarray | None
     ) -> Iterator[np.ndarray]:
         """On the host, the predictions of the rounds before each of the rising `stops`."""
-        ensemble, link, (n_rows, _) = self.ensemble, self.find_link(output), self.source.shape
+        ensemble, (n_rows, _) = self.ensemble, self.source.shape
         n_outputs, forest, wanted = len(ensemble.bias), ensemble.forest, set(stops)
         totals, step = (
             np.zeros((n_rows, n_outputs)),
@@ -76,7 +76,12 @@ class Evaluator:
                 roots = forest.roots[index * n_outputs : (index + 1) * n_outputs]
                 totals += forest.value[roots + leaves[:, index - first]]
                 if index + 1 in wanted:
-                    yield _flatten(_apply_link(link, totals + bias, predicting_backend()))
+                    yield _flatten(self._finish(output, totals + bias, predicting_backend()))
+
+    def _finish(self, output: str, raw: Array, backend: Backend) -> Array:
+        if output == "value" and self.ensemble.quantile_levels:
+            raw = _order_quantiles(raw, self.ensemble.quantile_levels, backend)
+        return _apply_link(self.find_link(output), raw, backend)
 
     def find_link(self, output: str) -> str:
         link, n_outputs = self.ensemble.link, len(self.ensemble.bias)
@@ -121,6 +126,12 @@ def _describe_result(link: str, n_outputs: int) -> tuple[int, type[np.generic]]:
     if link == "class":
         return 1, np.int64
     return max(n_outputs, 2) if link in _OF_CLASSES else n_outputs, np.float64
+
+
+def _order_quantiles(raw: Array, levels: tuple[float, ...], backend: Backend) -> Array:
+    """Each row's least value goes to the lowest level, and so on. That never raises their loss."""
+    ranks = np.argsort(np.argsort(levels, kind="stable"))
+    return backend.sort_columns(raw.T)[0][:, ranks.tolist()]
 
 
 def _apply_link(link: str, raw: Array, backend: Backend) -> Array:

@@ -7,11 +7,16 @@ from tritonboost.data.dataset import Dataset
 from tritonboost_kernels.common.elementary.reference import LOG2_E, exp64, log64
 from tritonboost_kernels.ranking.groups import Groups, ranks_within, rows_at
 
+_TOP_GRADE = 31
+_TINY_GRADE = 1e-9  # below it 2**y - 1 is a line, and the subtraction would lose its digits
+
 
 def dcg_gains(targets: np.ndarray) -> np.ndarray:
-    """2**y - 1, as float32."""
+    """As float32: 2**y - 1 for grades, but y itself for amounts such as clicks."""
+    if not _TINY_GRADE < targets.max() <= _TOP_GRADE:
+        return targets.astype(np.float32)
     whole = targets.astype(np.int32)
-    gains = ((1 << np.arange(32)) - 1).astype(np.float32)[whole]
+    gains = ((1 << np.arange(_TOP_GRADE + 1)) - 1).astype(np.float32)[whole]
     between = np.flatnonzero(whole != targets)
     gains[between] = exp64(targets[between].astype(np.float64) / LOG2_E) - 1
     return gains

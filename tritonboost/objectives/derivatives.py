@@ -11,6 +11,7 @@ from tritonboost.backends.base import Backend
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.rows import Rows
+from tritonboost.objectives.averages import weighted_mean
 from tritonboost.objectives.ranking_losses import PairwiseLoss, QueryRMSE
 from tritonboost.objectives.task import Task
 from tritonboost.schedule import OnHost, Stage
@@ -28,6 +29,7 @@ class Derivatives:
         self.maxima = backend.zeros((n_outputs, 2), np.int32)
         self._settings = backend.upload(task.settings())
         self._weights, self._handed_over, loss = rows.weights, {}, task.objective
+        self.mean_weight = 1.0 if data.weights is None else weighted_mean(data.weights, None)
         self._is_idle = data.is_idle
         if self._is_idle:
             return

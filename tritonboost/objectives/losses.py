@@ -2,19 +2,23 @@
 
 import math
 from decimal import Context, Decimal
+from typing import Any
 
 import numpy as np
 
 from tritonboost.data.dataset import Dataset
+from tritonboost.objectives import sizes
 from tritonboost.objectives.averages import class_shares, quantile, weighted_mean
 from tritonboost.parameters import Parameters
 
 _LEAST_SHARE = 1e-6
 _LEAST_MEAN = 1e-30
+_HUBER_STEP = 6.0  # in slopes; up to a rate of 0.5, a step of this length cannot start a cycle
+_LOG_STEP = 4.0
+_MANY_ZEROS = 0.6  # with a lower share, few leaves hold nothing else
 DOMAINS = {
     "of any size": lambda low, high: True,
     "from 0 to 1": lambda low, high: low >= 0 and high <= 1,
-    "from 0 to 31": lambda low, high: low >= 0 and high <= 31,
     "of 0 or more": lambda low, high: low >= 0,
     "above 0": lambda low, high: low > 0,
 }
@@ -50,6 +54,22 @@ class Objective:
         """The loss's parameter: one for all outputs, or one for each."""
         return 0.0
 
+    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+        """What this loss needs in place of XGBoost's values, unless the user says otherwise."""
+        return {}
+
+    def hessian_scale(self, data: Dataset) -> float:
+        """The unweighted hessians, over those that XGBoost's penalties were made for."""
+        return 1.0
+
+    def mean_weight(self, data: Dataset) -> float:
+        """What the rows' weights are divided by."""
+        return 1.0
+
+    def noise(self, data: Dataset) -> float:
+        """How many times the usual penalty keeps a leaf from trusting a few rows too far."""
+        return 1.0
+
     def intercepts(self, data: Dataset) -> list[float]:
         """The margin that each output starts from. `data` has the weights of the gradients."""
         return [self.margin_of(weighted_mean(each, data.weights)) for each in data.targets]
@@ -80,13 +100,21 @@ class Huber(_Robust):
     name = "huber"
     metric = "mphe"
 
-    def setting(self) -> float:
+    def setting(self) -> float | tuple[float, ...]:
         return self.parameters.huber_slope
+
+    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+        slopes = np.array(sizes.typical_errors(data))
+        # Far from its target a row has almost no hessian, and Newton's step has no end.
+        steps = _HUBER_STEP * slopes
+        if "huber_slope" in self.parameters.set_by_user:
+            steps = np.maximum(steps / 4, _HUBER_STEP * np.array(self.setting()))
+        return {"huber_slope": tuple(slopes.tolist()), "max_delta_step": tuple(steps.tolist())}
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
         # Here the hessians are what ranges widely: they fall with the cube of the residual.
         residuals = Objective.gradient_sizes(self, targets, sample)
-        ratio = np.maximum(residuals.astype(np.float64) / self.parameters.huber_slope, 1)
+        ratio = np.maximum(residuals.astype(np.float64) / np.min(self.setting()), 1)
         return 1 / (ratio * ratio * ratio)
 
 
@@ -119,6 +147,10 @@ class _LogLink(Objective):
     link = "exponent"
     domain = "of 0 or more"
 
+    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+        # Under gamma, Newton's step down to a tenth of the prediction is 9, where 2.3 would do.
+        return {"max_delta_step": _LOG_STEP}
+
     def margin_of(self, value: float) -> float:
         return _log(max(value, _LEAST_MEAN))
 
@@ -127,14 +159,25 @@ class Poisson(_LogLink):
     name = "poisson"
     metric = "poisson-nloglik"
 
-    def setting(self) -> float:
+    def setting(self) -> float | tuple[float, ...]:
         return self.parameters.max_delta_step
+
+    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+        return {"max_delta_step": 0.7}  # XGBoost's
+
+    def hessian_scale(self, data: Dataset) -> float:
+        return sizes.mean_of_positives(data)
 
 
 class Gamma(_LogLink):
     name = "gamma"
     metric = "gamma-deviance"
     domain = "above 0"
+
+    def noise(self, data: Dataset) -> float:
+        # Its scatter may as well be signal, so the penalty stays that of a few rows.
+        deviance = sizes.gamma_deviance(data)
+        return min(deviance * deviance, 30, data.n_rows / 30)
 
 
 class Tweedie(_LogLink):
@@ -147,11 +190,27 @@ class Tweedie(_LogLink):
     def setting(self) -> float:
         return self.parameters.tweedie_variance_power
 
+    def hessian_scale(self, data: Dataset) -> float:
+        return sizes.power(sizes.mean_of_positives(data), 2 - self.setting())
+
+    def noise(self, data: Dataset) -> float:
+        # A leaf of zeros sinks in every round, and the next claim there then costs without bound.
+        # So the penalty is the hessian of as many rows as hold some claims.
+        zeros, power = sizes.share_of_zeros(data), self.setting()
+        if not _MANY_ZEROS < zeros < 1:
+            return 1.0
+        sinking = zeros / (2 - power)
+        n_claims = min(16 * zeros * sinking * sinking, 2 * data.n_rows * (1 - zeros))
+        return n_claims * sizes.power(1 - zeros, 1 - power) * max(self.hessian_scale(data), 1)
+
 
 class LogLoss(Objective):
     name = metric = "logloss"
     link = "sigmoid"
     domain = "from 0 to 1"
+
+    def hessian_scale(self, data: Dataset) -> float:
+        return sizes.mean_of_positives(data) if data.classes is None else 1.0
 
     def intercepts(self, data: Dataset) -> list[float]:
         means = [weighted_mean(each, data.weights) for each in data.targets]

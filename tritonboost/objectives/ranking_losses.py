@@ -9,8 +9,10 @@ import numpy as np
 from tritonboost.backends.base import Backend
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
+from tritonboost.objectives.averages import weighted_mean
 from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, rows_worst_first
 from tritonboost.objectives.losses import Objective
+from tritonboost.objectives.sizes import mean_of_positives
 from tritonboost_kernels.ranking.groups import Queries, rows_at
 from tritonboost_kernels.ranking.lambdamart.reference import TOP_RANKS, Lambdas
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
@@ -59,6 +61,10 @@ class QuerySoftMax(QueryRMSE):
     domain = "of 0 or more"
     gradient_sizes = RankingLoss.gradient_sizes
 
+    def hessian_scale(self, data: Dataset) -> float:
+        beta = self.parameters.query_softmax_beta
+        return beta * beta * mean_of_positives(data)
+
     def _masses(self, data: Dataset) -> np.ndarray:
         return super()._masses(data) * data.targets[0]
 
@@ -72,13 +78,13 @@ class PairwiseLoss(RankingLoss, ABC):
     ) -> Derive:
         """A function that fills float32 (2, 1, rows) with derivatives before the rows' weights."""
 
-    def mean_weight(self, data: Dataset) -> float:
-        """What the rows' weights are divided by."""
-        return 1.0
-
 
 class PairLogit(PairwiseLoss):
     name = metric = "pair_logit"
+
+    def hessian_scale(self, data: Dataset) -> float:
+        weights = data.ranked.queries.groups.pair_weights
+        return 1.0 if weights is None else weighted_mean(weights, None)
 
     def prepare(
         self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
@@ -96,6 +102,14 @@ class PairLogit(PairwiseLoss):
 class YetiRank(PairwiseLoss):
     name = "yetirank"
     metric = f"ndcg@{TOP_RANKS}"
+
+    def hessian_scale(self, data: Dataset) -> float:
+        # However long a query is, its pairs together weigh about one gap between its targets.
+        queries = data.ranked.queries
+        targets = data.targets[0, rows_at(queries)].astype(np.float64)
+        means = np.bincount(queries.ids, targets) / queries.groups.sizes
+        gap = weighted_mean(np.abs(targets - means[queries.ids]), None)
+        return gap * len(means) / data.n_rows
 
     def prepare(
         self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
@@ -117,14 +131,15 @@ class YetiRank(PairwiseLoss):
 class LambdaMART(PairwiseLoss):
     name = "lambdamart"
     metric = f"ndcg@{TOP_RANKS}"
-    domain = "from 0 to 31"
+    domain = "of 0 or more"
     centres_trees = False
 
     def prepare(
         self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
     ) -> Derive:
+        gains = dcg_gains(data.targets[0])[data.own_rows]  # their kind follows from all rows
         data = data.own
-        groups, gains = data.ranked.queries.groups, dcg_gains(data.targets[0])
+        groups = data.ranked.queries.groups
         discounts = dcg_discounts(int(groups.sizes.max()))
         ideals = ideal_dcg(groups, gains[rows_worst_first(data, backend)], discounts[:TOP_RANKS])
         inverses = np.divide(1, ideals, np.zeros_like(ideals), where=ideals > 0)

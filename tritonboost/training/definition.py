@@ -13,8 +13,9 @@ from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.native import write_native
 from tritonboost.objectives.metrics import check_metric_names
 from tritonboost.objectives.task import CUSTOM, define_task, find_loss
-from tritonboost.parameters import resolve_parameters
+from tritonboost.parameters import refuse_unread_settings, resolve_parameters
 from tritonboost.training.boosting import Job
+from tritonboost.training.scaling import scale_parameters
 from tritonboost.training.start import starting_ensemble
 from tritonboost.workers.base import Workers
 from tritonboost.workers.shards import read_shared_dataset
@@ -48,13 +49,15 @@ def define_job(
 
     with workers.together():
         loss = CUSTOM if callable(objective) else find_loss(objective, data).name
-        parameters = resolve_parameters(given, loss, _shape_of(data, loss, earlier))
+        parameters = resolve_parameters(given, loss, _shape_of(data, loss))
         if parameters.tree_method == "exact" and not workers.is_alone:
             raise ValueError("tree_method='exact' cannot serve a process_group. Use 'hist'.")
+        metrics = check_metric_names(given["eval_metric"])
+        refuse_unread_settings(parameters, loss, metrics)
+        parameters = scale_parameters(define_task(objective, parameters, data), data)
         task = define_task(objective, parameters, data)
         for each in sets:
             task.check(each)
-        metrics = check_metric_names(given["eval_metric"])
         monotone = read_monotone(parameters.monotone_constraints, columns)
         groups = read_interactions(parameters.interaction_constraints, columns)
     workers.agree(
@@ -62,6 +65,7 @@ def define_job(
         | {
             "monotone_constraints": monotone.tolist(),
             "interaction_constraints": None if groups is None else groups.tolist(),
+            "set_by_user": None,  # only the values must agree
             "objective": task.name,
             "eval_metric": ["a function" if callable(each) else each for each in metrics],
         }
@@ -70,16 +74,12 @@ def define_job(
     return Job(data, task, parameters, start, (monotone, groups), sets, metrics)
 
 
-def _shape_of(data: Dataset, loss: str, earlier: Ensemble | None) -> Shape:
+def _shape_of(data: Dataset, loss: str) -> Shape:
     if data.grouping is not None:
         task = "ranking"
     elif data.classes is not None:
         task = "binary" if len(data.classes) == 2 else "multiclass"
     else:
         task = "binary" if loss == "logloss" else "regression"
-    columns, earlier_rounds = data.table.columns, earlier.n_rounds if earlier else 0
-    has_text, n_classes = (
-        bool(columns.of_kind(TEXT)),
-        0 if data.classes is None else len(data.classes),
-    )
-    return Shape(task, data.n_rows, columns.count, has_text, earlier_rounds, n_classes)
+    columns, n_classes = data.table.columns, 0 if data.classes is None else len(data.classes)
+    return Shape(task, data.n_rows, columns.count, bool(columns.of_kind(TEXT)), n_classes)

@@ -21,6 +21,7 @@ from tritonboost.features.targets import scale_terms
 from tritonboost.model.trees import Trees
 from tritonboost.parameters import Parameters
 from tritonboost.training.boosting import Booster, Job
+from tritonboost.training.scaling import hessian_unit
 from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.categorical.records import Terms, Timeline
 
@@ -80,14 +81,15 @@ def _score(
 
 
 def _scouting_job(job: Job) -> Job:
-    given = job.parameters
+    given, step = job.parameters, job.parameters.max_delta_step
+    if job.task.objective.link == "exponent":
+        # At this rate, Newton's steps on a logarithm would overshoot.
+        step = min(float(np.max(step)) or 1, 1)
     parameters = Parameters(
         n_estimators=_ROUNDS, learning_rate=_RATE, grow_policy="symmetric", min_child_weight=0,
         max_depth=min(max((job.data.n_rows // _ROWS_FOR_A_LEAF).bit_length(), 1), _DEPTH),
-        reg_lambda=_PENALTY, random_state=given.random_state,
-        # At this rate, Newton's steps on a logarithm would overshoot.
-        max_delta_step=given.max_delta_step or float(job.task.objective.link == "exponent"),
-        precision="high" if job.needs_high_precision else "fast",
+        reg_lambda=_PENALTY * hessian_unit(job.task, job.data), random_state=given.random_state,
+        max_delta_step=step, precision="high" if job.needs_high_precision else "fast",
     )  # fmt: skip
     start = replace(job.start, trees=Trees.empty()).between(0, 0)
     return replace(job, parameters=parameters, start=start, evaluation_sets=())

@@ -32,13 +32,16 @@ def check_kind(model: Model, classify: bool) -> None:
 
 
 def starting_ensemble(earlier: Ensemble | None, data: Dataset, task: Task) -> Ensemble:
-    link = task.objective.link
+    link, levels = task.objective.link, task.objective.parameters.quantile_alpha
+    levels = levels if len(levels) > 1 else ()
     if earlier is None:
         bias = task.bias(task.weighted_for_gradients(data)).astype(np.float64)
-        return Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.classes)
+        bare = Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.classes)
+        return replace(bare, quantile_levels=levels)
     if (earlier.link, len(earlier.bias)) != (link, task.n_outputs):
         raise ValueError(
             f"init_model has {len(earlier.bias)} output(s) of {earlier.objective}, which "
             f"{task.n_outputs} of {task.name} cannot continue."
         )
+    earlier = replace(earlier, quantile_levels=levels)
     return replace(earlier, objective=task.name, best_iteration=None, best_score=None)

@@ -1,0 +1,51 @@
+"""The warning for a fit that the user's own parameters kept from learning."""
+
+import warnings
+
+import numpy as np
+
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.objectives.sizes import typical_errors
+from tritonboost.training.boosting import Job
+
+_FORBID_SPLITS = ("min_child_weight", "gamma", "huber_slope")
+_SHORTEN_STEPS = ("reg_lambda", "reg_alpha", "max_delta_step", "huber_slope")
+_LEAST_REACH = 0.01  # of a typical error, by the largest leaf before the rate
+
+
+def warn_of_hindrances(job: Job, ensemble: Ensemble) -> None:
+    """`ensemble` is the result of `job`."""
+    parameters, trees = job.parameters, ensemble.trees
+    if not ensemble.n_rounds or (job.data.targets == job.data.targets[:, :1]).all():
+        return
+
+    def list_set(*names: str) -> list[str]:
+        given = parameters.set_by_user
+        return [
+            name for name in dict.fromkeys(names) if name in given and getattr(parameters, name)
+        ]
+
+    if parameters.learning_rate == 0:
+        causes = ["learning_rate"]
+    elif not trees.left.any():
+        causes = list_set(*_FORBID_SPLITS, *_SHORTEN_STEPS)
+        causes += ["max_leaves"] * (parameters.max_leaves == 1)
+    else:
+        causes = list_set(*_SHORTEN_STEPS)
+        if causes and not _barely_moves(job, ensemble):
+            return
+    if causes:
+        values = ", ".join(f"{name}={getattr(parameters, name):g}" for name in causes)
+        warnings.warn(
+            f"The model is constant, or nearly so, with {values}. Unset parameters follow the "
+            "scale of y and of the weights, but those that are set are taken as they are.",
+            stacklevel=2,
+        )
+
+
+def _barely_moves(job: Job, ensemble: Ensemble) -> bool:
+    objective = job.task.objective
+    has_units = objective.link == "identity" and not objective.compares_rows
+    error = min(typical_errors(job.data)) if has_units and job.task.function is None else 1.0
+    largest = np.abs(ensemble.trees.value[ensemble.trees.left == 0]).max()
+    return bool(largest < _LEAST_REACH * error * job.parameters.learning_rate)
