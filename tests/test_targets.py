@@ -175,4 +175,4 @@ def test_targets_that_float32_flattens_are_named():
 def test_huber_says_why_it_cannot_split():
     X, y = make_table()
     with pytest.warns(UserWarning, match="huber_slope"):
-        make_estimator(objective="huber").fit(X, 1e4 * y)
+        make_estimator(objective="huber", huber_slope=1).fit(X, 1e4 * y)

@@ -86,7 +86,9 @@ def exposure_model(xgb, folder):
 
 def train_save_and_serve(xgb, folder):
     X, y = make_table("multiclass", 1000, levels=20)
-    model = xgb.XGBClassifier(n_estimators=10, objective="multi:softprob", num_class=3, n_jobs=1)
+    model = xgb.XGBClassifier(
+        n_estimators=10, max_depth=6, objective="multi:softprob", num_class=3, n_jobs=1
+    )
     model.fit(X, y, sample_weight=1 + y).save_model(folder / "model.json")
     served = xgb.XGBClassifier()
     served.load_model(folder / "model.json")

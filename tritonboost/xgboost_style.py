@@ -12,6 +12,7 @@ import numpy as np
 from tritonboost.callback import TrainingState
 from tritonboost.data.dataset import RawSet
 from tritonboost.model.model import Model, load
+from tritonboost.parameters import refuse_ambiguous_alpha
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -60,6 +61,7 @@ def accepting_other_names(method: _Method) -> _Method:
 
     @wraps(method)
     def translated(self: Any, **parameters: Any) -> Any:
+        refuse_ambiguous_alpha(vars(self) | parameters)
         return method(self, **_translate(parameters, self._get_param_names()))
 
     return cast(_Method, translated)

@@ -28,6 +28,7 @@ class Ensemble:
     best_iteration: int | None = None  # after early stopping, the last round used by default
     best_score: float | None = None
     features: Features = field(default_factory=Features)
+    quantile_levels: tuple[float, ...] = ()  # if given, a row's values are put in their order
 
     @property
     def n_rounds(self) -> int:

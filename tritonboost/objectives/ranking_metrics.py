@@ -17,7 +17,7 @@ from tritonboost_kernels.ranking.groups import rows_at
 from tritonboost_kernels.records import N_BUCKETS, Array, Stream
 
 _BY_RANK = {
-    "ndcg": "from 0 to 31",
+    "ndcg": "of 0 or more",
     "map": "of any size",
     "mrr": "of any size",
     "pfound": "from 0 to 1",

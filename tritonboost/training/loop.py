@@ -1,7 +1,6 @@
 """Rounds until the fit is done or stopped. The host waits for the device as seldom as it can."""
 
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -14,6 +13,7 @@ from tritonboost.model.model import Model
 from tritonboost.training.boosting import Booster, Job
 from tritonboost.training.evaluation import MOST_WAITING_ROUNDS, Scores
 from tritonboost.training.expansion import expand_job, expansion_bytes
+from tritonboost.training.hindrances import warn_of_hindrances
 from tritonboost.training.history import History
 from tritonboost.training.progress import Progress
 from tritonboost.training.stopping import Stopper
@@ -41,12 +41,7 @@ def train(
         ensemble, scores = _run(
             Booster(job, method, backend), n_rounds, rules, others, verbose, backend.workers
         )
-    if job.task.name == "huber" and n_rounds and not ensemble.trees.left.any():
-        warnings.warn(
-            "No tree made a split. Errors far beyond huber_slope have almost no hessian, so raise "
-            "it to about their size.",
-            stacklevel=2,
-        )
+    warn_of_hindrances(job, ensemble)
     return ensemble, scores
 
 

@@ -11,7 +11,7 @@ from tritonboost.model.trees import NODE_FIELDS, Trees
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def exportable(ensemble: Ensemble) -> Ensemble:
+def exportable(ensemble: Ensemble, can_sort: bool = False) -> Ensemble:
     """The rounds that predictions use, or one of empty trees, since libraries need some."""
     ensemble = ensemble.between(0, len(ensemble.default_rounds))
     if ensemble.columns.kinds is not None or ensemble.features.derived:
@@ -27,6 +27,7 @@ def exportable(ensemble: Ensemble) -> Ensemble:
         )
     require(ensemble.link != "square", "the format has no link that squares")
     require(np.abs(ensemble.trees.value).max(initial=0) < LARGEST, "its leaves overflow float32")
+    require(can_sort or not ensemble.quantile_levels, "only ONNX can keep quantiles from crossing")
     if ensemble.n_rounds:
         return ensemble
     n_outputs = len(ensemble.bias)

@@ -37,6 +37,8 @@ def write_native(ensemble: Ensemble) -> bytes:
             for start, stop in pairwise(ensemble.trees.roots)
         ],
     }
+    if ensemble.quantile_levels:
+        document["quantile_levels"] = ensemble.quantile_levels
     if ensemble.columns.kinds is not None or ensemble.features.derived:
         document["feature_kinds"] = ensemble.columns.kinds
         document |= describe_features(ensemble.features)
@@ -53,6 +55,7 @@ def read_native(content: bytes) -> Ensemble:
         f"version {FORMAT_VERSION}; upgrade TritonBoost",
     )
     link, score = document["link"], document["best_score"]
+    levels = document.get("quantile_levels", [])
     listed = (document["feature_names"], document.get("feature_kinds"))
     columns = check_columns(
         Columns(document["n_features"], *(None if each is None else tuple(each) for each in listed))
@@ -69,6 +72,7 @@ def read_native(content: bytes) -> Ensemble:
         if score is None
         else read_numbers([score], "best_score", np.float64).item(),
         features=read_features(document, columns) if "feature_kinds" in document else Features(),
+        quantile_levels=tuple(read_numbers(levels, "quantile_levels", np.float64).tolist()),
     )
 
 

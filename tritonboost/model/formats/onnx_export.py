@@ -16,7 +16,7 @@ def write_onnx(ensemble: Ensemble) -> bytes:
     except ImportError:
         raise ImportError("Exporting to ONNX needs: pip install 'tritonboost[onnx]'") from None
 
-    ensemble = exportable(ensemble)
+    ensemble = exportable(ensemble, can_sort=True)
     trees, n_outputs = ensemble.trees, len(ensemble.bias)
     tree, is_leaf = np.repeat(np.arange(len(trees.sizes)), trees.sizes), trees.left == 0
     node = np.arange(len(tree)) - trees.roots[tree]
@@ -42,6 +42,14 @@ def write_onnx(ensemble: Ensemble) -> bytes:
         ),
         helper.make_node(_OPERATORS[ensemble.link], ["raw"], ["value"]),
     ]  # fmt: skip
+    if levels := ensemble.quantile_levels:
+        ranks = np.argsort(np.argsort(levels, kind="stable")).tolist()
+        steps[-1:] = [
+            helper.make_node("Constant", [], ["count"], value_ints=[n_outputs]),
+            helper.make_node("Constant", [], ["ranks"], value_ints=ranks),
+            helper.make_node("TopK", ["raw", "count"], ["rising", "places"], largest=0),
+            helper.make_node("Gather", ["rising", "ranks"], ["value"], axis=1),
+        ]
     widths = {"value": n_outputs, "raw": n_outputs}
     about = {"feature_names": ensemble.columns.names}
     if ensemble.classes is not None:

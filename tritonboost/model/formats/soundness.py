@@ -44,6 +44,7 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
     fits_link = (2 if link == "softmax" else 1) <= n_outputs <= MAX_OUTPUTS
     require(fits_link, f"the link {link!r} cannot have {n_outputs} outputs")
     require(np.isfinite(ensemble.bias).all(), "bias is not finite")
+    require(len(ensemble.quantile_levels) in (0, n_outputs), "quantile_levels do not match bias")
     if ensemble.classes is not None:
         has_classes = link == "softmax" or (link, n_outputs) == ("sigmoid", 1)
         fits = has_classes and len(ensemble.classes) == max(n_outputs, 2)
