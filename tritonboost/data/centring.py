@@ -12,7 +12,7 @@ _FAR_SPREADS = 256  # beyond this, a step under 1/30,000 of the spread is lost
 
 
 def find_offsets(values: np.ndarray) -> np.ndarray | None:
-    """float64 (columns,) for (columns, rows): the medians of those that are far, else 0, or None."""
+    """float64 (columns,) for (columns, rows): the medians of those far off, else 0. Or None."""
     if not values.size:
         return None
     sample = values[:, sample_rows(values.shape[1], 0)].astype(np.float64)

@@ -1,7 +1,6 @@
 """Rounds until the fit is done or stopped. The host waits for the device as seldom as it can."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -14,6 +13,7 @@ from tritonboost.model.model import Model
 from tritonboost.training.boosting import Booster, Job
 from tritonboost.training.evaluation import MOST_WAITING_ROUNDS, Scores
 from tritonboost.training.expansion import expand_job, expansion_bytes
+from tritonboost.training.hindrances import warn_of_hindrances
 from tritonboost.training.history import History
 from tritonboost.training.progress import Progress
 from tritonboost.training.resuming import begins_with, first_round_of, replay_margins
@@ -58,12 +58,7 @@ def train(
         ensemble, scores = _run(booster, n_rounds, stopper, others, verbose, backend.workers)
     for checkpoint in checkpoints:
         Model(ensemble).save(checkpoint.path)
-    if job.task.name == "huber" and n_rounds and not ensemble.trees.left.any():
-        warnings.warn(
-            "No tree made a split. Errors far beyond huber_slope have almost no hessian, so raise "
-            "it to about their size.",
-            stacklevel=2,
-        )
+    warn_of_hindrances(job, ensemble)
     return ensemble, scores
 
 
