@@ -6,8 +6,7 @@ on the targets less an offset, which only the model's float64 intercept holds.
 
 import numpy as np
 
-from tritonboost.data.sampling import sample_rows
-
+_SAMPLE_ROWS = 4093
 _FAR_SPREADS = 256  # beyond this, a step under 1/30,000 of the spread is lost
 
 
@@ -15,8 +14,12 @@ def find_offsets(values: np.ndarray) -> np.ndarray | None:
     """float64 (columns,) for (columns, rows): the medians of those far off, else 0. Or None."""
     if not values.size:
         return None
-    sample = values[:, sample_rows(values.shape[1], 0)].astype(np.float64)
+    sample = values[:, :: -(-values.shape[1] // _SAMPLE_ROWS)].astype(np.float64)
     low, middle, high = np.quantile(sample, [0.01, 0.5, 0.99], axis=1, method="lower")
-    spread = np.where(low < high, high - low, np.ptp(sample, axis=1))
+    spread = (
+        high - low
+        if (low < high).all()
+        else np.where(low < high, high - low, np.ptp(values, axis=1))
+    )
     is_far = np.abs(middle) > _FAR_SPREADS * spread
     return np.where(is_far, middle, 0) if is_far.any() else None

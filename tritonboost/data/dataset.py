@@ -45,8 +45,9 @@ class Dataset:
 
     def centred(self, offsets: np.ndarray | None) -> "Dataset":
         """With `offsets` taken out of the targets and the margins."""
-        if offsets is None:
-            return self
+        n_columns = {len(each) for each in (self.targets, self.base_margin) if each is not None}
+        if offsets is None or (len(offsets) > 1 and n_columns != {len(offsets)}):
+            return self  # a wrong number of columns is refused with the task's other checks
         targets, margins = (
             None if each is None else (each - offsets[:, None]).astype(np.float32)
             for each in self.given or (self.targets, self.base_margin)

@@ -30,7 +30,7 @@ class Derivatives:
         self._settings = backend.upload(task.settings())
         self._weights, self._handed_over, loss = rows.weights, {}, task.objective
         self.mean_weight = 1.0 if data.weights is None else weighted_mean(data.weights, None)
-        self._is_idle = data.is_idle
+        self._is_idle, self._offsets = data.is_idle, backend.upload_all(data.offsets)
         if self._is_idle:
             return
         if task.function is not None or isinstance(loss, PairwiseLoss):
@@ -75,6 +75,8 @@ class Derivatives:
 
     def _ask_user(self, function: Any, margins: Array) -> None:
         y, raw = _for_user(self._rows.targets), _for_user(margins)
+        if self._offsets is not None:
+            y, raw = y + self._offsets, raw + self._offsets
         shape = tuple(raw.shape)
         result = function(y, raw, **{name: each * 1 for name, each in self._handed_over.items()})
         if not isinstance(result, tuple | list) or len(result) != 2:

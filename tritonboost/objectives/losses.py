@@ -13,6 +13,7 @@ from tritonboost.parameters import Parameters
 
 _LEAST_SHARE = 1e-6
 _LEAST_MEAN = 1e-30
+_CHECKED_ROWS = 4093
 _HUBER_STEP = 6.0  # in slopes; up to a rate of 0.5, a step of this length cannot start a cycle
 _LOG_STEP = 4.0
 _MANY_ZEROS = 0.6  # with a lower share, few leaves hold nothing else
@@ -72,7 +73,12 @@ class Objective:
 
     def intercepts(self, data: Dataset) -> list[float]:
         """The margin that each output starts from. `data` has the weights of the gradients."""
-        return [self.margin_of(weighted_mean(each, data.weights)) for each in data.targets]
+        means = [weighted_mean(each, data.weights) for each in data.targets]
+        if self.link == "identity":
+            means = [
+                _undragged(*each, data.weights) for each in zip(means, data.targets, strict=True)
+            ]
+        return list(map(self.margin_of, means))
 
     def margin_of(self, value: float) -> float:
         """The inverse of the link."""
@@ -243,6 +249,20 @@ class Softmax(Objective):
         # In a class's tree its own rows outweigh the others by the inverse of its share.
         places = targets.astype(np.intp)
         return (1 / np.maximum(np.bincount(places), 1))[places]
+
+
+def _undragged(mean: float, targets: np.ndarray, weights: np.ndarray | None) -> float:
+    """The median, where a few wild targets have dragged the mean far outside all the others.
+
+    From that mean, every row would have the same large error. Any split of it loses to the penalty,
+    so the trees would stay stumps for as many rounds as it takes to come back.
+    """
+    sample = targets[:: -(-len(targets) // _CHECKED_ROWS)]
+    low, high = np.quantile(sample, [0.01, 0.99], method="nearest").tolist()
+    if low == high or abs(mean - (low + high) / 2) < 2 * (high - low):
+        return mean
+    # Heavy rows may rightly decide the mean. They then decide this too.
+    return quantile(targets, weights, 0.5)
 
 
 def _keep_from_ends(share: float) -> float:

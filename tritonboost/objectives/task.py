@@ -78,10 +78,11 @@ class Task:
         return replace(data, weights=weights if data.weights is None else weights * data.weights)
 
     def bias(self, data: Dataset) -> np.ndarray:
-        """Float32 (outputs,): from `base_score`, or the best constant."""
+        """float64 (outputs,): from `base_score`, or the best constant."""
         scores = self.objective.parameters.base_score
         if scores is None and self.function is None:
-            return np.array(self.objective.intercepts(data), np.float32)
+            intercepts = np.array(self.objective.intercepts(data), np.float32).astype(np.float64)
+            return intercepts if data.offsets is None else intercepts + data.offsets
         scores = scores or (0.5,)
         if len(scores) not in (1, self.n_outputs):
             raise ValueError(
@@ -90,7 +91,8 @@ class Task:
         if values := _VALUES.get(self.objective.link):
             scores = tuple(values.check("base_score", score) for score in scores)
         margins = [self.objective.margin_of(score) for score in scores]
-        return np.full(self.n_outputs, margins, np.float32)
+        kind = np.float32 if data.offsets is None else np.float64
+        return np.full(self.n_outputs, margins, kind).astype(np.float64)
 
 
 def find_loss(objective: Any, data: Dataset) -> type[Objective]:

@@ -55,7 +55,11 @@ def define_job(
     ]
 
     with workers.together():
-        loss = CUSTOM if callable(objective) else find_loss(objective, data).name
+        kind_of_loss = find_loss(objective, data)
+        loss = CUSTOM if callable(objective) else kind_of_loss.name
+        if kind_of_loss.link == "identity" and not kind_of_loss.compares_rows:
+            offsets = data.far_offsets()
+            data, *sets = (each.centred(offsets) for each in (data, *sets))
         parameters = resolve_parameters(given, loss, _shape_of(data, loss))
         if parameters.tree_method == "exact" and not workers.is_alone:
             raise ValueError("tree_method='exact' cannot serve a process_group. Use 'hist'.")

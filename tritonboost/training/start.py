@@ -46,7 +46,7 @@ def starting_ensemble(earlier: Ensemble | None, data: Dataset, task: Task) -> En
     link, levels = task.objective.link, task.objective.parameters.quantile_alpha
     levels = levels if len(levels) > 1 else ()
     if earlier is None:
-        bias = task.bias(task.weighted_for_gradients(data)).astype(np.float64)
+        bias = task.bias(task.weighted_for_gradients(data))
         bare = Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.classes)
         return replace(bare, quantile_levels=levels)
     if (earlier.link, len(earlier.bias)) != (link, task.n_outputs):
