@@ -159,11 +159,11 @@ def test_a_resumed_fit_completes_the_unset_rounds():
     estimator = TritonBoostRegressor(max_depth=1, device="cpu")
     whole = estimator.fit(X, Y).model_
     expected = file_bytes(estimator)
-    broken = estimator.set_params(callbacks=[lambda state: state.iteration == 149]).fit(X, Y).model_
+    broken = estimator.set_params(callbacks=[lambda state: state.iteration == 59]).fit(X, Y).model_
     estimator.set_params(callbacks=None)
     for first in broken, whole:
         assert file_bytes(estimator.fit(X, Y, init_model=first)) == expected
-    assert estimator.fit(*VALID, init_model=broken).model_.n_rounds == 150 + whole.n_rounds
+    assert estimator.fit(*VALID, init_model=broken).model_.n_rounds == 60 + whole.n_rounds
 
 
 def test_a_checkpoint_ends_as_the_fitted_model(tmp_path):

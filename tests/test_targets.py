@@ -49,7 +49,7 @@ def test_targets_outside_the_domain_are_errors_that_state_it(estimator, y, messa
 def test_a_constant_target_is_predicted(constant):
     X, _ = make_table()
     estimator = make_estimator().fit(X, np.full(len(X), constant), make_weights(len(X)))
-    np.testing.assert_array_equal(estimator.predict(X), np.float32(constant))
+    np.testing.assert_array_equal(estimator.predict(X), constant)
 
 
 @pytest.mark.parametrize("precision", ["fast", "high"])

@@ -109,7 +109,8 @@ class YetiRank(PairwiseLoss):
         targets = data.targets[0, rows_at(queries)].astype(np.float64)
         means = np.bincount(queries.ids, targets) / queries.groups.sizes
         gap = weighted_mean(np.abs(targets - means[queries.ids]), None)
-        return gap * len(means) / data.n_rows
+        # Many short queries do better with the whole penalty, so it may be that of some rows.
+        return gap * len(means) / data.n_rows * min(max(len(means) / 8, 1), TOP_RANKS)
 
     def prepare(
         self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
