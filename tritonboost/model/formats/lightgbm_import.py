@@ -103,8 +103,8 @@ def _list_breaks(blocks: list[dict[str, str]], columns: Columns) -> dict[int, Br
     )
     require(len(features) == len(kinds) == len(thresholds), "a tree's lists differ in length")
     require(not np.isnan(thresholds).any(), "a threshold is NaN")
-    kinds = kinds.astype(np.int64)
-    is_plain = (kinds & _IS_CATEGORICAL == 0) & (kinds >> 2 & 3 != _ZERO_IS_MISSING)
+    bits = kinds.astype(np.int64)
+    is_plain = (bits & _IS_CATEGORICAL == 0) & (bits >> 2 & 3 != _ZERO_IS_MISSING)
     ranked = set(features[is_plain].tolist()) - set(features[~is_plain].tolist())
     above, order = np.nextafter(thresholds, np.inf), np.argsort(features)
     features, above, breaks = features[order], above[order], {}
