@@ -45,6 +45,26 @@ def _scan_by_doubling(self, operands):
     return tensors(sums)
 
 
+def _patch_the_language_once_a_launch():
+    """The interpreter does so again for every call of a helper, which is a third of its time."""
+    launch, call = interpreter.GridExecutor.__call__, interpreter.InterpretedFunction.__call__
+    patched = set()
+
+    def launch_afresh(self, *arguments, **options):
+        patched.clear()
+        return launch(self, *arguments, **options)
+
+    def call_helper(self, *arguments, **options):
+        if self.fn.__module__ in patched:
+            return self.rewrite()(*arguments, **options)
+        patched.add(self.fn.__module__)
+        return call(self, *arguments, **options)
+
+    interpreter.GridExecutor.__call__ = launch_afresh
+    interpreter.InterpretedFunction.__call__ = call_helper
+
+
+_patch_the_language_once_a_launch()
 interpreter.ScanOps.generic_scan = _scan_by_doubling
 if triton.__version__.startswith("3.6"):
     _allow_ranges_over_scalars()

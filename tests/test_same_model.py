@@ -120,8 +120,9 @@ def test_the_seed_alone_decides_the_noise():
 
 
 @pytest.mark.parametrize("policy", ["depthwise", "symmetric"])
-def test_same_file_with_the_fine_statistics_of_a_rare_class(policy, on_triton):
+def test_same_file_with_the_statistics_of_a_rare_class(policy, on_triton):
     labels = np.arange(400) % 20
     y = (labels == 3) | (np.arange(400) % 97 == 0)
     parameters = dict(n_estimators=1, max_depth=2, grow_policy=policy, min_child_weight=0)
+    parameters["max_ctr_complexity"] = 1  # one column has nothing to combine with
     assert_same_file(on_triton, "binary", labels[:, None], y, cat_features=[0], **parameters)
