@@ -12,6 +12,7 @@ import pytest
 
 from tritonboost import TritonBoostClassifier, TritonBoostRegressor
 from tritonboost.cli import delimited
+from tritonboost.cli.data_file import Notation
 from tritonboost.data import categories, table
 from tritonboost.data.categories import read_labels
 from tritonboost.data.columns import Columns
@@ -230,6 +231,8 @@ def test_classes_of_python_strings_give_the_model_of_numpy_strings():
 def test_the_search_for_a_header_spells_each_cell_once(tmp_path, count):
     rows = [[f"{row}x{column}" for column in range(100)] for row in range(20)]
     calls = count(delimited, "plain_name")
-    file = delimited.read_delimited(tmp_path, "\n".join(map(",".join, rows)).encode(), ["0x0"], ".")
+    file = delimited.read_delimited(
+        tmp_path, "\n".join(map(",".join, rows)).encode(), ["0x0"], Notation("."), False
+    )
     assert file.cells.shape == (19, 100)
     assert calls["plain_name"] < 1.2 * 20 * 100

@@ -33,6 +33,7 @@ COLUMNS = {
 }
 FORMS = {
     "array": lambda column: column[:, None],
+    "objects": lambda column: column[:, None].astype(object),
     "pandas": lambda column: pd.DataFrame({"x": column}),
     "polars": lambda column: pl.DataFrame({"x": column}),
     "arrow": lambda column: pa.table({"x": column}),

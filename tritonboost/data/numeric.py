@@ -71,6 +71,9 @@ class Numbers:
             values = given if is_numeric_matrix(source) else self._read_floats(column)
             is_present = values == values
             values = values[is_present]
+            if str(getattr(given, "dtype", "")) == "object":
+                whole = np.array(np.asarray(given)[is_present].tolist())  # Python's are exact
+                values = whole if whole.dtype.kind in "iu" else values
         if self._kept is not None:
             is_kept = np.zeros(len(is_present), bool)
             is_kept[self._kept] = True

@@ -1,7 +1,7 @@
 """Everything that a model is, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,10 +57,6 @@ class Ensemble:
         """By each feature of the trees."""
         features: list[int | Derived] = [*range(self.columns.count), *self.features.derived]
         return list(map(columns_of, features))
-
-    def __getstate__(self) -> dict[str, object]:
-        """Without what is cached."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def between(self, start: int, stop: int) -> "Ensemble":
         """Just these rounds, and the derived columns that they use, in the order of their use."""
