@@ -16,7 +16,7 @@ from bench.contenders import fit_estimator
 from bench.results import RESULTS, write_results
 from bench.speed import load_problem
 from bench.workloads import WORKLOADS
-from tritonboost.workers.group import GroupWorkers
+from tritonboost.distributed.group import GroupWorkers
 
 N_ROWS = 25_000  # enough for the precision and the plan of the whole workload
 OPTIONS: dict[str, dict[str, Any]] = {"ranking": {"objective": "query_rmse"}}

@@ -1,10 +1,10 @@
 """Gradient-boosted trees on the GPU, with every hot loop a Triton kernel."""
 
 from tritonboost import callback, plot
+from tritonboost.distributed.striping import stripe
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
 from tritonboost.model.model import Model, load
 from tritonboost.ranker import TritonBoostRanker
-from tritonboost.workers.striping import stripe
 
 __version__ = "0.1.0"
 __all__ = [

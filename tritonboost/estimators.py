@@ -15,6 +15,7 @@ from tritonboost.callback import EarlyStopping
 from tritonboost.checks import Choice
 from tritonboost.data.dataset import RawSet
 from tritonboost.data.foreign import on_host
+from tritonboost.distributed.base import Workers
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
 from tritonboost.routing import SplittingRequest
@@ -22,7 +23,6 @@ from tritonboost.training.definition import define_job
 from tritonboost.training.likeness import check_arguments, check_scales
 from tritonboost.training.loop import train
 from tritonboost.training.start import check_kind, read_init_model
-from tritonboost.workers.base import Workers
 from tritonboost.xgboost_style import (
     XGBoostMethods,
     accepting_other_names,
@@ -275,7 +275,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
 def _join(process_group: Any, device: object) -> Workers:
     if process_group is None:
         return Workers()
-    from tritonboost.workers.group import GroupWorkers  # it imports torch
+    from tritonboost.distributed.group import GroupWorkers  # it imports torch
 
     return GroupWorkers(process_group, device)
 

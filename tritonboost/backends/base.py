@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tritonboost.workers.base import Workers
+from tritonboost.distributed.base import Workers
 from tritonboost_kernels.records import Array
 
 

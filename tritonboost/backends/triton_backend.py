@@ -13,7 +13,7 @@ import torch
 from triton.runtime.cache import triton_key
 
 from tritonboost.backends.base import Backend
-from tritonboost.workers.base import Workers
+from tritonboost.distributed.base import Workers
 from tritonboost_kernels import triton_ops
 from tritonboost_kernels.records import Array
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
+from tritonboost.distributed.rows import gather_rows
 from tritonboost.features.derived import Key
 from tritonboost.features.packing import Locate, locating, pack_keys
-from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.categorical.records import AT_LEAST, Cells, Counts, Terms, Timeline
 from tritonboost_kernels.common.exact_sum.reference import read_sums
 from tritonboost_kernels.records import N_BUCKETS, Array

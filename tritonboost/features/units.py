@@ -16,11 +16,11 @@ from tritonboost.data.columns import NUMBER, TEXT
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import sample_rows
 from tritonboost.data.table import row_blocks
+from tritonboost.distributed.rows import gather_rows
 from tritonboost.features.derived import Part
 from tritonboost.features.packing import pack_keys
 from tritonboost.features.transform import encode_categories
 from tritonboost.objectives.averages import weighted_mean
-from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.categorical.records import CATEGORY, VALUE, Cells
 from tritonboost_kernels.common.hashing.reference import random_bits
 from tritonboost_kernels.records import Array

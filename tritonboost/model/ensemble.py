@@ -13,7 +13,7 @@ from tritonboost.features.transform import Transformer
 from tritonboost.features.vocabulary import Vocabulary, list_vocabularies
 from tritonboost.model.forest import place_inputs, plant_forest
 from tritonboost.model.trees import Trees
-from tritonboost_kernels.evaluate.forest import Forest
+from tritonboost_kernels.prediction.evaluate.forest import Forest
 
 LINKS = ("identity", "sigmoid", "softmax", "exponent", "square")
 

@@ -13,7 +13,7 @@ from tritonboost.checks import Choice
 from tritonboost.data.table import Source, row_blocks
 from tritonboost.features.matching import Matcher
 from tritonboost.model.ensemble import Ensemble
-from tritonboost_kernels.evaluate.forest import Forest
+from tritonboost_kernels.prediction.evaluate.forest import Forest
 from tritonboost_kernels.records import Array
 
 _OUTPUTS = Choice(("value", "raw", "probability", "log_probability", "class", "exponent", "leaf"))

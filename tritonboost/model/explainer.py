@@ -1,4 +1,4 @@
-"""SHAP values for the user's columns. `tritonboost_kernels.shap` gives the mathematics.
+"""SHAP values for the user's columns. `tritonboost_kernels.prediction.shap` gives the mathematics.
 
 All derived features of one column are one player. A combination of columns is a player of its own,
 whose value is then divided equally among them.
@@ -12,9 +12,9 @@ from tritonboost.backends.base import to_host
 from tritonboost.model.ensemble import Ensemble, share_among_columns
 from tritonboost.model.evaluator import Evaluator
 from tritonboost.model.trees import Trees
-from tritonboost_kernels.evaluate.forest import Forest
+from tritonboost_kernels.prediction.evaluate.forest import Forest
+from tritonboost_kernels.prediction.shap.reference import POINTS, Paths
 from tritonboost_kernels.records import Array
-from tritonboost_kernels.shap.reference import POINTS, Paths
 
 _MOST_STEPS = 1 << 28
 _MOST_PLAYERS = 512  # on one path

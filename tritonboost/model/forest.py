@@ -4,8 +4,8 @@ import numpy as np
 
 from tritonboost.features.derived import Derived, Features, Nonzero, Subset
 from tritonboost.model.trees import Trees
-from tritonboost_kernels.evaluate import forest as form
-from tritonboost_kernels.evaluate.forest import Forest, Sets
+from tritonboost_kernels.prediction.evaluate import forest as form
+from tritonboost_kernels.prediction.evaluate.forest import Forest, Sets
 from tritonboost_kernels.records import N_BINS
 
 

@@ -9,6 +9,8 @@ from typing import Any
 from tritonboost.data.columns import TEXT
 from tritonboost.data.dataset import Dataset, RawSet, read_dataset
 from tritonboost.defaults import Shape
+from tritonboost.distributed.base import Workers
+from tritonboost.distributed.shards import read_shared_dataset
 from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.native import write_native
@@ -20,8 +22,6 @@ from tritonboost.training.boosting import Job
 from tritonboost.training.scaling import scale_parameters
 from tritonboost.training.start import in_dialect_of, starting_ensemble
 from tritonboost.training.zeros import find_zero_columns, with_zeros_for_missing
-from tritonboost.workers.base import Workers
-from tritonboost.workers.shards import read_shared_dataset
 
 
 def define_job(

@@ -10,10 +10,10 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
+from tritonboost.distributed.rows import gather_rows
 from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.metrics import UserMetric, check_metric_names, make_metric
 from tritonboost.objectives.task import Task
-from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees
 
 Scores = dict[str, dict[str, list[float]]]  # by set, then by metric, then by round

@@ -8,6 +8,7 @@ from typing import Any
 
 from tritonboost.backends.base import Backend
 from tritonboost.callback import Checkpoint, EarlyStopping, TrainingState
+from tritonboost.distributed.base import Workers
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model
 from tritonboost.training.boosting import Booster, Job
@@ -18,7 +19,6 @@ from tritonboost.training.history import History
 from tritonboost.training.progress import Progress
 from tritonboost.training.resuming import begins_with, first_round_of, replay_margins
 from tritonboost.training.stopping import Stopper
-from tritonboost.workers.base import Workers
 from tritonboost.xgboost_style import CallbackAdapter
 
 _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait for

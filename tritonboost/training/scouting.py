@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
+from tritonboost.distributed.rows import gather_rows
 from tritonboost.features.combinations import CombinationRules, choose_winners, propose, score_keys
 from tritonboost.features.counting import key_bytes
 from tritonboost.features.derived import Key
@@ -22,7 +23,6 @@ from tritonboost.model.trees import Trees
 from tritonboost.parameters import Parameters
 from tritonboost.training.boosting import Booster, Job
 from tritonboost.training.scaling import hessian_unit
-from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.categorical.records import Terms, Timeline
 
 # The rounds of trees before the first step of the search, the keys that it extends, and the most

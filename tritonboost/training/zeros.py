@@ -12,7 +12,7 @@ import numpy as np
 from tritonboost.backends.base import to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.table import row_blocks
-from tritonboost.workers.base import Workers
+from tritonboost.distributed.base import Workers
 from tritonboost_kernels.records import Array
 
 _SAMPLED_CELLS = 1 << 18  # so that other tables cost next to nothing

@@ -1,1 +1,1 @@
-"""Gradient and hessian of each loss."""
+"""Losses: their derivatives, rounded to integers, and their sums as metrics."""

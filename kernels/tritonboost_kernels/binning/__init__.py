@@ -1,0 +1,1 @@
+"""From floats to byte bins."""

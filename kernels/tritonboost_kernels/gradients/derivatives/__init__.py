@@ -1,0 +1,1 @@
+"""Gradient and hessian of each loss."""

@@ -1,0 +1,71 @@
+import numpy as np
+
+from tritonboost_kernels.common.elementary.reference import exp64, log64
+from tritonboost_kernels.common.exact_sum.reference import add_terms
+from tritonboost_kernels.prediction.link.reference import link_value
+
+LEAST_LOGGED = -1 + 2**-20  # a prediction of -1 or less has no logarithm
+
+
+def sum_losses(
+    metric: str,
+    link: str,
+    settings: np.ndarray,
+    margins: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray | None,
+    buckets: np.ndarray,
+) -> None:
+    """Add the weighted loss of every row and output to the exact sum in `buckets`.
+
+    The arrays are as for `compute_gradients`. Losses are computed in float64.
+    """
+    margin, target, setting = (each.astype(np.float64) for each in (margins, targets, settings))
+    with np.errstate(all="ignore"):
+        if link == "softmax":
+            loss = _class_loss(metric, margin, target[0].astype(np.intp))
+        else:
+            loss = _loss(metric, setting[:, None], margin, link_value(link, margin), target)
+        add_terms(loss if weights is None else loss * weights, buckets)
+
+
+def _class_loss(metric: str, margin: np.ndarray, label: np.ndarray) -> np.ndarray:
+    if metric == "merror":
+        return (margin.argmax(axis=0) != label).astype(np.float64)
+    shifted = margin - margin.max(axis=0)
+    return log64(np.cumsum(exp64(shifted), axis=0)[-1]) - shifted[label, np.arange(len(label))]
+
+
+def _loss(
+    metric: str, setting: np.ndarray, margin: np.ndarray, value: np.ndarray, target: np.ndarray
+) -> np.ndarray:
+    error = value - target
+    match metric:
+        case "rmse":
+            return error * error
+        case "rmsle":
+            error = log64(1 + np.maximum(value, LEAST_LOGGED)) - log64(1 + target)
+            return error * error
+        case "mae":
+            return np.abs(error)
+        case "mape":
+            return np.abs(error) / np.abs(target)
+        case "mphe":  # in the form that loses nothing for small errors
+            ratio = error / setting
+            return error * error / (np.sqrt(1 + ratio * ratio) + 1)
+        case "quantile":
+            return error * np.where(error >= 0, 1 - setting, -setting)
+        case "logloss":
+            return np.maximum(margin, 0) - target * margin + log64(1 + exp64(-np.abs(margin)))
+        case "error":
+            return np.where(value > setting, 1 - target, target)
+        case "poisson-nloglik":  # without log(target!), which no tree changes
+            return value - target * margin
+        case "gamma-nloglik":
+            return target / value + margin
+        case "gamma-deviance":
+            return 2 * (margin - log64(target) + target / value - 1)
+        case "tweedie-nloglik":
+            mean_term = exp64((2 - setting) * margin) / (2 - setting)
+            return mean_term - target * exp64((1 - setting) * margin) / (1 - setting)
+    raise NotImplementedError(metric)

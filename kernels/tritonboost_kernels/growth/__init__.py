@@ -1,0 +1,1 @@
+"""From integer gradients to trees, by histograms."""

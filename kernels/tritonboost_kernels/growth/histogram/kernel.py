@@ -1,0 +1,175 @@
+"""Histograms in two stages: 32-bit sums in a private slab, flushed into the int64 histogram.
+
+A program owns one group of 16 features, one plane of one tree, and an equal share of the rows of
+all segments. On NVIDIA cards its slab is in shared memory (`shared_slab`); elsewhere it is in
+global memory (`plain_slab`).
+"""
+
+from functools import cache
+
+import torch
+import triton
+import triton.language as tl
+
+from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS, PLANE_BITS, PLANE_ROWS
+from tritonboost_kernels.common.segments.kernel import find_segment
+from tritonboost_kernels.growth.histogram import plain_slab, shared_slab
+from tritonboost_kernels.growth.histogram.clearing import clear_histograms, is_whole_segment
+from tritonboost_kernels.records import Bins, Gradients, Segments
+from tritonboost_kernels.tuning import config, runs_ptx, size_class, tuned
+
+# A flush takes about as long as this many rows, so each segment counts as that much longer.
+_FLUSH_ROWS = tl.constexpr(1024)
+_KEY = ["size_class", "group_class", "slot_class"]
+
+
+@triton.jit
+def _sum_share(
+    table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees,
+    capacity, longest_whole, least_rows, SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    by_row_ptr, columns_ptr, n_features, row_width = table
+    group, n_groups = tl.program_id(0), tl.num_programs(0)
+    tree, plane = (tl.program_id(2) % n_trees).to(tl.int64), tl.program_id(2) // n_trees
+    width = n_groups * GROUP_FEATURES
+    if columns_ptr is None:
+        by_row_ptr += group * GROUP_FEATURES
+        row_width = width  # the same, and so a register less
+    else:
+        by_row_ptr += tl.load(columns_ptr + tree * n_features + group * GROUP_FEATURES)
+    if pairs_ptr is None:
+        entries_ptr += tree * 2 * n_rows
+    else:
+        entries_ptr += tree * n_rows
+        pairs_ptr += tree * n_rows
+    if wide_ptr is not None:
+        wide_ptr += tree * 2 * n_rows
+    shift = plane * PLANE_BITS
+    lists = tree * capacity
+
+    n_segments = tl.load(to_build.size + tree)
+    work = tl.load(to_build.n_rows + tree) + (n_segments - 1).to(tl.int64) * _FLUSH_ROWS
+    share = tl.maximum(tl.cdiv(work, tl.num_programs(1)), least_rows)
+    begin = tl.program_id(1) * share
+    if begin < work:
+        if SHARED:
+            shared_slab.clear(slab)
+        end = tl.minimum(begin + share, work)
+        segment = find_segment(to_build.before + lists, n_segments, begin, _FLUSH_ROWS)
+        position = tl.load(to_build.before + lists + segment) + segment.to(tl.int64) * _FLUSH_ROWS
+        while position < end:
+            start = tl.load(to_build.start + lists + segment)
+            length = tl.load(to_build.stop + lists + segment) - start
+            first = tl.maximum(begin - position, 0).to(tl.int32)
+            last = tl.minimum(end - position, length).to(tl.int32)
+            is_whole = is_whole_segment(length, longest_whole)
+            if is_whole:  # it belongs to the program in whose share it starts
+                last = tl.where(first == 0, length, 0)
+            source = entries_ptr, pairs_ptr, tl.load(to_build.node + lists + segment) == 0
+            slot = segment.to(tl.int64) * n_trees + tree
+            target = histograms_ptr + slot * (2 * N_BINS) * width + group * GROUP_FEATURES
+            for piece in range(first, last, PLANE_ROWS):
+                count = tl.minimum(last - piece, PLANE_ROWS)
+                tl.debug_barrier()
+                if SHARED:
+                    shared_slab.add(
+                        slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
+                        BLOCK_ROWS,
+                    )  # fmt: skip
+                    tl.debug_barrier()
+                    shared_slab.flush(slab, target, width, shift, is_whole)
+                else:
+                    plain_slab.add(
+                        slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
+                        BLOCK_ROWS,
+                    )  # fmt: skip
+                    tl.debug_barrier()
+                    plain_slab.flush(slab, target, width, shift, is_whole)
+            position += length + _FLUSH_ROWS
+            segment += 1
+
+
+@tuned(
+    # `per_processor` and `least_rows` only shape the grid, so they cost no compilation.
+    [
+        config(16, maxnreg=64, BLOCK_ROWS=1024, per_processor=programs, least_rows=least)
+        for programs, least in [(2, 1024), (1, 512), (4, 1024)]
+    ],
+    key=_KEY,
+    reset_to_zero=["histograms_ptr"],
+)
+def _shared_histogram_kernel(
+    by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
+    histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
+    per_processor, least_rows, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    table = by_row_ptr, columns_ptr, n_features, row_width
+    _sum_share(
+        table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
+        shared_slab.allocate(), n_rows, n_trees, capacity, longest_whole, least_rows, True,
+        BLOCK_ROWS,
+    )  # fmt: skip
+
+
+@tuned(
+    [
+        config(8, maxnreg=128, BLOCK_ROWS=64, least_rows=1024),
+        config(4, maxnreg=128, BLOCK_ROWS=32, least_rows=256),
+    ],
+    key=_KEY,
+    reset_to_zero=["histograms_ptr"],
+)
+def _plain_histogram_kernel(
+    by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
+    histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
+    slabs_ptr, least_rows, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    table = by_row_ptr, columns_ptr, n_features, row_width
+    _sum_share(
+        table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
+        plain_slab.locate(slabs_ptr), n_rows, n_trees, capacity, longest_whole, least_rows, False,
+        BLOCK_ROWS,
+    )  # fmt: skip
+
+
+def build_histograms(
+    bins: Bins,
+    gradients: Gradients,
+    to_build: Segments,
+    histograms: torch.Tensor,
+    *,
+    shared: bool | None = None,
+) -> None:
+    """`shared` picks the kernel; by default it is the shared-memory one wherever that can run."""
+    n_rows, row_width = bins.by_row.shape
+    n_trees, capacity = to_build.start.shape
+    n_groups = histograms.shape[-1] // GROUP_FEATURES.value
+    layers = n_trees * (1 if gradients.wide is None else 3)
+    # A whole segment lengthens one program's share, and the others of its group wait for it.
+    n_sharing = max(2 * _count_processors(histograms.device) // (n_groups * layers), 1)
+    longest_whole = min(max(n_rows // (2 * n_sharing**2), 512), PLANE_ROWS.value)
+    if gradients.wide is not None:
+        longest_whole = 0  # three planes add to each cell
+    arguments = (
+        bins.by_row, bins.columns, len(bins.n_cuts), row_width, *gradients[:3], to_build,
+        histograms, n_rows, n_trees, capacity, longest_whole, size_class(n_rows),
+        size_class(n_groups * layers), size_class(len(histograms)),
+    )  # fmt: skip
+
+    def grid(per_processor: int) -> tuple[int, int, int]:
+        n_programs = _count_processors(histograms.device) * per_processor
+        return n_groups, max(n_programs // (n_groups * layers), 1), layers
+
+    clear_histograms(to_build, histograms, longest_whole)
+    if runs_ptx(histograms) if shared is None else shared:
+        _shared_histogram_kernel[lambda tile: grid(tile["per_processor"])](*arguments)
+    else:
+        slabs = histograms.new_zeros((*grid(2), N_BINS.value, GROUP_FEATURES.value))
+        _plain_histogram_kernel[grid(2)](*arguments, slabs)
+
+
+@cache
+def _count_processors(device: torch.device) -> int:
+    if device.type == "cpu":
+        return 2  # the interpreter: enough to split a segment between programs
+    return torch.cuda.get_device_properties(device).multi_processor_count
