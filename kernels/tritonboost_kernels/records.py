@@ -87,7 +87,7 @@ class RawTable(NamedTuple):
 WalkedTable = Bins | SiftedTable | SortedTable | RawTable
 
 
-class Runs(NamedTuple):
+class TileRuns(NamedTuple):
     """Regrouping moves the entries of a tile that go left, or right, to one run. It may be empty.
 
     A column of n tiles has 2n runs, those going left first, numbered from twice its first tile.
@@ -122,7 +122,7 @@ class Gradients(NamedTuple):
     n_sampled: Array  # int32 (trees,): the entries in the root
 
 
-class Rules(NamedTuple):
+class Regularisation(NamedTuple):
     """The regularisers, each float64 (trees,), in real units or in a tree's integer units."""
 
     reg_lambda: Array
@@ -180,7 +180,7 @@ class Constraints(NamedTuple):
     allowed: Array | None  # uint8 (trees, open nodes, features); None allows every feature
 
 
-class Stream(NamedTuple):
+class RandomStream(NamedTuple):
     """The source of one kind of randomness; see `common.hashing`."""
 
     key: int

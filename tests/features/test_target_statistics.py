@@ -12,7 +12,7 @@ from tables import fit_features, make_categories, make_estimator, make_qid, make
 from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.queries import RawQueries
 from tritonboost.features.counting import sum_squares
-from tritonboost.features.derived import Part
+from tritonboost.features.derived import Component
 from tritonboost.features.targets import place_terms
 from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY
 
@@ -37,15 +37,17 @@ def test_ordered_statistics_count_earlier_units_in_training_and_all_rows_afterwa
     raw = RawSet(X, y, weights, queries=RawQueries(qid) if task == "ranking" else None)
     data = read_dataset(raw, classify=task in ("binary", "multiclass"))
     fitted = fit_features(data, "squared_error" if task == "ranking" else None)
-    key = Part(CATEGORY, 1), Part(CATEGORY, 2), Part(AT_LEAST, 0, 1, 0.25)
+    key = Component(CATEGORY, 1), Component(CATEGORY, 2), Component(AT_LEAST, 0, 1, 0.25)
     features = fitted.list_features([key])
     training, later = (
         fitted.expand(table, features).levels
         for table in (data.table, data.table.take(slice(None)))
     )
 
-    time = np.argsort(fitted.timeline.rows)
-    assert np.count_nonzero(np.diff(qid[fitted.timeline.rows])) == qid.max()  # queries move whole
+    time = np.argsort(fitted.permutation.rows)
+    assert (
+        np.count_nonzero(np.diff(qid[fitted.permutation.rows])) == qid.max()
+    )  # queries move whole
     label = (X.c0 + X.c1 + (X.number >= 0.25).astype(str)).to_numpy()
     same = label[:, None] == label
     earlier = same & (time[:, None] > time) & (qid[:, None] != qid)
@@ -85,7 +87,7 @@ def test_the_sums_of_squares_give_scipys_f_statistic():
     [[(between, within)]] = fitted.counter.map_packs(
         lambda pack: sum_squares(pack, terms, backend),
         fitted.single_keys[:1],
-        fitted.timeline,
+        fitted.permutation,
         terms,
     )
     expected = f_oneway(*(y[X.c0 == label] for label in X.c0.unique())).statistic

@@ -85,7 +85,7 @@ def test_a_model_without_pieces_predicts_and_trains_on_as_before(monkeypatch):
     task = define_task(None, Parameters(), data)
     fitted = FittedFeatures(data, task, ensemble.features, Parameters(), NumPyBackend())
     [(_, inputs)] = fitted.inputs(data.table, ensemble.transformer)
-    assert np.isnan(inputs[fitted.timeline.rows[0]]).any()  # the first row knew no earlier one
+    assert np.isnan(inputs[fitted.permutation.rows[0]]).any()  # the first row knew no earlier one
     assert estimator.fit(X, y, init_model=old).score(X, y) > np.mean((expected > 0.5) == y) + 0.1
 
 
@@ -135,7 +135,7 @@ def test_no_training_value_depends_on_its_own_or_a_later_target(kind, task):
         raw = RawSet(frame, y, queries=queries)
         data = read_dataset(raw, classify=task == "binary", declaring={kind: ["column"]})
         fitted = fit_features(data)
-        return fitted.training_numbers.values[:, 1:], fitted.timeline.rows
+        return fitted.training_numbers.values[:, 1:], fitted.permutation.rows
 
     before, rows = outputs(y)
     changed = y.copy()

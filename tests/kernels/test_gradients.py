@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 from bench.twins import check_twins
 from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
 from tritonboost_kernels.numpy_ops import compute_gradients, round_gradients
-from tritonboost_kernels.records import Gradients, Stream
+from tritonboost_kernels.records import Gradients, RandomStream
 
 SETTING = 1.25
 LOSSES = {
@@ -44,7 +44,7 @@ def rounding_arguments(derivatives, high, round_number=0):
     )
     maxima = np.abs(derivatives).max(axis=2).view(np.int32)
     bits = magnitude_bits(n_rows, high)
-    stream = Stream(1234, np.array([round_number], np.int32))
+    stream = RandomStream(1234, np.array([round_number], np.int32))
     return derivatives, maxima, stream, stream, None, 3, bits, gradients
 
 

@@ -23,7 +23,7 @@ from tritonboost.objectives.ranking_losses import (
 from tritonboost.parameters import Parameters
 from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.ranking.groups import Groups, Queries
-from tritonboost_kernels.records import Stream
+from tritonboost_kernels.records import RandomStream
 
 PAIRS = np.array([[5, 6], [0, 1], [3, 4], [0, 2], [1, 2], [6, 7], [7, 8], [5, 8]])
 
@@ -89,7 +89,7 @@ def derive(loss, data, margins):
         )  # fmt: skip
     else:
         rows = Rows(None, data.targets, None, margins)
-        loss.prepare(data, rows, queries, Stream(7, np.int32([3])), backend)(margins, found)
+        loss.prepare(data, rows, queries, RandomStream(7, np.int32([3])), backend)(margins, found)
     return found
 
 
@@ -138,7 +138,7 @@ def test_sampled_partners_are_unbiased(monkeypatch):
     def sums(round_number):
         found = np.zeros((2, 1, 50), np.float32)
         numpy_ops.derive_generated_pairs(
-            queries, margins, y, Stream(1, np.int32([round_number])), found
+            queries, margins, y, RandomStream(1, np.int32([round_number])), found
         )
         return found
 

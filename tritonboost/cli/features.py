@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tritonboost.cli.column import Column
 from tritonboost.cli.data_file import DataFile
-from tritonboost.cli.doubts import warn_of_doubtful_labels
+from tritonboost.cli.numeric_labels import warn_of_numeric_labels
 from tritonboost.cli.spelling import is_numeral, quote
 from tritonboost.data.categories import Label
 from tritonboost.data.columns import CATEGORY, DECLARING, EMBEDDING, NUMBER, TEXT, Columns
@@ -42,7 +42,7 @@ def read_training_features(
         kinds.append(declared.get(place) or (CATEGORY if column.holds_labels() else NUMBER))
         if kinds[-1] == CATEGORY and place not in declared:
             arrays.append(column.labels(as_written=False))
-            warn_of_doubtful_labels(column, arrays[-1])
+            warn_of_numeric_labels(column, arrays[-1])
         else:
             arrays.append(_read(column, kinds[-1], (), _ALTERNATIVE))
     return pa.table(arrays, names), Columns(len(names), tuple(names), tuple(kinds))

@@ -14,8 +14,8 @@ from tritonboost.cli import targets
 from tritonboost.cli.arguments import UsageError
 from tritonboost.cli.column import Column
 from tritonboost.cli.data_file import SVMLIGHT_QID, SVMLIGHT_TARGET, DataFile, Notation
-from tritonboost.cli.doubts import warn_of_doubtful_classes
 from tritonboost.cli.features import read_features, read_training_features
+from tritonboost.cli.numeric_labels import warn_of_numeric_classes
 from tritonboost.cli.reading import InputFile
 from tritonboost.data.columns import CATEGORY, Columns
 
@@ -37,7 +37,7 @@ def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> La
     task = arguments.task or targets.choose_task(target, objective, "qid" in places)
     y = (targets.read_classes if task == "classification" else targets.read_targets)(target)
     if y.dtype == object:
-        warn_of_doubtful_classes(target, y)
+        warn_of_numeric_classes(target, y)
     others = {*places.values(), *file.find(arguments.ignore)}
     X, features = read_training_features(file, others, parameters)
     return _complete(file, places, task, features, X, y)

@@ -14,10 +14,18 @@ import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.features.counting import Pack, sum_squares
-from tritonboost.features.derived import Derived, Encoded, Flag, Key, Part, complexity, make_key
+from tritonboost.features.derived import (
+    Component,
+    Derived,
+    Key,
+    OneHot,
+    TargetStatistic,
+    complexity,
+    make_key,
+)
 from tritonboost.features.units import Units
 from tritonboost.model.trees import Trees
-from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, Terms
+from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, MeanTerms
 from tritonboost_kernels.common.exact_sum.reference import read_sums
 from tritonboost_kernels.records import N_BUCKETS
 
@@ -56,7 +64,7 @@ def propose(
     open_keys = (key for key in known if complexity(key) < rules.max_complexity)
     bases = sorted(open_keys, key=lambda key: -of_keys[key])[:n_bases]
     tests = sorted(of_tests, key=lambda key: -of_tests[key])[:_BASES_OF_TESTS]
-    columns = [(Part(CATEGORY, column),) for column in rules.counted]
+    columns = [(Component(CATEGORY, column),) for column in rules.counted]
     candidates: dict[Key, tuple[Key, Key]] = {}
     seen = set(known)
     for halves in chain(product(bases + tests, columns), product(bases, tests[:_ADDED_TESTS])):
@@ -65,7 +73,7 @@ def propose(
     return candidates
 
 
-def score_keys(pack: Pack, gradients: Terms, units: Units, backend: Backend) -> list[float]:
+def score_keys(pack: Pack, gradients: MeanTerms, units: Units, backend: Backend) -> list[float]:
     """How surely each key's labels differ in their gradients: a squared t statistic, or 0."""
     if not units.lists_outcomes:
         buckets = backend.zeros((len(pack.keys), 2, N_BUCKETS), np.int64)
@@ -87,7 +95,7 @@ def choose_winners(
     scores = dict(zip(keys, score(keys), strict=True))
     gains = {key: scores[key] - scores[a] - scores[b] for key, (a, b) in candidates.items()}
     winners: list[Key] = []
-    uses: Counter[Part] = Counter()
+    uses: Counter[Component] = Counter()
     for key in sorted(gains, key=lambda key: -gains[key]):
         if len(winners) == most or gains[key] < _LEAST_SCORE:
             break
@@ -104,17 +112,17 @@ def _sum_gains(
     """Of the splits on each key, and of those that complete each set of tests."""
     of_keys: Counter[Key] = Counter()
     of_tests: Counter[Key] = Counter()
-    tests: list[Part] = []
+    tests: list[Component] = []
     for is_root, number, missing_left, threshold, gain in _list_levels(trees):
         tests, feature = [] if is_root else tests, features[number]
-        if isinstance(feature, Encoded):
+        if isinstance(feature, TargetStatistic):
             of_keys[feature.source.key] += gain
             continue
-        if isinstance(feature, Flag):
-            tests.append(Part(EQUALS, feature.column, feature.code))
+        if isinstance(feature, OneHot):
+            tests.append(Component(EQUALS, feature.column, feature.code))
         # Through a key, a constrained column could move predictions either way.
         elif isinstance(feature, int) and not monotone[feature]:
-            tests.append(Part(AT_LEAST, feature, missing_left, threshold))
+            tests.append(Component(AT_LEAST, feature, missing_left, threshold))
         else:
             continue
         of_tests[make_key(tests)] += gain

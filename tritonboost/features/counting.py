@@ -13,7 +13,13 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.distributed.rows import gather_rows
 from tritonboost.features.derived import Key
 from tritonboost.features.packing import Locate, locating, pack_keys
-from tritonboost_kernels.categorical.records import AT_LEAST, Cells, Counts, Terms, Timeline
+from tritonboost_kernels.categorical.records import (
+    AT_LEAST,
+    Counts,
+    KeyColumns,
+    MeanTerms,
+    Permutation,
+)
 from tritonboost_kernels.common.exact_sum.reference import read_sums
 from tritonboost_kernels.records import N_BUCKETS, Array
 
@@ -54,35 +60,40 @@ class KeyCounter:
         self,
         use: Callable[[Pack], Iterable[Result]],
         keys: Sequence[Key],
-        timeline: Timeline,
-        terms: Terms,
+        permutation: Permutation,
+        terms: MeanTerms,
     ) -> list[Result]:
         """What `use` gives for each pack, end to end. Only one pack exists at a time."""
         cells, locate = self._gather_cells(keys)
-        most = self._limit // key_bytes(len(timeline.rows), len(terms.scales))
+        most = self._limit // key_bytes(len(permutation.rows), len(terms.scales))
         size, results = min(max(most, 1), _MOST_KEYS), list[Result]()
         for first in range(0, len(keys), size):
             own = keys[first : first + size]
-            results.extend(use(self._count(own, cells, locate, timeline, terms)))
+            results.extend(use(self._count(own, cells, locate, permutation, terms)))
         return results
 
     def _count(
-        self, keys: Sequence[Key], cells: Cells, locate: Locate, timeline: Timeline, terms: Terms
+        self,
+        keys: Sequence[Key],
+        cells: KeyColumns,
+        locate: Locate,
+        permutation: Permutation,
+        terms: MeanTerms,
     ) -> Pack:
-        backend, n_keys, n_times = self.backend, len(keys), len(timeline.rows)
+        backend, n_keys, n_times = self.backend, len(keys), len(permutation.rows)
         hashes = backend.zeros((n_keys, n_times), np.int64)
         packed = backend.upload_all(pack_keys(keys, locate))
-        backend.ops.combine_keys(packed, cells, timeline.rows, hashes)
+        backend.ops.combine_keys(packed, cells, permutation.rows, hashes)
         hashes, times = backend.sort_keys(hashes)
         counts = Counts(
             numbers=backend.zeros((n_keys, 2, n_times), np.int32),
             starts=backend.zeros((n_keys, 2, n_times + 1), np.int32),
             sums=backend.zeros((n_keys, len(terms.scales), 2, n_times + 1), np.int64),
         )
-        backend.ops.count_in_order(hashes, times, timeline, terms, counts)
+        backend.ops.count_in_order(hashes, times, permutation, terms, counts)
         return Pack(keys, hashes, times, counts)
 
-    def _gather_cells(self, keys: Sequence[Key]) -> tuple[Cells, Locate]:
+    def _gather_cells(self, keys: Sequence[Key]) -> tuple[KeyColumns, Locate]:
         """With the numeric columns that the keys test."""
         backend, values = self.backend, self._data.own.table.values
         tested = sorted({part.column for key in keys for part in key if part.kind == AT_LEAST})
@@ -90,10 +101,10 @@ class KeyCounter:
         if tested:
             columns = backend.stack([backend.upload(values[:, column]) for column in tested])
             columns = gather_rows(columns, np.float32, self._data, backend)
-        return Cells(self._codes, columns.T), locating(self._coded, tested)
+        return KeyColumns(self._codes, columns.T), locating(self._coded, tested)
 
 
-def sum_squares(pack: Pack, terms: Terms, backend: Backend) -> np.ndarray:
+def sum_squares(pack: Pack, terms: MeanTerms, backend: Backend) -> np.ndarray:
     """float64 (keys, outputs, 2): between the labels, and within them."""
     buckets = backend.zeros((len(pack.keys), len(terms.scales), 2, N_BUCKETS), np.int64)
     backend.ops.sum_squares(pack.counts, terms.scales, buckets)

@@ -13,7 +13,7 @@ from tritonboost.features.dialect import OURS, Dialect
 from tritonboost_kernels.categorical.records import CATEGORY
 
 
-class Part(NamedTuple):
+class Component(NamedTuple):
     """A categorical column, or a test of a column. `categorical.records` has the kinds."""
 
     kind: int
@@ -22,10 +22,10 @@ class Part(NamedTuple):
     threshold: float = 0.0
 
 
-Key = tuple[Part, ...]
+Key = tuple[Component, ...]
 
 
-def make_key(parts: Iterable[Part]) -> Key:
+def make_key(parts: Iterable[Component]) -> Key:
     return tuple(sorted(set(parts)))
 
 
@@ -67,7 +67,7 @@ def _are_equal(first: object, second: object) -> bool:
 MEASURES = "rate", "mean", "rank", "residual", "ratio", "count"
 
 
-class Scale(NamedTuple):
+class LevelScale(NamedTuple):
     """What the levels of a column stand for. Predictions do not need it; plots do."""
 
     measure: str
@@ -82,7 +82,7 @@ class LevelTable(Fitted):
     key: Key
     hashes: np.ndarray  # int64, rising
     levels: np.ndarray  # uint8 (statistics, hashes + 1); the last is for an unseen label
-    scales: tuple[Scale, ...]
+    scales: tuple[LevelScale, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class Predictor(Fitted):
         raise NotImplementedError
 
 
-class Recipe(NamedTuple):
+class CtrFormula(NamedTuple):
     """A statistic of a `CountTable`: `((hits + prior) / (count + strength) + shift) * scale`."""
 
     channel: int  # -1 asks for the count itself, in four levels to a doubling
@@ -133,7 +133,7 @@ class Recipe(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Encoded:
+class TargetStatistic:
     """One of the target statistics of a key."""
 
     source: LevelTable
@@ -141,19 +141,23 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class Statistic:
+class Ctr:
     source: CountTable
-    recipe: Recipe
+    formula: CtrFormula
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """By position, since release 1's pickles call the formula otherwise."""
+        vars(self).update(zip(("source", "formula"), state.values(), strict=True))
 
 
 @dataclass(frozen=True)
-class Output:
+class PredictorScore:
     source: Predictor
     index: int
 
 
 @dataclass(frozen=True)
-class Flag:
+class OneHot:
     """1 in the rows of one category."""
 
     column: int
@@ -161,7 +165,7 @@ class Flag:
 
 
 @dataclass(frozen=True)
-class Word:
+class WordFlag:
     """1 in the texts that hold a token."""
 
     column: int
@@ -184,17 +188,17 @@ class Nonzero:
 
 
 # Other libraries' models have the last two. Evaluators test them on the column itself.
-Derived = Encoded | Statistic | Output | Flag | Word | Subset | Nonzero
+Derived = TargetStatistic | Ctr | PredictorScore | OneHot | WordFlag | Subset | Nonzero
 MISSING_CODE = -2  # a code that `Subset` takes as missing
 
 
-def columns_of(meaning: Derived | int) -> tuple[int, ...]:
+def columns_of(feature: Derived | int) -> tuple[int, ...]:
     """The user's columns behind a derived one, or behind one of those themselves."""
-    if isinstance(meaning, int):
-        return (meaning,)
-    if isinstance(meaning, Encoded | Statistic | Output):
-        return meaning.source.columns
-    return (meaning.column,)
+    if isinstance(feature, int):
+        return (feature,)
+    if isinstance(feature, TargetStatistic | Ctr | PredictorScore):
+        return feature.source.columns
+    return (feature.column,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,3 +208,16 @@ class Features:
     derived: tuple[Derived, ...] = ()
     codes: Mapping[int, Mapping[Label, int]] = field(default_factory=dict)  # by categorical column
     dialect: Dialect = OURS
+
+
+# The names under which release 1's pickles refer to these classes.
+_PICKLED_NAMES = {
+    "Part": Component, "Recipe": CtrFormula, "Statistic": Ctr, "Output": PredictorScore,
+    "Flag": OneHot, "Word": WordFlag,
+}  # fmt: skip
+
+
+def __getattr__(name: str) -> type:
+    if name not in _PICKLED_NAMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _PICKLED_NAMES[name]

@@ -6,8 +6,8 @@ import numpy as np
 
 from tritonboost.backends.base import Backend
 from tritonboost.data.table import Table
+from tritonboost.features.class_margins import class_margins, count_class_margins
 from tritonboost.features.derived import Predictor
-from tritonboost.features.leads import count_leads, leads
 
 MOST_VECTORS = 1 << 16  # that are learned from: the search and the model file grow with them
 _N_NEIGHBOURS = 8
@@ -38,12 +38,12 @@ class Discriminant(Predictor):
 
     @property
     def width(self) -> int:
-        return count_leads(len(self.offsets))
+        return count_class_margins(len(self.offsets))
 
     def apply(self, table: Table, backend: Backend) -> np.ndarray:
         vectors = _read(table, self.columns[0], len(self.weights))
         with np.errstate(over="ignore"):
-            return leads(vectors @ self.weights + self.offsets).astype(np.float32)
+            return class_margins(vectors @ self.weights + self.offsets).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Neighbours(Predictor):
 
     @staticmethod
     def fit(column: int, vectors: np.ndarray, classes: np.ndarray, n_classes: int) -> "Neighbours":
-        counted = np.arange(n_classes)[-count_leads(n_classes) :]
+        counted = np.arange(n_classes)[-count_class_margins(n_classes) :]
         return Neighbours((column,), vectors, (classes[:, None] == counted).astype(np.uint8))
 
     @property

@@ -14,9 +14,9 @@ from tritonboost.backends.base import to_host
 from tritonboost.data.columns import CATEGORY
 from tritonboost.data.dataset import Dataset
 from tritonboost.features.counting import KeyCounter, Pack, sum_squares
-from tritonboost.features.derived import Key, LevelTable, Scale, columns_in
+from tritonboost.features.derived import Key, LevelScale, LevelTable, columns_in
 from tritonboost.features.units import Units
-from tritonboost_kernels.categorical.records import Statistics, Terms, Timeline
+from tritonboost_kernels.categorical.records import MeanTerms, Permutation, Statistics
 from tritonboost_kernels.records import N_BINS, Array
 
 _MOST_CUTS = N_BINS - 1
@@ -57,13 +57,13 @@ class Encoder:
         self,
         data: Dataset,
         units: Units,
-        timeline: Timeline,
-        terms: Terms,
+        permutation: Permutation,
+        terms: MeanTerms,
         measure: str,
         counter: KeyCounter,
     ) -> None:
-        """`timeline` and `terms` are on the counter's backend. `measure` names the terms."""
-        self._units, self._timeline, self._terms, self._measure = units, timeline, terms, measure
+        """`permutation` and `terms` are on the counter's backend. `measure` names the terms."""
+        self._units, self._timeline, self._terms, self._measure = units, permutation, terms, measure
         self._counter, self._backend, self._scales = counter, counter.backend, to_host(terms.scales)
         self._is_by_label, self._offsets = _is_by_label(data, units), data.offsets
 
@@ -170,12 +170,12 @@ class Encoder:
             each.reshape(-1, size + 1).copy() for each, size in zip(by_key, n_labels, strict=True)
         ]
 
-    def _describe(self, column: _Column) -> Scale:
+    def _describe(self, column: _Column) -> LevelScale:
         measure = "count" if column.output < 0 else self._measure
         cuts = column.cuts
         if measure == "mean" and self._offsets is not None:
             cuts = cuts + self._offsets[column.output]
-        return Scale(measure, max(column.output, 0), tuple(cuts.tolist()))
+        return LevelScale(measure, max(column.output, 0), tuple(cuts.tolist()))
 
 
 def _is_by_label(data: Dataset, units: Units) -> bool:

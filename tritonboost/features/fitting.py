@@ -16,22 +16,22 @@ from tritonboost.data.table import Table, row_blocks
 from tritonboost.features import format_1
 from tritonboost.features.counting import KeyCounter
 from tritonboost.features.derived import (
+    Component,
+    Ctr,
     Derived,
-    Encoded,
     Features,
-    Flag,
     Key,
-    Output,
-    Part,
-    Statistic,
-    Word,
+    OneHot,
+    PredictorScore,
+    TargetStatistic,
+    WordFlag,
 )
 from tritonboost.features.encoding import Encoder
 from tritonboost.features.matching import Matcher, respell
+from tritonboost.features.permutation import draw_permutation
 from tritonboost.features.predictors import Scored, fit_embedding, fit_text
 from tritonboost.features.targets import choose_terms
 from tritonboost.features.text import TokenCounts, choose_tokens
-from tritonboost.features.timeline import draw_timeline
 from tritonboost.features.transform import Transformer, encode_categories, known_codes
 from tritonboost.features.units import find_units
 from tritonboost.features.vocabulary import Vocabulary, list_vocabularies
@@ -54,8 +54,8 @@ class FittedFeatures:
         self._data, self._backend, self._seed = data, backend, parameters.random_state
         self._training: dict[Derived, Array] = {}  # the values that this worker's rows train on
         self._encoded: dict[Key, list[Feature]] = {}
-        self._outputs: list[Output] = []
-        self._flags: list[Flag | Word] = []
+        self._outputs: list[PredictorScore] = []
+        self._flags: list[OneHot | WordFlag] = []
         self.codes: dict[int, dict[Label, int]] = {}
         self.counted: list[int] = []  # the categorical columns that are not one-hot
         self._earlier = list_vocabularies(earlier)
@@ -65,21 +65,23 @@ class FittedFeatures:
         for column in data.table.columns.of_kind(CATEGORY):
             known = known_codes(earlier, data.table, column)
             self._add_category(column, data.table.coded[column], known, parameters.one_hot_max_size)
-        self.single_keys: list[Key] = [(Part(records.CATEGORY, each),) for each in self.counted]
+        self.single_keys: list[Key] = [
+            (Component(records.CATEGORY, each),) for each in self.counted
+        ]
 
         codes = backend.upload(encode_categories(data.table, self.codes))
         most_labels = max(map(len, self.codes.values()), default=0)
         units = self.units = find_units(data, codes, most_labels, backend)
-        self.timeline = draw_timeline(units.of_rows, self._seed, backend)
-        self.placed_timeline = backend.upload_all(self.timeline)
+        self.permutation = draw_permutation(units.of_rows, self._seed, backend)
+        self.placed_permutation = backend.upload_all(self.permutation)
         self.counter = KeyCounter(data, self.codes, codes, parameters.ctr_memory_limit, backend)
         terms, measure = choose_terms(replace(data, weights=units.weights), task, backend)
-        self._encoder = Encoder(data, units, self.placed_timeline, terms, measure, self.counter)
+        self._encoder = Encoder(data, units, self.placed_permutation, terms, measure, self.counter)
         self._n_outputs = len(terms.scales)
         for column in data.table.columns.of_kind(TEXT):
             self._add_text(column, earlier)
         for column in data.table.columns.of_kind(EMBEDDING):
-            self._add_outputs(fit_embedding(data, column, self.timeline, self._seed, backend))
+            self._add_outputs(fit_embedding(data, column, self.permutation, self._seed, backend))
 
     def match(self, data: Dataset) -> Dataset:
         """An evaluation set with its labels as training spelled them.
@@ -135,9 +137,9 @@ class FittedFeatures:
 
     def _recall(self, places: Mapping[Derived, int]) -> dict[int, Array]:
         """Where these rows give the same table again, they are the rows that it came from."""
-        self._encode([each.source.key for each in places if isinstance(each, Encoded)])
+        self._encode([each.source.key for each in places if isinstance(each, TargetStatistic)])
         known = {place: self._training.get(each) for each, place in places.items()}
-        if counted := [each for each in places if isinstance(each, Statistic)]:
+        if counted := [each for each in places if isinstance(each, Ctr)]:
             recounted = format_1.recount(counted, self._data, self._seed, self.counter)
             known |= {places[each]: own[self._data.own_rows] for each, own in recounted.items()}
         return {place: values for place, values in known.items() if values is not None}
@@ -145,7 +147,7 @@ class FittedFeatures:
     def _encode(self, keys: Iterable[Key]) -> None:
         new = [key for key in dict.fromkeys(keys) if key not in self._encoded]
         for table, of_rows in self._encoder.encode(new):
-            columns = [Encoded(table, index) for index in range(len(table.levels))]
+            columns = [TargetStatistic(table, index) for index in range(len(table.levels))]
             self._training.update(zip(columns, of_rows[:, self._data.own_rows], strict=True))
             size = self._n_outputs
             self._encoded[table.key] = [
@@ -199,29 +201,29 @@ class FittedFeatures:
         if len(used) > most_one_hot:
             self.counted.append(column)
         else:
-            self._flags += [Flag(column, code) for code in sorted(used)]
+            self._flags += [OneHot(column, code) for code in sorted(used)]
 
     def _add_text(self, column: int, earlier: Features) -> None:
         words, flagged = choose_tokens(self._data.table.coded[column])
         # An earlier model may have cut the same texts otherwise. Its trees grew on those scores.
-        sources = (each.source for each in earlier.derived if isinstance(each, Output))
+        sources = (each.source for each in earlier.derived if isinstance(each, PredictorScore))
         own = (each for each in sources if each.columns == (column,))
         for tokens in {each.tokens for each in own if isinstance(each, TokenCounts)} - {(*words,)}:
-            self._keep_scores(fit_text(self._data, column, tokens, self.timeline, self._seed))
+            self._keep_scores(fit_text(self._data, column, tokens, self.permutation, self._seed))
         if words:
-            self._add_outputs(fit_text(self._data, column, words, self.timeline, self._seed))
+            self._add_outputs(fit_text(self._data, column, words, self.permutation, self._seed))
         # Without words there is a constant, since a table needs a column.
-        self._flags += [Word(column, token) for token in (flagged if words else [""])]
+        self._flags += [WordFlag(column, token) for token in (flagged if words else [""])]
 
     def _add_outputs(self, scored: Iterable[Scored]) -> None:
         self._outputs += self._keep_scores(scored)
 
-    def _keep_scores(self, scored: Iterable[Scored]) -> list[Output]:
+    def _keep_scores(self, scored: Iterable[Scored]) -> list[PredictorScore]:
         kept = []
         for source, by_time in scored:
             values = np.empty_like(by_time)
-            values[self.timeline.rows] = by_time
-            outputs = [Output(source, index) for index in range(source.width)]
+            values[self.permutation.rows] = by_time
+            outputs = [PredictorScore(source, index) for index in range(source.width)]
             self._training.update(zip(outputs, values[self._data.own_rows].T, strict=True))
             kept += outputs
         return kept
@@ -243,4 +245,8 @@ def _find_aliases(coded: Coded, known: Mapping[Label, int]) -> dict[Label, Label
 
 
 def _highest_level(derived: int | Derived) -> int:
-    return len(derived.source.scales[derived.index].cuts) if isinstance(derived, Encoded) else 1
+    return (
+        len(derived.source.scales[derived.index].cuts)
+        if isinstance(derived, TargetStatistic)
+        else 1
+    )

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from tritonboost.features.derived import (
+    Component,
     CountTable,
-    Encoded,
-    Flag,
+    Ctr,
     Key,
     LevelTable,
-    Part,
-    Statistic,
+    OneHot,
+    TargetStatistic,
 )
 from tritonboost_kernels.categorical.combine_keys.reference import extend_hashes
 from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, Keys, Tables
 
-Locate = Callable[[Part], int]  # from a part to the place of its column in some `Cells`
-LookedUp = Encoded | Statistic | Flag
+Locate = Callable[[Component], int]  # from a part to the place of its column in some `KeyColumns`
+LookedUp = TargetStatistic | Ctr | OneHot
 
 
 def locating(coded: Iterable[int], tested: Iterable[int] | None = None) -> Locate:
@@ -39,9 +39,9 @@ def pack_keys(keys: Sequence[Key], locate: Locate = lambda part: part.column) ->
 
 def pack_tables(columns: Mapping[LookedUp, int], locate: Locate) -> Tables:
     """`columns` says where each is to be written."""
-    by_source: dict[LevelTable | CountTable | Flag, list[LookedUp]] = {}
+    by_source: dict[LevelTable | CountTable | OneHot, list[LookedUp]] = {}
     for each in columns:
-        by_source.setdefault(each if isinstance(each, Flag) else each.source, []).append(each)
+        by_source.setdefault(each if isinstance(each, OneHot) else each.source, []).append(each)
     keys, hashes = zip(*map(_list_labels, by_source), strict=True)
     values = [np.concatenate(list(map(_list_values, own))) for own in by_source.values()]
     sizes = zip(map(len, hashes), map(len, values), map(len, by_source.values()), strict=True)
@@ -54,18 +54,18 @@ def pack_tables(columns: Mapping[LookedUp, int], locate: Locate) -> Tables:
     )
 
 
-def _list_labels(source: LevelTable | CountTable | Flag) -> tuple[Key, np.ndarray]:
-    if isinstance(source, Flag):  # a table of just that label
+def _list_labels(source: LevelTable | CountTable | OneHot) -> tuple[Key, np.ndarray]:
+    if isinstance(source, OneHot):  # a table of just that label
         hashes = extend_hashes(np.zeros(1, np.int64), np.array([source.code]))
-        return (Part(CATEGORY, source.column),), hashes
+        return (Component(CATEGORY, source.column),), hashes
     return source.key, source.hashes
 
 
 def _list_values(derived: LookedUp) -> np.ndarray:
     """For each label of its table, and then for an unseen one."""
-    if isinstance(derived, Flag):
+    if isinstance(derived, OneHot):
         return np.array([1, 0], np.uint8)
-    if isinstance(derived, Encoded):
+    if isinstance(derived, TargetStatistic):
         return derived.source.levels[derived.index]
-    count, hits = np.pad(derived.source.counts[[0, 1 + derived.recipe.channel]], [(0, 0), (0, 1)])
-    return derived.recipe.apply(count, hits)
+    count, hits = np.pad(derived.source.counts[[0, 1 + derived.formula.channel]], [(0, 0), (0, 1)])
+    return derived.formula.apply(count, hits)

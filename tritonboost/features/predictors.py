@@ -9,24 +9,24 @@ from tritonboost.backends.base import Backend
 from tritonboost.data.dataset import Dataset
 from tritonboost.features.derived import Predictor
 from tritonboost.features.embeddings import MOST_VECTORS, Discriminant, Neighbours
+from tritonboost.features.permutation import cut_stretches
 from tritonboost.features.targets import classify_targets
 from tritonboost.features.text import TokenCounts, find_tokens
-from tritonboost.features.timeline import cut_stretches
-from tritonboost_kernels.categorical.records import Timeline
+from tritonboost_kernels.categorical.records import Permutation
 
 Scored = tuple[Predictor, np.ndarray]  # with float32 (times, its outputs) for the training rows
 
 
 def fit_text(
-    data: Dataset, column: int, words: Sequence[str], timeline: Timeline, seed: int
+    data: Dataset, column: int, words: Sequence[str], permutation: Permutation, seed: int
 ) -> Iterator[Scored]:
     """One model for each target."""
-    found = find_tokens(data.table.coded[column].take(timeline.rows), words)
+    found = find_tokens(data.table.coded[column].take(permutation.rows), words)
     targets, n_classes = classify_targets(data, seed)
-    for classes in targets[:, timeline.rows]:
+    for classes in targets[:, permutation.rows]:
         counts = np.zeros((n_classes, len(words)), np.int64)
         fitted, scores = TokenCounts((column,), tuple(words), counts.sum(axis=1), counts), []
-        for times in cut_stretches(timeline, len(classes)):
+        for times in cut_stretches(permutation, len(classes)):
             scores.append(fitted.score(found[times]))
             fitted = fitted.with_texts(found[times], classes[times])
         scores[0][:] = np.nan  # nothing was known yet
@@ -34,10 +34,10 @@ def fit_text(
 
 
 def fit_embedding(
-    data: Dataset, column: int, timeline: Timeline, seed: int, backend: Backend
+    data: Dataset, column: int, permutation: Permutation, seed: int, backend: Backend
 ) -> Iterator[Scored]:
     """A discriminant and a vote of neighbours for each target."""
-    rows, learned = timeline.rows, cut_stretches(timeline, MOST_VECTORS)
+    rows, learned = permutation.rows, cut_stretches(permutation, MOST_VECTORS)
     later = [*learned[1:], slice(learned[-1].stop, len(rows))]
     targets, n_classes = classify_targets(data, seed)
     fits: list[Callable[..., Predictor]] = [Discriminant.fit, Neighbours.fit]

@@ -8,7 +8,7 @@ from tritonboost.backends.base import Backend
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import sample_rows
 from tritonboost.objectives.task import Task
-from tritonboost_kernels.categorical.records import Terms
+from tritonboost_kernels.categorical.records import MeanTerms
 from tritonboost_kernels.common.elementary.reference import exp32
 from tritonboost_kernels.common.fixed_point.reference import magnitude_bits, scale_for
 from tritonboost_kernels.ranking.groups import rows_at
@@ -20,7 +20,7 @@ _TOP_GRADE = 15
 _FAR_RANGES = 8  # a target this many times the 1% to 99% range beyond it counts as if it were there
 
 
-def choose_terms(data: Dataset, task: Task, backend: Backend) -> tuple[Terms, str]:
+def choose_terms(data: Dataset, task: Task, backend: Backend) -> tuple[MeanTerms, str]:
     """What target statistics average, and its name among `derived.MEASURES`."""
     objective, margins, targets = task.objective, data.base_margin, _read_targets(data)
     ones = [np.float32(1)] * task.n_outputs
@@ -49,7 +49,7 @@ def choose_terms(data: Dataset, task: Task, backend: Backend) -> tuple[Terms, st
 
 def place_terms(
     pairs: Iterable[tuple[Array, Array]], n_outputs: int, data: Dataset, backend: Backend
-) -> Terms:
+) -> MeanTerms:
     """From each output's numerators and denominators, before the weights of `data`."""
     values = backend.zeros((n_outputs, 2, data.n_rows), np.float32)
     maxima = np.zeros((n_outputs, 2), np.float32)
@@ -62,10 +62,10 @@ def place_terms(
     return scale_terms(values, maxima.view(np.int32), backend)
 
 
-def scale_terms(values: Array, maxima: np.ndarray, backend: Backend) -> Terms:
+def scale_terms(values: Array, maxima: np.ndarray, backend: Backend) -> MeanTerms:
     """`maxima`, int32 (outputs, 2), are the bits of the largest magnitudes among `values`."""
     bits = magnitude_bits(values.shape[2], high_precision=True)
-    return Terms(values, backend.upload(scale_for(maxima, bits)))
+    return MeanTerms(values, backend.upload(scale_for(maxima, bits)))
 
 
 def classify_targets(data: Dataset, seed: int) -> tuple[np.ndarray, int]:

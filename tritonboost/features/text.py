@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from tritonboost.backends.base import Backend
 from tritonboost.data.categories import Coded, Label
 from tritonboost.data.table import Table
+from tritonboost.features.class_margins import class_margins, count_class_margins
 from tritonboost.features.derived import Predictor
-from tritonboost.features.leads import count_leads, leads
 from tritonboost.features.pieces import find_pieces
 from tritonboost_kernels.common.elementary.reference import log64
 
@@ -65,7 +65,7 @@ class TokenCounts(Predictor):
 
     @property
     def width(self) -> int:
-        return count_leads(len(self.texts)) + len(self.texts)
+        return count_class_margins(len(self.texts)) + len(self.texts)
 
     def apply(self, table: Table, backend: Backend) -> np.ndarray:
         return self.score(find_tokens(table.coded[self.columns[0]], self.tokens))
@@ -85,4 +85,4 @@ class TokenCounts(Predictor):
         rarity = log64(1 + (n_classes - n_holding + 0.5) / (n_holding + 0.5))
         norm = 0.25 + 0.75 * n_classes * lengths / (lengths.sum() + 1)
         matches = found @ (rarity * 2.5 * counts / (counts + 1.5 * norm))
-        return np.hstack([leads(bayes), matches]).astype(np.float32)
+        return np.hstack([class_margins(bayes), matches]).astype(np.float32)

@@ -13,14 +13,14 @@ from tritonboost.features.derived import (
     MISSING_CODE,
     Derived,
     Features,
-    Output,
     Predictor,
+    PredictorScore,
     Subset,
-    Word,
+    WordFlag,
 )
 from tritonboost.features.packing import LookedUp, locating, pack_tables
 from tritonboost.features.text import find_tokens
-from tritonboost_kernels.categorical.records import Cells, Tables
+from tritonboost_kernels.categorical.records import KeyColumns, Tables
 from tritonboost_kernels.records import Array
 
 UNSEEN = -1
@@ -66,9 +66,9 @@ class Transformer:
         self._words: dict[int, dict[str, int]] = {}
         self._outputs: dict[Predictor, dict[int, int]] = {}
         for each, place in places.items():
-            if isinstance(each, Word):
+            if isinstance(each, WordFlag):
                 self._words.setdefault(each.column, {})[each.token] = place
-            elif isinstance(each, Output):
+            elif isinstance(each, PredictorScore):
                 self._outputs.setdefault(each.source, {})[each.index] = place
 
     def tables_on(self, backend: Backend) -> Tables | None:
@@ -91,7 +91,9 @@ class Transformer:
         known = {each: known_codes(self._features, table, each) for each in self._features.codes}
         codes = encode_categories(table, known)
         if tables is not None:
-            backend.ops.look_up_statistics(tables, Cells(backend.upload(codes), values), result)
+            backend.ops.look_up_statistics(
+                tables, KeyColumns(backend.upload(codes), values), result
+            )
         for row, column in self._tested.items():
             own = np.where(
                 codes[row] == MISSING_CODE, np.float32("nan"), codes[row].astype(np.float32)

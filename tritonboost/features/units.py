@@ -17,11 +17,11 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import sample_rows
 from tritonboost.data.table import row_blocks
 from tritonboost.distributed.rows import gather_rows
-from tritonboost.features.derived import Part
+from tritonboost.features.derived import Component
 from tritonboost.features.packing import pack_keys
 from tritonboost.features.transform import encode_categories
 from tritonboost.objectives.averages import weighted_mean
-from tritonboost_kernels.categorical.records import CATEGORY, VALUE, Cells
+from tritonboost_kernels.categorical.records import CATEGORY, VALUE, KeyColumns
 from tritonboost_kernels.common.hashing.reference import random_bits
 from tritonboost_kernels.records import Array
 
@@ -115,9 +115,9 @@ class _Table:
         """int64 (1, rows)."""
         backend, values = self._backend, self._data.own.table.values
         hashes = backend.zeros((1, len(values)), np.int64)
-        key = tuple(Part(VALUE, column) for column in self._numbers)
+        key = tuple(Component(VALUE, column) for column in self._numbers)
         for rows in row_blocks(*values.shape) if key else ():
-            cells = Cells(self._codes, backend.upload(values[rows]))
+            cells = KeyColumns(self._codes, backend.upload(values[rows]))
             self._combine(key, cells, hashes[:, rows])
         hashes = gather_rows(hashes, np.int64, self._data, backend)
         for codes in self._codes, self._texts:
@@ -128,9 +128,13 @@ class _Table:
 
     def extend(self, hashes: Array, kind: int, columns: Array) -> None:
         """By (columns, rows) of codes or of floats."""
-        if key := tuple(Part(kind, column) for column in range(len(columns))):
+        if key := tuple(Component(kind, column) for column in range(len(columns))):
             columns, unused = self._backend.upload(columns), self._backend.zeros((1, 1), np.float32)
-            cells = Cells(columns, unused) if kind == CATEGORY else Cells(self._codes, columns.T)
+            cells = (
+                KeyColumns(columns, unused)
+                if kind == CATEGORY
+                else KeyColumns(self._codes, columns.T)
+            )
             self._combine(key, cells, hashes)
 
     def is_crowded(self, n_distinct: int) -> bool:
@@ -142,7 +146,7 @@ class _Table:
         columns = (column for block in (numbers, *others) for column in block)
         return n_distinct * math.prod(_chance_of_tie(each[None]) for each in columns) >= _CROWDED
 
-    def _combine(self, key: tuple[Part, ...], cells: Cells, hashes: Array) -> None:
+    def _combine(self, key: tuple[Component, ...], cells: KeyColumns, hashes: Array) -> None:
         backend, rows = self._backend, np.arange(hashes.shape[1], dtype=np.int32)
         backend.ops.combine_keys(
             backend.upload_all(pack_keys([key])), cells, backend.upload(rows), hashes

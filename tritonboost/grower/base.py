@@ -18,7 +18,7 @@ from tritonboost.grower.workspace import Workspace
 from tritonboost.schedule import OnHost, Stage
 from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
 from tritonboost_kernels.common.hashing.reference import EVERY_ROW, Purpose
-from tritonboost_kernels.records import Constraints, Rules
+from tritonboost_kernels.records import Constraints, Regularisation
 
 _STEPS_BETWEEN_LOOKS = 4  # even, so that the exact method ends in the buffer that it started in
 Space = TypeVar("Space", bound=Workspace)
@@ -29,7 +29,7 @@ class Grower(ABC, Generic[Space]):
         self.context, self.plan, self.backend = context, context.plan, context.backend
         self.ops, self.space = context.backend.ops, space
         n_trees = len(space.nodes.left)
-        self.settings = Rules(*(each[:n_trees] for each in context.settings))
+        self.settings = Regularisation(*(each[:n_trees] for each in context.settings))
         self.feature_counts = _count_features(context)
         allowed, shape = None, (n_trees, self.plan.max_open, self.plan.n_features)
         if self.feature_counts[-1] < self.plan.n_features or context.groups is not None:

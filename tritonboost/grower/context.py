@@ -11,7 +11,7 @@ from tritonboost.grower.workspace import allocate_trees
 from tritonboost.objectives.derivatives import Derivatives
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.common.hashing.reference import EVERY_ROW, Purpose
-from tritonboost_kernels.records import NodeLimits, Rules, Stream
+from tritonboost_kernels.records import NodeLimits, RandomStream, Regularisation
 
 _LEAST_GAIN = 1e-6  # XGBoost's; `plant_roots` lowers it for tiny gradients
 
@@ -24,7 +24,7 @@ class Context:
         plan: Plan,
         parameters: Parameters,
         constraints: tuple[np.ndarray, np.ndarray | None],
-        streams: dict[Purpose, Stream],
+        streams: dict[Purpose, RandomStream],
         is_idle: bool,
         backend: Backend,
     ) -> None:
@@ -45,7 +45,7 @@ class Context:
         is_bounded = self.is_monotone or steps.any()
         self.monotone = backend.upload(monotone) if is_bounded else None
         self.groups = None if groups is None else backend.upload(groups)
-        settings = Rules(
+        settings = Regularisation(
             reg_lambda=parameters.reg_lambda,
             reg_alpha=parameters.reg_alpha,
             min_child_weight=parameters.min_child_weight,
@@ -54,4 +54,6 @@ class Context:
             # Heavy weights make gradients look large even where the errors are tiny.
             least_gain=_LEAST_GAIN / max(derivatives.mean_weight, 1),
         )
-        self.settings = Rules(*(backend.upload(np.full(n_outputs, value)) for value in settings))
+        self.settings = Regularisation(
+            *(backend.upload(np.full(n_outputs, value)) for value in settings)
+        )

@@ -15,10 +15,10 @@ from tritonboost_kernels.records import (
     GrownTrees,
     Level,
     Nodes,
-    Rules,
-    Runs,
+    Regularisation,
     Segments,
     SortedColumns,
+    TileRuns,
     padded_width,
 )
 
@@ -44,7 +44,7 @@ class Workspace:
             totals=per_tree(2, dtype=np.int64),
             n_sampled=per_tree(),
         )
-        self.rules = Rules(*(per_tree(dtype=np.float64) for _ in Rules._fields))
+        self.rules = Regularisation(*(per_tree(dtype=np.float64) for _ in Regularisation._fields))
         self.nodes = Nodes(
             n_splits=per_tree(),
             n_settled=per_tree(),
@@ -96,7 +96,7 @@ class ExactWorkspace(Workspace):
             for _ in range(2)
         ]
         n_runs = 2 * n_tiles
-        self.runs = Runs(
+        self.runs = TileRuns(
             sides=zeros((n_entries,), np.uint8),
             size=zeros((n_runs,), np.int32),
             start=zeros((n_runs,), np.int32),

@@ -11,7 +11,7 @@ from tritonboost.data.columns import Columns
 from tritonboost.features.derived import Derived, Features, columns_of
 from tritonboost.features.transform import Transformer
 from tritonboost.features.vocabulary import Vocabulary, list_vocabularies
-from tritonboost.model.forest import place_inputs, plant_forest
+from tritonboost.model.forest import pack_forest, place_inputs
 from tritonboost.model.trees import Trees
 from tritonboost_kernels.prediction.evaluate.forest import Forest
 
@@ -41,7 +41,7 @@ class Ensemble:
 
     @cached_property
     def forest(self) -> Forest:
-        return plant_forest(self.trees, self.features, self.columns.count)
+        return pack_forest(self.trees, self.features, self.columns.count)
 
     @cached_property
     def transformer(self) -> Transformer:

@@ -15,7 +15,7 @@ def place_inputs(features: Features, n_columns: int) -> dict[Derived, int]:
     return {each: n_columns + index for index, each in enumerate(computed)}
 
 
-def plant_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
+def pack_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
     places, derived = place_inputs(features, n_columns), features.derived
     inputs = [
         each.column if isinstance(each, Subset | Nonzero) else places[each] for each in derived

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tritonboost.data.breaks import NUMBERS, Breaks, round_up
-from tritonboost.features.derived import Derived, Encoded, LevelTable, Part
+from tritonboost.features.derived import Component, Derived, LevelTable, TargetStatistic
 from tritonboost.model.ensemble import Ensemble
 from tritonboost_kernels.categorical.records import AT_LEAST
 
@@ -66,7 +66,7 @@ def _change_all(ensemble: Ensemble, change: Change) -> Ensemble:
         nodes = splits[slice(*np.searchsorted(features, [column, column + 1]))]
         threshold[nodes] = change(column, threshold[nodes])
 
-    def change_part(part: Part) -> Part:
+    def change_part(part: Component) -> Component:
         if part.kind != AT_LEAST or part.column not in ranked:
             return part
         return part._replace(threshold=change(part.column, np.array([part.threshold], "f")).item())
@@ -74,11 +74,11 @@ def _change_all(ensemble: Ensemble, change: Change) -> Ensemble:
     tables: dict[LevelTable, LevelTable] = {}
 
     def change_derived(each: Derived) -> Derived:
-        if not isinstance(each, Encoded):
+        if not isinstance(each, TargetStatistic):
             return each
         if each.source not in tables:
             tables[each.source] = replace(each.source, key=tuple(map(change_part, each.source.key)))
-        return Encoded(tables[each.source], each.index)
+        return TargetStatistic(tables[each.source], each.index)
 
     derived = tuple(map(change_derived, ensemble.features.derived))
     return replace(

@@ -15,12 +15,12 @@ from tritonboost.objectives.averages import weighted_mean
 from tritonboost.objectives.ranking_losses import PairwiseLoss, QueryRMSE
 from tritonboost.objectives.task import Task
 from tritonboost.schedule import OnHost, Stage
-from tritonboost_kernels.records import Array, Stream
+from tritonboost_kernels.records import Array, RandomStream
 
 
 class Derivatives:
     def __init__(
-        self, task: Task, data: Dataset, rows: Rows, stream: Stream, backend: Backend
+        self, task: Task, data: Dataset, rows: Rows, stream: RandomStream, backend: Backend
     ) -> None:
         """`stream` is for the losses that draw their pairs."""
         self._task, self._rows, self._backend = task, rows, backend

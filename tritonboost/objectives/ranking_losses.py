@@ -17,7 +17,7 @@ from tritonboost_kernels.ranking.groups import Queries, rows_at
 from tritonboost_kernels.ranking.lambdamart.reference import TOP_RANKS, Lambdas
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
 from tritonboost_kernels.ranking.spans import RANKED_ROWS, cut_spans, tile_queries
-from tritonboost_kernels.records import Array, Stream
+from tritonboost_kernels.records import Array, RandomStream
 
 Derive = Callable[..., None]  # from margins to the arrays that the loss fills
 _REPEATS = 10  # YetiRank's noisy rankings in a round
@@ -74,7 +74,7 @@ class PairwiseLoss(RankingLoss, ABC):
 
     @abstractmethod
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
     ) -> Derive:
         """A function that fills float32 (2, 1, rows) with derivatives before the rows' weights."""
 
@@ -87,7 +87,7 @@ class PairLogit(PairwiseLoss):
         return 1.0 if weights is None else weighted_mean(weights, None)
 
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
     ) -> Derive:
         ops, groups = backend.ops, data.ranked.queries.groups
         if groups.pairs is None or groups.pair_weights is None:
@@ -113,7 +113,7 @@ class YetiRank(PairwiseLoss):
         return gap * len(means) / data.n_rows * min(max(len(means) / 8, 1), TOP_RANKS)
 
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
     ) -> Derive:
         order = backend.zeros(data.own.n_rows, np.int64)
         rank_weights = backend.upload(_YETIRANK_WEIGHTS.astype(np.float32))
@@ -136,7 +136,7 @@ class LambdaMART(PairwiseLoss):
     centres_trees = False
 
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: Stream, backend: Backend
+        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
     ) -> Derive:
         gains = dcg_gains(data.targets[0])[data.own_rows]  # their kind follows from all rows
         data = data.own

@@ -14,7 +14,7 @@ from tritonboost.objectives.ranking_losses import QueryRMSE, QuerySoftMax
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.common.exact_sum.reference import read_sum
 from tritonboost_kernels.ranking.groups import rows_at
-from tritonboost_kernels.records import N_BUCKETS, Array, Stream
+from tritonboost_kernels.records import N_BUCKETS, Array, RandomStream
 
 _BY_RANK = {
     "ndcg": "of 0 or more",
@@ -127,7 +127,9 @@ class MeanPairLoss(Metric):
             )
         self.backend, self.queries = backend, data.ranked.place(backend)
         self.weights = backend.upload(data.ranked.weights)
-        self.stream = Stream(0, backend.zeros(1, np.int32))  # the same partners in every round
+        self.stream = RandomStream(
+            0, backend.zeros(1, np.int32)
+        )  # the same partners in every round
 
     def add_to(self, rows: Rows, sums: Array) -> None:
         if self.queries.groups.pairs is not None:

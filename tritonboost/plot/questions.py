@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tritonboost.features.class_margins import count_class_margins
 from tritonboost.features.derived import (
-    Encoded,
-    Flag,
+    Component,
+    Ctr,
     Key,
+    LevelScale,
     Nonzero,
-    Output,
-    Part,
-    Scale,
-    Statistic,
+    OneHot,
+    PredictorScore,
     Subset,
-    Word,
+    TargetStatistic,
+    WordFlag,
 )
 from tritonboost.features.embeddings import Discriminant
-from tritonboost.features.leads import count_leads
 from tritonboost.features.text import TokenCounts
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.plot.subject import name_column, name_label
@@ -46,20 +46,20 @@ class Questions:
     def ask(self, feature: int, threshold: float, default_left: bool) -> Question:
         n_columns, derived = self._ensemble.columns.count, self._ensemble.features.derived
         match feature if feature < n_columns else derived[feature - n_columns]:
-            case Flag(column, code):
+            case OneHot(column, code):
                 is_missing = self._labels(column, {code}) == [None]
                 return Question(self._equality(column, code), False, not is_missing)
-            case Word(column, token):
+            case WordFlag(column, token):
                 return Question([self._name(column), f"has {name_label(token)}"], False, True)
             case Subset(column, codes):
                 return Question(self._membership(column, codes), False, default_left)
-            case Encoded(source, index):
+            case TargetStatistic(source, index):
                 test = self._level(source.scales[index], threshold)
                 return Question([test, *self._key(source.key)])
-            case Statistic() as statistic:
+            case Ctr() as statistic:
                 test = self._statistic(statistic, threshold)
                 return Question([test, *self._key(statistic.source.key)])
-            case Output() as output:
+            case PredictorScore() as output:
                 return Question([*self._output(output), f"< {threshold:.4g}"])
             case Nonzero(column):
                 phrases = [self._name(column), f"< {_spell(threshold)}"]
@@ -99,7 +99,7 @@ class Questions:
             phrases += [f"& {first}" if phrases else f"by {first}", *others]
         return phrases
 
-    def _level(self, scale: Scale, threshold: float) -> str:
+    def _level(self, scale: LevelScale, threshold: float) -> str:
         """Trees see statistics as whole levels. The threshold is turned back from those."""
         if not 0 < threshold <= len(scale.cuts):
             return f"statistic < {threshold:.4g}"
@@ -112,23 +112,23 @@ class Questions:
         amount = _AVERAGES[scale.measure].format(f"[{scale.output}]" if n_outputs > 1 else "")
         return f"{amount} < {cut:.4g}"
 
-    def _statistic(self, statistic: Statistic, threshold: float) -> str:
+    def _statistic(self, statistic: Ctr, threshold: float) -> str:
         """Likewise for file format 1, whose rates and ranks have 16 levels or 254."""
-        recipe = statistic.recipe
-        if not (recipe.is_whole and 0 < threshold < 256):
+        formula = statistic.formula
+        if not (formula.is_whole and 0 < threshold < 256):
             return f"statistic < {threshold:.4g}"
         level = math.ceil(threshold)
-        if recipe.channel < 0:
+        if formula.channel < 0:
             doublings, quarters = divmod(level - 1, 4)
             return f"count of rows < {math.ceil(2**doublings * (1 + quarters / 4)):,}"
         n_channels, classes = len(statistic.source.counts) - 1, self._ensemble.classes
-        if classes is not None and n_channels == count_leads(len(classes)):
-            amount = f"rate of {name_label(classes[recipe.channel - n_channels])}"
+        if classes is not None and n_channels == count_class_margins(len(classes)):
+            amount = f"rate of {name_label(classes[formula.channel - n_channels])}"
         else:
-            amount = f"mean rank of y{f'[{recipe.channel}]' if n_channels > 1 else ''}"
-        return f"{amount} < {level / (16 if recipe.strength == 1 else 254):.4g}"
+            amount = f"mean rank of y{f'[{formula.channel}]' if n_channels > 1 else ''}"
+        return f"{amount} < {level / (16 if formula.strength == 1 else 254):.4g}"
 
-    def _part(self, part: Part) -> list[str]:
+    def _part(self, part: Component) -> list[str]:
         if part.kind == CATEGORY:
             return [self._name(part.column)]
         name, test = self._name(part.column), f"< {self._spell(part.column, part.threshold)}"
@@ -138,12 +138,12 @@ class Questions:
             test = "is missing"
         return [f"({name}", f"{test})"]
 
-    def _output(self, output: Output) -> list[str]:
+    def _output(self, output: PredictorScore) -> list[str]:
         source, index = output.source, output.index
         method = "discriminant" if isinstance(source, Discriminant) else "neighbours' vote"
         width = source.width
         if isinstance(source, TokenCounts):
-            n_leads = count_leads(len(source.texts))
+            n_leads = count_class_margins(len(source.texts))
             method, width = "Naive Bayes", n_leads
             if index >= n_leads:
                 method, index, width = "BM25", index - n_leads, len(source.texts)

@@ -25,7 +25,7 @@ from tritonboost.training.margins import place_rows
 from tritonboost.training.methods import ExactMethod, HistogramMethod, Method
 from tritonboost.training.precision import needs_high_precision
 from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
-from tritonboost_kernels.records import Array, Stream
+from tritonboost_kernels.records import Array, RandomStream
 
 
 @dataclass(frozen=True)
@@ -129,12 +129,13 @@ class Booster:
         return margins, derivatives
 
 
-def _open_streams(job: Job, backend: Backend) -> dict[Purpose, Stream]:
+def _open_streams(job: Job, backend: Backend) -> dict[Purpose, RandomStream]:
     round_number = backend.upload(np.full(job.task.n_outputs, job.start.n_rounds, np.int32))
     seed, grouping = job.parameters.random_state, job.data.grouping
     rows = job.data.own_rows
     streams = {
-        each: Stream(stream_key(seed, each), round_number, first_row=rows.start) for each in Purpose
+        each: RandomStream(stream_key(seed, each), round_number, first_row=rows.start)
+        for each in Purpose
     }
     if grouping is not None and job.parameters.subsample < 1:  # whole queries stay or go
         units = grouping.query_of_rows(backend)[rows]

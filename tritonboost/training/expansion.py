@@ -11,7 +11,7 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.data.table import Table
 from tritonboost.features.catalogue import Catalogue
 from tritonboost.features.counting import key_bytes
-from tritonboost.features.derived import Key, Word, columns_of
+from tritonboost.features.derived import Key, WordFlag, columns_of
 from tritonboost.features.fitting import Feature, FittedFeatures
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.training.boosting import Job
@@ -48,7 +48,9 @@ def _search(job: Job, fitted: FittedFeatures, backend: Backend) -> list[Key]:
 
     def expand(scout: Job, pool: list[Key]) -> Job:
         # Words are many, and are no parts of keys.
-        features = [each for each in fitted.list_features(pool) if not isinstance(each[0], Word)]
+        features = [
+            each for each in fitted.list_features(pool) if not isinstance(each[0], WordFlag)
+        ]
         return _expand(scout, fitted, features, backend, binned)
 
     return find_combinations(job, fitted, expand, backend)

@@ -23,7 +23,7 @@ from tritonboost.model.trees import Trees
 from tritonboost.parameters import Parameters
 from tritonboost.training.boosting import Booster, Job
 from tritonboost.training.scaling import hessian_unit
-from tritonboost_kernels.categorical.records import Terms, Timeline
+from tritonboost_kernels.categorical.records import MeanTerms, Permutation
 
 # The rounds of trees before the first step of the search, the keys that it extends, and the most
 # that it keeps. Each later step gets a third of the rounds, and half of the others.
@@ -69,15 +69,15 @@ def find_combinations(
 
 
 def _score(
-    job: Job, fitted: FittedFeatures, gradients: Terms, backend: Backend, keys: list[Key]
+    job: Job, fitted: FittedFeatures, gradients: MeanTerms, backend: Backend, keys: list[Key]
 ) -> list[float]:
     n_times = None if fitted.units.lists_outcomes else _MOST_SCORED_ROWS  # its counts are of all
-    timeline = Timeline(*(each[:n_times] for each in fitted.placed_timeline))
+    permutation = Permutation(*(each[:n_times] for each in fitted.placed_permutation))
     measured = gradients
     if job.data.classes is None:  # each target in units of its own largest gradient
         measured = gradients._replace(scales=backend.upload(np.ones(gradients.scales.shape)))
     score = partial(score_keys, gradients=measured, units=fitted.units, backend=backend)
-    return fitted.counter.map_packs(score, keys, timeline, gradients)
+    return fitted.counter.map_packs(score, keys, permutation, gradients)
 
 
 def _scouting_job(job: Job) -> Job:

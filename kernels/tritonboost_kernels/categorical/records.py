@@ -10,13 +10,15 @@ from typing import NamedTuple
 from tritonboost_kernels.records import Array
 
 # A part of a key is four int32: its kind, its source, a code and the bits of a float32 threshold.
-CATEGORY = 0  # the code in the row `source` of `Cells.codes`
+CATEGORY = 0  # the code in the row `source` of `KeyColumns.codes`
 EQUALS = 1  # 1 if that code is the part's
-AT_LEAST = 2  # 1 unless the column `source` of `Cells.values` is less, or missing with a code of 1
+AT_LEAST = (
+    2  # 1 unless the column `source` of `KeyColumns.values` is less, or missing with a code of 1
+)
 VALUE = 3  # the bits of that column's value
 
 
-class Cells(NamedTuple):
+class KeyColumns(NamedTuple):
     """What keys are made from."""
 
     codes: Array  # int32 (categorical columns, rows)
@@ -30,14 +32,14 @@ class Keys(NamedTuple):
     parts: Array  # int32 (parts, 4)
 
 
-class Timeline(NamedTuple):
+class Permutation(NamedTuple):
     """Training rows by time. The rows of a unit follow each other."""
 
     rows: Array  # int32 (times,)
     units: Array  # int32 (times,)
 
 
-class Terms(NamedTuple):
+class MeanTerms(NamedTuple):
     """What each row adds to the numerator and the denominator of its label's mean."""
 
     by_row: Array  # float32 (outputs, 2, rows)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from tritonboost.data.categories import Label
-from tritonboost.features.derived import CountTable, Flag, Part, Recipe, Statistic
+from tritonboost.features.derived import Component, CountTable, Ctr, CtrFormula, OneHot
 from tritonboost.features.dialect import Dialect
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.assembly import Assembly, Node, Test, describe_columns, just_above
@@ -161,7 +161,7 @@ class _Features:
         ]
         for each in self._categories:
             self._tests += [
-                Test(Flag(_column(each), _signed(value)), 0.5, 0)
+                Test(OneHot(_column(each), _signed(value)), 0.5, 0)
                 for value in each.get("values") or []
             ]
         for each in info.get("ctrs") or []:
@@ -177,14 +177,14 @@ class _Features:
         is_true = feature.get("has_nans") and feature.get("nan_value_treatment") == "AsTrue"
         return Test(_column(feature), just_above(float(np.float32(border))), int(not is_true))
 
-    def _read_part(self, element: Any) -> Part:
+    def _read_part(self, element: Any) -> Component:
         if element["combination_element"] == "float_feature":
             feature = self._floats[
                 read_index(element["float_feature_index"], "a feature's number", len(self._floats))
             ]
             _, threshold, default_left = self._float_test(feature, element["border"])
             require(threshold == threshold, "a threshold is NaN")
-            return Part(AT_LEAST, _column(feature), default_left, threshold)
+            return Component(AT_LEAST, _column(feature), default_left, threshold)
         column = _column(
             self._categories[
                 read_index(
@@ -193,10 +193,10 @@ class _Features:
             ]
         )
         if element["combination_element"] == "cat_feature_exact_value":
-            return Part(EQUALS, column, _signed(element["value"]))
-        return Part(CATEGORY, column)
+            return Component(EQUALS, column, _signed(element["value"]))
+        return Component(CATEGORY, column)
 
-    def _read_statistic(self, ctr: Any) -> Statistic:
+    def _read_statistic(self, ctr: Any) -> Ctr:
         names = "prior_numerator", "prior_denomerator", "shift", "scale"
         numbers = read_numbers([ctr[name] for name in names], "a prior", np.float32).tolist()
         require(numbers[1] > 0, "a prior's strength is not positive")
@@ -204,7 +204,7 @@ class _Features:
         require(not (is_counter and numbers[0]), "a Counter with a prior is not supported")
         if (name := (ctr["identifier"], ctr["target_border_idx"])) not in self._tables:
             self._tables[name] = self._read_table(ctr)
-        return Statistic(self._tables[name], Recipe(0, *numbers)._replace(is_whole=0))
+        return Ctr(self._tables[name], CtrFormula(0, *numbers)._replace(is_whole=0))
 
     def _read_table(self, ctr: Any) -> CountTable:
         data, kind = self._counts[ctr["identifier"]], ctr["ctr_type"]

@@ -8,22 +8,22 @@ import numpy as np
 from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns
 from tritonboost.features.derived import (
     MEASURES,
+    Component,
     CountTable,
+    Ctr,
+    CtrFormula,
     Derived,
-    Encoded,
     Features,
     Fitted,
-    Flag,
+    LevelScale,
     LevelTable,
     Nonzero,
-    Output,
-    Part,
+    OneHot,
     Predictor,
-    Recipe,
-    Scale,
-    Statistic,
+    PredictorScore,
     Subset,
-    Word,
+    TargetStatistic,
+    WordFlag,
     columns_in,
 )
 from tritonboost.features.dialect import OURS, Dialect
@@ -47,18 +47,22 @@ _SOURCES: dict[str, tuple[Any, dict[str, tuple[str, str]]]] = {
     "discriminant": (Discriminant, {"weights": ("<f8", "dc"), "offsets": ("<f8", "c")}),
     "neighbours": (Neighbours, {"vectors": ("<f4", "nd"), "members": ("u1", "nc")}),
 }
+_KIND_NAMES: dict[type, str] = {
+    OneHot: "flag", WordFlag: "word", Subset: "subset", Nonzero: "nonzero",
+    TargetStatistic: "encoded", PredictorScore: "output",
+}  # fmt: skip
 
 
 def describe_features(features: Features) -> dict[str, Any]:
     sources: dict[Fitted, int] = {}
 
     def describe(each: Derived) -> dict[str, Any]:
-        if isinstance(each, Flag | Word | Subset | Nonzero):
-            return {"kind": type(each).__name__.lower(), **vars(each)}
+        if isinstance(each, OneHot | WordFlag | Subset | Nonzero):
+            return {"kind": _KIND_NAMES[type(each)], **vars(each)}
         source = sources.setdefault(each.source, len(sources))
-        if isinstance(each, Encoded | Output):
-            return {"kind": type(each).__name__.lower(), "source": source, "index": each.index}
-        return {"kind": "statistic", "source": source, **each.recipe._asdict()}
+        if isinstance(each, TargetStatistic | PredictorScore):
+            return {"kind": _KIND_NAMES[type(each)], "source": source, "index": each.index}
+        return {"kind": "statistic", "source": source, **each.formula._asdict()}
 
     derived = list(map(describe, features.derived))
     categories = [
@@ -167,9 +171,9 @@ class _Reader:
         require(are_distinct(tokens, lengths["n"], {str}), "tokens do not match their counts")
         return TokenCounts((self._read_column(record["column"], TEXT),), tuple(tokens), **arrays)
 
-    def _read_part(self, kind: Any, column: Any, code: Any, threshold: Any) -> Part:
+    def _read_part(self, kind: Any, column: Any, code: Any, threshold: Any) -> Component:
         require(kind in _PARTS, f"the part {kind!r} is unknown")
-        return Part(
+        return Component(
             _PARTS[kind],
             self._read_column(column, NUMBER)
             if kind == "at_least"
@@ -180,7 +184,7 @@ class _Reader:
 
     def _read_derived(self, record: Any) -> Derived:
         if record["kind"] == "flag":
-            return Flag(self._read_coded_column(record["column"]), _read_code(record["code"]))
+            return OneHot(self._read_coded_column(record["column"]), _read_code(record["code"]))
         if record["kind"] == "nonzero":
             return Nonzero(self._read_column(record["column"], NUMBER))
         if record["kind"] == "subset":
@@ -188,33 +192,39 @@ class _Reader:
             return Subset(column, tuple(read_numbers(record["codes"], "codes", np.int32).tolist()))
         if record["kind"] == "word":
             require(isinstance(record["token"], str), "a token is not text")
-            return Word(self._read_column(record["column"], TEXT), record["token"])
+            return WordFlag(self._read_column(record["column"], TEXT), record["token"])
         source = self._sources[
             read_index(record["source"], "a source's number", len(self._sources))
         ]
         if record["kind"] == "output" and isinstance(source, Predictor):
-            return Output(source, read_index(record["index"], "an output's number", source.width))
+            return PredictorScore(
+                source, read_index(record["index"], "an output's number", source.width)
+            )
         if record["kind"] == "encoded" and isinstance(source, LevelTable):
-            return Encoded(source, read_index(record["index"], "an index", len(source.scales)))
+            return TargetStatistic(
+                source, read_index(record["index"], "an index", len(source.scales))
+            )
         if record["kind"] == "statistic" and isinstance(source, CountTable):
             channel = read_index(record["channel"], "a channel", len(source.counts) - 1, start=-1)
             numbers = read_numbers(
-                [record[name] for name in Recipe._fields[1:-1]], "a prior", np.float32
+                [record[name] for name in CtrFormula._fields[1:-1]], "a prior", np.float32
             )
             require(numbers[1] > 0, "a prior's strength is not positive")
-            return Statistic(
+            return Ctr(
                 source,
-                Recipe(channel, *numbers.tolist())._replace(
+                CtrFormula(channel, *numbers.tolist())._replace(
                     is_whole=read_index(record["is_whole"], "is_whole", 2)
                 ),
             )
         raise ValueError(f"a derived column of kind {record['kind']!r} does not fit its source")
 
 
-def _read_scale(record: Any) -> Scale:
+def _read_scale(record: Any) -> LevelScale:
     require(record["measure"] in MEASURES, f"the measure {record['measure']!r} is unknown")
     cuts = read_numbers(record["cuts"], "cuts", np.float64).tolist()
-    return Scale(record["measure"], read_index(record["output"], "an output", 2**31), tuple(cuts))
+    return LevelScale(
+        record["measure"], read_index(record["output"], "an output", 2**31), tuple(cuts)
+    )
 
 
 def _read_code(value: Any) -> int:

@@ -4,7 +4,7 @@ import triton.language as tl
 
 from tritonboost_kernels.categorical import records
 from tritonboost_kernels.categorical.combine_keys.reference import MULTIPLIER
-from tritonboost_kernels.categorical.records import Cells, Keys
+from tritonboost_kernels.categorical.records import KeyColumns, Keys
 from tritonboost_kernels.common.hashing.kernel import random_bits
 from tritonboost_kernels.tuning import config, size_class, tuned
 
@@ -50,7 +50,7 @@ def _combine_keys_kernel(
     tl.store(hashes_ptr, hash_key(keys, key, cells, row, hashes), inside)
 
 
-def combine_keys(keys: Keys, cells: Cells, rows: torch.Tensor, hashes: torch.Tensor) -> None:
+def combine_keys(keys: Keys, cells: KeyColumns, rows: torch.Tensor, hashes: torch.Tensor) -> None:
     n_keys, n_times = hashes.shape
     _combine_keys_kernel[lambda tile: (triton.cdiv(n_times, tile["BLOCK_ROWS"]), n_keys)](
         keys, *cells, cells.codes.shape[1], *cells.values.stride(), rows, hashes, n_times,

@@ -2,13 +2,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, Cells, Keys
+from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS, KeyColumns, Keys
 from tritonboost_kernels.common.hashing.reference import random_bits
 
 MULTIPLIER = 0x4906BA494954CB65  # CatBoost's, so that its models' tables can be read as they are
 
 
-def combine_keys(keys: Keys, cells: Cells, rows: np.ndarray, hashes: np.ndarray) -> None:
+def combine_keys(keys: Keys, cells: KeyColumns, rows: np.ndarray, hashes: np.ndarray) -> None:
     """Extend `hashes`, int64 (keys, len(rows)), by each key's parts in each of `rows`.
 
     A label's hash starts from 0.
@@ -18,7 +18,7 @@ def combine_keys(keys: Keys, cells: Cells, rows: np.ndarray, hashes: np.ndarray)
 
 
 def hash_key(
-    parts: np.ndarray, cells: Cells, rows: np.ndarray | slice, hashes: np.ndarray
+    parts: np.ndarray, cells: KeyColumns, rows: np.ndarray | slice, hashes: np.ndarray
 ) -> np.ndarray:
     for kind, source, code, threshold in parts:
         if kind in (CATEGORY, EQUALS):

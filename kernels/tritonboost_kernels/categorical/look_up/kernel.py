@@ -3,7 +3,7 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.categorical.combine_keys.kernel import hash_key
-from tritonboost_kernels.categorical.records import Cells, Tables
+from tritonboost_kernels.categorical.records import KeyColumns, Tables
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
@@ -39,7 +39,7 @@ def _look_up_kernel(
         found_ptr += n_known + 1
 
 
-def look_up_statistics(tables: Tables, cells: Cells, features: torch.Tensor) -> None:
+def look_up_statistics(tables: Tables, cells: KeyColumns, features: torch.Tensor) -> None:
     n_rows, n_keys = len(features), len(tables.bounds) - 1
     _look_up_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]) * n_keys,)](
         tables, *cells, *cells.values.stride(), features, *features.stride(), n_rows,

@@ -3,10 +3,10 @@ from itertools import pairwise
 import numpy as np
 
 from tritonboost_kernels.categorical.combine_keys.reference import hash_key
-from tritonboost_kernels.categorical.records import Cells, Tables
+from tritonboost_kernels.categorical.records import KeyColumns, Tables
 
 
-def look_up_statistics(tables: Tables, cells: Cells, features: np.ndarray) -> None:
+def look_up_statistics(tables: Tables, cells: KeyColumns, features: np.ndarray) -> None:
     """Write the values of each row's labels to `features`. No table is empty.
 
     `features` is (rows, columns), float32 or uint8, with any strides.

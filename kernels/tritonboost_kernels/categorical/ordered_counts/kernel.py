@@ -4,7 +4,7 @@ import torch
 import triton
 import triton.language as tl
 
-from tritonboost_kernels.categorical.records import Counts, Terms, Timeline
+from tritonboost_kernels.categorical.records import Counts, MeanTerms, Permutation
 from tritonboost_kernels.common.fixed_point.kernel import to_integers
 from tritonboost_kernels.tuning import config, size_class, tuned
 
@@ -45,7 +45,7 @@ def sum_between(sums, start, stop):
 
 
 @triton.jit
-def _load_steps(hashes_ptr, times_ptr, timeline, terms, n_rows, n_times):
+def _load_steps(hashes_ptr, times_ptr, permutation, terms, n_rows, n_times):
     """The grid's first two layers count labels and runs, and each of the others sums a term."""
     place, layer = tl.program_id(0) * _TILE + tl.arange(0, _TILE), tl.program_id(1)
     inside, cell = place < n_times, tl.program_id(2).to(tl.int64) * n_times + place
@@ -54,11 +54,11 @@ def _load_steps(hashes_ptr, times_ptr, timeline, terms, n_rows, n_times):
         earlier = tl.load(hashes_ptr + cell - 1, follows, 0)
         differs = tl.load(hashes_ptr + cell, follows, 0) != earlier
         follows &= layer == 1
-        unit = tl.load(timeline.units + tl.load(times_ptr + cell, follows, 0))
-        differs |= unit != tl.load(timeline.units + tl.load(times_ptr + cell - 1, follows, 0))
+        unit = tl.load(permutation.units + tl.load(times_ptr + cell, follows, 0))
+        differs |= unit != tl.load(permutation.units + tl.load(times_ptr + cell - 1, follows, 0))
         steps = (differs | (place == 0)).to(tl.int64)
     else:
-        row = tl.load(timeline.rows + tl.load(times_ptr + cell, inside, 0))
+        row = tl.load(permutation.rows + tl.load(times_ptr + cell, inside, 0))
         term = tl.load(terms.by_row + (layer - 2).to(tl.int64) * n_rows + row, inside, 0.0)
         steps = to_integers(term, tl.load(terms.scales + layer - 2))
     return place, steps
@@ -72,16 +72,16 @@ def _locate_totals(totals_ptr):
 
 @tuned([config(8), config(16)])
 def _total_tiles_kernel(
-    hashes_ptr, times_ptr, timeline, terms, totals_ptr, n_rows, n_times, size_class
+    hashes_ptr, times_ptr, permutation, terms, totals_ptr, n_rows, n_times, size_class
 ):
     """One program per tile, layer and key."""
-    _, steps = _load_steps(hashes_ptr, times_ptr, timeline, terms, n_rows, n_times)
+    _, steps = _load_steps(hashes_ptr, times_ptr, permutation, terms, n_rows, n_times)
     tl.store(_locate_totals(totals_ptr) + tl.program_id(0), tl.sum(steps))
 
 
 @tuned([config(8), config(16)])
 def _running_counts_kernel(
-    hashes_ptr, times_ptr, timeline, terms, totals_ptr, n_rows, n_times, size_class, counts
+    hashes_ptr, times_ptr, permutation, terms, totals_ptr, n_rows, n_times, size_class, counts
 ):
     """One program per tile, layer and key."""
     tile, layer, key = tl.program_id(0), tl.program_id(1), tl.program_id(2).to(tl.int64)
@@ -89,7 +89,7 @@ def _running_counts_kernel(
     for first in range(0, tile, _TILE):
         earlier = first + tl.arange(0, _TILE)
         before += tl.sum(tl.load(totals_ptr + earlier, earlier < tile, 0))
-    place, steps = _load_steps(hashes_ptr, times_ptr, timeline, terms, n_rows, n_times)
+    place, steps = _load_steps(hashes_ptr, times_ptr, permutation, terms, n_rows, n_times)
     running = before + tl.cumsum(steps, 0)
     if layer < 2:
         numbers_ptr = counts.numbers + (2 * key + layer) * n_times
@@ -104,12 +104,16 @@ def _running_counts_kernel(
 
 
 def count_in_order(
-    hashes: torch.Tensor, times: torch.Tensor, timeline: Timeline, terms: Terms, counts: Counts
+    hashes: torch.Tensor,
+    times: torch.Tensor,
+    permutation: Permutation,
+    terms: MeanTerms,
+    counts: Counts,
 ) -> None:
     n_keys, n_times = hashes.shape
     grid = triton.cdiv(n_times, _TILE.value), 2 + terms.scales.numel(), n_keys
     arguments = (
-        hashes, times, timeline, terms, hashes.new_empty(grid), terms.by_row.shape[2], n_times,
+        hashes, times, permutation, terms, hashes.new_empty(grid), terms.by_row.shape[2], n_times,
         size_class(hashes.numel()),
     )  # fmt: skip
     _total_tiles_kernel[grid](*arguments)

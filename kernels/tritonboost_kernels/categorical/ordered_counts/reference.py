@@ -2,13 +2,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tritonboost_kernels.categorical.records import Counts, Terms, Timeline
+from tritonboost_kernels.categorical.records import Counts, MeanTerms, Permutation
 from tritonboost_kernels.common.fixed_point.reference import to_integers
 from tritonboost_kernels.records import Array
 
 
 def count_in_order(
-    hashes: np.ndarray, times: np.ndarray, timeline: Timeline, terms: Terms, counts: Counts
+    hashes: np.ndarray,
+    times: np.ndarray,
+    permutation: Permutation,
+    terms: MeanTerms,
+    counts: Counts,
 ) -> None:
     """Fill `counts` from each key's `hashes`, sorted stably, and the `times` that they came from.
 
@@ -19,13 +23,13 @@ def count_in_order(
     for key, (own, time) in enumerate(zip(hashes, times, strict=True)):
         is_first = np.ones((2, n_times), bool)
         is_first[:, 1:] = own[1:] != own[:-1]
-        is_first[1, 1:] |= np.diff(timeline.units[time]) != 0
+        is_first[1, 1:] |= np.diff(permutation.units[time]) != 0
         counts.numbers[key] = np.cumsum(is_first, axis=1, dtype=np.int32) - 1
         for starts, firsts in zip(counts.starts[key], map(np.flatnonzero, is_first), strict=True):
             starts[: len(firsts)], starts[len(firsts)] = firsts, n_times
     counts.sums[..., 0] = 0
     for term in np.ndindex(terms.scales.shape):
-        by_time = to_integers(terms.by_row[term][timeline.rows], terms.scales[term])
+        by_time = to_integers(terms.by_row[term][permutation.rows], terms.scales[term])
         np.cumsum(by_time[times], axis=1, out=counts.sums[:, *term, 1:])
 
 

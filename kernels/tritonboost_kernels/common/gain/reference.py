@@ -5,20 +5,20 @@
 
 import numpy as np
 
-from tritonboost_kernels.records import Nodes, Rules
+from tritonboost_kernels.records import Nodes, Regularisation
 
 
-def rules_of(rules: Rules, tree: int, dtype: type[np.floating]) -> Rules:
+def rules_of(rules: Regularisation, tree: int, dtype: type[np.floating]) -> Regularisation:
     """One tree's rules as scalars."""
     with np.errstate(over="ignore"):
-        return Rules(*(dtype(rule[tree]) for rule in rules))
+        return Regularisation(*(dtype(rule[tree]) for rule in rules))
 
 
-def newton_step(gradient: np.ndarray, hessian: np.ndarray, rules: Rules) -> np.ndarray:
+def newton_step(gradient: np.ndarray, hessian: np.ndarray, rules: Regularisation) -> np.ndarray:
     return -_shrink(gradient, rules) / (hessian + rules.reg_lambda)
 
 
-def node_weight(sums: np.ndarray, rules: Rules, bounds: np.ndarray) -> np.ndarray:
+def node_weight(sums: np.ndarray, rules: Regularisation, bounds: np.ndarray) -> np.ndarray:
     """The float64 weight of nodes with integer `sums`, (nodes, 2). A light node takes no step."""
     gradient, hessian = sums.T.astype(np.float64)
     with np.errstate(all="ignore"):
@@ -27,7 +27,7 @@ def node_weight(sums: np.ndarray, rules: Rules, bounds: np.ndarray) -> np.ndarra
 
 
 def weight_and_score(
-    gradient: np.ndarray, hessian: np.ndarray, rules: Rules, bounds: np.ndarray | None
+    gradient: np.ndarray, hessian: np.ndarray, rules: Regularisation, bounds: np.ndarray | None
 ) -> tuple[np.ndarray | int, np.ndarray]:
     """The score is twice the fall in loss. Without bounds it needs no weight, and 0 is returned."""
     if bounds is None:
@@ -42,7 +42,7 @@ def split_gain(
     left: np.ndarray,
     tree: int,
     node: np.ndarray,
-    rules: Rules,
+    rules: Regularisation,
     direction: np.ndarray | None,
     nodes: Nodes,
 ) -> np.ndarray:
@@ -85,6 +85,6 @@ def clip(weight: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(weight, bounds[0]), bounds[1]) + 0
 
 
-def _shrink(gradient: np.ndarray, rules: Rules) -> np.ndarray:
+def _shrink(gradient: np.ndarray, rules: Regularisation) -> np.ndarray:
     """Move towards zero by `reg_alpha`."""
     return gradient - np.minimum(np.maximum(gradient, -rules.reg_alpha), rules.reg_alpha)

@@ -3,7 +3,7 @@ from enum import IntEnum
 import numpy as np
 import numpy.typing as npt
 
-from tritonboost_kernels.records import Stream
+from tritonboost_kernels.records import RandomStream
 
 # MurmurHash3's 32-bit finaliser, and the golden ratio to keep zero from mapping to zero.
 MULTIPLIERS = (0x85EBCA6B, 0xC2B2AE35)
@@ -39,11 +39,11 @@ def stream_key(seed: int, purpose: Purpose) -> int:
     return int(random_bits(random_bits(seed, 0), purpose)[0] >> 1)
 
 
-def round_key(stream: Stream) -> np.ndarray:
+def round_key(stream: RandomStream) -> np.ndarray:
     return random_bits(stream.key, stream.round_number[0])
 
 
-def is_sampled(stream: Stream, share: int, rows: np.ndarray) -> np.ndarray:
+def is_sampled(stream: RandomStream, share: int, rows: np.ndarray) -> np.ndarray:
     """Whether this round trains on each row, with a probability of `share / EVERY_ROW`."""
     units = stream.first_row + rows if stream.units is None else stream.units[rows]
     return random_bits(round_key(stream), units) >> 2 < share

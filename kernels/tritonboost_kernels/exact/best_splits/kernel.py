@@ -19,9 +19,9 @@ from tritonboost_kernels.records import (
     Layout,
     Level,
     Nodes,
-    Rules,
-    Runs,
+    Regularisation,
     SortedColumns,
+    TileRuns,
 )
 from tritonboost_kernels.tuning import config, size_class, tuned
 
@@ -106,10 +106,10 @@ def _best_splits_kernel(
 def find_best_splits(
     layout: Layout,
     columns: SortedColumns,
-    runs: Runs,
+    runs: TileRuns,
     gradients: Gradients,
     level: Level,
-    rules: Rules,
+    rules: Regularisation,
     constraints: Constraints,
     nodes: Nodes,
     winners: torch.Tensor,

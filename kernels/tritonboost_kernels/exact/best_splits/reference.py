@@ -17,19 +17,19 @@ from tritonboost_kernels.records import (
     Layout,
     Level,
     Nodes,
-    Rules,
-    Runs,
+    Regularisation,
     SortedColumns,
+    TileRuns,
 )
 
 
 def find_best_splits(
     layout: Layout,
     columns: SortedColumns,
-    runs: Runs,
+    runs: TileRuns,
     gradients: Gradients,
     level: Level,
-    rules: Rules,
+    rules: Regularisation,
     constraints: Constraints,
     nodes: Nodes,
     winners: np.ndarray,
@@ -60,7 +60,9 @@ def find_best_splits(
             np.maximum.at(winners, node, np.where(gain > 0, winner, 0))
 
 
-def _ranks(layout: Layout, runs: Runs, feature: int, missing_left: int, order: slice) -> np.ndarray:
+def _ranks(
+    layout: Layout, runs: TileRuns, feature: int, missing_left: int, order: slice
+) -> np.ndarray:
     """Of each entry in the order of the scan: the visit to its run's tile, then its place there."""
     own = runs_of(layout, feature)
     size, n_tiles = runs.size[own][order], (own.stop - own.start) // 2

@@ -9,7 +9,7 @@ from tritonboost_kernels.exact.entries.kernel import (
     read_rows,
     scan_block,
 )
-from tritonboost_kernels.records import Gradients, Layout, Level, Nodes, Runs, SortedColumns
+from tritonboost_kernels.records import Gradients, Layout, Level, Nodes, SortedColumns, TileRuns
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
@@ -88,7 +88,7 @@ def scan_gradients(
     gradients: Gradients,
     level: Level,
     nodes: Nodes,
-    runs: Runs,
+    runs: TileRuns,
     new_lengths: torch.Tensor,
 ) -> None:
     n_tiles, n_features = len(layout.feature), len(new_lengths)

@@ -15,8 +15,8 @@ from tritonboost_kernels.records import (
     Layout,
     Level,
     Nodes,
-    Runs,
     SortedColumns,
+    TileRuns,
 )
 
 
@@ -26,7 +26,7 @@ def scan_gradients(
     gradients: Gradients,
     level: Level,
     nodes: Nodes,
-    runs: Runs,
+    runs: TileRuns,
     new_lengths: np.ndarray,
 ) -> None:
     """Fill `runs` for columns that are still grouped by the parents of the open nodes.

@@ -3,7 +3,7 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.routing.kernel import decode_candidate
-from tritonboost_kernels.records import Nodes, Rules
+from tritonboost_kernels.records import Nodes, Regularisation
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
@@ -40,7 +40,7 @@ def _settle_rows_kernel(
     tl.store(leaves_ptr + row, node, row < n_rows)
 
 
-def prune_tree(rules: Rules, nodes: Nodes) -> None:
+def prune_tree(rules: Regularisation, nodes: Nodes) -> None:
     _prune_kernel[(1,)](rules, nodes, size_class(nodes.left.shape[1]))
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import decode_candidate
-from tritonboost_kernels.records import Nodes, Rules
+from tritonboost_kernels.records import Nodes, Regularisation
 
 
-def prune_tree(rules: Rules, nodes: Nodes) -> None:
+def prune_tree(rules: Regularisation, nodes: Nodes) -> None:
     """From the bottom up, undo each split into two leaves whose gain is below `gamma`.
 
     The children stay in the pool, where nothing leads to them.

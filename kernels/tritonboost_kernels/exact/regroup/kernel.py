@@ -2,7 +2,7 @@ import triton.language as tl
 
 from tritonboost_kernels.common.constants import FINISHED, TILE
 from tritonboost_kernels.exact.entries.kernel import locate_tile
-from tritonboost_kernels.records import Layout, Runs, SortedColumns
+from tritonboost_kernels.records import Layout, SortedColumns, TileRuns
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
@@ -31,7 +31,7 @@ def _regroup_kernel(layout, columns, runs, regrouped, size_class, BLOCK: tl.cons
 
 
 def regroup_columns(
-    layout: Layout, columns: SortedColumns, runs: Runs, regrouped: SortedColumns
+    layout: Layout, columns: SortedColumns, runs: TileRuns, regrouped: SortedColumns
 ) -> None:
     n_tiles = len(layout.feature)
     _regroup_kernel[(n_tiles,)](layout, columns, runs, regrouped, size_class(n_tiles))

@@ -1,11 +1,11 @@
 import numpy as np
 
 from tritonboost_kernels.exact.entries.reference import each_column
-from tritonboost_kernels.records import Layout, Runs, SortedColumns
+from tritonboost_kernels.records import Layout, SortedColumns, TileRuns
 
 
 def regroup_columns(
-    layout: Layout, columns: SortedColumns, runs: Runs, regrouped: SortedColumns
+    layout: Layout, columns: SortedColumns, runs: TileRuns, regrouped: SortedColumns
 ) -> None:
     """Put each column's entries that go left before those that go right, and drop the finished.
 

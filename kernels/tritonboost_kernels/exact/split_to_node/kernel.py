@@ -11,7 +11,7 @@ from tritonboost_kernels.exact.entries.kernel import (
     read_rows,
 )
 from tritonboost_kernels.exact.split_to_node.reference import CLEARANCE
-from tritonboost_kernels.records import Gradients, Layout, Level, Nodes, Runs, SortedColumns
+from tritonboost_kernels.records import Gradients, Layout, Level, Nodes, SortedColumns, TileRuns
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _CLEARANCE = tl.constexpr(CLEARANCE)
@@ -73,7 +73,7 @@ def _read_splits_kernel(
 def read_splits(
     layout: Layout,
     columns: SortedColumns,
-    runs: Runs,
+    runs: TileRuns,
     gradients: Gradients,
     level: Level,
     winners: torch.Tensor,

@@ -2,7 +2,15 @@ import numpy as np
 
 from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
 from tritonboost_kernels.exact.entries.reference import LAST_RANK, read_rows, runs_of
-from tritonboost_kernels.records import TILE, Gradients, Layout, Level, Nodes, Runs, SortedColumns
+from tritonboost_kernels.records import (
+    TILE,
+    Gradients,
+    Layout,
+    Level,
+    Nodes,
+    SortedColumns,
+    TileRuns,
+)
 
 CLEARANCE = 1e-6  # XGBoost's, for a threshold beyond all of a node's values
 
@@ -10,7 +18,7 @@ CLEARANCE = 1e-6  # XGBoost's, for a threshold beyond all of a node's values
 def read_splits(
     layout: Layout,
     columns: SortedColumns,
-    runs: Runs,
+    runs: TileRuns,
     gradients: Gradients,
     level: Level,
     winners: np.ndarray,

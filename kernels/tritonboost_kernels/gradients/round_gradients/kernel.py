@@ -5,7 +5,7 @@ import triton.language as tl
 from tritonboost_kernels.common.constants import NOISE_BITS
 from tritonboost_kernels.common.fixed_point.kernel import scale_for, to_integers
 from tritonboost_kernels.common.hashing.kernel import is_sampled, random_bits
-from tritonboost_kernels.records import Gradients, Stream
+from tritonboost_kernels.records import Gradients, RandomStream
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
@@ -71,8 +71,8 @@ def _round_gradients_kernel(
 def round_gradients(
     derivatives: torch.Tensor,
     maxima: torch.Tensor,
-    rounding: Stream,
-    sampling: Stream,
+    rounding: RandomStream,
+    sampling: RandomStream,
     share: int | None,
     first_output: int,
     bits: int,

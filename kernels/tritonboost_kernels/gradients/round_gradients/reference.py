@@ -2,14 +2,14 @@ import numpy as np
 
 from tritonboost_kernels.common.fixed_point.reference import scale_for, to_integers
 from tritonboost_kernels.common.hashing.reference import is_sampled, random_bits, round_key
-from tritonboost_kernels.records import NOISE_BITS, Gradients, Stream
+from tritonboost_kernels.records import NOISE_BITS, Gradients, RandomStream
 
 
 def round_gradients(
     derivatives: np.ndarray,
     maxima: np.ndarray,
-    rounding: Stream,
-    sampling: Stream,
+    rounding: RandomStream,
+    sampling: RandomStream,
     share: int | None,
     first_output: int,
     bits: int,

@@ -4,7 +4,7 @@ import triton.language as tl
 
 from tritonboost_kernels.common.hashing.kernel import random_bits, shuffle
 from tritonboost_kernels.common.routing.kernel import split_feature
-from tritonboost_kernels.records import Level, Nodes, Stream
+from tritonboost_kernels.records import Level, Nodes, RandomStream
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _GROUPS_AT_ONCE = tl.constexpr(8)
@@ -63,7 +63,7 @@ def _choose_features_kernel(
 def choose_features(
     level: Level,
     nodes: Nodes,
-    stream: Stream,
+    stream: RandomStream,
     first_output: int,
     counts: tuple[int, int, int],
     groups: torch.Tensor | None,

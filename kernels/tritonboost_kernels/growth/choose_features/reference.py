@@ -2,13 +2,13 @@ import numpy as np
 
 from tritonboost_kernels.common.hashing.reference import random_bits, round_key, shuffle
 from tritonboost_kernels.common.routing.reference import decode_split
-from tritonboost_kernels.records import Level, Nodes, Stream
+from tritonboost_kernels.records import Level, Nodes, RandomStream
 
 
 def choose_features(
     level: Level,
     nodes: Nodes,
-    stream: Stream,
+    stream: RandomStream,
     first_output: int,
     counts: tuple[int, int, int],
     groups: np.ndarray | None,

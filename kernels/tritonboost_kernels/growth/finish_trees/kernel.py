@@ -4,7 +4,7 @@ import triton.language as tl
 
 from tritonboost_kernels.common.gain.kernel import node_weight
 from tritonboost_kernels.common.routing.kernel import decode_candidate
-from tritonboost_kernels.records import GrownTrees, NodeLimits, Nodes, Rules
+from tritonboost_kernels.records import GrownTrees, NodeLimits, Nodes, Regularisation
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
@@ -48,7 +48,7 @@ def _finish_trees_kernel(
 
 def finish_trees(
     nodes: Nodes,
-    rules: Rules,
+    rules: Regularisation,
     scales: torch.Tensor,
     first_output: int,
     grown: GrownTrees,

@@ -2,12 +2,12 @@ import numpy as np
 
 from tritonboost_kernels.common.gain.reference import node_weight, rules_of
 from tritonboost_kernels.common.routing.reference import decode_candidate
-from tritonboost_kernels.records import GrownTrees, NodeLimits, Nodes, Rules
+from tritonboost_kernels.records import GrownTrees, NodeLimits, Nodes, Regularisation
 
 
 def finish_trees(
     nodes: Nodes,
-    rules: Rules,
+    rules: Regularisation,
     scales: np.ndarray,
     first_output: int,
     grown: GrownTrees,

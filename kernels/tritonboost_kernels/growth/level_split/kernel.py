@@ -10,7 +10,7 @@ from tritonboost_kernels.common.routing.kernel import (
     goes_left,
     split_feature,
 )
-from tritonboost_kernels.records import Level, Nodes, Rules
+from tritonboost_kernels.records import Level, Nodes, Regularisation
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 _NODES_AT_ONCE = tl.constexpr(16)  # their loads overlap, though they are added one by one
@@ -88,7 +88,7 @@ def adopt_level_split(
     gains: torch.Tensor,
     best: torch.Tensor,
     level: Level,
-    rules: Rules,
+    rules: Regularisation,
     nodes: Nodes,
     *,
     max_open: int,

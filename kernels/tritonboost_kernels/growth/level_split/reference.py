@@ -7,7 +7,7 @@ from tritonboost_kernels.common.routing.reference import (
     encode_split,
     goes_left,
 )
-from tritonboost_kernels.records import N_BINS, Level, Nodes, Rules
+from tritonboost_kernels.records import N_BINS, Level, Nodes, Regularisation
 
 
 def sum_level_gains(
@@ -34,7 +34,7 @@ def adopt_level_split(
     gains: np.ndarray,
     best: np.ndarray,
     level: Level,
-    rules: Rules,
+    rules: Regularisation,
     nodes: Nodes,
     *,
     max_open: int,

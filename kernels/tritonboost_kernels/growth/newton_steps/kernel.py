@@ -4,7 +4,7 @@ import triton.language as tl
 
 from tritonboost_kernels.common.fixed_point.kernel import scale_for, to_integers
 from tritonboost_kernels.common.gain.kernel import clip, newton_step
-from tritonboost_kernels.records import GrownTrees, NodeLimits, Rules
+from tritonboost_kernels.records import GrownTrees, NodeLimits, Regularisation
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
@@ -83,7 +83,7 @@ def take_newton_steps(
     sums: torch.Tensor,
     maxima: torch.Tensor,
     bits: int,
-    settings: Rules,
+    settings: Regularisation,
     limits: NodeLimits,
     grown: GrownTrees,
 ) -> None:

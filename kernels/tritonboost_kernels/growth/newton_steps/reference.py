@@ -2,7 +2,7 @@ import numpy as np
 
 from tritonboost_kernels.common.fixed_point.reference import scale_for, to_integers
 from tritonboost_kernels.common.gain.reference import clip, newton_step, rules_of
-from tritonboost_kernels.records import GrownTrees, NodeLimits, Rules
+from tritonboost_kernels.records import GrownTrees, NodeLimits, Regularisation
 
 
 def sum_by_leaf(
@@ -24,7 +24,7 @@ def take_newton_steps(
     sums: np.ndarray,
     maxima: np.ndarray,
     bits: int,
-    settings: Rules,
+    settings: Regularisation,
     limits: NodeLimits,
     grown: GrownTrees,
 ) -> None:

@@ -1,7 +1,7 @@
 import torch
 import triton.language as tl
 
-from tritonboost_kernels.records import Gradients, Level, Nodes, Rules, Segments
+from tritonboost_kernels.records import Gradients, Level, Nodes, Regularisation, Segments
 from tritonboost_kernels.tuning import await_inputs, config, tuned
 
 
@@ -65,8 +65,8 @@ def _plant_roots_kernel(
 def plant_roots(
     gradients: Gradients,
     maxima: torch.Tensor,
-    settings: Rules,
-    rules: Rules,
+    settings: Regularisation,
+    rules: Regularisation,
     nodes: Nodes,
     level: Level,
     to_build: Segments,

@@ -1,14 +1,14 @@
 import numpy as np
 
 from tritonboost_kernels.common.segments.reference import list_segments
-from tritonboost_kernels.records import Gradients, Level, Nodes, Rules, Segments
+from tritonboost_kernels.records import Gradients, Level, Nodes, Regularisation, Segments
 
 
 def plant_roots(
     gradients: Gradients,
     maxima: np.ndarray,
-    settings: Rules,
-    rules: Rules,
+    settings: Regularisation,
+    rules: Regularisation,
     nodes: Nodes,
     level: Level,
     to_build: Segments,

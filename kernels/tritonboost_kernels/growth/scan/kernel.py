@@ -5,7 +5,7 @@ import triton.language as tl
 from tritonboost_kernels.common.constants import MISSING_BIN, N_BINS
 from tritonboost_kernels.common.gain.kernel import load_parent, split_gain
 from tritonboost_kernels.common.routing.kernel import encode_candidate, encode_split
-from tritonboost_kernels.records import Bins, Constraints, Level, Nodes, Rules
+from tritonboost_kernels.records import Bins, Constraints, Level, Nodes, Regularisation
 from tritonboost_kernels.tuning import await_inputs, config, tuned
 
 
@@ -157,7 +157,7 @@ def scan_histograms(
     histograms: torch.Tensor,
     bins: Bins,
     level: Level,
-    rules: Rules,
+    rules: Regularisation,
     constraints: Constraints,
     nodes: Nodes,
     left_sums: torch.Tensor,

@@ -4,7 +4,15 @@ import numpy as np
 
 from tritonboost_kernels.common.gain.reference import split_gain
 from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
-from tritonboost_kernels.records import MISSING_BIN, N_BINS, Bins, Constraints, Level, Nodes, Rules
+from tritonboost_kernels.records import (
+    MISSING_BIN,
+    N_BINS,
+    Bins,
+    Constraints,
+    Level,
+    Nodes,
+    Regularisation,
+)
 
 _CANDIDATES_AT_ONCE = 1 << 15  # keeps the temporaries in the processor's cache
 
@@ -13,7 +21,7 @@ def scan_histograms(
     histograms: np.ndarray,
     bins: Bins,
     level: Level,
-    rules: Rules,
+    rules: Regularisation,
     constraints: Constraints,
     nodes: Nodes,
     left_sums: np.ndarray,

@@ -5,7 +5,7 @@ import triton.language as tl
 from tritonboost_kernels.common.gain.kernel import node_weight, store_child_bounds
 from tritonboost_kernels.common.routing.kernel import decode_candidate, split_feature
 from tritonboost_kernels.common.segments.kernel import append_segments
-from tritonboost_kernels.records import Level, Nodes, Rules, Segments
+from tritonboost_kernels.records import Level, Nodes, Regularisation, Segments
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
@@ -155,7 +155,7 @@ def _split_nodes_kernel(
 def split_nodes(
     level: Level,
     left_sums: torch.Tensor | None,
-    rules: Rules,
+    rules: Regularisation,
     monotone: torch.Tensor | None,
     nodes: Nodes,
     to_partition: Segments,

@@ -3,13 +3,13 @@ import numpy as np
 from tritonboost_kernels.common.gain.reference import child_bounds, node_weight, rules_of
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 from tritonboost_kernels.common.segments.reference import list_segments
-from tritonboost_kernels.records import Level, Nodes, Rules, Segments
+from tritonboost_kernels.records import Level, Nodes, Regularisation, Segments
 
 
 def split_nodes(
     level: Level,
     left_sums: np.ndarray | None,
-    rules: Rules,
+    rules: Regularisation,
     monotone: np.ndarray | None,
     nodes: Nodes,
     to_partition: Segments,
@@ -55,7 +55,7 @@ def split_nodes(
 
 
 def _add_children(
-    nodes: Nodes, tree: int, parent: np.ndarray, rules: Rules, monotone: np.ndarray | None
+    nodes: Nodes, tree: int, parent: np.ndarray, rules: Regularisation, monotone: np.ndarray | None
 ) -> None:
     _, split = decode_candidate(nodes.best[tree, parent])
     left = 2 * (nodes.n_splits[tree] + np.arange(len(parent))) + 1

@@ -9,7 +9,14 @@ from tritonboost_kernels.common.routing.kernel import (
     split_column,
     split_feature,
 )
-from tritonboost_kernels.records import Bins, GrownTrees, RawTable, SiftedTable, Stream, WalkedTable
+from tritonboost_kernels.records import (
+    Bins,
+    GrownTrees,
+    RandomStream,
+    RawTable,
+    SiftedTable,
+    WalkedTable,
+)
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 _CONFIGS = [config(4, BLOCK_ROWS=128), config(4, BLOCK_ROWS=1024)]
@@ -98,7 +105,7 @@ def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torc
 
 
 def locate_rows(
-    table: WalkedTable, grown: GrownTrees, sampling: Stream, share: int, leaves: torch.Tensor
+    table: WalkedTable, grown: GrownTrees, sampling: RandomStream, share: int, leaves: torch.Tensor
 ) -> None:
     n_outputs, n_rows = leaves.shape
     _locate_rows_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](

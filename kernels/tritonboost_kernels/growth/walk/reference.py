@@ -8,9 +8,9 @@ from tritonboost_kernels.records import (
     N_BINS,
     Bins,
     GrownTrees,
+    RandomStream,
     RawTable,
     SiftedTable,
-    Stream,
     WalkedTable,
 )
 
@@ -25,7 +25,7 @@ def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: np.n
 
 
 def locate_rows(
-    table: WalkedTable, grown: GrownTrees, sampling: Stream, share: int, leaves: np.ndarray
+    table: WalkedTable, grown: GrownTrees, sampling: RandomStream, share: int, leaves: np.ndarray
 ) -> None:
     """Fill `leaves`, int32 (outputs, rows), with each sampled row's leaf, and -1 for the others."""
     for output, rows, reached in _walk(table, grown):

@@ -9,7 +9,7 @@ from tritonboost_kernels.ranking.generated_pairs.reference import MOST_PARTNERS
 from tritonboost_kernels.ranking.group_ids.kernel import row_at
 from tritonboost_kernels.ranking.groups import Queries
 from tritonboost_kernels.ranking.pairs.kernel import pair_derivatives, pair_loss, sign_of
-from tritonboost_kernels.records import Stream
+from tritonboost_kernels.records import RandomStream
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _MOST_PARTNERS = tl.constexpr(MOST_PARTNERS)
@@ -85,7 +85,7 @@ def derive_generated_pairs(
     queries: Queries,
     margins: torch.Tensor,
     targets: torch.Tensor,
-    stream: Stream,
+    stream: RandomStream,
     unweighted: torch.Tensor,
 ) -> None:
     groups, n_rows = queries.groups, len(targets)
@@ -99,7 +99,7 @@ def sum_generated_pair_loss(
     queries: Queries,
     margins: torch.Tensor,
     targets: torch.Tensor,
-    stream: Stream,
+    stream: RandomStream,
     group_weights: torch.Tensor,
     buckets: torch.Tensor,
 ) -> None:

@@ -6,7 +6,7 @@ from tritonboost_kernels.common.exact_sum.reference import add_terms
 from tritonboost_kernels.common.hashing.reference import random_bits, round_key
 from tritonboost_kernels.ranking.groups import Queries, rows_at
 from tritonboost_kernels.ranking.pairs.reference import pair_derivatives, pair_loss
-from tritonboost_kernels.records import Stream
+from tritonboost_kernels.records import RandomStream
 
 MOST_PARTNERS = 1024
 _ROWS_AT_ONCE = 1 << 15  # keeps the temporaries in the processor's cache
@@ -16,7 +16,7 @@ def derive_generated_pairs(
     queries: Queries,
     margins: np.ndarray,
     targets: np.ndarray,
-    stream: Stream,
+    stream: RandomStream,
     unweighted: np.ndarray,
 ) -> None:
     """Fill `unweighted`, float32 (2, 1, rows), with each row's sums over its partners, in order.
@@ -37,7 +37,7 @@ def sum_generated_pair_loss(
     queries: Queries,
     margins: np.ndarray,
     targets: np.ndarray,
-    stream: Stream,
+    stream: RandomStream,
     group_weights: np.ndarray,
     buckets: np.ndarray,
 ) -> None:
@@ -51,7 +51,7 @@ def sum_generated_pair_loss(
 
 
 def _meet_partners(
-    queries: Queries, margins: np.ndarray, targets: np.ndarray, stream: Stream
+    queries: Queries, margins: np.ndarray, targets: np.ndarray, stream: RandomStream
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Positions, and for the next partner of each: the lead, who should win, and the weight."""
     margin, target = margins[0, rows_at(queries)], targets[rows_at(queries)]

@@ -8,7 +8,7 @@ from tritonboost_kernels.common.elementary.kernel import log64
 from tritonboost_kernels.common.hashing.kernel import random_bits
 from tritonboost_kernels.ranking.group_ids.kernel import row_at
 from tritonboost_kernels.ranking.groups import Queries
-from tritonboost_kernels.records import Stream
+from tritonboost_kernels.records import RandomStream
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 
@@ -32,7 +32,11 @@ def _sort_keys_kernel(
 
 
 def sort_queries(
-    queries: Queries, scores: torch.Tensor, noise: Stream | None, repeat: int, order: torch.Tensor
+    queries: Queries,
+    scores: torch.Tensor,
+    noise: RandomStream | None,
+    repeat: int,
+    order: torch.Tensor,
 ) -> None:
     keys, n_rows = torch.empty_like(order), len(order)
     key, round_number = (0, None) if noise is None else (noise.key, noise.round_number)

@@ -3,11 +3,11 @@ import numpy as np
 from tritonboost_kernels.common.elementary.reference import log64
 from tritonboost_kernels.common.hashing.reference import random_bits, round_key
 from tritonboost_kernels.ranking.groups import Queries, rows_at
-from tritonboost_kernels.records import Stream
+from tritonboost_kernels.records import RandomStream
 
 
 def sort_queries(
-    queries: Queries, scores: np.ndarray, noise: Stream | None, repeat: int, order: np.ndarray
+    queries: Queries, scores: np.ndarray, noise: RandomStream | None, repeat: int, order: np.ndarray
 ) -> None:
     """Fill `order`, int64, with each group's positions by falling score. Ties keep their order.
 

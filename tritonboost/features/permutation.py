@@ -7,23 +7,23 @@ target left in, or merely left out, the trees could read that target back from i
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost_kernels.categorical.records import Timeline
+from tritonboost_kernels.categorical.records import Permutation
 from tritonboost_kernels.common.hashing.reference import Purpose, random_bits, stream_key
 
 _N_STRETCHES = 32
 
 
-def draw_timeline(units: np.ndarray, seed: int, backend: Backend) -> Timeline:
+def draw_permutation(units: np.ndarray, seed: int, backend: Backend) -> Permutation:
     """On the host. `units` is int32 (rows,), and the rows of one unit stay together."""
     noise = random_bits(stream_key(seed, Purpose.TIME), units)  # one to one, so units never tie
     rows = to_host(backend.sort_keys(backend.upload(noise.astype(np.int64)))[1])
-    return Timeline(rows.astype(np.int32), units.take(rows))
+    return Permutation(rows.astype(np.int32), units.take(rows))
 
 
-def cut_stretches(timeline: Timeline, most: int) -> list[slice]:
+def cut_stretches(permutation: Permutation, most: int) -> list[slice]:
     """The times up to about `most`, cut between units. The early stretches are shorter."""
-    n_rows = len(timeline.rows)
+    n_rows = len(permutation.rows)
     cuts = min(most, n_rows) * np.arange(_N_STRETCHES + 1) ** 2 // _N_STRETCHES**2
-    starts = np.append(np.flatnonzero(np.diff(timeline.units, prepend=-1)), n_rows)
+    starts = np.append(np.flatnonzero(np.diff(permutation.units, prepend=-1)), n_rows)
     bounds = np.unique(starts[np.searchsorted(starts, cuts)]).tolist()
     return list(map(slice, bounds[:-1], bounds[1:]))

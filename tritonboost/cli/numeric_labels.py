@@ -14,7 +14,7 @@ _QUANTITY = re.compile(r"([A-Z]{3} )?[-+<>~]? ?\d[\d.,]* ?\D{0,12}")
 _FEW_CLASSES = 20
 
 
-def warn_of_doubtful_labels(column: Column, labels: pa.ChunkedArray) -> None:
+def warn_of_numeric_labels(column: Column, labels: pa.ChunkedArray) -> None:
     """For a feature that is categorical only because it is text."""
     distinct = labels.unique().drop_null().to_pylist()
     quantities = list(filter(_QUANTITY.fullmatch, distinct))
@@ -28,7 +28,7 @@ def warn_of_doubtful_labels(column: Column, labels: pa.ChunkedArray) -> None:
         )
 
 
-def warn_of_doubtful_classes(column: Column, classes: np.ndarray) -> None:
+def warn_of_numeric_classes(column: Column, classes: np.ndarray) -> None:
     distinct = list(dict.fromkeys(classes.tolist()))
     if len(distinct) > _FEW_CLASSES and (
         2 * len(distinct) > len(classes) or all(map(_QUANTITY.fullmatch, distinct))
