@@ -10,25 +10,22 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, 
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from tritonboost.backends.choice import choose_backend, prediction_device
-from tritonboost.callback import EarlyStopping
+from tritonboost.backends.choice import prediction_device
 from tritonboost.checks import Choice
-from tritonboost.data.dataset import RawSet
+from tritonboost.compat.methods import XGBoostMethods, rounds_of
+from tritonboost.compat.parameters import accepting_other_names, translate_values
 from tritonboost.data.foreign import on_host
-from tritonboost.distributed.base import Workers
+from tritonboost.data.raw import RawSet
+from tritonboost.dataset import GivenSet, fill_from_dataset, given_set
+from tritonboost.eval_sets import by_set, list_pairs
+from tritonboost.fitting import find_workers, plan_fit
+from tritonboost.hooks import read_monitoring
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
 from tritonboost.routing import SplittingRequest
-from tritonboost.training.definition import define_job
-from tritonboost.training.likeness import check_arguments, check_scales
 from tritonboost.training.loop import train
 from tritonboost.training.start import check_kind, read_init_model
-from tritonboost.xgboost_style import (
-    XGBoostMethods,
-    accepting_other_names,
-    list_evaluation_sets,
-    rounds_of,
-)
+from tritonboost.training.used_parameters import list_used_parameters
 
 
 class _Estimator(XGBoostMethods, BaseEstimator):
@@ -145,7 +142,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         base_margin: Any = None,
@@ -158,48 +155,59 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         verbose: bool | int | None = None,
         xgb_model: Any = None,
     ) -> Self:
-        """Train on an array, a frame, a sparse matrix or a GPU tensor; NaN is missing.
+        """Train on an array, a frame, a sparse matrix or a GPU tensor, in which NaN is missing.
 
-        `early_stopping_rounds` and `verbose` stand in for the parameters of those names, and
-        `xgb_model` is XGBoost's name for `init_model`. `eval_set` is a list of (X, y), or with
-        `eval_y` only an X or a tuple of them.
+        X may also be a `Dataset`, which brings its own y, weights and margins.
+
+        base_margin: a raw prediction for each row, which takes the place of the intercept.
+        eval_set: a list of (X, y) or of Datasets; or, with `eval_y`, only an X or a tuple of them.
+        init_model: a `Model`, its path or a fitted estimator, to add rounds to. XGBoost calls it
+            `xgb_model`.
+        early_stopping_rounds, verbose: stand in for the parameters of those names.
         """
-        return self._fit(
-            RawSet(X, y, sample_weight, base_margin),
-            lambda: list_evaluation_sets(
-                eval_set, sample_weight_eval_set, base_margin_eval_set, eval_y
-            ),
-            xgb_model if init_model is None else init_model, early_stopping_rounds, verbose,
-        )  # fmt: skip
+
+        def list_sets() -> list[GivenSet]:
+            pairs = list_pairs(eval_set, eval_y)
+            others = by_set(
+                len(pairs), sample_weight_eval_set=sample_weight_eval_set,
+                base_margin_eval_set=base_margin_eval_set,
+            )  # fmt: skip
+            watched = (RawSet(*pair, *own) for pair, own in zip(pairs, others, strict=True))
+            return list(map(given_set, [RawSet(X, y, sample_weight, base_margin), *watched]))
+
+        earlier = xgb_model if init_model is None else init_model
+        return self._fit(X, list_sets, earlier, early_stopping_rounds, verbose)
 
     def _fit(
         self,
-        training: RawSet,
-        list_watched: Callable[[], list[RawSet]],
+        X: Any,
+        list_sets: Callable[[], list[GivenSet]],
         init_model: Any,
         early_stopping_rounds: int | None,
         verbose: bool | int | None,
     ) -> Self:
-        workers = _join(self.process_group, self.device)
+        """`list_sets` gives the training set and then the evaluation sets."""
+        classify, workers = is_classifier(self), find_workers(X, self.process_group, self.device)
         with workers.together():
-            watched, earlier = list_watched(), read_init_model(init_model, is_classifier(self))
-            check_arguments(training, watched)
-            callbacks = self._list_callbacks(early_stopping_rounds)
+            given = translate_values(self._get_all_params(), classify)
+            sets, earlier = list_sets(), read_init_model(init_model, classify)
+            wishes = read_monitoring(given, early_stopping_rounds, verbose)
             self._importance_type()
             check_n_jobs(self.n_jobs)
-        job = define_job(vars(self), training, watched, earlier, is_classifier(self), workers)
-        with workers.together():
-            check_scales(job.data, job.evaluation_sets)
-            backend = choose_backend(self.device or "auto", job.data.own.table.values)
-        backend.workers = workers
-        ensemble, scores = train(
-            job, backend, callbacks, self.verbose if verbose is None else verbose,
-            rounds_are_total=self.n_estimators is None,
-        )  # fmt: skip
-        self.model_, self.evals_result_, self.device_ = Model(ensemble), scores, backend.name
+        run, backend = plan_fit(given, sets, earlier, classify, workers)
+        [result] = train([run], [workers.share_monitoring(wishes)], backend)
+
+        used = list_used_parameters(run, result.ensemble, given, sets[0])
+        self.model_, self.evals_result_ = Model(result.ensemble), result.scores
+        self.device_, self.params_ = backend.name, used | {"device": backend.name}
         return self
 
+    def _get_all_params(self) -> dict[str, Any]:
+        """Ours, even where a subclass has a signature of its own."""
+        return {name: getattr(self, name) for name in _Estimator._get_param_names()}
+
     def get_metadata_routing(self) -> Any:
+        """scikit-learn's request for metadata, which lets a pipeline transform `eval_set`."""
         return SplittingRequest.like(super().get_metadata_routing())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -217,10 +225,12 @@ class _Estimator(XGBoostMethods, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of X's columns in training."""
         return self._fitted_model().n_features
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The names of X's columns in training, if it was a frame."""
         names = self._fitted_model().feature_names
         if names is None:
             raise AttributeError("feature_names_in_ exists only after a fit on a frame.")
@@ -233,24 +243,17 @@ class _Estimator(XGBoostMethods, BaseEstimator):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """By `importance_type`, as shares of their sum."""
+        """Each column's importance by `importance_type`, as a share of their sum."""
         importances = self._fitted_model().feature_importances(self._importance_type())
         return importances / (importances.sum() or 1)
 
     def _importance_type(self) -> str:
         return Choice(IMPORTANCE_TYPES).check("importance_type", self.importance_type or "gain")
 
-    def _list_callbacks(self, early_stopping_rounds: int | None) -> list[Any]:
-        if not isinstance(self.callbacks, list | tuple | None):
-            raise ValueError(f"callbacks must be a list of callables, not {self.callbacks!r}.")
-        rounds = (
-            self.early_stopping_rounds if early_stopping_rounds is None else early_stopping_rounds
-        )
-        return [*(self.callbacks or []), *([EarlyStopping(rounds)] if rounds else [])]
-
     def _adopt(self, model: Model) -> None:
         check_kind(model, is_classifier(self))
         self.model_, self.evals_result_ = model, {}
+        vars(self).pop("params_", None)  # they were another model's
 
     def _fitted_model(self) -> Model:
         check_is_fitted(self, "model_")
@@ -272,19 +275,11 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         return tags
 
 
-def _join(process_group: Any, device: object) -> Workers:
-    if process_group is None:
-        return Workers()
-    from tritonboost.distributed.group import GroupWorkers  # it imports torch
-
-    return GroupWorkers(process_group, device)
-
-
 class TritonBoostRegressor(RegressorMixin, _Estimator):
     """Gradient-boosted trees for one or several numeric targets, by default under squared error.
 
-    Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model` and `device_`
-    says where it was trained.
+    Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model`, `params_`
+    holds every parameter as it was used, and `device_` says where it was trained.
     """
 
     def predict(
@@ -296,13 +291,19 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
         iteration_range: tuple[int, int] | None = None,
         validate_features: bool = True,
     ) -> Any:
+        """float64 (rows,), or (rows, outputs) for several targets or quantiles.
+
+        output_margin: give the raw sums of the trees, before the loss's link.
+        iteration_range: the rounds to use, as (start, stop). By default, through the best or last.
+        """
         return self._predict(X, "raw" if output_margin else "value", base_margin, iteration_range)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R squared; for several quantiles, the mean share of their pinball losses explained."""
         from sklearn.metrics import d2_pinball_score, r2_score  # slow to import
 
-        y, predicted, weights = on_host(y), on_host(self.predict(X)), on_host(sample_weight)
+        y, weights = fill_from_dataset(X, y, sample_weight)
+        predicted = on_host(self.predict(X))
         is_one_target = np.shape(y)[1:] in ((), (1,))
         if not (self.model_.objective == "quantile" and predicted.ndim == 2 and is_one_target):
             return r2_score(y, predicted, sample_weight=weights)
@@ -326,16 +327,18 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
 class TritonBoostClassifier(ClassifierMixin, _Estimator):
     """Gradient-boosted trees for classes: log loss for two, softmax for more.
 
-    Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model` and `device_`
-    says where it was trained.
+    Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model`, `params_`
+    holds every parameter as it was used, and `device_` says where it was trained.
     """
 
     @property
     def classes_(self) -> np.ndarray | None:
+        """The labels, in the order of the probabilities' columns."""
         return self._fitted_model().classes
 
     @property
     def n_classes_(self) -> int:
+        """The number of `classes_`."""
         return max(self._fitted_model().n_outputs, 2)
 
     def predict(
@@ -353,17 +356,18 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
     def predict_proba(
         self, X: Any, *, base_margin: Any = None, iteration_range: tuple[int, int] | None = None
     ) -> Any:
-        """One column for each of `classes_`."""
+        """Each row's probability of each of `classes_`: float64 (rows, classes)."""
         return self._predict(X, "probability", base_margin, iteration_range)
 
     def predict_log_proba(
         self, X: Any, *, base_margin: Any = None, iteration_range: tuple[int, int] | None = None
     ) -> Any:
+        """The logarithm of `predict_proba`, computed without passing through 0."""
         return self._predict(X, "log_probability", base_margin, iteration_range)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy."""
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The weighted share of the rows whose label is predicted rightly."""
         from sklearn.metrics import accuracy_score
 
-        predicted = on_host(self.predict(X))
-        return accuracy_score(on_host(y), predicted, sample_weight=on_host(sample_weight))
+        y, weights = fill_from_dataset(X, y, sample_weight)
+        return accuracy_score(y, on_host(self.predict(X)), sample_weight=weights)

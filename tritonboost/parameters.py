@@ -63,7 +63,7 @@ _RANGES: dict[str, Integer | Number | Choice] = {
     "max_leaves": Integer(0),
     "max_bin": Integer(2, N_BINS),
     "grow_policy": Choice(("depthwise", "lossguide", "symmetric")),
-    "tree_method": Choice(("hist", "exact", "auto", "gpu_hist")),
+    "tree_method": Choice(("hist", "exact")),
     "reg_lambda": Number(),
     "reg_alpha": Number(),
     "gamma": Number(),
@@ -88,6 +88,7 @@ _RANGES: dict[str, Integer | Number | Choice] = {
     "random_state": Integer(0, 2**32 - 1),
 }
 _ONE_FOR_EACH_OUTPUT = ("base_score", "quantile_alpha")
+_ONE_OR_ONE_FOR_EACH = ("huber_slope", "max_delta_step")
 # The loss that reads each of these, and the metric that does so under any loss.
 _SETTINGS = {
     "quantile_alpha": ("quantile", None),
@@ -96,48 +97,52 @@ _SETTINGS = {
     "query_softmax_beta": ("query_softmax", "query_softmax"),
     "query_softmax_lambda": ("query_softmax", "query_softmax"),
 }
-# What `alpha` is under these losses in LightGBM, scikit-learn and CatBoost.
-_OTHER_ALPHAS = {
-    "quantile": "quantile_alpha",
-    "Quantile": "quantile_alpha",
-    "reg:quantileerror": "quantile_alpha",
-    "huber": "huber_slope",
-}
+
+
+def check_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `Parameters` that are set in `given`, checked. A random generator gives a seed."""
+    names = [each.name for each in fields(Parameters) if given.get(each.name) is not None]
+    return {name: _check(name, given[name]) for name in names}
 
 
 def resolve_parameters(given: Mapping[str, Any], objective: str, shape: Shape) -> Parameters:
     """Check the parameters that are set, and fill in those that are None."""
-    names = [each.name for each in fields(Parameters) if given.get(each.name) is not None]
-    chosen = {name: _check(name, given[name]) for name in names}
-    parameters = Parameters(**choose_defaults(chosen, shape) | chosen, set_by_user=frozenset(names))
+    chosen = check_parameters(given)
+    parameters = Parameters(**choose_defaults(chosen, shape) | chosen, set_by_user=frozenset(chosen))
     _refuse_conflicts(parameters, objective)
     return parameters
 
 
+def find_unread_settings(objective: str, metrics: Sequence[Any]) -> dict[str, str]:
+    """The settings that neither this loss nor these metrics read, each with the loss that does."""
+    return {
+        name: loss
+        for name, (loss, metric) in _SETTINGS.items()
+        if objective != loss and metric not in metrics
+    }
+
+
 def refuse_unread_settings(parameters: Parameters, objective: str, metrics: Sequence[Any]) -> None:
     """A loss's setting that nothing would read shows that another loss was meant."""
-    for name, (loss, metric) in _SETTINGS.items():
-        if name in parameters.set_by_user and objective != loss and metric not in metrics:
+    for name, loss in find_unread_settings(objective, metrics).items():
+        if name in parameters.set_by_user:
             raise ValueError(
                 f"{name} belongs to objective={loss!r}, but the objective is {objective}. Set "
                 f"that objective, or leave {name} unset."
             )
 
 
-def refuse_ambiguous_alpha(given: Mapping[str, Any]) -> None:
-    """`given` holds an estimator's parameters, before `alpha` is renamed to `reg_alpha`."""
-    meant = _OTHER_ALPHAS.get(str(given.get("objective")))
-    if meant and given.get("alpha") is not None and given.get(meant) is None:
-        raise ValueError(
-            f"alpha could mean two things under objective={given['objective']!r}. Use {meant} for "
-            "the loss's setting, or reg_alpha for the L1 penalty."
-        )
+def refuse_other_lengths(parameters: Parameters, n_outputs: int) -> None:
+    """A parameter with several values needs one for each output."""
+    for name in _ONE_OR_ONE_FOR_EACH:
+        if (count := np.size(getattr(parameters, name))) not in (1, n_outputs):
+            raise ValueError(f"{name} must be one number or {n_outputs}, not {count}.")
 
 
 def _check(name: str, value: Any) -> Any:
     if name == "random_state" and isinstance(value, np.random.RandomState | np.random.Generator):
         return int.from_bytes(value.bytes(4))
-    if name in _ONE_FOR_EACH_OUTPUT:
+    if name in _ONE_FOR_EACH_OUTPUT or (name in _ONE_OR_ONE_FOR_EACH and np.ndim(value)):
         values = value if np.ndim(value) == 1 and len(value) else [value]
         return tuple(_RANGES[name].check(name, each) for each in values)
     return _RANGES[name].check(name, value) if name in _RANGES else value

@@ -8,19 +8,21 @@ import numpy as np
 from sklearn.utils import Tags
 
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.data.dataset import RawSet, read_dataset
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import Reading, StoredSet, check_set
+from tritonboost.dataset import GivenSet, given_set
 from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import RawQueries
 from tritonboost.estimators import _Estimator
 from tritonboost.objectives.ranking_metrics import RankMetric
-from tritonboost.xgboost_style import by_set, list_evaluation_sets
+from tritonboost.eval_sets import by_set, list_pairs
 
 
 class TritonBoostRanker(_Estimator):
     """Gradient-boosted trees whose scores order the rows of each query.
 
-    Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model` and `device_`
-    says where it was trained.
+    Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model`, `params_`
+    holds every parameter as it was used, and `device_` says where it was trained.
     """
 
     def fit(
@@ -55,27 +57,30 @@ class TritonBoostRanker(_Estimator):
         group_weight: one for each query, in the order in which they first appear.
         pairs: rows of (winner, loser), as row numbers. y and the queries are then optional.
         The `eval_` arguments are lists of these, with an entry for each of `eval_set`.
+        A `Dataset`, as X or in `eval_set`, brings all of these itself.
         """
 
-        def list_watched() -> list[RawSet]:
-            sets = list_evaluation_sets(
-                eval_set, sample_weight_eval_set, base_margin_eval_set, eval_y
-            )
-            of_sets = by_set(
-                len(sets), eval_qid=eval_qid, eval_group=eval_group,
+        def list_sets() -> list[GivenSet]:
+            tables = list_pairs(eval_set, eval_y)
+            by_rows = by_set(
+                len(tables), sample_weight_eval_set=sample_weight_eval_set,
+                base_margin_eval_set=base_margin_eval_set,
+            )  # fmt: skip
+            by_queries = by_set(
+                len(tables), eval_qid=eval_qid, eval_group=eval_group,
                 eval_group_weight=eval_group_weight, eval_pairs=eval_pairs,
                 eval_pair_weight=eval_pair_weight,
             )  # fmt: skip
-            return [
-                replace(each, queries=RawQueries(*own))
-                for each, own in zip(sets, of_sets, strict=True)
-            ]
+            queries = RawQueries(qid, group, group_weight, pairs, pair_weight)
+            watched = (
+                RawSet(*table, *own, RawQueries(*of_queries))
+                for table, own, of_queries in zip(tables, by_rows, by_queries, strict=True)
+            )
+            training = RawSet(X, y, sample_weight, base_margin, queries)
+            return list(map(given_set, [training, *watched]))
 
-        queries = RawQueries(qid, group, group_weight, pairs, pair_weight)
-        return self._fit(
-            RawSet(X, y, sample_weight, base_margin, queries), list_watched,
-            xgb_model if init_model is None else init_model, early_stopping_rounds, verbose,
-        )  # fmt: skip
+        earlier = xgb_model if init_model is None else init_model
+        return self._fit(X, list_sets, earlier, early_stopping_rounds, verbose)
 
     def predict(
         self,
@@ -92,20 +97,23 @@ class TritonBoostRanker(_Estimator):
     def score(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         qid: Any = None,
         group: Any = None,
         group_weight: Any = None,
     ) -> float:
-        """NDCG@10."""
+        """NDCG@10. A `Dataset` brings its own y, weights and queries."""
+        given = given_set(RawSet(X, y, sample_weight, None, RawQueries(qid, group, group_weight)))
+        raw = given if isinstance(given, RawSet) else given.raw
         scores = on_host(self.predict(X, output_margin=True)).astype(np.float32)
-        raw = RawSet(
-            scores[:, None], y, sample_weight, queries=RawQueries(qid, group, group_weight)
-        )
-        data = read_dataset(raw, classify=False, name="the scored set")
-        return RankMetric("ndcg@10", data, NumPyBackend()).score_once(data.table.values.T)
+        if raw.rows is not None:  # a view's other arguments are those of all rows
+            of_view, scores = scores, np.zeros(np.shape(raw.X)[0], np.float32)
+            scores[raw.rows] = of_view
+        raw, reading = replace(raw, X=scores[:, None]), Reading("the scored set", widens=False)
+        table, data = StoredSet(raw, reading, check_set(raw, reading)).select(reading.name, False)
+        return RankMetric("ndcg@10", data, NumPyBackend()).score_once(table.values.T)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

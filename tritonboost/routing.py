@@ -8,12 +8,15 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from tritonboost.xgboost_style import list_evaluation_sets
+from tritonboost.eval_sets import list_pairs
 
 
 class SplittingRequest(MetadataRequest):
+    """An estimator's request for metadata, which hands `eval_set` on in those two parts."""
+
     @classmethod
     def like(cls, request: MetadataRequest) -> "SplittingRequest":
+        """A copy of `request` that splits."""
         result = cls(request.owner)
         result.__dict__.update(vars(request))
         return result
@@ -25,7 +28,7 @@ class SplittingRequest(MetadataRequest):
         routed = super()._route_params(**arguments)
         # A subclass's own `fit` may not know `eval_y`.
         if "eval_y" in self.fit.requests and "eval_y" not in routed and "eval_set" in routed:
-            sets = list_evaluation_sets(routed["eval_set"], None, None)
-            routed["eval_set"] = tuple(each.X for each in sets)
-            routed["eval_y"] = tuple(each.y for each in sets)
+            pairs = list_pairs(routed["eval_set"])
+            routed["eval_set"] = tuple(X for X, _ in pairs)
+            routed["eval_y"] = tuple(y for _, y in pairs)
         return routed

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tritonboost.distributed.base import Workers
+from tritonboost.backends.collectives import Collectives, Reduction
 from tritonboost_kernels.records import Array
 
 
@@ -19,7 +19,7 @@ class Backend(ABC):
     name: str  # as the `device` parameter spells it
     ops: ModuleType
     batch_bytes: int  # for the trees or the keys that share launches; it never changes a model
-    workers = Workers()
+    collectives = Collectives()
 
     @abstractmethod
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array: ...
@@ -59,6 +59,10 @@ class Backend(ABC):
     @abstractmethod
     def running(self, needed_bytes: int) -> AbstractContextManager[None]:
         """The context for any work here. Lack of memory leaves it as a `MemoryError`."""
+
+    def all_reduce(self, array: Array, operation: Reduction = "sum") -> Array:
+        """Turn a sum or a maximum over this process's rows into one over all rows, in place."""
+        return self.collectives.all_reduce(array, operation)
 
     def out_of_memory(self, needed_bytes: int) -> MemoryError:
         return MemoryError(

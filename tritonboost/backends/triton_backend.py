@@ -13,7 +13,6 @@ import torch
 from triton.runtime.cache import triton_key
 
 from tritonboost.backends.base import Backend
-from tritonboost.distributed.base import Workers
 from tritonboost_kernels import triton_ops
 from tritonboost_kernels.records import Array
 
@@ -74,7 +73,8 @@ class TritonBackend(Backend):
         return distances, rows
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
-        return _Replay(step, self.workers) if self._on_gpu and self.workers.can_capture else step
+        can_capture = self._on_gpu and self.collectives.can_capture
+        return _Replay(step, self.collectives.after_replay) if can_capture else step
 
     @contextmanager
     def running(self, needed_bytes: int) -> Iterator[None]:
@@ -96,8 +96,8 @@ def _as_tensor(array: np.ndarray) -> torch.Tensor:
 class _Replay:
     """Runs a step once as it is, which compiles and tunes its kernels, then as a CUDA graph."""
 
-    def __init__(self, step: Callable[[], None], workers: Workers) -> None:
-        self._step, self._workers = step, workers
+    def __init__(self, step: Callable[[], None], after: Callable[[], None]) -> None:
+        self._step, self._after = step, after
         self._tuned = False
         self._graph: torch.cuda.CUDAGraph | None = None
 
@@ -109,7 +109,7 @@ class _Replay:
         if self._graph is None:
             self._graph = self._capture_with_room()
         self._graph.replay()
-        self._workers.watch()
+        self._after()
 
     def _capture_with_room(self) -> torch.cuda.CUDAGraph:
         """Some ops allocate. A graph cannot use the blocks that torch keeps, nor release them."""

@@ -5,7 +5,8 @@ import pyarrow as pa
 
 from tritonboost.cli.column import Column
 from tritonboost.data.categories import spell_label
-from tritonboost.objectives.task import CLASSIFICATION, RANKING, by_name
+from tritonboost.compat.objectives import translate_objective
+from tritonboost.objectives.task import CLASSIFICATION, RANKING
 
 _LARGEST_WHOLE = 2**53  # float64 tells no larger integers apart
 _TRUTH, _CODE = r"(?i)^(true|false)$", r"^0\d"
@@ -13,12 +14,14 @@ _NO_VALUE = "leaves the row without a value. Fill it in, or remove the row."
 
 
 def choose_task(target: Column, objective: str | None, has_queries: bool) -> str:
-    if has_queries or objective in by_name(RANKING):
+    loss = translate_objective(objective)
+    if has_queries or loss in RANKING:
         return "ranking"
     if target.holds_labels():
         return "classification"
     values = np.unique(_read_finite(target, ", or give --task classification"))
-    has_classes = len(values) <= 2 if objective is None else objective in by_name(CLASSIFICATION)
+    has_classes = len(values) <= 2 if loss is None else loss in CLASSIFICATION
+    has_classes &= objective != "reg:logistic"  # which XGBoost means for regression
     return (
         "classification" if has_classes and len(values) > 1 and _are_whole(values) else "regression"
     )

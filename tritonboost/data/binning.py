@@ -1,41 +1,62 @@
 """From a table to cuts and byte bins. A host table reaches the device a block at a time."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.dataset import Dataset
-from tritonboost.data.expanded import ExpandedTable
 from tritonboost.data.sampling import sample_rows
-from tritonboost.data.table import Table, row_blocks
+from tritonboost.data.shard import Shard
+from tritonboost.data.table import row_blocks
 from tritonboost_kernels.records import MISSING_BIN, N_BINS, Array, Bins, padded_width
 
 
-def bin_table(data: Dataset, max_bin: int, seed: int, backend: Backend) -> tuple[Bins, np.ndarray]:
-    """The bins, and the cuts as float32 (features, 256) on the host, padded with NaN."""
-    table = data.own.table
-    if isinstance(table, ExpandedTable):
-        numbers = data.with_own(table=table.numbers)
-        bins, cuts = table.binned or bin_table(numbers, max_bin, seed, backend)
-        return table.join_bins(bins, backend), table.join_cuts(cuts)
-    has_missing = np.zeros(table.columns.count, bool)
-    if not table.columns.count:
+class BinnedTable(NamedTuple):
+    """A table's bins on a device, and the cuts between them."""
+
+    bins: Bins
+    cuts: np.ndarray  # float32 (features, 256) on the host, rising and padded with NaN
+
+
+@dataclass(frozen=True)
+class Binning:
+    """How a table's cuts are chosen: as weighted quantiles of a random sample of its rows."""
+
+    max_bin: int = N_BINS
+    seed: int = 0  # of the sample
+
+    @staticmethod
+    def of(parameters: Mapping[str, Any]) -> "Binning":
+        """By the checked parameters `max_bin` and `random_state`, either of which may be unset."""
+        return Binning(parameters.get("max_bin") or N_BINS, parameters.get("random_state") or 0)
+
+
+def bin_table(
+    values: Array, shard: Shard, weights: np.ndarray | None, binning: Binning, backend: Backend
+) -> BinnedTable:
+    """Choose cuts for float32 (held rows, features) and apply them. `weights` are of all rows."""
+    has_missing = np.zeros(values.shape[1], bool)
+    if not values.shape[1]:
         cuts = np.zeros((0, N_BINS), np.float32)
-        return apply_cuts(table, cuts, backend), cuts
+        return BinnedTable(apply_cuts(values, cuts, backend), cuts)
     while True:
-        cuts = _choose_cuts(data, has_missing, max_bin, seed, backend)
-        bins = apply_cuts(table, cuts, backend)
-        has_missing = to_host(backend.workers.all_reduce(bins.has_missing, "max")) > 0
+        cuts = _choose_cuts(values, shard, weights, has_missing, binning, backend)
+        bins = apply_cuts(values, cuts, backend)
+        has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
         # Only NaN too rare for the sample finds its bin taken, and makes for a second pass.
         if not (has_missing & (to_host(bins.n_cuts) == MISSING_BIN)).any():
-            return bins, cuts
+            return BinnedTable(bins, cuts)
         del bins
 
 
-def apply_cuts(table: Table, cuts: np.ndarray, backend: Backend) -> Bins:
-    """In an evaluation set NaN may share the last bin with values, since both then go right."""
-    n_rows, n_features = table.values.shape
-    if isinstance(table, ExpandedTable):
-        return table.join_bins(apply_cuts(table.numbers, cuts[:n_features], backend), backend)
+def apply_cuts(values: Array, cuts: np.ndarray, backend: Backend) -> Bins:
+    """The bins of float32 (rows, features) under given cuts.
+
+    In an evaluation set NaN may share the last bin with values, since both then go right.
+    """
+    n_rows, n_features = values.shape
     bins = Bins(
         by_row=backend.zeros((n_rows, padded_width(n_features)), np.uint8),
         by_column=backend.zeros((n_features, n_rows), np.uint8),
@@ -44,11 +65,19 @@ def apply_cuts(table: Table, cuts: np.ndarray, backend: Backend) -> Bins:
     )
     cuts = backend.upload(cuts)
     for block in row_blocks(n_rows, n_features) if n_features else ():
-        backend.ops.bin_features(backend.upload(table.values[block]), cuts, block.start, bins)
+        backend.ops.bin_features(backend.upload(values[block]), cuts, block.start, bins)
     return bins
 
 
+def take_bins(bins: Bins, rows: np.ndarray, backend: Backend) -> Bins:
+    """A copy of some of the rows, which never leaves the device."""
+    by_row = backend.upload(bins.by_row, rows)
+    by_column = backend.upload(by_row[:, : len(bins.by_column)].T)
+    return bins._replace(by_row=by_row, by_column=by_column)
+
+
 def binning_bytes(n_rows: int, n_features: int) -> int:
+    """The memory of a table's bins, which are stored both by row and by column."""
     return n_rows * (n_features + padded_width(n_features))
 
 
@@ -72,32 +101,21 @@ def _share_of_a_bin(weights: np.ndarray) -> float:
     return float(shares[np.flatnonzero(rising[-N_BINS:] <= shares)[-1]])
 
 
-def take_sample(data: Dataset, rows: np.ndarray, columns: slice, backend: Backend) -> Array:
-    """The values of some rising `rows`, from whichever workers hold them."""
-    values, own = data.own.table.values[:, columns], data.own_rows
-    if data.shard is None:
-        return backend.upload(values, rows)
-    sample = backend.zeros((len(rows), values.shape[1]), np.float32)
-    if not data.is_idle:
-        places = slice(*np.searchsorted(rows, [own.start, own.stop]).tolist())
-        sample[places] = backend.upload(values, rows[places] - own.start)
-    return backend.workers.all_reduce(sample)
-
-
 def _choose_cuts(
-    data: Dataset,
+    table: Array,
+    shard: Shard,
+    weights: np.ndarray | None,
     has_missing: np.ndarray,
-    max_bin: int,
-    seed: int,
+    binning: Binning,
     backend: Backend,
 ) -> np.ndarray:
-    n_rows, n_features = data.n_rows, data.own.table.values.shape[1]
-    rows = sample_rows(n_rows, seed)
-    sample_weights = backend.upload(_integer_weights(data.weights, rows))
+    n_rows, n_features, max_bin = shard.n_rows, table.shape[1], binning.max_bin
+    rows = sample_rows(n_rows, binning.seed)
+    sample_weights = backend.upload(_integer_weights(weights, rows))
     cuts = backend.zeros((n_features, N_BINS), np.float32)
     room, least = np.zeros(n_features, np.int32), np.zeros(n_features, np.float32)
     for block in row_blocks(n_features, len(rows)):
-        values, order = backend.sort_columns(take_sample(data, rows, block, backend))
+        values, order = backend.sort_columns(shard.sample(table[:, block], rows, backend))
         room[block] = N_BINS - (has_missing[block] | np.isnan(to_host(values[:, -1])))
         least[block] = to_host(values[:, 0])
         limits = backend.upload(np.minimum(room[block], max_bin))

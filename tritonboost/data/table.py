@@ -53,6 +53,10 @@ class Table:
         vectors = {column: each[rows] for column, each in self.vectors.items()}
         return Table(self.values[rows], self.columns, coded, vectors)
 
+    def without_numbers(self) -> "Table":
+        """Just the columns of other kinds: `values` keeps its rows, but has no columns."""
+        return replace(self, values=np.zeros((len(self.values), 0), np.float32))
+
     @property
     def on_gpu(self) -> bool:
         return not isinstance(self.values, np.ndarray)
@@ -102,9 +106,14 @@ def read_training_table(
     return _read(source, columns)
 
 
+def open_matched(X: Any, columns: Columns) -> Any:
+    """X as a `Frame` or a matrix, with these columns in their order. No value is converted."""
+    return _match(*_open(X), columns)
+
+
 def open_numbers(X: Any, columns: Columns, kept: np.ndarray | None) -> Numbers:
     """Of an X that has been read with these `columns`."""
-    source = _match(*_open(X), columns)
+    source = open_matched(X, columns)
     return Numbers(
         _Sparse(source) if hasattr(source, "toarray") else _densify(source), columns, kept
     )

@@ -10,26 +10,41 @@ from tritonboost.data.foreign import on_host
 from tritonboost.data.objects import as_array, is_missing
 
 
-def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
-    """One value for each row of X, none of them missing or infinite."""
+def read_targets(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """Labels or numbers, (rows,) or (rows, columns), none of them missing or infinite."""
     values = _read_rows(data, name, table_shape)
+    if values.dtype == object and values.ndim == 2:
+        values = np.column_stack([_unbox(column, name) for column in values.T])
+    elif values.dtype == object:
+        values = _unbox(values, name)
+    return _refuse_gaps(values, name)
+
+
+def as_labels(values: np.ndarray, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """The result of `read_targets` as (rows,). It must have one column."""
     if values.shape[1:] not in ((), (1,)):
         raise _shape_error(name, "one value", values.shape, table_shape)
-    values = column_or_1d(values, warn=True)
-    return _refuse_gaps(_unbox(values, name) if values.dtype == object else values, name)
+    return column_or_1d(values, warn=True)
 
 
-def read_numbers(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
-    """One or more numbers for each row of X, as (columns, rows), in float32 or else float64.
+def as_numbers(values: np.ndarray, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """The result of `read_targets` as (columns, rows), in float32 or else float64.
 
     All are within the range of float32.
     """
-    values = _read_rows(data, name, table_shape)
-    values = values.reshape(len(values), values.shape[1] if values.ndim == 2 else 1)
-    if values.dtype == object:
-        values = np.column_stack([_unbox(column, name) for column in values.T])
-    narrow = _to_float32(_refuse_gaps(values, name), name)
+    values = values.reshape(table_shape[0], values.shape[1] if values.ndim == 2 else 1)
+    narrow = _to_float32(values, name)
     return np.ascontiguousarray(values.T, np.float32 if narrow is values else np.float64)
+
+
+def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """One value for each row of X, none of them missing or infinite."""
+    return as_labels(read_targets(data, name, table_shape), name, table_shape)
+
+
+def read_numbers(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """One or more numbers for each row of X, in the form that `as_numbers` gives."""
+    return as_numbers(read_targets(data, name, table_shape), name, table_shape)
 
 
 def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Find the training columns that float32 would damage, and replace them by their ranks."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from tritonboost.backends.base import to_host
 from tritonboost.data.breaks import MOST_BREAKS, NUMBERS, Breaks
-from tritonboost.data.columns import NUMBER
+from tritonboost.data.columns import Columns
+from tritonboost.data.numeric import Numbers
+from tritonboost.data.shard import Shard
 from tritonboost.data.table import Table, open_numbers
 
 _SAMPLE_ROWS = 4096
@@ -16,61 +18,45 @@ _MOST_MERGED = 0.01  # of the sample's values. Any two measurements may be merge
 _EXACT_LIMIT = 1 << 24  # float32 holds every whole number up to this
 
 
-def widen(
-    table: Table,
-    X: Any,
-    kept: np.ndarray | None,
-    may_add: bool,
-    rows: slice | None = None,
-    gather: Callable[[Any], list[Any]] = lambda own: [own],
-) -> Table:
-    """`table` was read from the rows `kept` of X, or from all. Its values may be overwritten.
+def widen(table: Table, X: Any, kept: np.ndarray | None, shard: Shard, may_add: bool) -> Columns:
+    """Overwrite the damaged columns of `table.values` with ranks, and give them their breaks.
 
-    Columns that have breaks get those of these rows as well. Others get them only if `may_add`.
-    With workers, `rows` are this one's among all, and `gather` lists what each of them gives.
+    `table` was read from the rows `kept` of X, or from all. Columns that have breaks already get
+    those of these rows as well. Others get them only if `may_add`.
     """
-    columns, source = table.columns, open_numbers(X, table.columns, kept)
-    rows, breaks = slice(0, len(table.values)) if rows is None else rows, dict(columns.breaks or {})
-    is_idle = rows.start == rows.stop
-
-    def find_distinct(column: int) -> np.ndarray:
-        own = [] if is_idle else [np.unique(source.read(column, breaks[column].unit)[1])]
-        return np.unique(np.concatenate([each for found in gather(own) for each in found]))
-
-    damaged, suspects = list(breaks), []
-    inexact = set().union(*gather([] if is_idle else source.list_inexact())) if may_add else set()
-    if numeric := [
-        each for each in columns.of_kind(NUMBER) if each in inexact and each not in breaks
-    ]:
-        n_rows = max(gather(rows.stop))
-        sample = np.unique(np.arange(_SAMPLE_ROWS) * n_rows // _SAMPLE_ROWS)
-        sample = sample[(sample >= rows.start) & (sample < rows.stop)] - rows.start
-        own = source.take(sample, numeric), _find_largest(table, numeric, is_idle)
-        samples, largest = zip(*gather(own), strict=True)
-        is_merged, is_large = _judge(np.concatenate(samples), np.max(largest, axis=0))
-        damaged += np.compress(is_merged, numeric).tolist()
-        suspects = np.compress(is_large & ~is_merged, numeric).tolist()
-
-    values = table.values
-    for column in damaged + suspects:
-        earlier = breaks.setdefault(column, Breaks.none(NUMBERS))
-        distinct = find_distinct(column)
+    source, breaks = open_numbers(X, table.columns, kept), dict(table.columns.breaks or {})
+    damaged, suspects = _survey(table, source, shard) if may_add else ([], [])
+    for column in [*breaks, *damaged, *suspects]:
+        earlier = breaks.get(column, Breaks.none(NUMBERS))
+        own = [] if shard.is_empty else [np.unique(source.read(column, earlier.unit)[1])]
+        distinct = np.unique(np.concatenate(list(chain(*shard.collect(own)))))
         if column in suspects and not _loses_any(distinct):
-            del breaks[column]
             continue
         room = MOST_BREAKS - len(earlier.values)
         new = Breaks.between(earlier.unit, distinct[:: len(distinct) // room + 1])
         breaks[column] = earlier.join(new)
-        if not is_idle:
-            source.write_ranks(column, breaks[column], values)
-    return replace(table, columns=replace(columns, breaks=dict(sorted(breaks.items())) or None))
+        if not shard.is_empty:
+            source.write_ranks(column, breaks[column], table.values)
+    return replace(table.columns, breaks=dict(sorted(breaks.items())) or None)
 
 
-def _find_largest(table: Table, numeric: list[int], is_idle: bool) -> np.ndarray:
+def _survey(table: Table, source: Numbers, shard: Shard) -> tuple[list[int], list[int]]:
+    """The columns of which float32 merges much of a sample, and others that need a closer look."""
+    inexact = set().union(*shard.collect([] if shard.is_empty else source.list_inexact()))
+    numeric = sorted(inexact.difference(table.columns.breaks or ()))
+    if not numeric:
+        return [], []
+    rows = shard.find(np.unique(np.arange(_SAMPLE_ROWS) * shard.n_rows // _SAMPLE_ROWS))
+    own = source.take(rows, numeric), _find_largest(table, numeric)
+    samples, largest = zip(*shard.collect(own), strict=True)
+    is_merged, is_large = _judge(np.concatenate(samples), np.max(largest, axis=0))
+    suspects = np.compress(is_large & ~is_merged, numeric).tolist()
+    return np.compress(is_merged, numeric).tolist(), suspects
+
+
+def _find_largest(table: Table, numeric: list[int]) -> np.ndarray:
     """The greatest magnitude in each of these columns, as float32."""
     values = table.values
-    if is_idle:
-        return np.zeros(len(numeric), np.float32)
     if table.on_gpu:
         return to_host(values.nan_to_num(0, np.inf, np.inf).abs_().amax(0))[numeric]
     high, low = np.fmax.reduce(values, initial=0), np.fmin.reduce(values, initial=0)

@@ -1,64 +1,76 @@
-"""The workers of a torch.distributed process group."""
+"""A fit by the workers of a torch.distributed process group."""
 
-from typing import Any, Literal
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-import torch
-from torch import distributed
-
-from tritonboost.distributed.base import Value, Workers
-from tritonboost_kernels.records import Array
-
-_OPERATIONS = {"sum": distributed.ReduceOp.SUM, "max": distributed.ReduceOp.MAX}
-# Newer versions of torch rename it, and deprecate the old name.
-_reduce_scatter = (
-    getattr(distributed, "reduce_scatter_single", None) or distributed.reduce_scatter_tensor
-)
+from tritonboost.callback import TrainingState
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import CheckedSet, Reading
+from tritonboost.distributed.collectives import GroupCollectives
+from tritonboost.distributed.reading import check_spread_set
+from tritonboost.distributed.scattering import choose_group_grower
+from tritonboost.distributed.workers import Workers
+from tritonboost.model.formats.native import write_native
+from tritonboost.training.monitoring import Hook, Monitoring, call_all
+from tritonboost.training.run import Run
 
 
 class GroupWorkers(Workers):
-    is_alone = False
+    """All workers run the same rounds on their own rows, and get the same model."""
+
+    collectives: GroupCollectives
 
     def __init__(self, group: Any, device: object = None) -> None:
-        """Under NCCL, arrays pass through the card that `device` names, or the current one."""
-        if not isinstance(group, distributed.ProcessGroup):
-            raise ValueError(
-                f"process_group must be like torch.distributed.group.WORLD, not {group!r}."
-            )
-        self._group, self.rank, self.size = group, group.rank(), group.size()
-        # Like "cpu:gloo,cuda:nccl", also where the group was made without naming a backend.
-        self.can_capture = "nccl" in distributed.get_backend_config(group)
-        self._device = torch.device("cpu")
-        if self.can_capture:
-            card = str(device).partition(":")[2]
-            is_there = card.isdecimal() and int(card) < torch.cuda.device_count()
-            self._device = torch.device(
-                "cuda", int(card) if is_there else torch.cuda.current_device()
-            )
-        self._pulse = torch.zeros(1, dtype=torch.int32, device=self._device)
+        self.collectives, self.process_group = GroupCollectives(group, device), group
 
-    def all_reduce(self, array: Array, operation: Literal["sum", "max"] = "sum") -> Array:
-        tensor = torch.as_tensor(array)
-        tensor = tensor.view(torch.int32) if tensor.is_floating_point() else tensor
-        staged = tensor.to(self._device).contiguous()
-        distributed.all_reduce(staged, _OPERATIONS[operation], self._group)
-        if staged is not tensor:
-            tensor.copy_(staged)
-        return array
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        with self.collectives.together():
+            yield
 
-    def reduce_scatter(self, parts: Array, own: Array) -> None:
-        tensor = torch.as_tensor(own)
-        staged = tensor.to(self._device)
-        whole = torch.as_tensor(parts).to(self._device)
-        _reduce_scatter(staged.view(-1), whole.view(-1), group=self._group)
-        if staged is not tensor:
-            tensor.copy_(staged)
+    def agree(self, settings: Mapping[str, Any]) -> None:
+        self.collectives.agree(settings)
 
-    def gather(self, value: Value) -> list[Value]:
-        values: list[Any] = [None] * self.size
-        with torch.cuda.device(self._device if self.can_capture else -1):  # it takes the current
-            distributed.all_gather_object(values, value, self._group)
-        return values
+    def check_set(self, raw: RawSet, reading: Reading) -> CheckedSet:
+        return check_spread_set(self.collectives, raw, reading)
 
-    def watch(self) -> None:
-        """torch's timeout does not cover collectives in a graph, but this one waits behind them."""
-        distributed.all_reduce(self._pulse, group=self._group)
+    def share_run(self, run: Run) -> Run:
+        self.agree(
+            vars(run.parameters)
+            | {
+                "monotone_constraints": run.constraints.monotone.tolist(),
+                "interaction_constraints": run.constraints.groups.tolist(),
+                "set_by_user": None,  # only the values must agree
+                "objective": run.task.name,
+                "pos_label": run.task.positive,
+                "eval_metric": ["a function" if callable(each) else each for each in run.metrics],
+                "init_model": hashlib.sha256(write_native(run.start)).hexdigest()[:16],
+            }
+        )
+        if run.parameters.tree_method == "exact":
+            raise ValueError("tree_method='exact' cannot serve a process_group. Use 'hist'.")
+        return replace(run, choose_grower=partial(choose_group_grower, self.collectives))
+
+    def share_monitoring(self, monitoring: Monitoring) -> Monitoring:
+        self.agree({
+            "early stopping": monitoring.stopping,
+            "whether n_estimators is unset": monitoring.rounds_are_total,
+        })  # fmt: skip
+        return replace(
+            monitoring,
+            before_round=self._put_to_vote(monitoring.before_round),
+            after_round=self._put_to_vote(monitoring.after_round),
+            verbose=monitoring.verbose if self.collectives.rank == 0 else False,
+        )
+
+    def _put_to_vote(self, hooks: Sequence[Hook]) -> list[Hook]:
+        """One worker may have callbacks that the others lack, such as a checkpoint."""
+
+        def vote(state: TrainingState) -> bool:
+            return self.collectives.vote(partial(call_all, hooks, state))
+
+        return [vote] if any(self.collectives.gather(bool(hooks))) else []

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
 from tritonboost.checks import Integer
 from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import QueryReader, RawQueries
+from tritonboost.data.raw import take_rows
 from tritonboost_kernels.ranking.groups import rows_at
 
 
@@ -46,9 +46,4 @@ def stripe(
     for name, given in by_row.items():
         if np.shape(given)[:1] not in [(), (n_rows,)]:
             raise ValueError(f"{name} has {np.shape(given)[0]:,} rows, but X has {n_rows:,}.")
-    return {name: _take(given, rows) for name, given in by_row.items() if given is not None} | own
-
-
-def _take(data: Any, rows: slice | np.ndarray) -> Any:
-    data = data.tocsr() if hasattr(data, "tocsr") else data
-    return data[rows] if hasattr(data, "is_cuda") else _safe_indexing(data, rows)
+    return {name: take_rows(given, rows) for name, given in by_row.items() if given is not None} | own

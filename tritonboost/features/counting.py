@@ -9,8 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.dataset import Dataset
-from tritonboost.distributed.rows import gather_rows
+from tritonboost.data.stored import StoredTable
 from tritonboost.features.derived import Key
 from tritonboost.features.packing import Locate, locating, pack_keys
 from tritonboost_kernels.categorical.records import (
@@ -42,18 +41,18 @@ class Pack(NamedTuple):
 
 
 class KeyCounter:
-    """Every worker counts all the rows, so counting needs no collective."""
+    """Counts keys over all rows of a training table."""
 
     def __init__(
         self,
-        data: Dataset,
+        table: StoredTable,
         coded: Iterable[int],
         codes: Array,
         memory_limit: int | None,
         backend: Backend,
     ) -> None:
         """`codes`, int32 on the backend, has a row for each of the columns `coded`."""
-        self.backend, self._data, self._coded, self._codes = backend, data, list(coded), codes
+        self.backend, self._table, self._coded, self._codes = backend, table, list(coded), codes
         self._limit = backend.batch_bytes if memory_limit is None else memory_limit
 
     def map_packs(
@@ -95,12 +94,10 @@ class KeyCounter:
 
     def _gather_cells(self, keys: Sequence[Key]) -> tuple[KeyColumns, Locate]:
         """With the numeric columns that the keys test."""
-        backend, values = self.backend, self._data.own.table.values
         tested = sorted({part.column for key in keys for part in key if part.kind == AT_LEAST})
-        columns = backend.zeros((1, 1), np.float32)
+        columns = self.backend.zeros((1, 1), np.float32)
         if tested:
-            columns = backend.stack([backend.upload(values[:, column]) for column in tested])
-            columns = gather_rows(columns, np.float32, self._data, backend)
+            columns = self._table.read_columns(tested, self.backend)
         return KeyColumns(self._codes, columns.T), locating(self._coded, tested)
 
 

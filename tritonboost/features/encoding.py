@@ -12,7 +12,7 @@ import numpy as np
 
 from tritonboost.backends.base import to_host
 from tritonboost.data.columns import CATEGORY
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.sets import RowSet
 from tritonboost.features.counting import KeyCounter, Pack, sum_squares
 from tritonboost.features.derived import Key, LevelScale, LevelTable, columns_in
 from tritonboost.features.units import Units
@@ -37,7 +37,7 @@ class Encoding(NamedTuple):
     """One key, encoded."""
 
     table: LevelTable
-    of_rows: Array  # uint8 (the table's columns, all workers' rows): the levels to train on
+    of_rows: Array  # uint8 (the table's columns, rows): the levels to train on
 
 
 class _Column(NamedTuple):
@@ -55,7 +55,7 @@ class Encoder:
 
     def __init__(
         self,
-        data: Dataset,
+        data: RowSet,
         units: Units,
         permutation: Permutation,
         terms: MeanTerms,
@@ -65,7 +65,7 @@ class Encoder:
         """`permutation` and `terms` are on the counter's backend. `measure` names the terms."""
         self._units, self._timeline, self._terms, self._measure = units, permutation, terms, measure
         self._counter, self._backend, self._scales = counter, counter.backend, to_host(terms.scales)
-        self._is_by_label, self._offsets = _is_by_label(data, units), data.offsets
+        self._is_by_label, self._offsets = _is_by_label(data, units), data.metadata.offsets
 
     def encode(self, keys: Sequence[Key]) -> list[Encoding]:
         """The columns of each table go by statistic, and within that by output."""
@@ -178,18 +178,18 @@ class Encoder:
         return LevelScale(measure, max(column.output, 0), tuple(cuts.tolist()))
 
 
-def _is_by_label(data: Dataset, units: Units) -> bool:
+def _is_by_label(data: RowSet, units: Units) -> bool:
     """Whether a column with a label for each unit is what the table is about, and not a row's id.
 
     Such a table was summed up by label, or lists its labels over and over, some more than others.
     """
-    columns = data.table.columns
+    columns, metadata = data.table.columns, data.metadata
     if len(columns.of_kind(CATEGORY)) < columns.count:
         return False
-    if data.n_rows >= _MANY_COPIES * units.size:
+    if metadata.n_rows >= _MANY_COPIES * units.size:
         return bool(np.ptp(np.unique(units.of_rows, return_counts=True)[1]))
-    sizes = (each for each in (data.weights, data.base_margin) if each is not None)
-    return columns.count == 1 and data.classes is None and any(np.ptp(each) for each in sizes)
+    sizes = (each for each in (metadata.weights, metadata.base_margin) if each is not None)
+    return columns.count == 1 and metadata.classes is None and any(np.ptp(each) for each in sizes)
 
 
 def _variance_ratio(explained: np.ndarray, n_labels: int, n_observations: float) -> np.ndarray:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.sets import RowSet
 from tritonboost.features.derived import Predictor
 from tritonboost.features.embeddings import MOST_VECTORS, Discriminant, Neighbours
 from tritonboost.features.permutation import cut_stretches
@@ -18,11 +18,11 @@ Scored = tuple[Predictor, np.ndarray]  # with float32 (times, its outputs) for t
 
 
 def fit_text(
-    data: Dataset, column: int, words: Sequence[str], permutation: Permutation, seed: int
+    data: RowSet, column: int, words: Sequence[str], permutation: Permutation, seed: int
 ) -> Iterator[Scored]:
     """One model for each target."""
-    found = find_tokens(data.table.coded[column].take(permutation.rows), words)
-    targets, n_classes = classify_targets(data, seed)
+    found = find_tokens(data.table.labels.coded[column].take(permutation.rows), words)
+    targets, n_classes = classify_targets(data.metadata, seed)
     for classes in targets[:, permutation.rows]:
         counts = np.zeros((n_classes, len(words)), np.int64)
         fitted, scores = TokenCounts((column,), tuple(words), counts.sum(axis=1), counts), []
@@ -34,19 +34,19 @@ def fit_text(
 
 
 def fit_embedding(
-    data: Dataset, column: int, permutation: Permutation, seed: int, backend: Backend
+    data: RowSet, column: int, permutation: Permutation, seed: int, backend: Backend
 ) -> Iterator[Scored]:
     """A discriminant and a vote of neighbours for each target."""
     rows, learned = permutation.rows, cut_stretches(permutation, MOST_VECTORS)
     later = [*learned[1:], slice(learned[-1].stop, len(rows))]
-    targets, n_classes = classify_targets(data, seed)
+    targets, n_classes = classify_targets(data.metadata, seed)
     fits: list[Callable[..., Predictor]] = [Discriminant.fit, Neighbours.fit]
     for classes, fit in product(targets[:, rows], fits):
         scores = []
         for times in later:
             known = slice(min(times.start, MOST_VECTORS))
-            fitted = fit(column, data.table.vectors[column][rows[known]], classes[known], n_classes)
+            fitted = fit(column, data.table.labels.vectors[column][rows[known]], classes[known], n_classes)
             if times.start < times.stop:
-                scores.append(fitted.apply(data.table.take(rows[times]), backend))
+                scores.append(fitted.apply(data.table.labels.take(rows[times]), backend))
         unknown = np.full((learned[0].stop, fitted.width), np.nan, np.float32)
         yield fitted, np.concatenate([unknown, *scores])

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.binning import take_sample
 from tritonboost.data.columns import NUMBER, TEXT
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata
+from tritonboost.data.sets import RowSet
 from tritonboost.data.sampling import sample_rows
 from tritonboost.data.table import row_blocks
-from tritonboost.distributed.rows import gather_rows
 from tritonboost.features.derived import Component
 from tritonboost.features.packing import pack_keys
 from tritonboost.features.transform import encode_categories
@@ -46,7 +45,7 @@ class Units(NamedTuple):
     lists_outcomes: bool = False
 
 
-def query_units(data: Dataset, backend: Backend) -> np.ndarray:
+def query_units(data: Metadata, backend: Backend) -> np.ndarray:
     """int32 (rows,): the queries, or else the rows themselves."""
     # With most rows in one query, too few would have an earlier query to learn from.
     if data.grouping is None or 2 * data.ranked.queries.groups.sizes.max() > data.n_rows:
@@ -54,12 +53,13 @@ def query_units(data: Dataset, backend: Backend) -> np.ndarray:
     return to_host(data.ranked.query_of_rows(backend))
 
 
-def find_units(data: Dataset, codes: Array, most_labels: int, backend: Backend) -> Units:
+def find_units(rows: RowSet, codes: Array, most_labels: int, backend: Backend) -> Units:
     """Join the rows or queries that are copies.
 
     `codes` is int32 (categorical columns, rows), and no column has more than `most_labels`.
     """
-    table, items = _Table(data, codes, backend), query_units(data, backend)
+    data = rows.metadata
+    table, items = _Table(rows, codes, backend), query_units(data, backend)
     n_items, hashes = int(items.max()) + 1, table.hash_features()
     # For each item, the first with its features, and the first with its targets as well.
     alike = same = _find_first(hashes, items, n_items, backend)
@@ -98,28 +98,29 @@ def _are_counts(weights: np.ndarray) -> bool:
 
 
 class _Table:
-    """All that a row has besides its target and weight. Only its numbers are on one worker."""
+    """All that a row has besides its target and weight."""
 
-    def __init__(self, data: Dataset, codes: Array, backend: Backend) -> None:
-        self._data, self._codes, self._backend = data, codes, backend
-        self._numbers = data.table.columns.of_kind(NUMBER)
+    def __init__(self, data: RowSet, codes: Array, backend: Backend) -> None:
+        self._table, self._codes, self._backend = data.table, codes, backend
+        labels, margins = data.table.labels, data.metadata.base_margin
+        self._numbers = labels.columns.of_kind(NUMBER)
         texts = {
-            column: {text: code for code, text in enumerate(data.table.coded[column].labels)}
-            for column in data.table.columns.of_kind(TEXT)
+            column: {text: code for code, text in enumerate(labels.coded[column].labels)}
+            for column in labels.columns.of_kind(TEXT)
         }
-        self._texts = encode_categories(data.table, texts)
-        self._floats = [each[:, :_VECTOR_HEAD].T for each in data.table.vectors.values()]
-        self._floats += [] if data.base_margin is None else [data.base_margin]
+        self._texts = encode_categories(labels, texts)
+        self._floats = [each[:, :_VECTOR_HEAD].T for each in labels.vectors.values()]
+        self._floats += [] if margins is None else [margins]
 
     def hash_features(self) -> Array:
         """int64 (1, rows)."""
-        backend, values = self._backend, self._data.own.table.values
+        backend, values = self._backend, self._table.values
         hashes = backend.zeros((1, len(values)), np.int64)
         key = tuple(Component(VALUE, column) for column in self._numbers)
         for rows in row_blocks(*values.shape) if key else ():
             cells = KeyColumns(self._codes, backend.upload(values[rows]))
             self._combine(key, cells, hashes[:, rows])
-        hashes = gather_rows(hashes, np.int64, self._data, backend)
+        hashes = self._table.shard.gather(hashes, np.int64, backend)
         for codes in self._codes, self._texts:
             self.extend(hashes, CATEGORY, codes)
         for floats in self._floats:
@@ -139,9 +140,9 @@ class _Table:
 
     def is_crowded(self, n_distinct: int) -> bool:
         """Whether a new row would often equal one of so many, if the columns were independent."""
-        data, backend = self._data, self._backend
-        rows = np.unique(random_bits(0, np.arange(_CROWDING_ROWS)).astype(np.int64) % data.n_rows)
-        numbers = to_host(take_sample(data, rows, slice(None), backend)).T[self._numbers]
+        shard, values = self._table.shard, self._table.values
+        rows = np.unique(random_bits(0, np.arange(_CROWDING_ROWS)).astype(np.int64) % shard.n_rows)
+        numbers = to_host(shard.sample(values, rows, self._backend)).T[self._numbers]
         others = [to_host(each[:, rows]) for each in (self._codes, self._texts, *self._floats)]
         columns = (column for block in (numbers, *others) for column in block)
         return n_distinct * math.prod(_chance_of_tie(each[None]) for each in columns) >= _CROWDED

@@ -3,11 +3,19 @@
 import ast
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tritonboost.data.columns import NUMBER, Columns, as_list
+
+
+class ColumnConstraints(NamedTuple):
+    """The monotone and the interaction constraints of a table, on the host."""
+
+    monotone: np.ndarray  # int32 (features,): -1, 0 or 1
+    # uint8 (groups, features): a branch's features must share a group, unless there are none.
+    groups: np.ndarray
 
 
 def read_monotone(given: Any, columns: Columns) -> np.ndarray:
@@ -36,14 +44,14 @@ def read_monotone(given: Any, columns: Columns) -> np.ndarray:
     return directions
 
 
-def read_interactions(given: Any, columns: Columns) -> np.ndarray | None:
+def read_interactions(given: Any, columns: Columns) -> np.ndarray:
     """uint8 (groups, features), from a list of lists of columns, or its text."""
     name = "interaction_constraints"
     groups = [] if given is None else as_list(_read_text(given, name), name)
     members = np.zeros((len(groups), columns.count), np.uint8)
     for is_member, group in zip(members, groups, strict=True):
         is_member[[columns.place(column, name) for column in as_list(group, name)]] = 1
-    return members if groups else None
+    return members
 
 
 def _read_text(given: Any, name: str) -> Any:

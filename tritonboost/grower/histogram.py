@@ -1,86 +1,72 @@
 """Growth by histograms, depth-wise or by loss, the same code on every backend."""
 
+from collections.abc import Sequence
+
 from tritonboost.grower.base import Grower
-from tritonboost.grower.context import Context
 from tritonboost.grower.plan import ROOT, Step
+from tritonboost.grower.routing import Router
+from tritonboost.grower.settings import Growth
 from tritonboost.grower.workspace import HistogramWorkspace
-from tritonboost_kernels.records import Array, Bins, SiftedTable
+from tritonboost_kernels.records import Array
 
 
 class HistogramGrower(Grower[HistogramWorkspace]):
     """Grows `n_trees` trees side by side, one for each of as many outputs."""
 
-    gains: Array = None  # of every candidate, if the scan is not to choose among them
-
-    def __init__(self, context: Context, n_trees: int, n_scanned: int | None = None) -> None:
-        table = context.rows.table
-        assert isinstance(table, Bins | SiftedTable)
-        super().__init__(
-            context, HistogramWorkspace(context.plan, n_trees, context.backend.zeros, n_scanned)
-        )
-        self.bins = table.bins if isinstance(table, SiftedTable) else table
-        self.row_nodes = table.row_nodes if isinstance(table, SiftedTable) else None
-        # None if they reach the nodes some other way.
-        self.left_sums: Array | None = self.space.left_sums
+    def __init__(
+        self, growth: Growth, router: Router, n_trees: int, n_scanned: int | None = None
+    ) -> None:
+        """A subclass may keep and scan the histograms of only `n_scanned` features."""
+        plan, zeros = growth.plan, growth.backend.zeros
+        super().__init__(growth, HistogramWorkspace(plan, router.layout, n_trees, zeros, n_scanned))
+        self.router, self.bins = router, router.bins
 
     def grow(self, outputs: slice) -> None:
-        self.plant(outputs)
+        self.start(outputs)
         self.score_splits(ROOT, outputs)
         self.take_steps(self.plan.steps, outputs)
-        if self.plan.repeated is None:
+        if not self.plan.repeated:
             self.choose_splits(self.plan.capacity // 2)
 
-    def take_steps(self, steps: list[Step], outputs: slice) -> None:
+    def take_steps(self, steps: Sequence[Step], outputs: slice) -> None:
         for step in steps:
             n_parents = step.n_open // 2
             self.choose_splits(n_parents)
-            total_sizes = self.divide_rows(step, n_parents, outputs)
-            self.open_children(step, range(n_parents), total_sizes)
+            self.router.divide_rows(self.space, step, n_parents, outputs)
+            self.router.open_children(self.space, step, range(n_parents))
             self.score_splits(step, outputs)
 
     def score_splits(self, step: Step, outputs: slice) -> None:
-        space = self.space
-        fresh = space.histograms[step.slots]
+        """Find the best split of every open node."""
+        self.build_histograms(step, outputs)
+        self.scan_histograms(step, outputs)
+
+    def choose_splits(self, max_splits: int) -> None:
+        """Split the scored nodes that the policy and the penalties allow."""
+        self.split_nodes(max_splits, self.space.left_sums)
+
+    def build_histograms(self, step: Step, outputs: slice) -> None:
+        """Sum the gradients of the listed nodes by feature and bin, into the step's slots."""
+        space, fresh = self.space, self.space.histograms[step.slots]
         self.ops.build_histograms(
             self.bins.of_trees(outputs), space.gradients, space.to_build, fresh
         )
-        self.backend.workers.all_reduce(fresh)
+        self.backend.all_reduce(fresh)
+
+    def scan_histograms(self, step: Step, outputs: slice, gains: Array | None = None) -> None:
+        """Score every candidate split. Keep each node's best, or else write them all to `gains`."""
+        space = self.space
         self.choose_features(step, outputs)
         self.ops.scan_histograms(
             space.histograms, self.bins, space.level, space.rules, self.constraints, space.nodes,
-            space.left_sums, self.gains, max_open=step.n_open, n_kept=step.n_kept,
+            space.left_sums, gains, max_open=step.n_open, n_kept=step.n_kept,
         )  # fmt: skip
 
-    def choose_splits(self, max_splits: int) -> None:
+    def split_nodes(self, max_splits: int, left_sums: Array | None = None) -> None:
+        """Give nodes their children, whose sums are in the scan's `left_sums` or in the nodes."""
         space = self.space
         self.ops.split_nodes(
-            space.level, self.left_sums, space.rules, self.context.monotone, space.nodes,
+            space.level, left_sums, space.rules, self.constraints.monotone, space.nodes,
             space.to_partition, space.child_sizes, policy=self.plan.policy, max_splits=max_splits,
             max_depth=self.plan.max_depth,
-        )  # fmt: skip
-
-    def divide_rows(self, step: Step, max_parents: int, outputs: slice) -> Array | None:
-        """Returns the children's sizes over all workers, unless sifting has no need of them."""
-        space = self.space
-        if self.row_nodes is not None:
-            self.ops.sift_rows(
-                self.bins.of_trees(outputs), space.nodes, space.to_partition, space.gradients,
-                self.row_nodes[outputs], space.child_sizes, depth=self.plan.steps.index(step),
-            )  # fmt: skip
-            return None
-        self.ops.partition_rows(
-            self.bins.of_trees(outputs), space.nodes, space.to_partition, space.gradients.entries,
-            space.child_sizes, max_segments=max_parents,
-        )  # fmt: skip
-        if self.backend.workers.is_alone:
-            return space.child_sizes
-        space.total_sizes[:] = space.child_sizes
-        return self.backend.workers.all_reduce(space.total_sizes)
-
-    def open_children(self, step: Step, parents: range, total_sizes: Array | None) -> None:
-        space = self.space
-        self.ops.open_children(
-            space.to_partition, space.child_sizes, total_sizes, self.plan.n_rows, space.nodes,
-            space.level, space.to_build, parents=parents, first_slot=step.first_slot,
-            subtract=step.subtract,
         )  # fmt: skip

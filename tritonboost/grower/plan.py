@@ -7,29 +7,33 @@ nodes and build both siblings in reused slots. Sums are exact, so the tree is th
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import repeat
 from typing import NamedTuple
 
 from tritonboost.parameters import MAX_SYMMETRIC_DEPTH, Parameters
-from tritonboost_kernels.records import MAX_ROWS, N_BINS, SIFTED_NODES, padded_width
+from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
+from tritonboost_kernels.records import MAX_ROWS, N_BINS, padded_width
 
 KEPT_BYTES = 1500 << 20  # of one tree's histograms
 BATCH_BYTES = 256 << 20  # smaller, since a batch is launched and reduced whole, however empty
 _MOST_KEPT_STEPS = 1024
 _MOST_BATCHED_STEPS = 16  # issued blindly; for more, the host asks whether any work is left
 _MOST_LEVELS = 17  # likewise in the exact method
-_LEAST_SIFTED_SHARE = 0.5  # sifting passes over the rows that are not sampled too
+_STEPS_BETWEEN_LOOKS = 4  # even, so that the exact method ends in the buffer that it started in
 
 
 class Step(NamedTuple):
-    n_open: int  # at most
-    first_slot: int
-    subtract: bool
+    """One step of growth, and where in the workspace its histograms go."""
+
+    n_open: int  # the most nodes that it scores
+    first_slot: int = 0
+    subtract: bool = False  # whether one of two siblings comes from the parent's histogram
     n_kept: int = 0  # subtraction's results are written back to slots below this
 
     @property
     def slots(self) -> slice:
+        """The slots of the histograms that the step builds."""
         n_built = (self.n_open + 1) // 2 if self.subtract else self.n_open
         return slice(self.first_slot, self.first_slot + n_built)
 
@@ -38,63 +42,61 @@ ROOT = Step(n_open=1, first_slot=0, subtract=True)
 
 
 @dataclass(frozen=True)
-class Plan:
-    n_rows: int
+class TableSize:
+    """The training table, as far as a plan depends on it."""
+
+    n_rows: int  # in this process's arrays
     n_features: int
-    high_precision: bool
-    policy: str  # a `grow_policy`, or "exact"
+    n_summed_rows: int  # that a sum over all rows may have terms from
+    high_precision: bool  # whether gradients get more than 16 bits
+
+    @property
+    def gradient_bits(self) -> int:
+        """The bits of a rounded gradient's magnitude."""
+        return magnitude_bits(self.n_summed_rows, self.high_precision)
+
+
+@dataclass(frozen=True)
+class Plan(TableSize):
+    """After the root a tree takes `steps`, and then `repeated` until no node splits any more."""
+
+    policy: str  # a `grow_policy`
     max_depth: int
     capacity: int  # of the node pool, which is also what enforces max_leaves
-    steps: list[Step]  # after the root's
-    repeated: Step | None  # then this one, until no node splits
-    n_all_rows: int  # of all workers, where `n_rows` are this one's
-    sifts: bool = False  # whether rows are sifted, or else partitioned
+    steps: list[Step]
+    repeated: list[Step]  # empty if `steps` are sure to suffice
+
+    @property
+    def all_steps(self) -> list[Step]:
+        """Every step that a tree may take."""
+        return [ROOT, *self.steps, *self.repeated]
 
     @property
     def n_slots(self) -> int:
-        return max(step.slots.stop for step in self._all_steps)
+        """The histograms that a tree needs room for."""
+        return max(step.slots.stop for step in self.all_steps)
 
     @property
     def max_open(self) -> int:
-        return max(step.n_open for step in self._all_steps)
-
-    @property
-    def _all_steps(self) -> list[Step]:
-        return [ROOT, *self.steps, self.repeated or ROOT]
+        """The most nodes that one step scores."""
+        return max(step.n_open for step in self.all_steps)
 
 
-def plan_growth(parameters: Parameters, n_rows: int, n_features: int, high_precision: bool) -> Plan:
-    policy, depth = parameters.grow_policy, parameters.max_depth or MAX_ROWS
-    leaves = min(parameters.max_leaves or MAX_ROWS, 2 ** min(depth, 30))
-    if policy == "lossguide" and not parameters.max_leaves:
-        policy = "depthwise"  # every good split is taken, so their order makes no difference
-    if policy == "symmetric":
-        depth = min(leaves.bit_length() - 1, MAX_SYMMETRIC_DEPTH)
-        leaves = 2**depth
-    else:
-        leaves = min(leaves, n_rows)  # every leaf holds a row
-        depth = min(depth, leaves - 1)
+def plan_levels(parameters: Parameters, size: TableSize) -> Plan:
+    """The plan of exact splits, which keep no histograms: every step is a whole level."""
+    policy, depth, leaves = _limit_tree(parameters, size.n_summed_rows)
+    steps = [Step(min(2**level, leaves)) for level in range(1, min(depth, _MOST_LEVELS))]
+    repeated = [Step(leaves)] * _STEPS_BETWEEN_LOOKS if depth > _MOST_LEVELS else []
+    return Plan(*astuple(size), policy, depth, 2 * leaves - 1, steps, repeated)
 
-    widths: Iterable[int]
-    if parameters.tree_method == "exact":  # it keeps no histograms, and a step is a whole level
-        widths = (min(2**level, leaves) for level in range(1, min(depth, _MOST_LEVELS)))
-        steps = [Step(width, 0, False) for width in widths]
-        deeper = Step(leaves, 0, False) if depth > _MOST_LEVELS else None
-        return Plan(
-            n_rows,
-            n_features,
-            high_precision,
-            "exact",
-            depth,
-            2 * leaves - 1,
-            steps,
-            deeper,
-            n_rows,
-        )
 
-    slot_bytes = N_BINS * 2 * padded_width(n_features) * 8
-    batch = Step(2 * max(min(BATCH_BYTES // slot_bytes, leaves) // 2, 1), 0, subtract=False)
+def plan_histograms(parameters: Parameters, size: TableSize) -> Plan:
+    """The plan of growth by histograms, which keeps as many of them as `KEPT_BYTES` allows."""
+    policy, depth, leaves = _limit_tree(parameters, size.n_summed_rows)
+    slot_bytes = N_BINS * 2 * padded_width(size.n_features) * 8
+    batch = Step(2 * max(min(BATCH_BYTES // slot_bytes, leaves) // 2, 1))
     # The last splits' children are not scanned.
+    widths: Iterable[int]
     if policy == "lossguide":
         n_steps, batch = leaves - 2, batch._replace(n_open=2)
         widths = repeat(2, min(n_steps, _MOST_KEPT_STEPS))
@@ -107,24 +109,26 @@ def plan_growth(parameters: Parameters, n_rows: int, n_features: int, high_preci
     steps = _kept_steps(widths, KEPT_BYTES // slot_bytes, keep_last=policy == "symmetric")
 
     # A symmetric level divides itself into batches. Otherwise each level takes several steps.
-    n_left, repeated = max(n_steps - len(steps), 0), None
+    n_left, repeated = max(n_steps - len(steps), 0), []
     if policy == "depthwise" and n_left <= _MOST_BATCHED_STEPS:
         levels = range(len(steps) + 1, depth)
         n_left = sum(-(-min(2**level, leaves // 2 * 2) // batch.n_open) for level in levels)
     if n_left > _MOST_BATCHED_STEPS:
-        n_left, repeated = 0, batch
-    steps += [batch] * n_left
-    # Sifting visits every row in each step and lists one of two siblings, so it suits whole levels.
-    sifts = (
-        policy != "lossguide"
-        and n_steps <= sum(step.subtract for step in steps)
-        and 2**depth <= SIFTED_NODES
-        and parameters.subsample >= _LEAST_SIFTED_SHARE
-    )
-    return Plan(
-        n_rows, n_features, high_precision, policy, depth, 2 * leaves - 1, steps, repeated, n_rows,
-        sifts,
-    )  # fmt: skip
+        n_left, repeated = 0, [batch] * _STEPS_BETWEEN_LOOKS
+    return Plan(*astuple(size), policy, depth, 2 * leaves - 1, steps + [batch] * n_left, repeated)
+
+
+def _limit_tree(parameters: Parameters, n_rows: int) -> tuple[str, int, int]:
+    """The policy to follow, and the greatest depth and number of leaves that a tree can have."""
+    policy, depth = parameters.grow_policy, parameters.max_depth or MAX_ROWS
+    leaves = min(parameters.max_leaves or MAX_ROWS, 2 ** min(depth, 30))
+    if policy == "lossguide" and not parameters.max_leaves:
+        policy = "depthwise"  # every good split is taken, so their order makes no difference
+    if policy == "symmetric":
+        depth = min(leaves.bit_length() - 1, MAX_SYMMETRIC_DEPTH)
+        return policy, depth, 2**depth
+    leaves = min(leaves, n_rows)  # every leaf holds a row
+    return policy, min(depth, leaves - 1), leaves
 
 
 def _kept_steps(widths: Iterable[int], max_slots: int, keep_last: bool) -> list[Step]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -25,20 +26,26 @@ from tritonboost_kernels.records import (
 Allocate = Callable[[tuple[int, ...], npt.DTypeLike], Array]
 
 
+class EntryLayout(NamedTuple):
+    """How the rounded gradients are stored. `records.Gradients` describes the arrays."""
+
+    n_copies: int  # of the rows' entries: partitioning moves them from one to the other
+    keeps_pairs: bool  # whether gradients and hessians are also kept in the order of the rows
+
+
 class Workspace:
     """What every grower needs for `n_trees` trees side by side. `records` describes the arrays."""
 
-    def __init__(self, plan: Plan, n_trees: int, zeros: Allocate) -> None:
+    def __init__(self, plan: Plan, layout: EntryLayout, n_trees: int, zeros: Allocate) -> None:
         def per_tree(*shape: int, dtype: npt.DTypeLike = np.int32) -> Array:
             return zeros((n_trees, *shape), dtype)
 
         def per_node(*shape: int, dtype: npt.DTypeLike = np.int32) -> Array:
             return per_tree(plan.capacity, *shape, dtype=dtype)
 
-        n_halves = 1 if plan.sifts or plan.policy == "exact" else 2
         self.gradients = Gradients(
-            entries=per_tree(n_halves * plan.n_rows, dtype=np.int64),
-            pairs=per_tree(plan.n_rows) if plan.sifts else None,
+            entries=per_tree(layout.n_copies * plan.n_rows, dtype=np.int64),
+            pairs=per_tree(plan.n_rows) if layout.keeps_pairs else None,
             wide=per_tree(plan.n_rows, 2, dtype=np.int64) if plan.high_precision else None,
             scales=per_tree(2, dtype=np.float64),
             totals=per_tree(2, dtype=np.int64),
@@ -70,23 +77,24 @@ class Workspace:
 
 
 class HistogramWorkspace(Workspace):
+    """With the histograms of `n_scanned` features, by default of all."""
+
     def __init__(
-        self, plan: Plan, n_trees: int, zeros: Allocate, n_scanned: int | None = None
+        self, plan: Plan, layout: EntryLayout, n_trees: int, zeros: Allocate, n_scanned: int | None = None
     ) -> None:
-        """A worker may keep and scan the histograms of only so many features."""
         n_scanned = n_scanned or plan.n_features
         width = padded_width(n_scanned)
         self.total_sizes = zeros((n_trees, plan.capacity, 2), np.int32)
         self.histograms = zeros((plan.n_slots, n_trees, N_BINS, 2, width), np.int64)
         self.left_sums = zeros((n_trees, plan.max_open, n_scanned, 2), np.int64)
-        super().__init__(plan, n_trees, zeros)
+        super().__init__(plan, layout, n_trees, zeros)
 
 
 class ExactWorkspace(Workspace):
     """For one tree. Levels regroup the columns from one of the `buffers` to the other."""
 
     def __init__(self, plan: Plan, n_entries: int, n_tiles: int, zeros: Allocate) -> None:
-        super().__init__(plan, 1, zeros)
+        super().__init__(plan, EntryLayout(n_copies=1, keeps_pairs=False), 1, zeros)
         self.buffers = [
             SortedColumns(
                 row=zeros((n_entries,), np.int32),
@@ -110,18 +118,19 @@ class ExactWorkspace(Workspace):
 
 
 def allocated_bytes(build: Callable[[Allocate], Workspace]) -> int:
+    """The memory that `build` would ask of its allocator. Nothing is allocated."""
     sizes: list[int] = []
     build(lambda shape, kind: sizes.append(math.prod(shape) * np.dtype(kind).itemsize))
     return sum(sizes)
 
 
-def workspace_bytes(plan: Plan) -> int:
-    """For one tree that grows by histograms."""
-    return allocated_bytes(partial(HistogramWorkspace, plan, 1))
+def workspace_bytes(plan: Plan, layout: EntryLayout) -> int:
+    """The memory in which one tree grows by histograms."""
+    return allocated_bytes(partial(HistogramWorkspace, plan, layout, 1))
 
 
 def allocate_trees(shape: tuple[int, ...], zeros: Allocate) -> GrownTrees:
-    """The last axis of `shape` is the capacity."""
+    """Room for finished trees. The last axis of `shape` is the most nodes that one may have."""
     return GrownTrees(
         n_nodes=zeros(shape[:-1], np.int32),
         height=zeros(shape[:-1], np.int32),

@@ -14,6 +14,7 @@ from tritonboost.backends.choice import choose_backend
 from tritonboost.backends.numpy_backend import predicting_backend
 from tritonboost.checks import Choice, Integer
 from tritonboost.data.foreign import return_like
+from tritonboost.data.sets import StoredSet
 from tritonboost.data.table import Source
 from tritonboost.data.vectors import read_numbers
 from tritonboost.model.ensemble import Ensemble
@@ -101,7 +102,7 @@ class Model:
         n_jobs: threads on the CPU; -1 for all cores.
         feature_layout: for each of the model's features, its position among X's columns.
         """
-        chosen = self._check_rounds(rounds)
+        chosen, (X, base_margin) = self._check_rounds(rounds), _unpack(X, base_margin)
         evaluator = self._open(X, device, n_jobs, feature_layout)
         result = evaluator.predict(output, chosen, self._read_margin(base_margin, evaluator))
         return self._present(result, output, evaluator, X)
@@ -119,6 +120,7 @@ class Model:
     ) -> Iterator[Any]:
         """What `predict` gives after `every` rounds, twice as many, and so on, and after all."""
         n_rounds, step = len(self._ensemble.default_rounds), Integer(1).check("every", every)
+        X, base_margin = _unpack(X, base_margin)
         evaluator = self._open(X, device, n_jobs, feature_layout)
         if evaluator.find_link(output) == "leaf":
             raise ValueError("output='leaf' has no stages. Use predict.")
@@ -139,10 +141,8 @@ class Model:
 
         The shape is (rows, features + 1), or (rows, outputs, features + 1) for several outputs.
         """
-        chosen, evaluator = (
-            self._check_rounds(rounds),
-            self._open(X, device, n_jobs, feature_layout),
-        )
+        chosen, (X, _) = self._check_rounds(rounds), _unpack(X, None)
+        evaluator = self._open(X, device, n_jobs, feature_layout)
         if (explainer := self._explainer) is None or explainer.rounds != chosen:
             self._explainer = explainer = Explainer(self._ensemble, chosen)
         return self._present(explainer.explain(evaluator), "raw", evaluator, X)
@@ -206,6 +206,13 @@ class Model:
             f"rounds must be (start, stop) with 0 <= start < stop <= {self.n_rounds}, "
             f"not {rounds!r}."
         )
+
+
+def _unpack(X: Any, base_margin: Any) -> tuple[Any, Any]:
+    """A `Dataset` stands for its rows of the table that it was made from, and for their margins."""
+    if not isinstance(X, StoredSet):
+        return X, base_margin
+    return X.raw.take(X.raw.X), X.raw.take(X.raw.base_margin) if base_margin is None else base_margin
 
 
 def check_n_jobs(n_jobs: Any) -> int:

@@ -1,1 +1,1 @@
-"""The boosting loop, and what watches it."""
+"""From a run to a model: its features, its rounds, and what watches them."""

@@ -1,104 +1,70 @@
-"""From the arguments of a fit to a checked job, the same on every worker."""
+"""From an estimator's parameters and its sets of rows to a checked run."""
 
-import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from tritonboost.data.columns import TEXT
-from tritonboost.data.dataset import Dataset, RawSet, read_dataset
+from tritonboost.data.sets import RowSet
 from tritonboost.defaults import Shape
-from tritonboost.distributed.base import Workers
-from tritonboost.distributed.shards import read_shared_dataset
-from tritonboost.grower.constraints import read_interactions, read_monotone
+from tritonboost.grower.constraints import ColumnConstraints, read_interactions, read_monotone
 from tritonboost.model.ensemble import Ensemble
-from tritonboost.model.formats.native import write_native
-from tritonboost.objectives.classes import find_positive, weigh_classes
+from tritonboost.objectives.classes import find_positive
 from tritonboost.objectives.metrics import check_metric_names
 from tritonboost.objectives.task import CUSTOM, define_task, find_loss
-from tritonboost.parameters import refuse_unread_settings, resolve_parameters
-from tritonboost.training.boosting import Job
+from tritonboost.parameters import refuse_other_lengths, refuse_unread_settings, resolve_parameters
+from tritonboost.training.precision import needs_high_precision
+from tritonboost.training.run import Run
 from tritonboost.training.scaling import scale_parameters
-from tritonboost.training.start import in_dialect_of, starting_ensemble
-from tritonboost.training.zeros import find_zero_columns, with_zeros_for_missing
+from tritonboost.training.start import starting_ensemble
 
 
-def define_job(
-    given: Mapping[str, Any],
-    training: RawSet,
-    watched: list[RawSet],
-    earlier: Ensemble | None,
-    classify: bool,
-    workers: Workers,
-) -> Job:
-    """`given` holds the estimator's parameters."""
-    read = partial(read_dataset, classify=classify)
-    if not workers.is_alone:
-        read = partial(read_shared_dataset, workers, classify=classify)
-        kind = "ranker" if training.queries else "classifier" if classify else "regressor"
-        workers.agree({
-            "the estimator": kind,
-            "the length of eval_set": len(watched),
-            "init_model": earlier and hashlib.sha256(write_native(earlier)).hexdigest()[:16],
-        })  # fmt: skip
-    with workers.together():
-        training, *watched = (in_dialect_of(earlier, each) for each in (training, *watched))
-    columns, classes = (earlier.columns, earlier.classes) if earlier else (None, None)
-    data = read(training, columns=columns, classes=classes, declaring=given)
-    again = partial(read, columns=columns, classes=data.classes, declaring=given)
-    data = weigh_classes(given.get("class_weight"), data, training, again)
-    columns, objective = data.table.columns, given["objective"]
-    sets = [
-        read(each, name=f"validation_{index}", columns=columns, classes=data.classes)
-        for index, each in enumerate(watched)
-    ]
+def define_run(
+    given: Mapping[str, Any], data: RowSet, watched: Sequence[RowSet], earlier: Ensemble | None
+) -> Run:
+    """Choose the loss and every unset parameter, and check them against the rows.
 
-    with workers.together():
-        kind_of_loss = find_loss(objective, data)
-        loss = CUSTOM if callable(objective) else kind_of_loss.name
-        if kind_of_loss.link == "identity" and not kind_of_loss.compares_rows:
-            offsets = data.far_offsets()
-            data, *sets = (each.centred(offsets) for each in (data, *sets))
-        parameters = resolve_parameters(given, loss, _shape_of(data, loss))
-        if parameters.tree_method == "exact" and not workers.is_alone:
-            raise ValueError("tree_method='exact' cannot serve a process_group. Use 'hist'.")
-        metrics = check_metric_names(given["eval_metric"])
-        refuse_unread_settings(parameters, loss, metrics)
-        parameters = scale_parameters(define_task(objective, parameters, data), data)
-        task = define_task(objective, parameters, data)
-        for each in sets:
-            task.check(each)
-        positive = find_positive(
-            given.get("pos_label"), data, parameters.scale_pos_weight, metrics if sets else []
-        )
-        task = replace(task, positive=positive)
-        monotone = read_monotone(parameters.monotone_constraints, columns)
-        groups = read_interactions(parameters.interaction_constraints, columns)
-    workers.agree(
-        vars(parameters)
-        | {
-            "monotone_constraints": monotone.tolist(),
-            "interaction_constraints": None if groups is None else groups.tolist(),
-            "set_by_user": None,  # only the values must agree
-            "objective": task.name,
-            "pos_label": positive,
-            "class_weight": given.get("class_weight"),
-            "eval_metric": ["a function" if callable(each) else each for each in metrics],
-        }
+    `given` holds the estimator's parameters, and `earlier` is its `init_model`.
+    """
+    objective, training, columns = given["objective"], data.metadata, data.table.columns
+    loss = CUSTOM if callable(objective) else find_loss(objective, training).name
+    parameters = resolve_parameters(given, loss, _shape_of(data, loss))
+    metrics = check_metric_names(given["eval_metric"])
+    refuse_unread_settings(parameters, loss, metrics)
+
+    task = define_task(objective, parameters, training)
+    refuse_other_lengths(parameters, task.n_outputs)
+    for each in watched:
+        task.check(each.metadata)
+    training, *evaluated = task.objective.centre([each.metadata for each in (data, *watched)])
+    parameters = scale_parameters(task, training)
+    positive = find_positive(
+        given["pos_label"], training, parameters.scale_pos_weight, metrics if watched else []
     )
-    start = starting_ensemble(earlier, data, task)
-    zeros = find_zero_columns(data, workers)
-    sets = [with_zeros_for_missing(each, zeros) for each in sets]
-    return Job(data, task, parameters, start, (monotone, groups), sets, metrics, zero_columns=zeros)
+    task = replace(define_task(objective, parameters, training), positive=positive)
+    is_high = needs_high_precision(parameters, task.weighted_for_gradients(training), task)
+
+    return Run(
+        RowSet(data.table, training),
+        [RowSet(each.table, own) for each, own in zip(watched, evaluated, strict=True)],
+        task,
+        replace(parameters, precision="high" if is_high else "fast"),
+        ColumnConstraints(
+            read_monotone(parameters.monotone_constraints, columns),
+            read_interactions(parameters.interaction_constraints, columns),
+        ),
+        metrics,
+        starting_ensemble(earlier, RowSet(data.table, training), task),
+    )
 
 
-def _shape_of(data: Dataset, loss: str) -> Shape:
-    if data.grouping is not None:
+def _shape_of(data: RowSet, loss: str) -> Shape:
+    metadata, columns = data.metadata, data.table.columns
+    n_classes = 0 if metadata.classes is None else len(metadata.classes)
+    if metadata.grouping is not None:
         task = "ranking"
-    elif data.classes is not None:
-        task = "binary" if len(data.classes) == 2 else "multiclass"
+    elif n_classes:
+        task = "binary" if n_classes == 2 else "multiclass"
     else:
         task = "binary" if loss == "logloss" else "regression"
-    columns, n_classes = data.table.columns, 0 if data.classes is None else len(data.classes)
-    return Shape(task, data.n_rows, columns.count, bool(columns.of_kind(TEXT)), n_classes)
+    return Shape(task, metadata.n_rows, columns.count, bool(columns.of_kind(TEXT)), n_classes)

@@ -8,72 +8,80 @@ from typing import Any
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows
-from tritonboost.distributed.rows import gather_rows
 from tritonboost.objectives.metric import Metric
-from tritonboost.objectives.metrics import UserMetric, check_metric_names, make_metric
+from tritonboost.objectives.metrics import HostMetric, make_metric
 from tritonboost.objectives.task import Task
-from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees
+from tritonboost.training.run import PreparedSet
+from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees, WalkedTable
 
 Scores = dict[str, dict[str, list[float]]]  # by set, then by metric, then by round
 MOST_WAITING_ROUNDS = 256
 
 
-def list_metrics(given: Any, task: Task, data: Dataset, backend: Backend) -> list[Metric]:
-    given = check_metric_names(given) or [task.objective.metric]
-    metrics = [make_metric(each, task, data, backend) for each in given]
+def list_metrics(given: Sequence[Any], task: Task, data: Metadata, backend: Backend) -> list[Metric]:
+    """The metrics of one set, from their names and functions. By default it is the loss's own."""
+    metrics = [make_metric(each, task, data, backend) for each in given or [task.objective.metric]]
     names = [metric.name for metric in metrics]
     if len(set(names)) < len(names):
         raise ValueError(f"eval_metric must have different names, not {names}.")
     return metrics
 
 
-class Evaluation:
+class EvaluationSet:
+    """One set on the device, with its metrics."""
+
     def __init__(
-        self,
-        sets: dict[str, tuple[Rows, list[Metric]]],
-        data: Sequence[Dataset],
-        rate: float,
-        backend: Backend,
+        self, data: PreparedSet, table: WalkedTable, metrics: list[Metric], backend: Backend
     ) -> None:
-        self._rate, self._backend = rate, backend
-        self._walked = [(rows, each) for (rows, _), each in zip(sets.values(), data, strict=True)]
-        self._scored = {each.name: _all_rows(rows, each, backend) for rows, each in self._walked}
-        self.metrics = {(name, each.name): each for name, (_, own) in sets.items() for each in own}
-        self.scores: Scores = {
-            name: {each.name: [] for each in own} for name, (_, own) in sets.items()
-        }
-        self.needs_every_round = any(isinstance(each, UserMetric) for each in self.metrics.values())
+        self.name, self.metrics = data.metadata.name, metrics
+        self._table, self._margins, self._shard = table, data.margins, data.shard
+        self._backend = backend
+        # Metrics get all rows, since a curve or a user's metric is no sum over rows.
+        margins = data.shard.gather(data.margins, np.float32, backend)
+        self.rows = Rows(table, *data.metadata.on(backend), margins)
+
+    def add_trees(self, trees: GrownTrees, rate: float) -> None:
+        """Add a round's trees to the margins in `rows`."""
+        self._backend.ops.walk_trees(self._table, trees, rate, self._margins)
+        self._shard.refresh(self.rows.margins, self._margins)
+
+    def score_once(self, metric: Metric, margins: Array) -> float:
+        """One of the metrics, for other margins of the held rows than the fit's own."""
+        rows = replace(self.rows, margins=self._shard.gather(margins, np.float32, self._backend))
+        metric.add_to(rows, sums := self._backend.zeros((metric.n_sums, N_BUCKETS), np.int64))
+        return metric.score(rows, to_host(sums))
+
+
+class Evaluation:
+    """Scores a run's sets. The metrics' sums wait on the device until the host fetches them."""
+
+    def __init__(self, sets: Sequence[EvaluationSet], rate: float, backend: Backend) -> None:
+        self._sets, self._rate = {each.name: each for each in sets}, rate
+        self.metrics = {(each.name, own.name): own for each in sets for own in each.metrics}
+        self.scores: Scores = {each.name: {own.name: [] for own in each.metrics} for each in sets}
+        self.needs_every_round = any(isinstance(each, HostMetric) for each in self.metrics.values())
         bounds = [0, *accumulate(metric.n_sums for metric in self.metrics.values())]
         self._places = [slice(*pair) for pair in pairwise(bounds)]
         self._sums = backend.zeros((bounds[-1], N_BUCKETS), np.int64)
         self._waiting = backend.zeros((MOST_WAITING_ROUNDS, *self._sums.shape), np.int64)
         self._n_waiting = 0
 
-    def update(self, grown: GrownTrees) -> None:
+    def update(self, trees: GrownTrees) -> None:
         """A stage of the round: add its trees to the sets' margins, and score them."""
         self._sums[:] = 0
-        for rows, data in self._walked:
-            self._backend.ops.walk_trees(rows.table, grown, self._rate, rows.margins)
-            if data.shard is not None:
-                self._scored[data.name].margins[:] = gather_rows(
-                    rows.margins, np.float32, data, self._backend
-                )
+        for each in self._sets.values():
+            each.add_trees(trees, self._rate)
         for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
-            metric.add_to(self._scored[name], self._sums[place])
+            metric.add_to(self._sets[name].rows, self._sums[place])
 
-    def rescore(self, data: Dataset, name: str, rounds: Iterable[Array]) -> list[float]:
-        """The metric `name` on one of the sets, for each of these margins of this worker's rows."""
-        metric, scores = self.metrics[data.name, name], []
-        for own in rounds:
-            margins = gather_rows(own, np.float32, data, self._backend)
-            rows = replace(self._scored[data.name], margins=margins)
-            metric.add_to(rows, sums := self._backend.zeros((metric.n_sums, N_BUCKETS), np.int64))
-            scores.append(metric.score(rows, to_host(sums)))
-        return scores
+    def rescore(self, name: str, metric: str, rounds: Iterable[Array]) -> list[float]:
+        """A metric on the set `name`, for each of these margins of its held rows."""
+        return [self._sets[name].score_once(self.metrics[name, metric], each) for each in rounds]
 
     def end_round(self) -> None:
+        """Set the round's sums aside. There is room for `MOST_WAITING_ROUNDS` of them."""
         if self.metrics:
             self._waiting[self._n_waiting] = self._sums
             self._n_waiting += 1
@@ -82,14 +90,6 @@ class Evaluation:
         """Append the waiting rounds to `scores`."""
         for sums in to_host(self._waiting[: self._n_waiting]):
             for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
-                self.scores[name][metric.name].append(metric.score(self._scored[name], sums[place]))
+                score = metric.score(self._sets[name].rows, sums[place])
+                self.scores[name][metric.name].append(score)
         self._n_waiting = 0
-
-
-def _all_rows(rows: Rows, data: Dataset, backend: Backend) -> Rows:
-    """Every worker scores them all, since a curve or a user's metric is no sum over rows."""
-    if data.shard is None:
-        return rows
-    weights = None if data.weights is None else backend.upload(data.weights)
-    margins = backend.zeros((len(rows.margins), data.n_rows), np.float32)
-    return Rows(rows.table, backend.upload(data.targets), weights, margins)

@@ -1,40 +1,37 @@
-"""The margins that a data set starts a fit with."""
+"""The margins that a set starts a fit with."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.dataset import Dataset
-from tritonboost.data.rows import Rows
+from tritonboost.data.sets import RowSet
+from tritonboost.data.stored import StoredTable
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
-from tritonboost_kernels.records import Array, WalkedTable
+from tritonboost_kernels.records import Array
+
+Inputs = Iterable[tuple[int, Array]]  # blocks of what a model's trees read, each with its first row
 
 
-def starting_margins(
-    data: Dataset,
-    start: Ensemble,
-    backend: Backend,
-    blocks: Iterable[tuple[int, Array]] | None = None,
-) -> Array:
-    """`start` is added tree by tree, as in training, so a resumed fit equals an unbroken one.
+def starting_margins(data: RowSet, start: Ensemble, inputs: Inputs, backend: Backend) -> Array:
+    """float32 (outputs, held rows) on the device: the intercept or `base_margin`, and any trees.
 
-    `blocks` are the trees' inputs, each with its first row, if they are not just the table's.
+    `start` is added tree by tree, as in training, so a resumed fit equals an unbroken one. `inputs`
+    are read only if it has trees.
     """
-    margins = backend.zeros((len(start.bias), data.n_rows), np.float32)
-    bias = (start.bias - (0 if data.offsets is None else data.offsets)).astype(np.float32)[:, None]
-    margins[:] = backend.upload(bias if data.base_margin is None else data.base_margin)
+    held = data.table.shard.hold(data.metadata)
+    margins = backend.zeros((len(start.bias), held.n_rows), np.float32)
+    bias = (start.bias[:, None] - (0 if held.offsets is None else held.offsets)).astype(np.float32)
+    margins[:] = backend.upload(bias if held.base_margin is None else held.base_margin)
     if start.n_rounds:
-        forest, values = backend.upload_all(start.forest), data.table.values
-        plain = ((rows.start, backend.upload(values[rows])) for rows in row_blocks(*values.shape))
-        for first_row, block in blocks or plain:
+        forest = backend.upload_all(start.forest)
+        for first_row, block in inputs:
             backend.ops.add_to_margins(block, forest, first_row, margins)
     return margins
 
 
-def place_rows(data: Dataset, table: WalkedTable, start: Ensemble, backend: Backend) -> Rows:
-    weights = None if data.weights is None else backend.upload(data.weights)
-    return Rows(
-        table, backend.upload(data.targets), weights, starting_margins(data, start, backend)
-    )
+def plain_inputs(table: StoredTable, backend: Backend) -> Inputs:
+    """The inputs of a model that has no derived features."""
+    for rows in row_blocks(*table.values.shape):
+        yield rows.start, backend.upload(table.values[rows])

@@ -2,7 +2,6 @@
 
 import sys
 
-from tritonboost.checks import Integer
 from tritonboost.training.evaluation import Scores
 
 _QUIET_SECONDS = 2  # shorter fits show no bar
@@ -11,9 +10,8 @@ _QUIET_SECONDS = 2  # shorter fits show no bar
 class Progress:
     """With `verbose` None, a bar in a terminal or notebook. With n, the scores every n rounds."""
 
-    def __init__(self, n_rounds: int, verbose: bool | int | None, scores: Scores) -> None:
-        period = int(verbose) if isinstance(verbose, bool) else verbose
-        self._period = 0 if period is None else Integer(0).check("verbose", period)
+    def __init__(self, n_rounds: int, verbose: int | None, scores: Scores) -> None:
+        self._period = verbose or 0
         self._scores, self._n_done, self._bar = scores, 0, None
         is_watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
         if (verbose is None and is_watched) or (verbose and not scores):
@@ -22,6 +20,7 @@ class Progress:
             self._bar = tqdm(total=n_rounds, unit="round", delay=_QUIET_SECONDS, leave=False)
 
     def advance(self, n_rounds: int) -> None:
+        """Show that so many more rounds are done and scored."""
         for index in range(self._n_done, self._n_done + n_rounds):
             if self._period and index % self._period == 0:
                 self._print(index)
@@ -31,6 +30,7 @@ class Progress:
             self._bar.update(n_rounds)
 
     def close(self) -> None:
+        """Remove the bar, and print the last round's scores if they were not due."""
         if self._bar is not None:
             self._bar.close()
         if self._period and self._n_done and (self._n_done - 1) % self._period:

@@ -6,21 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.sets import RowSet
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.trees import Trees
-from tritonboost.training.boosting import Job
+from tritonboost.training.run import Run
 from tritonboost.training.margins import starting_margins
 from tritonboost.training.start import starting_ensemble
 from tritonboost_kernels.records import Array
 
 
-def first_round_of(job: Job) -> Job:
-    """How the job would begin without its `init_model`."""
+def first_round_of(run: Run) -> Run:
+    """How the run would begin without its `init_model`."""
     return replace(
-        job, start=starting_ensemble(None, job.data, job.task), evaluation_sets=(),
-        parameters=replace(job.parameters, n_estimators=1),
+        run, start=starting_ensemble(None, run.data, run.task), evaluation_sets=(),
+        parameters=replace(run.parameters, n_estimators=1),
     )  # fmt: skip
 
 
@@ -32,15 +32,15 @@ def begins_with(model: Ensemble, first: Ensemble) -> bool:
     )
 
 
-def replay_margins(data: Dataset, model: Ensemble, backend: Backend) -> Iterator[Array]:
-    """This worker's margins after each of the model's rounds, always in the same array."""
-    table, transformer, n_outputs = data.own.table, model.transformer, len(model.bias)
+def replay_margins(data: RowSet, model: Ensemble, backend: Backend) -> Iterator[Array]:
+    """The held rows' margins after each of the model's rounds, always in the same array."""
+    table, transformer, n_outputs = data.table.held, model.transformer, len(model.bias)
     tables = transformer.tables_on(backend)
     blocks = [
         (rows.start, transformer.inputs(table.take(rows), tables, backend))
         for rows in row_blocks(len(table.values), transformer.width)
     ]
-    margins = starting_margins(data.own, replace(model, trees=Trees.empty()), backend)
+    margins = starting_margins(data, replace(model, trees=Trees.empty()), (), backend)
     for first in range(0, model.n_rounds * n_outputs, n_outputs):
         one_round = replace(model, trees=model.trees.between(first, first + n_outputs))
         forest = backend.upload_all(one_round.forest)

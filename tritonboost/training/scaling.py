@@ -1,7 +1,7 @@
 """Unset parameters that have units, taken from the sizes of the targets and weights.
 
-XGBoost's values assume errors and hessians of about 1. `docs/defaults.md` states the rule. It reads
-the rows of all workers, and sums only integers, so every device and worker agrees.
+XGBoost's values assume errors and hessians of about 1. `docs/defaults.md` states the rule. It sums
+only integers, so every device agrees.
 """
 
 from dataclasses import replace

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.data.dataset import Dataset, RawSet
-from tritonboost.data.table import Source
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import RowSet
+from tritonboost.data.table import open_matched
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model, load
 from tritonboost.model.thresholds import with_breaks
@@ -16,6 +17,7 @@ from tritonboost.objectives.task import Task
 
 
 def read_init_model(given: Any, classify: bool) -> Ensemble | None:
+    """The model in `init_model`, which is a `Model`, its path, a fitted estimator or None."""
     if given is None:
         return None
     model = load(given) if isinstance(given, str | PathLike) else getattr(given, "model_", given)
@@ -28,6 +30,7 @@ def read_init_model(given: Any, classify: bool) -> Ensemble | None:
 
 
 def check_kind(model: Model, classify: bool) -> None:
+    """Refuse a model of classes for a regressor, and the reverse."""
     if (model.classes is not None) != classify:
         kind = "TritonBoostRegressor" if classify else "TritonBoostClassifier"
         raise ValueError(f"This model belongs to a {kind}.")
@@ -37,17 +40,18 @@ def in_dialect_of(earlier: Ensemble | None, raw: RawSet) -> RawSet:
     """An imported model's new rounds read X as its old ones do."""
     if earlier is None or not any(dialect := earlier.features.dialect):
         return raw
-    opened = Source(raw.X, earlier.columns)._source
+    opened = open_matched(raw.X, earlier.columns)
     translated = dialect.translate(earlier.columns, opened)
     return raw if translated is opened else replace(raw, X=translated)
 
 
-def starting_ensemble(earlier: Ensemble | None, data: Dataset, task: Task) -> Ensemble:
+def starting_ensemble(earlier: Ensemble | None, data: RowSet, task: Task) -> Ensemble:
+    """The `earlier` model, made ready for further rounds, or without one just the intercept."""
     link, levels = task.objective.link, task.objective.parameters.quantile_alpha
     levels = levels if len(levels) > 1 else ()
     if earlier is None:
-        bias = task.bias(task.weighted_for_gradients(data))
-        bare = Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.classes)
+        bias = task.bias(task.weighted_for_gradients(data.metadata))
+        bare = Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.metadata.classes)
         return replace(bare, quantile_levels=levels)
     if (earlier.link, len(earlier.bias)) != (link, task.n_outputs):
         raise ValueError(

@@ -11,6 +11,8 @@ from tritonboost.training.evaluation import Evaluation
 
 
 class Stopper:
+    """Follows one metric on one evaluation set, and knows the best round so far."""
+
     def __init__(self, rule: EarlyStopping, evaluation: Evaluation) -> None:
         if not evaluation.scores:
             raise ValueError("Early stopping needs an eval_set.")
@@ -50,7 +52,7 @@ class Stopper:
         return self._patience_left()
 
     def mark_best(self, ensemble: Ensemble) -> Ensemble:
-        """`ensemble` ends with the rounds that were scored."""
+        """The model with its best round noted. It must end with the rounds that were scored."""
         self.rounds_left()
         if not self._scores:
             return ensemble

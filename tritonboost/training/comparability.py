@@ -8,7 +8,8 @@ import numpy as np
 
 from tritonboost.backends.base import to_host
 from tritonboost.data.columns import NUMBER
-from tritonboost.data.dataset import Dataset, RawSet
+from tritonboost.data.raw import RawSet
+from tritonboost.data.stored import StoredTable
 
 _PIPELINE = (
     "Prepare it as X was. In a Pipeline, set transform_input=['eval_set'] and call the "
@@ -18,6 +19,7 @@ _LEAST_ROWS, _SAMPLED_ROWS = 30, 256
 
 
 def check_arguments(training: RawSet, watched: Sequence[RawSet]) -> None:
+    """Catch a set with column names where X has none, or without the `base_margin` that X has."""
     for index, each in enumerate(watched):
         if _has_names(each.X) and not _is_frame(training.X):
             raise ValueError(f"eval_set[{index}] has column names, but X has none. {_PIPELINE}")
@@ -28,17 +30,18 @@ def check_arguments(training: RawSet, watched: Sequence[RawSet]) -> None:
             )
 
 
-def check_scales(training: Dataset, watched: Sequence[Dataset]) -> None:
+def check_scales(training: StoredTable, watched: Sequence[StoredTable]) -> None:
     """Catch a set that skipped a scaler: X lies around 0, and most of the set's columns far away.
 
     A set from a later time passes, since only its few columns with a trend have moved.
     """
-    if not watched or training.shard is not None or training.n_rows < _LEAST_ROWS:
-        return  # a worker's rows need not be typical of all
+    others = {at: each for at, each in enumerate(watched) if each.origin is not training.origin}
+    if not others or training.shard.n_rows < _LEAST_ROWS:
+        return
     values = _sample_numbers(training)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_scaled = (low < high) & (low <= (high - low) / 4) & (high >= 0)
-    for index, each in enumerate(watched):
+    for index, each in others.items():
         values = _sample_numbers(each)
         is_far = (values < 2 * low - high) | (values > 2 * high - low)
         n_apart = np.count_nonzero(is_scaled & (is_far.mean(axis=0) > 0.5))
@@ -49,9 +52,11 @@ def check_scales(training: Dataset, watched: Sequence[Dataset]) -> None:
             )
 
 
-def _sample_numbers(data: Dataset) -> np.ndarray:
-    values = to_host(data.table.values[:: max(data.n_rows // _SAMPLED_ROWS, 1)])
-    values = values[:, data.table.columns.of_kind(NUMBER)].astype(np.float64)
+def _sample_numbers(table: StoredTable) -> np.ndarray:
+    shard = table.shard
+    rows = np.arange(0, shard.n_rows, max(shard.n_rows // _SAMPLED_ROWS, 1))
+    values = np.concatenate(shard.collect(to_host(table.values[shard.find(rows)])))
+    values = values[:, table.columns.of_kind(NUMBER)].astype(np.float64)
     return np.where(np.isinf(values), np.nan, values)
 
 

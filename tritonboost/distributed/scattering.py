@@ -4,28 +4,39 @@ That halves the bytes on the wire, and divides the scan and the kept histograms 
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
-from tritonboost.grower.context import Context
+from tritonboost.distributed.collectives import GroupCollectives
 from tritonboost.grower.histogram import HistogramGrower
-from tritonboost.grower.plan import ROOT, Step
+from tritonboost.grower.methods import MakeGrower, choose_grower
+from tritonboost.grower.plan import Plan, Step
+from tritonboost.grower.routing import Router
+from tritonboost.grower.settings import Growth
 from tritonboost_kernels.records import N_BINS, Array, Bins, Constraints, padded_width
 
-LEAST_FEATURES = 128  # with fewer, a second collective in each step costs more than it saves
+_LEAST_FEATURES = 128  # with fewer, a second collective in each step costs more than it saves
+
+
+def choose_group_grower(workers: GroupCollectives, plan: Plan) -> MakeGrower:
+    """Like `choose_grower`, for the workers of a group."""
+    if plan.n_features < _LEAST_FEATURES or plan.policy == "symmetric":
+        return choose_grower(plan)
+    return partial(ScatteringGrower, workers)
 
 
 class ScatteringGrower(HistogramGrower):
-    def __init__(self, context: Context, n_trees: int) -> None:
-        backend, plan, workers = context.backend, context.plan, context.backend.workers
-        self.share = padded_width(-(-plan.n_features // workers.size))
-        super().__init__(context, n_trees, self.share)
-        self.left_sums = None
+    """Reduce-scatters the histograms by feature, and then exchanges only the best splits."""
+
+    def __init__(
+        self, workers: GroupCollectives, growth: Growth, router: Router, n_trees: int
+    ) -> None:
+        backend, plan = growth.backend, growth.plan
+        self.workers, self.share = workers, padded_width(-(-plan.n_features // workers.size))
+        super().__init__(growth, router, n_trees, n_scanned=self.share)
         self.first_feature = workers.rank * self.share
-        n_built = max(
-            len(range(plan.n_slots)[step.slots])
-            for step in [ROOT, *plan.steps, plan.repeated or ROOT]
-        )
+        n_built = max(step.slots.stop - step.slots.start for step in plan.all_steps)
         self.built = backend.zeros(
             (n_built, n_trees, N_BINS, 2, padded_width(plan.n_features)), np.int64
         )
@@ -33,13 +44,13 @@ class ScatteringGrower(HistogramGrower):
             workers.size * n_built * n_trees * N_BINS * 2 * self.share, np.int64
         )
         counts = (
-            self.own_features(each, np.int32) for each in (self.bins.n_cuts, self.bins.has_missing)
+            self._own_features(each, np.int32) for each in (self.bins.n_cuts, self.bins.has_missing)
         )
         self.own_bins = Bins(self.bins.by_row, self.bins.by_column, *counts)
-        self.own_monotone = self.own_features(context.monotone, np.int32)
+        self.own_monotone = self._own_features(self.constraints.monotone, np.int32)
 
     def score_splits(self, step: Step, outputs: slice) -> None:
-        space, workers = self.space, self.backend.workers
+        space, workers = self.space, self.workers
         fresh = space.histograms[step.slots]
         built = self.built[: len(fresh)]
         self.ops.build_histograms(
@@ -55,7 +66,7 @@ class ScatteringGrower(HistogramGrower):
 
         self.choose_features(step, outputs)
         constraints = Constraints(
-            self.own_monotone, self.own_features(self.constraints.allowed, np.uint8)
+            self.own_monotone, self._own_features(self.constraints.allowed, np.uint8)
         )
         self.ops.scan_histograms(
             space.histograms, self.own_bins, space.level, space.rules, constraints, space.nodes,
@@ -67,7 +78,10 @@ class ScatteringGrower(HistogramGrower):
         )
         self.ops.accept_splits(workers.all_reduce(offers), space.level, space.nodes)
 
-    def own_features(self, array: Array | None, dtype: type[np.generic]) -> Array | None:
+    def choose_splits(self, max_splits: int) -> None:
+        self.split_nodes(max_splits)  # `accept_splits` has given the nodes their children's sums
+
+    def _own_features(self, array: Array | None, dtype: type[np.generic]) -> Array | None:
         """Along the last axis. Features past the table's end get zeros, and so never a split."""
         if array is None:
             return None

@@ -1,4 +1,4 @@
-"""A data set whose rows are spread over workers, in the order of their ranks.
+"""Read a set whose rows are spread over workers, in the order of their ranks.
 
 Numeric features stay where they are. Everything else is small beside them, and every worker gets it
 whole, so that intercepts, categories and metrics come from the code that serves a single process.
@@ -12,33 +12,26 @@ import numpy as np
 
 from tritonboost.data.categories import Coded
 from tritonboost.data.columns import NUMBER, Columns
-from tritonboost.data.dataset import TRAINING_SET, Dataset, RawSet, Shard, complete_dataset
 from tritonboost.data.foreign import on_host
+from tritonboost.data.metadata import MetadataReader
 from tritonboost.data.queries import QueryReader, RawQueries, read_whole_numbers
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import CheckedSet, Reading
 from tritonboost.data.table import Table, find_columns, read_training_table
-from tritonboost.data.vectors import read_numbers, read_vector, refuse_rows
-from tritonboost.data.widening import widen
-from tritonboost.distributed.base import Workers
+from tritonboost.data.vectors import read_numbers, read_targets, read_vector, refuse_rows
+from tritonboost.distributed.collectives import GroupCollectives
+from tritonboost.distributed.shard import WorkerShard
 from tritonboost_kernels.records import MAX_ROWS
 
 
-def read_shared_dataset(
-    workers: Workers,
-    raw: RawSet,
-    *,
-    classify: bool,
-    name: str = TRAINING_SET,
-    columns: Columns | None = None,
-    classes: np.ndarray | None = None,
-    declaring: Mapping[str, Any] | None = None,
-) -> Dataset:
-    """Like `read_dataset`."""
-    is_new = columns is None
-    columns = columns or _agree_on_columns(workers, raw.X, declaring or {})
+def check_spread_set(workers: GroupCollectives, raw: RawSet, reading: Reading) -> CheckedSet:
+    """Like `check_set`, where `raw` holds only this worker's rows."""
+    name = reading.name
+    columns = reading.columns or _agree_on_columns(workers, raw.X, reading.declared)
     with workers.together():
-        table = read_training_table(raw.X, columns, declaring or {}, least_rows=0)
+        table = read_training_table(raw.X, columns, reading.declared, least_rows=0)
         is_idle = not len(table.values) and np.shape(raw.y)[:1] in [(), (0,)]
-        vectors = {} if is_idle else _read_vectors(raw, name, table.values.shape, classify)
+        vectors = {} if is_idle else _read_vectors(raw, name, table.values.shape)
     parts = workers.gather((_without_numbers(table), vectors))
     bounds = np.cumsum([0, *(len(each.values) for each, _ in parts)])
     if not 0 < bounds[-1] <= MAX_ROWS:
@@ -47,37 +40,14 @@ def read_shared_dataset(
         )
     filled = [rank for rank, (_, own) in enumerate(parts) if own]
     joined = _join_vectors({rank: parts[rank][1] for rank in filled}, bounds, name)
-    queries = (
-        None
-        if raw.queries is None
-        else RawQueries(*(joined[each.name] for each in fields(RawQueries)))
-    )
+    queries = raw.queries and RawQueries(*(joined[each.name] for each in fields(RawQueries)))
     whole = RawSet(None, joined["y"], joined["sample_weight"], joined["base_margin"], queries)
-    data, kept = complete_dataset(
-        whole, _join_tables([parts[rank][0] for rank in filled]), classify, name, classes
-    )
-
-    if kept is not None:
-        start, stop = bounds[workers.rank : workers.rank + 2]
-        kept, bounds = kept[(kept >= start) & (kept < stop)] - start, np.searchsorted(kept, bounds)
-        table = table.take(kept)
-    _refuse_spanning_queries(data, bounds)
-    rows = slice(*bounds[workers.rank : workers.rank + 2].tolist())
-    if name == TRAINING_SET:
-        table = widen(table, raw.X, kept, is_new, rows, workers.gather)
-        data = replace(data, table=replace(data.table, columns=table.columns))
-    if is_empty := rows.start == rows.stop:
-        rows = slice(0, 1)
-        table = replace(data.table.take(rows), values=np.zeros((1, columns.count), np.float32))
-    own = Dataset(
-        name, table, data.targets[:, rows], None if data.weights is None else data.weights[rows],
-        None if data.base_margin is None else data.base_margin[:, rows], data.classes,
-        None if is_empty or data.grouping is None else data.grouping.slice_rows(rows),
-    )  # fmt: skip
-    return replace(data, shard=Shard(own, rows, is_empty))
+    labels = _join_tables([parts[rank][0] for rank in filled])
+    metadata = MetadataReader(whole, name, labels.values.shape)
+    return CheckedSet(table.values, labels, metadata, WorkerShard.between(bounds, workers))
 
 
-def _agree_on_columns(workers: Workers, X: Any, declaring: Mapping[str, Any]) -> Columns:
+def _agree_on_columns(workers: GroupCollectives, X: Any, declaring: Mapping[str, Any]) -> Columns:
     """A worker whose rows of a column are all missing may not see that it holds labels."""
     with workers.together():
         columns = find_columns(X, declaring)
@@ -92,10 +62,10 @@ def _agree_on_columns(workers: Workers, X: Any, declaring: Mapping[str, Any]) ->
 
 def _without_numbers(table: Table) -> Table:
     coded = {column: each.compact() for column, each in table.coded.items()}
-    return Table(np.zeros((len(table.values), 0), np.float32), table.columns, coded, table.vectors)
+    return replace(table.without_numbers(), coded=coded)
 
 
-def _read_vectors(raw: RawSet, name: str, shape: tuple[int, ...], classify: bool) -> dict[str, Any]:
+def _read_vectors(raw: RawSet, name: str, shape: tuple[int, ...]) -> dict[str, Any]:
     """Only what cannot be checked once the workers' rows are joined is checked here."""
     vectors = vars(raw.queries or RawQueries()) | {
         key: getattr(raw, key) for key in ("y", "sample_weight", "base_margin")
@@ -107,7 +77,9 @@ def _read_vectors(raw: RawSet, name: str, shape: tuple[int, ...], classify: bool
             vectors[key] = read_whole_numbers(given, f"{key} of {name}")
         elif key in ("group_weight", "pair_weight"):
             vectors[key] = np.atleast_1d(on_host(given))
-        elif key == "base_margin" or (key == "y" and not classify):
+        elif key == "y":
+            vectors[key] = read_targets(given, f"y of {name}", shape)
+        elif key == "base_margin":
             vectors[key] = read_numbers(given, f"{key} of {name}", shape).T
         else:
             vectors[key] = read_vector(given, f"{key} of {name}", shape)
@@ -153,20 +125,3 @@ def _join_tables(tables: Sequence[Table]) -> Table:
     return Table(
         np.concatenate([each.values for each in tables]), tables[0].columns, coded, vectors
     )
-
-
-def _refuse_spanning_queries(data: Dataset, bounds: np.ndarray) -> None:
-    if data.grouping is not None:
-        queries = data.grouping.queries
-        worker = (
-            np.searchsorted(
-                bounds, np.arange(data.n_rows) if queries.rows is None else queries.rows, "right"
-            )
-            - 1
-        )
-        first = worker[queries.groups.offsets][queries.ids]
-        if len(others := np.flatnonzero(worker != first)):
-            raise ValueError(
-                f"A query of {data.name} has rows on workers {first[others[0]]} and "
-                f"{worker[others[0]]}. Give each query its own qid and one worker, as stripe does."
-            )

@@ -5,52 +5,50 @@ matrix as we do, although XGBoost takes its absent entries as missing. The rule 
 values, so that a sparse matrix and its dense form still give one model.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from tritonboost.backends.base import to_host
-from tritonboost.data.dataset import Dataset
-from tritonboost.data.table import row_blocks
-from tritonboost.distributed.base import Workers
+from tritonboost.data.shard import Shard
+from tritonboost.data.table import Table, row_blocks
 from tritonboost_kernels.records import Array
 
 _SAMPLED_CELLS = 1 << 18  # so that other tables cost next to nothing
 _LEAST_ZEROS = 1 / 3  # from here on, a sparse matrix of float64 saves memory
 
 
-def find_zero_columns(data: Dataset, workers: Workers) -> list[int]:
-    """Those that hold zeros and no missing value, on all workers together."""
-    table = data.own.table
+def find_zero_columns(table: Table, shard: Shard) -> list[int]:
+    """The columns that hold zeros and no missing value, if the table has many zeros."""
     if table.columns.kinds is not None:  # such a model cannot be exported
         return []
-    values = table.values[: 0 if data.is_idle else None]
-    step = max(data.n_rows // max(_SAMPLED_CELLS // table.columns.count, 64), 1)
-    zeros, _ = _count(values[-data.own_rows.start % step :: step], workers)
-    if zeros.sum() < _LEAST_ZEROS * len(range(0, data.n_rows, step)) * table.columns.count:
+    step = max(shard.n_rows // max(_SAMPLED_CELLS // table.columns.count, 64), 1)
+    sample = np.arange(0, shard.n_rows, step)
+    zeros, _ = _count(table.values[shard.find(sample)], shard)
+    if zeros.sum() < _LEAST_ZEROS * len(sample) * table.columns.count:
         return []
-    zeros, missing = _count(values, workers)
+    zeros, missing = _count(table.values[: 0 if shard.is_empty else None], shard)
     ranked = table.columns.breaks or {}  # their zeros are no zeros of X
     return [
         each for each in np.flatnonzero((zeros > 0) & (missing == 0)).tolist() if each not in ranked
     ]
 
 
-def with_zeros_for_missing(data: Dataset, columns: list[int]) -> Dataset:
-    """An evaluation set that trees score as the model will, while their sides are not yet set."""
-    table = data.own.table
+def fill_with_zeros(table: Table, columns: list[int]) -> Array:
+    """An evaluation set's values with 0 for NaN in these columns. It is a copy only if need be.
+
+    Growing trees then score the set as the model will, although their sides are not yet set.
+    """
     if not (gapped := [each for each in columns if table.n_present[each] < len(table.values)]):
-        return data
+        return table.values
     values = table.values * 1  # a copy, on any device
     for column in gapped:
         own = values[:, column]
         own[own != own] = 0
-    return data.with_own(table=replace(table, values=values))
+    return values
 
 
-def _count(values: Array, workers: Workers) -> np.ndarray:
+def _count(values: Array, shard: Shard) -> np.ndarray:
     """Each column's zeros, and its missing values."""
     counts = np.zeros((2, values.shape[1]), np.int64)
     for block in (values[rows] for rows in row_blocks(*values.shape)):
         counts += [to_host((block == 0).sum(0)), to_host((block != block).sum(0))]
-    return np.sum(workers.gather(counts), axis=0)
+    return np.sum(shard.collect(counts), axis=0)

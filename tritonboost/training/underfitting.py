@@ -6,17 +6,17 @@ import numpy as np
 
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.objectives.sizes import typical_errors
-from tritonboost.training.boosting import Job
+from tritonboost.training.run import Run
 
 _FORBID_SPLITS = ("min_child_weight", "gamma", "huber_slope")
 _SHORTEN_STEPS = ("reg_lambda", "reg_alpha", "max_delta_step", "huber_slope")
 _LEAST_REACH = 0.01  # of a typical error, by the largest leaf before the rate
 
 
-def warn_of_hindrances(job: Job, ensemble: Ensemble) -> None:
-    """`ensemble` is the result of `job`."""
-    parameters, trees = job.parameters, ensemble.trees
-    if not ensemble.n_rounds or (job.data.targets == job.data.targets[:, :1]).all():
+def warn_if_underfitted(run: Run, ensemble: Ensemble) -> None:
+    """Name the parameters that the user set, if `ensemble`, the result of `run`, is constant."""
+    parameters, trees = run.parameters, ensemble.trees
+    if not ensemble.n_rounds or np.array_equal(*run.data.metadata.target_ranges):
         return
 
     def list_set(*names: str) -> list[str]:
@@ -32,10 +32,10 @@ def warn_of_hindrances(job: Job, ensemble: Ensemble) -> None:
         causes += ["max_leaves"] * (parameters.max_leaves == 1)
     else:
         causes = list_set(*_SHORTEN_STEPS)
-        if causes and not _barely_moves(job, ensemble):
+        if causes and not _barely_moves(run, ensemble):
             return
     if causes:
-        values = ", ".join(f"{name}={getattr(parameters, name):g}" for name in causes)
+        values = ", ".join(f"{name}={np.max(getattr(parameters, name)):g}" for name in causes)
         warnings.warn(
             f"The model is constant, or nearly so, with {values}. Unset parameters follow the "
             "scale of y and of the weights, but those that are set are taken as they are.",
@@ -43,9 +43,9 @@ def warn_of_hindrances(job: Job, ensemble: Ensemble) -> None:
         )
 
 
-def _barely_moves(job: Job, ensemble: Ensemble) -> bool:
-    objective = job.task.objective
+def _barely_moves(run: Run, ensemble: Ensemble) -> bool:
+    objective = run.task.objective
     has_units = objective.link == "identity" and not objective.compares_rows
-    error = min(typical_errors(job.data)) if has_units and job.task.function is None else 1.0
+    error = min(typical_errors(run.data.metadata)) if has_units and run.task.function is None else 1.0
     largest = np.abs(ensemble.trees.value[ensemble.trees.left == 0]).max()
-    return bool(largest < _LEAST_REACH * error * job.parameters.learning_rate)
+    return bool(largest < _LEAST_REACH * error * run.parameters.learning_rate)

@@ -1,4 +1,4 @@
-"""From the features of a training table to those of a model."""
+"""From the features that trees grow on to the feature numbers of a model."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,8 +9,19 @@ from tritonboost.features.derived import Derived, Features
 from tritonboost.features.fitting import Feature
 
 
-class Catalogue:
-    """Numbers the derived columns: those of an earlier model first, then the table's new ones."""
+class Numbering:
+    """For trees that grow on the user's own columns, whose numbers stay as they are."""
+
+    def __init__(self, features: Features) -> None:
+        self.features = features  # the model's
+
+    def renumber(self, features: np.ndarray, is_split: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """The model's number for each node's feature, in whole rounds of trees of these sizes."""
+        return features
+
+
+class DerivedNumbering(Numbering):
+    """Numbers the derived columns: those of an earlier model first, then the matrix's new ones."""
 
     def __init__(
         self,
@@ -32,11 +43,8 @@ class Catalogue:
         self._numbers = np.empty((n_outputs, len(features)), np.int32)
         for place, feature in enumerate(features):
             self._numbers[:, place] = list(map(number, feature))
-        self.features = Features(tuple(numbers), codes, earlier.dialect)
+        super().__init__(Features(tuple(numbers), codes, earlier.dialect))
 
-    def number_features(
-        self, features: np.ndarray, is_split: np.ndarray, sizes: np.ndarray
-    ) -> np.ndarray:
-        """For the nodes of whole rounds of trees, of these sizes."""
+    def renumber(self, features: np.ndarray, is_split: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         outputs = np.repeat(np.arange(len(sizes)) % len(self._numbers), sizes)
         return np.where(is_split, self._numbers[outputs, features], 0)

@@ -41,12 +41,12 @@ class CombinationRules:
     counted: list[int]  # the columns that may be added
     max_complexity: int
     monotone: np.ndarray  # these two are over the user's columns
-    groups: np.ndarray | None
+    groups: np.ndarray
 
     def allow(self, key: Key) -> bool:
         """Whether one group of the interaction constraints holds all the key's columns."""
         columns = [part.column for part in key]
-        return self.groups is None or bool(self.groups[:, columns].all(axis=1).any())
+        return not len(self.groups) or bool(self.groups[:, columns].all(axis=1).any())
 
 
 def propose(

@@ -1,0 +1,30 @@
+"""The sums that training needs over all rows, wherever those rows are."""
+
+from typing import Literal
+
+from tritonboost_kernels.records import Array
+
+Reduction = Literal["sum", "max"]
+
+
+class Collectives:
+    """For a process that holds all rows, so that its sums are complete already.
+
+    `distributed/` has the subclass for rows that are spread over processes.
+    """
+
+    can_capture = True  # whether a CUDA graph may hold these calls
+
+    def all_reduce(self, array: Array, operation: Reduction = "sum") -> Array:
+        """Complete `array` in place and return it.
+
+        Floats are summed by their bits, so only one process's may be other than 0.
+        """
+        return array
+
+    def sum_aside(self, array: Array, spare: Array) -> Array:
+        """The complete sums of `array`, which stays as it is. They may be put in `spare`."""
+        return array
+
+    def after_replay(self) -> None:
+        """Called after each replay of a CUDA graph."""

@@ -1,0 +1,1 @@
+"""Other libraries' names, translated at the door. Nothing behind the estimators sees them."""

@@ -1,0 +1,116 @@
+"""Other libraries' names for parameters and for their values."""
+
+import difflib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from tritonboost.compat.objectives import translate_objective
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+_ALIASES = {
+    "eta": "learning_rate",
+    "alpha": "reg_alpha",
+    "lambda": "reg_lambda",
+    "min_split_loss": "gamma",
+    "seed": "random_state",
+    "nthread": "n_jobs",
+}
+_WITHOUT_EFFECT = ("enable_categorical", "verbosity", "use_label_encoder", "predictor", "num_class")
+# XGBoost's `get_params` lists these too, so they arrive unset when its result is handed on.
+_ONLY_UNSET = (
+    "feature_types", "feature_weights", "max_cat_threshold", "max_cat_to_onehot", "multi_strategy",
+    "num_parallel_tree", "sampling_method", "validate_parameters",
+)  # fmt: skip
+# XGBoost's parameters of which we have just one setting.
+_FIXED: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "missing": ("NaN", lambda value: isinstance(value, float) and math.isnan(value)),
+    "booster": ("'gbtree'", lambda value: value == "gbtree"),
+}
+# CatBoost's and LightGBM's names. They are refused, since defaults and meanings differ a little.
+_TRANSLATIONS = {
+    "iterations": "n_estimators",
+    "num_iterations": "n_estimators",
+    "depth": "max_depth",
+    "task_type": "device",
+    "num_leaves": "max_leaves, with grow_policy='lossguide'",
+    "l2_leaf_reg": "reg_lambda",
+    "lambda_l1": "reg_alpha",
+    "lambda_l2": "reg_lambda",
+    "loss_function": "objective",
+    "border_count": "max_bin",
+    "random_seed": "random_state",
+    "thread_count": "n_jobs",
+    "rsm": "colsample_bylevel",
+    "feature_fraction": "colsample_bytree",
+    "bagging_fraction": "subsample",
+    "min_split_gain": "gamma",
+    "class_weights": "class_weight",
+    "auto_class_weights": "class_weight='balanced'",
+    "is_unbalance": "class_weight='balanced'",
+}
+# What `alpha` is under these losses in LightGBM, scikit-learn and CatBoost.
+_OTHER_ALPHAS = {
+    "quantile": "quantile_alpha",
+    "Quantile": "quantile_alpha",
+    "reg:quantileerror": "quantile_alpha",
+    "huber": "huber_slope",
+}
+
+
+def accepting_other_names(method: _Method) -> _Method:
+    """Translate or refuse parameters that are not ours. scikit-learn still sees the signature."""
+
+    @wraps(method)
+    def translated(self: Any, **parameters: Any) -> Any:
+        _refuse_ambiguous_alpha(vars(self) | parameters)
+        return method(self, **_translate(parameters, self._get_param_names()))
+
+    return cast(_Method, translated)
+
+
+def translate_values(parameters: Mapping[str, Any], classify: bool) -> dict[str, Any]:
+    """An estimator's parameters, with our own words for the loss and the tree method."""
+    method = parameters["tree_method"]
+    return {
+        **parameters,
+        "objective": translate_objective(parameters["objective"], classify),
+        "tree_method": "hist" if str(method) in ("auto", "gpu_hist") else method,
+    }
+
+
+def _refuse_ambiguous_alpha(given: Mapping[str, Any]) -> None:
+    """`given` holds an estimator's parameters, before `alpha` is renamed to `reg_alpha`."""
+    meant = _OTHER_ALPHAS.get(str(given.get("objective")))
+    if meant and given.get("alpha") is not None and given.get(meant) is None:
+        raise ValueError(
+            f"alpha could mean two things under objective={given['objective']!r}. Use {meant} for "
+            "the loss's setting, or reg_alpha for the L1 penalty."
+        )
+
+
+def _translate(parameters: Mapping[str, Any], known: list[str]) -> dict[str, Any]:
+    ours, unknown = {}, []
+    for name, value in parameters.items():
+        if name in _FIXED:
+            if value is not None and not _FIXED[name][1](value):
+                raise ValueError(f"{name} must be {_FIXED[name][0]}, not {value!r}.")
+        elif name in _ALIASES:
+            if parameters.get(_ALIASES[name]) is not None:
+                raise ValueError(f"{name} is another name for {_ALIASES[name]}. Give only one.")
+            ours[_ALIASES[name]] = value
+        elif name in known:
+            ours.setdefault(name, value)
+        elif name not in _WITHOUT_EFFECT and not (name in _ONLY_UNSET and value is None):
+            unknown.append(f"{name!r} ({_advice(name, known)})")
+    if unknown:
+        raise ValueError(f"Unknown parameter {', '.join(unknown)}.")
+    return ours
+
+
+def _advice(name: str, known: Iterable[str]) -> str:
+    if name in _TRANSLATIONS:
+        return f"use {_TRANSLATIONS[name]}"
+    return f"the nearest is {difflib.get_close_matches(name, known, 1, cutoff=0)[0]!r}"

@@ -1,0 +1,174 @@
+"""What a set holds besides its features: targets, weights, base margins and queries."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.centring import find_offsets
+from tritonboost.data.labels import encode_labels, find_classes, refuse_other_labels
+from tritonboost.data.queries import Grouping, QueryReader
+from tritonboost.data.raw import RawSet
+from tritonboost.data.vectors import (
+    as_labels,
+    as_numbers,
+    read_numbers,
+    read_targets,
+    read_weights,
+    refuse_rows,
+)
+from tritonboost_kernels.records import Array
+
+_Result = TypeVar("_Result")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def remembered(function: _Function) -> _Function:
+    """Make a function of a `Metadata`, and of hashable arguments after it, keep its results."""
+
+    @wraps(function)
+    def recall(data: "Metadata", *arguments: Hashable) -> Any:
+        key = function.__module__, function.__qualname__, *arguments
+        return data.remember(key, lambda: function(data, *arguments))
+
+    return cast(_Function, recall)
+
+
+@dataclass(frozen=True, eq=False)
+class Metadata:
+    """The checked targets and weights of a set's rows, on the host. Never write to its arrays."""
+
+    name: str  # for messages
+    targets: np.ndarray  # float32 (targets, rows); for a classifier, one row of places in `classes`
+    weights: np.ndarray | None  # float32, positive; in ranking, times the query's weight
+    base_margin: np.ndarray | None  # float32 (outputs, rows)
+    classes: np.ndarray | None
+    grouping: Grouping | None = None
+    # The targets and margins as they were given, if they are far from zero. See `centring`.
+    given: tuple[np.ndarray, np.ndarray | None] | None = None
+    offsets: np.ndarray | None = None  # float64 (targets,): what `centred` has taken out of both
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def centred(self, offsets: np.ndarray | None) -> "Metadata":
+        """The same rows, with `offsets` taken out of the targets and the margins."""
+        n_columns = {len(each) for each in (self.targets, self.base_margin) if each is not None}
+        if offsets is None or (len(offsets) > 1 and n_columns != {len(offsets)}):
+            return self  # a wrong number of columns is refused with the task's other checks
+        targets, margins = (
+            None if each is None else (each - offsets[:, None]).astype(np.float32)
+            for each in self.given or (self.targets, self.base_margin)
+        )
+        assert targets is not None
+        return replace(self, targets=targets, base_margin=margins, given=None, offsets=offsets)
+
+    def far_offsets(self) -> np.ndarray | None:
+        """The offsets for `centred`, if a fit would lose its steps without them."""
+        return None if self.given is None else find_offsets(self.given[0])
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows the set has. Those of weight zero are gone."""
+        return self.targets.shape[1]
+
+    @property
+    def ranked(self) -> Grouping:
+        """The grouping of a set that is known to have one."""
+        assert self.grouping is not None
+        return self.grouping
+
+    @cached_property
+    def target_ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest value of each target: float32 (targets,) each."""
+        return self.targets.min(axis=1), self.targets.max(axis=1)
+
+    def remember(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
+        """The result of `compute`, which may depend only on these rows and on `key`.
+
+        A pass over the rows then serves every later fit on the same `Dataset`.
+        """
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]
+
+    def on(self, backend: Backend) -> tuple[Array, Array | None]:
+        """The targets and the weights on a device, to which they are copied only once."""
+        return self.remember(
+            backend.name, lambda: (backend.upload(self.targets), backend.upload_all(self.weights))
+        )
+
+
+class MetadataReader:
+    """Checks all of a `RawSet` but X. Whether y holds classes or numbers is decided later."""
+
+    def __init__(self, raw: RawSet, name: str, table_shape: tuple[int, ...]) -> None:
+        self._y = self._weights = self._margins = self._queries = None
+        if raw.y is not None:
+            self._y = read_targets(raw.y, f"y of {name}", table_shape)
+        elif raw.queries is not None and raw.queries.pairs is not None:
+            self._y = np.zeros(table_shape[0])
+        if raw.sample_weight is not None:
+            self._weights = read_weights(raw.sample_weight, f"sample_weight of {name}", table_shape)
+        if raw.base_margin is not None:
+            self._margins = read_numbers(raw.base_margin, f"base_margin of {name}", table_shape)
+        if raw.queries is not None:
+            self._queries = QueryReader(raw.queries, name, table_shape)
+            self._weights = _multiply_weights(self._weights, self._queries.row_weights, name)
+        self._table_shape = table_shape
+
+    def find_counted(self, rows: np.ndarray | None) -> np.ndarray | None:
+        """Those of the rising `rows` whose weight is not zero. None stands for all rows."""
+        if self._weights is None:
+            return rows
+        if rows is None:
+            return None if self._weights.all() else np.flatnonzero(self._weights)
+        return rows[self._weights[rows] > 0]
+
+    def take_weights(self, rows: np.ndarray | None) -> np.ndarray | None:
+        """float32 weights of these rows or of all, or None if there are no weights."""
+        return _take(self._weights, rows)
+
+    def read(
+        self, rows: np.ndarray | None, name: str, classify: bool, classes: np.ndarray | None
+    ) -> Metadata:
+        """The metadata of some counted rows, or of all. No other row leaves a trace in it.
+
+        With `classify`, y holds labels. They must be among `classes`, if those are given.
+        """
+        if self._y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None.")
+        convert = as_labels if classify else as_numbers
+        targets = _take(convert(self._y, f"y of {name}", self._table_shape), rows)
+        margins = _take(self._margins, rows)
+        if classify:
+            if classes is None:
+                classes = find_classes(targets)
+            else:
+                refuse_other_labels(targets, classes, f"y of {name}")
+            targets = encode_labels(targets, classes)[None]
+        if self._queries is not None and len(targets) > 1:
+            raise ValueError(f"y of {name} must have one column to rank by, not {len(targets)}.")
+        grouping = None if self._queries is None else self._queries.group(rows)
+        given = None if classify or find_offsets(targets) is None else (targets, margins)
+        targets = targets.astype(np.float32, copy=False)
+        margins = None if margins is None else margins.astype(np.float32, copy=False)
+        return Metadata(name, targets, self.take_weights(rows), margins, classes, grouping, given)
+
+
+def _take(array: Any, rows: np.ndarray | None) -> Any:
+    return array if array is None or rows is None else array.take(rows, axis=-1)
+
+
+def _multiply_weights(
+    of_rows: np.ndarray | None, of_queries: np.ndarray | None, name: str
+) -> np.ndarray | None:
+    if of_rows is None or of_queries is None:
+        return of_queries if of_rows is None else of_rows
+    with np.errstate(over="ignore"):
+        weights = of_rows * of_queries
+    refuse_rows(np.isinf(weights), f"sample_weight times group_weight of {name} overflows float32")
+    if not weights.any():
+        raise ValueError(f"Every row of {name} has a sample_weight or a group_weight of zero.")
+    return weights

@@ -1,0 +1,33 @@
+"""The arguments that describe one set of rows, as the user gave them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from tritonboost.data.queries import RawQueries
+
+TRAINING_SET = "the training set"  # its name in messages
+
+
+@dataclass(frozen=True)
+class RawSet:
+    """X with its targets, weights, base margins and queries, none of them checked yet."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    base_margin: Any = None
+    queries: RawQueries | None = None  # in ranking
+    rows: np.ndarray | None = None  # the numbers of the rows that belong to the set, unless all do
+
+    def take(self, by_row: Any) -> Any:
+        """The set's rows of X, or of another argument that has a value for each of X's rows."""
+        return by_row if self.rows is None or by_row is None else take_rows(by_row, self.rows)
+
+
+def take_rows(data: Any, rows: slice | np.ndarray) -> Any:
+    """Some rows of an array, a list, a frame, a sparse matrix or a GPU array, in the same type."""
+    data = data.tocsr() if hasattr(data, "tocsr") else data
+    return data[rows] if hasattr(data, "__dlpack_device__") else _safe_indexing(data, rows)

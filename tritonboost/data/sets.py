@@ -1,0 +1,117 @@
+"""A set of rows, read and checked once, and what a fit takes from it."""
+
+from collections.abc import Hashable, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tritonboost.data.binning import Binning
+from tritonboost.data.columns import Columns
+from tritonboost.data.metadata import Metadata, MetadataReader
+from tritonboost.data.raw import TRAINING_SET, RawSet
+from tritonboost.data.shard import Shard
+from tritonboost.data.stored import StoredTable, TableView
+from tritonboost.data.table import Table, read_training_table
+from tritonboost.data.widening import widen
+from tritonboost_kernels.records import Array
+
+
+class RowSet(NamedTuple):
+    """The training rows of a fit, or one of its evaluation sets."""
+
+    table: StoredTable
+    metadata: Metadata
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a set is to be read."""
+
+    name: str = TRAINING_SET  # for messages
+    columns: Columns | None = None  # that X must match. Otherwise they are found from X
+    declared: Mapping[str, Any] = field(default_factory=dict)  # `cat_features` and its kin
+    binning: Binning = field(default_factory=Binning)
+    # Whether columns that float32 would damage become their ranks. An evaluation set only takes
+    # the ranks of training's `columns`.
+    widens: bool = True
+
+
+class CheckedSet(NamedTuple):
+    """A set's arguments after their checks, with all of the caller's rows still in them."""
+
+    values: Array  # float32 (held rows, columns)
+    labels: Table  # the columns of other kinds, of all rows
+    metadata: MetadataReader
+    shard: Shard
+
+
+def check_set(raw: RawSet, reading: Reading) -> CheckedSet:
+    """Convert X and check all arguments, for a process that holds all of the rows."""
+    table = read_training_table(raw.X, reading.columns, reading.declared)
+    metadata = MetadataReader(raw, reading.name, table.values.shape)
+    return CheckedSet(table.values, table.without_numbers(), metadata, Shard(len(table.values)))
+
+
+class StoredSet:
+    """A set that fits can take again and again, whole or in part. `Dataset` is its public form.
+
+    Rows of weight zero are dropped here, so that they leave no trace in a model.
+    """
+
+    def __init__(self, raw: RawSet, reading: Reading, checked: CheckedSet) -> None:
+        values, labels, self._metadata, self._given_shard = checked
+        self.raw, self.reading = raw, reading
+        self._is_view = False
+        self._selections: dict[Hashable, tuple[np.ndarray | None, Metadata]] = {}
+        # Which of the caller's rows the table has, and which of those are held. None for all.
+        self._stored = kept = self._find_counted(reading.name)
+        shard, held = checked.shard, None
+        if kept is not None:
+            shard, held, labels = shard.narrow(kept), shard.find(kept), labels.take(kept)
+            values = values[held]
+        if shard.is_empty:
+            values = np.zeros((1, labels.columns.count), np.float32)
+        if reading.widens:
+            may_add = reading.columns is None
+            columns = widen(Table(values, labels.columns), raw.X, held, shard, may_add)
+            labels = replace(labels, columns=columns)
+        weights = self._metadata.take_weights(kept)
+        self.table = StoredTable(values, labels, shard, weights, reading.binning)
+
+    def view(self, rows: np.ndarray) -> Self:
+        """The set of just these of the caller's rows. It shares the table."""
+        view = copy(self)
+        view.raw, view._is_view, view._selections = replace(self.raw, rows=rows), True, {}
+        return view
+
+    def select(self, name: str, classify: bool, classes: np.ndarray | None = None) -> RowSet:
+        """The rows as a fit needs them: y as numbers or, with `classify`, as places in classes.
+
+        The labels must be among `classes`, if those are given.
+        """
+        key = name, classify, None if classes is None else (classes.dtype, *classes.tolist())
+        if key not in self._selections:
+            rows = self._find_counted(name) if self._is_view else self._stored
+            self._selections[key] = rows, self._metadata.read(rows, name, classify, classes)
+        rows, metadata = self._selections[key]
+        if rows is None or not self._is_view:
+            return RowSet(self.table, metadata)
+        places = rows if self._stored is None else np.searchsorted(self._stored, rows)
+        return RowSet(TableView(self.table, places), metadata)
+
+    def number_rows(self, is_chosen: np.ndarray) -> np.ndarray:
+        """The caller's numbers of some rows of `select`'s result, which a bool for each marks."""
+        rows = self._find_counted(self.reading.name)
+        return self._given_shard.find(
+            np.flatnonzero(is_chosen) if rows is None else rows[is_chosen]
+        )
+
+    def _find_counted(self, name: str) -> np.ndarray | None:
+        rows = self.raw.rows
+        rows = None if rows is None else self._given_shard.number(np.sort(rows))
+        counted = self._metadata.find_counted(rows)
+        if counted is not None and not len(counted):
+            raise ValueError(f"{name.capitalize()} has no rows, or none whose weight is above zero.")
+        return counted

@@ -1,0 +1,167 @@
+"""`Dataset`: a table that is read, checked and binned once, for any number of fits."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+
+from tritonboost.backends.choice import choose_backend
+from tritonboost.data.binning import Binning
+from tritonboost.data.foreign import on_host
+from tritonboost.data.queries import RawQueries
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import Reading, StoredSet
+from tritonboost.distributed.joining import join_workers
+from tritonboost.parameters import check_parameters
+
+
+class Dataset(StoredSet):
+    """X with its targets, read, checked, coded and binned once, and kept on a device.
+
+    Estimators take it in place of X and y in `fit`, `eval_set`, `predict` and `score`, and give the
+    model that they would for those arguments. It never changes. It copies all but X, to which it
+    refers for exact splits, categories and predictions, so leave X as it is meanwhile.
+
+    y: numbers or labels, as the estimator will decide. Only a set to predict for can do without.
+    sample_weight, base_margin: as in `fit`.
+    qid, group, group_weight, pairs, pair_weight: as in the ranker's `fit`.
+    cat_features, text_features, embedding_features, max_bin: as the estimators' parameters.
+    random_state: the seed of the rows that cuts are chosen from, in tables of over 131,072 rows.
+    device: where the bins are kept. An estimator whose own is "auto" trains there.
+    process_group: if X holds only this worker's rows. Fits on the Dataset use that group.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        base_margin: Any = None,
+        qid: Any = None,
+        group: Any = None,
+        group_weight: Any = None,
+        pairs: Any = None,
+        pair_weight: Any = None,
+        cat_features: Sequence[int | str] | None = None,
+        text_features: Sequence[int | str] | None = None,
+        embedding_features: Sequence[int | str] | None = None,
+        max_bin: int = 256,
+        random_state: Any = 0,
+        device: str = "auto",
+        process_group: Any = None,
+    ) -> None:
+        workers = join_workers(process_group, device)
+        with workers.together():
+            if isinstance(X, Dataset):
+                raise ValueError("X is a Dataset already. For some of its rows, use its subset.")
+            binning = Binning.of(check_parameters({"max_bin": max_bin, "random_state": random_state}))
+            queries = RawQueries(*map(_own_copy, (qid, group, group_weight, pairs, pair_weight)))
+            by_row = map(_own_copy, (y, sample_weight, base_margin))
+            raw = RawSet(X, *by_row, queries=queries if _list_given(queries) else None)
+        workers.agree({"max_bin and random_state": binning})
+        declared = {
+            "cat_features": copy(cat_features),
+            "text_features": copy(text_features),
+            "embedding_features": copy(embedding_features),
+        }
+        reading = Reading(declared=declared, binning=binning)
+        checked = workers.check_set(raw, reading)
+        super().__init__(raw, reading, checked)
+        self.workers = workers
+        self._shape = len(checked.values), self.table.columns.count
+        with workers.together():
+            backend = choose_backend(device, self.table.values)
+        backend.collectives, self._device = workers.collectives, backend.name
+        self.table.load(backend)
+
+    def subset(self, rows: Any) -> Self:
+        """A view of some of the rows, which shares this Dataset's cuts and bins.
+
+        `rows` holds row numbers, each at most once, or a boolean for every row, or is a slice. Rows
+        of weight zero are counted too. Their order matters only to predictions, which follow it.
+        A model fitted to the view depends on no target outside it.
+        """
+        chosen = _read_rows(rows, len(self))
+        return self.view(chosen if self.raw.rows is None else self.raw.rows[chosen])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns, as the caller counts them."""
+        return self._shape if self.raw.rows is None else (len(self.raw.rows), self._shape[1])
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The names of X's columns, if it is a frame."""
+        return self.table.columns.names
+
+    @property
+    def device(self) -> str:
+        """Where the bins are, such as "cpu" or "cuda:0"."""
+        return self._device
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        part = "" if self.raw.rows is None else f" of {self._shape[0]:,}"
+        return f"<Dataset: {len(self):,}{part} rows, {self.shape[1]:,} columns, on {self.device}>"
+
+
+GivenSet = RawSet | Dataset
+
+
+def given_set(raw: RawSet) -> GivenSet:
+    """The Dataset that stands in `raw` for X, if one does. Its `queries` say whether to rank."""
+    if not isinstance(data := raw.X, Dataset):
+        return raw
+    beside = [name for name in _list_given(raw) if name not in ("X", "queries")]
+    if beside := beside + _list_given(raw.queries or RawQueries()):
+        raise ValueError(f"A Dataset brings its own {beside[0]}. Give it when the Dataset is made.")
+    if raw.queries is None and data.raw.queries is not None:
+        raise ValueError("This Dataset has queries or pairs. Use TritonBoostRanker.")
+    if raw.queries is not None and data.raw.queries is None:
+        raise ValueError("Ranking needs queries. Make the Dataset with qid, group or pairs.")
+    return data
+
+
+def fill_from_dataset(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """y and the weights to score by, on the host. Where they are None, a Dataset gives its own."""
+    if isinstance(X, Dataset):
+        y = X.raw.take(X.raw.y) if y is None else y
+        sample_weight = X.raw.take(X.raw.sample_weight) if sample_weight is None else sample_weight
+    if y is None:
+        raise ValueError("score requires y to be passed, but the target y is None.")
+    return on_host(y), on_host(sample_weight)
+
+
+def _own_copy(given: Any) -> Any:
+    return copy(on_host(given))
+
+
+def _list_given(arguments: RawSet | RawQueries) -> list[str]:
+    return [each.name for each in fields(arguments) if getattr(arguments, each.name) is not None]
+
+
+def _read_rows(given: Any, n_rows: int) -> np.ndarray:
+    """Row numbers from 0, in the order given."""
+    if isinstance(given, slice):
+        return np.arange(*given.indices(n_rows))
+    rows = np.asarray(on_host(given))
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        return np.flatnonzero(rows)
+    if rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
+        raise ValueError(
+            f"rows must be a list of row numbers, or a boolean for each of the {n_rows:,} rows, "
+            f"but has the type {rows.dtype} and the shape {rows.shape}."
+        )
+    if len(outside := rows[(rows < 0) | (rows >= n_rows)]):
+        raise ValueError(f"rows holds {outside[0]}, but the rows go from 0 to {n_rows - 1}.")
+    rows = rows.astype(np.intp)
+    if len(repeated := np.flatnonzero(np.bincount(rows) > 1)):
+        raise ValueError(
+            f"rows holds {repeated[0]} more than once. To count a row twice, use sample_weight."
+        )
+    return rows

@@ -1,0 +1,38 @@
+"""The points at which the workers of a fit must keep in step."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from tritonboost.backends.collectives import Collectives
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import CheckedSet, Reading, check_set
+from tritonboost.training.monitoring import Monitoring
+from tritonboost.training.run import Run
+
+
+class Workers:
+    """A process that is alone, for which these steps are trivial. `GroupWorkers` fills them in."""
+
+    collectives = Collectives()  # for the backend
+    process_group: Any = None
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """An error inside, where no collective may be called, is raised on every worker."""
+        yield
+
+    def agree(self, settings: Mapping[str, Any]) -> None:
+        """Raise an error that names the first of these settings in which the workers differ."""
+
+    def check_set(self, raw: RawSet, reading: Reading) -> CheckedSet:
+        """Read and check a set, of which `raw` holds this worker's rows."""
+        return check_set(raw, reading)
+
+    def share_run(self, run: Run) -> Run:
+        """Check that all workers have the same run, and adapt it to their number."""
+        return run
+
+    def share_monitoring(self, monitoring: Monitoring) -> Monitoring:
+        """Make all workers stop in the same round, and only one of them print."""
+        return monitoring

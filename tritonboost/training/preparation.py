@@ -1,0 +1,80 @@
+"""Finish the features before any tree grows: categories, text and vectors become numbers."""
+
+from collections.abc import Sequence
+
+from tritonboost.backends.base import Backend
+from tritonboost.data.binning import binning_bytes
+from tritonboost.data.matrix import FeatureMatrix
+from tritonboost.data.sets import RowSet
+from tritonboost.data.stored import StoredTable
+from tritonboost.data.zeros import fill_with_zeros
+from tritonboost.features.counting import key_bytes
+from tritonboost.features.fitting import Feature, FittedFeatures
+from tritonboost.features.numbering import DerivedNumbering, Numbering
+from tritonboost.training.combination_search import constrain_features, find_combinations
+from tritonboost.training.margins import Inputs, plain_inputs, starting_margins
+from tritonboost.training.run import PreparedRun, PreparedSet, Run
+
+_TYPICAL_COMBINATIONS = 32
+
+
+def prepare(run: Run, backend: Backend) -> PreparedRun:
+    """The features that the run's trees will grow on, and the margins that they start from."""
+    n_rows, n_columns = run.data.metadata.n_rows, run.data.table.columns.count
+    if run.data.table.columns.kinds is None and not run.start.features.derived:
+        with backend.running(binning_bytes(n_rows, n_columns) + 20 * n_rows * run.task.n_outputs):
+            return _prepare_numbers(run, backend)
+    n_outputs = run.task.n_outputs
+    n_levels = (n_columns + _TYPICAL_COMBINATIONS) * (1 + 2 * n_outputs)
+    with backend.running(key_bytes(n_rows, n_outputs) + 3 * n_rows * n_levels):  # roughly
+        return _prepare_derived(run, backend)
+
+
+def _prepare_numbers(run: Run, backend: Backend) -> PreparedRun:
+    def finish(data: RowSet) -> PreparedSet:
+        margins = starting_margins(data, run.start, plain_inputs(data.table, backend), backend)
+        return PreparedSet(FeatureMatrix([data.table]), data.metadata, margins)
+
+    evaluated = [finish(_with_zeros(each, run.data.table)) for each in run.evaluation_sets]
+    numbering = Numbering(run.start.features)
+    return PreparedRun(run, finish(run.data), evaluated, run.constraints, numbering)
+
+
+def _prepare_derived(run: Run, backend: Backend) -> PreparedRun:
+    """Fit the derived features, choose the combinations, and compute them all for every set."""
+    start, is_exact = run.start, run.parameters.tree_method == "exact"
+    fitted = FittedFeatures(run.data, run.task, start.features, run.parameters, backend)
+    watched = [_with_zeros(each, run.data.table) for each in run.evaluation_sets]
+    matched = list(map(fitted.match, watched))
+    features: Sequence[Feature] = fitted.list_features(find_combinations(run, fitted, backend))
+    if is_exact:  # its sorted table serves all outputs
+        features = [(each,) for feature in features for each in feature]
+
+    def finish(data: RowSet, matrix: FeatureMatrix, inputs: Inputs) -> PreparedSet:
+        margins = starting_margins(data, start, inputs, backend)
+        return PreparedSet(matrix.as_floats(backend) if is_exact else matrix, data.metadata, margins)
+
+    training = finish(
+        run.data, fitted.training_matrix(features), fitted.training_inputs(start.transformer)
+    )
+    evaluated = [
+        finish(
+            data,
+            fitted.evaluation_matrix(data.table, own, features),
+            fitted.inputs(own, start.transformer),
+        )
+        for data, own in zip(watched, matched, strict=True)
+    ]
+    numbering = DerivedNumbering(
+        run.data.table.columns.count, run.task.n_outputs, start.features, features, fitted.codes
+    )
+    constraints = constrain_features(run.constraints, features)
+    return PreparedRun(run, training, evaluated, constraints, numbering)
+
+
+def _with_zeros(data: RowSet, training: StoredTable) -> RowSet:
+    """An evaluation set with 0 for NaN, in the columns where the model will take it so."""
+    if data.table.origin is training.origin or not training.zero_columns:
+        return data
+    values = fill_with_zeros(data.table.held, training.zero_columns)
+    return data._replace(table=data.table.with_values(values))

@@ -1,0 +1,55 @@
+"""A run is all that decides one model: rows, evaluation rows, parameters and a seed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tritonboost.data.matrix import FeatureMatrix
+from tritonboost.data.metadata import Metadata
+from tritonboost.data.sets import RowSet
+from tritonboost.data.shard import Shard
+from tritonboost.features.numbering import Numbering
+from tritonboost.grower.constraints import ColumnConstraints
+from tritonboost.grower.methods import MakeGrower, choose_grower
+from tritonboost.grower.plan import Plan
+from tritonboost.model.ensemble import Ensemble
+from tritonboost.objectives.task import Task
+from tritonboost.parameters import Parameters
+from tritonboost_kernels.records import Array
+
+
+@dataclass(frozen=True)
+class Run:
+    """Checked and complete, in terms of the user's columns. A plain fit is one run."""
+
+    data: RowSet
+    evaluation_sets: Sequence[RowSet]
+    task: Task
+    parameters: Parameters
+    constraints: ColumnConstraints
+    metrics: Sequence[Any]  # names and functions; if there are none, the loss's own is used
+    start: Ensemble  # the model that rounds are added to
+    choose_grower: Callable[[Plan], MakeGrower] = choose_grower
+
+
+class PreparedSet(NamedTuple):
+    """A set as trees see it."""
+
+    features: FeatureMatrix
+    metadata: Metadata
+    margins: Array  # float32 (outputs, held rows) on the device, which the rounds add to
+
+    @property
+    def shard(self) -> Shard:
+        """Which of the set's rows `features` and `margins` hold."""
+        return self.features.tables[0].shard
+
+
+class PreparedRun(NamedTuple):
+    """A run whose features are finished. From here on nothing knows of categories or text."""
+
+    run: Run
+    training: PreparedSet
+    evaluated: Sequence[PreparedSet]
+    constraints: ColumnConstraints  # on the finished features
+    numbering: Numbering  # from those to the model's
