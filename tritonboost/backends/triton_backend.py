@@ -121,7 +121,7 @@ class _Replay:
     def _capture(self) -> torch.cuda.CUDAGraph:
         # `torch.cuda.graph` would also empty the allocator's cache, at the next fit's cost.
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.stream(torch.cuda.RandomStream()):
+        with torch.cuda.stream(torch.cuda.Stream()):
             graph.capture_begin(capture_error_mode="thread_local")
             try:
                 self._step()
