@@ -1,1 +1,1 @@
-"""Benchmarks, and the report that is made from their results."""
+"""Benchmarks, and the report that is made from their results. `python -m bench -h` lists them."""

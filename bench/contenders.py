@@ -12,13 +12,25 @@ from sklearn.metrics import log_loss, mean_pinball_loss, ndcg_score, root_mean_s
 from tritonboost import Model, TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
 from tritonboost.data.foreign import on_host
 
-Predictor = Callable[[np.ndarray, int], np.ndarray]  # by the first so many rounds
+# From rows and a number n to the predictions of the first n rounds: probabilities for classes.
+Predictor = Callable[[np.ndarray, int], np.ndarray]
 LEARNING_RATE = 0.1
+# How the names of each library's scikit-learn estimators begin.
+LIBRARIES = {
+    "tritonboost": "TritonBoost",
+    "xgboost": "XGB",
+    "lightgbm": "LGBM",
+    "catboost": "CatBoost",
+}
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Everything else is at the defaults that the libraries share: 256 bins, lambda 1."""
+    """Training and test rows, with the settings that every library is given.
+
+    X is (rows, features), y and qid are (rows,), and `depth` is that of the trees. Settings that
+    `options` leaves out are the libraries' shared defaults: 256 bins, lambda 1.
+    """
 
     task: str  # "regression", "binary", "multiclass" or "ranking"
     X: np.ndarray
@@ -32,11 +44,12 @@ class Problem:
     cat_features: range = range(0)
 
     def head(self, n_rows: int) -> "Problem":
+        """The same problem with only its first `n_rows` training rows."""
         qid = None if self.qid is None else self.qid[:n_rows]
         return replace(self, X=self.X[:n_rows], y=self.y[:n_rows], qid=qid)
 
     def test_loss(self, predictions: np.ndarray) -> float:
-        """RMSE, log loss, pinball loss or 1 - NDCG@10."""
+        """The loss of `predictions` for `X_test`: RMSE, log loss, pinball loss or 1 - NDCG@10."""
         predictions = predictions.astype(np.float64)
         if self.qid_test is not None:
             return 1 - _ndcg_at_10(self.y_test, predictions, self.qid_test)
@@ -62,6 +75,7 @@ def _ndcg_at_10(y: np.ndarray, scores: np.ndarray, qid: np.ndarray) -> float:
 
 
 def make_estimator(problem: Problem, rounds: int, device: str) -> Any:
+    """An unfitted TritonBoost estimator for the problem's task, with its depth and options."""
     kinds = {"regression": TritonBoostRegressor, "ranking": TritonBoostRanker}
     kind: Any = kinds.get(problem.task, TritonBoostClassifier)
     settings: dict[str, Any] = {"learning_rate": LEARNING_RATE, "max_depth": problem.depth}
@@ -70,6 +84,10 @@ def make_estimator(problem: Problem, rounds: int, device: str) -> Any:
 
 
 def fit_estimator(problem: Problem, rounds: int, device: str) -> Any:
+    """Fit `make_estimator`'s estimator and return it. Raises if it trains fewer than `rounds`.
+
+    With early stopping among the options, the test rows are the evaluation set.
+    """
     estimator = make_estimator(problem, rounds, device)
     watched = [(problem.X_test, problem.y_test)] if estimator.early_stopping_rounds else None
     queries = {} if problem.qid is None else {"qid": problem.qid}
@@ -79,18 +97,24 @@ def fit_estimator(problem: Problem, rounds: int, device: str) -> Any:
 
 
 def model_file(model: Model) -> bytes:
+    """The bytes that `model.save` writes."""
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder, "model.json"))
         return path.read_bytes()
 
 
 def fit_tritonboost(problem: Problem, rounds: int, device: str) -> Predictor:
+    """Train TritonBoost for `rounds` on `device`, "cpu" or "cuda"."""
     model = fit_estimator(problem, rounds, device).model_
     return lambda X, stop: model.predict(X, rounds=(0, stop), device=device)
 
 
 def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
-    """Its exact method gets every core. Else on the CPU it gets one, as our NumPy backend has."""
+    """Train XGBoost for `rounds` on `device`, "cpu" or "cuda".
+
+    Its exact method always runs on the CPU, with every core. Its other fits there get one core, as
+    our NumPy backend has.
+    """
     import xgboost
 
     objectives: dict[str, dict[str, Any]] = {
@@ -129,7 +153,10 @@ def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
 
 
 def fit_catboost(problem: Problem, rounds: int, device: str) -> Predictor:
-    """Its trees are symmetric, whatever the problem's options."""
+    """Train CatBoost for `rounds` on `device`, "cpu" or "cuda".
+
+    Of the problem's options only `objective` counts, so its trees are always symmetric.
+    """
     import catboost
     import pandas
 
@@ -157,5 +184,6 @@ def _require_all_rounds(trained: int, rounds: int) -> None:
         raise RuntimeError(f"The fit stopped after {trained} of {rounds} rounds. Ask for fewer.")
 
 
+# From a problem, a number of rounds and a device to the trained model's `Predictor`.
 Fit = Callable[[Problem, int, str], Predictor]
 PEERS: dict[str, Fit] = {"xgboost": fit_xgboost, "catboost": fit_catboost}

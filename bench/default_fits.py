@@ -3,15 +3,14 @@
 `bench/tables.py` describes the files. Results join those already in the output.
 """
 
-import argparse
-import json
 import signal
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from bench.contenders import Problem
-from bench.results import RESULTS, spread, write_results
+from bench.results import read_earlier, spread, write_results
 from bench.tables import list_tables, read_problem
 from tritonboost import TritonBoostClassifier, TritonBoostRegressor
 
@@ -22,7 +21,10 @@ def _score(estimator: Any, X_test: Any, problem: Problem) -> float:
 
 
 def measure_ours(problem: Problem, repeats: int) -> dict[str, Any]:
-    """Whole fits from the frame, after one that compiles and tunes the kernels."""
+    """The seconds and test loss of our fit with no parameters, and the device that it chose.
+
+    `repeats` whole fits from the frame are timed, after one that compiles and tunes the kernels.
+    """
     kind = TritonBoostRegressor if problem.task == "regression" else TritonBoostClassifier
     seconds = []
     for _ in range(1 + repeats):
@@ -34,7 +36,11 @@ def measure_ours(problem: Problem, repeats: int) -> dict[str, Any]:
 
 
 def measure_catboost(problem: Problem, limit: float) -> dict[str, Any]:
-    """It gets the categories as integer codes, its fastest route. A `limit` of 0 is none."""
+    """The seconds and test loss of one CatBoost fit with no parameters.
+
+    After `limit` seconds, unless that is 0, the fit is stopped and has no loss. It gets the
+    categories as integer codes, its fastest route.
+    """
     import catboost
 
     frames: list[Any] = [problem.X, problem.X_test]
@@ -65,32 +71,18 @@ def measure_catboost(problem: Problem, limit: float) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--sets", nargs="+", metavar="NAME", help="by default all in the folder")
-    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
-    parser.add_argument(
-        "--limit", type=float, default=30, metavar="SECONDS",
-        help="stop CatBoost there, and keep its loss from an earlier run with --limit 0",
-    )  # fmt: skip
-    parser.add_argument("--output", type=Path, default=RESULTS / "default_fits.json")
-    options = parser.parse_args()
-
-    sets = json.loads(options.output.read_text())["sets"] if options.output.exists() else {}
-    for name, path in list_tables(options.folder, options.sets).items():
+def run(folder: Path, sets: Sequence[str] | None, repeats: int, limit: float, output: Path) -> None:
+    """Time the `sets` in `folder`, or all, and add them to `output`. `limit` is for CatBoost."""
+    measured = read_earlier(output, "sets")
+    for name, path in list_tables(folder, sets).items():
         problem = read_problem(path)
         frame: Any = problem.X
-        sets[name] = {
+        measured[name] = {
             "task": problem.task,
             "shape": frame.shape,
             "n_categorical": frame.select_dtypes("category").shape[1],
-            "ours": measure_ours(problem, options.repeats),
-            "peer": sets.get(name, {}).get("peer", {}) | measure_catboost(problem, options.limit),
+            "ours": measure_ours(problem, repeats),
+            "peer": measured.get(name, {}).get("peer", {}) | measure_catboost(problem, limit),
         }
-        print(name, sets[name], flush=True)
-        write_results(options.output, sets=sets)
-
-
-if __name__ == "__main__":
-    main()
+        print(name, measured[name], flush=True)
+        write_results(output, sets=measured)

@@ -1,21 +1,21 @@
 """Time the exact method on the GPU beside XGBoost's on all CPU cores, and beside our histograms."""
 
-import argparse
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from bench.contenders import Problem, fit_estimator, fit_xgboost
-from bench.results import RESULTS, write_results
-from bench.speed import load_problem, measure, measure_ours, parse_options
+from bench.results import write_results
+from bench.speed import load_problem, measure, measure_ours
 
 PEER_ROUNDS = {"medium": 10, "small": 100}
 ROUNDS = 200
 
 
 def regimes(n_rows: int = 500_000) -> Problem:
-    """A level that jumps 2,000 times along one column, as a price does in time."""
+    """A regression table whose target jumps 2,000 times along one column."""
     rng = np.random.default_rng(0)
     X = rng.random((n_rows + n_rows // 10, 5), np.float32)
     levels = rng.normal(size=2001)[np.searchsorted(np.sort(rng.random(2000)), X[:, 0])]
@@ -24,18 +24,19 @@ def regimes(n_rows: int = 500_000) -> Problem:
 
 
 def peak_allocated(problem: Problem, rounds: int) -> int:
-    """By a fit's arrays. On a small table, what torch reserves is mostly for other things."""
+    """The most bytes that the arrays of one fit hold on the GPU at once.
+
+    This leaves out what torch only reserves, which on a small table is mostly for other things.
+    """
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()
     fit_estimator(problem, rounds, "cuda")
     return torch.cuda.max_memory_allocated() - before
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    options = parse_options(parser)
-
-    beside_peer, beside_histograms, repeats = {}, {}, options.repeats
+def run(repeats: int, peer_repeats: int, output: Path) -> None:
+    """Time exact splits on two workloads and on `regimes`, and write the results to `output`."""
+    beside_peer, beside_histograms = {}, {}
     for name in *PEER_ROUNDS, "regimes":
         problem = load_problem(name) if name in PEER_ROUNDS else regimes()
         exact = replace(problem, options={"tree_method": "exact"})
@@ -49,14 +50,10 @@ def main() -> None:
                 "n_values": problem.X.size,
                 "ours": measure_ours(exact, repeats, rounds),
                 "peak_allocated": peak_allocated(exact, rounds),
-                "peer": measure(fit_xgboost, exact, options.peer_repeats, rounds=rounds),
+                "peer": measure(fit_xgboost, exact, peer_repeats, rounds=rounds),
             }
         print(name, beside_histograms[name], beside_peer.get(name), flush=True)
         write_results(
-            options.output or RESULTS / "exact.json", rounds=ROUNDS, beside_peer=beside_peer,
+            output, rounds=ROUNDS, beside_peer=beside_peer,
             beside_histograms=beside_histograms,
         )  # fmt: skip
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,9 @@
 """Show that a limit on the memory of combinations holds, and that fits leave none behind."""
 
-import argparse
 import time
 from dataclasses import replace
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from bench.contenders import Problem, fit_estimator, model_file
-from bench.results import RESULTS, write_results
-from bench.speed import LONG_ROUNDS, load_problem, parse_options
+from bench.results import write_results
+from bench.speed import LONG_ROUNDS, load_problem
 from bench.workloads import WORKLOADS
 from tritonboost.features.counting import KeyCounter
 
@@ -25,7 +25,11 @@ _OPTIONS: list[dict[str, Any]] = [
 
 
 def fit_within(problem: Problem, limit: int | None) -> tuple[dict[str, Any], bytes]:
-    """With the most that counting allocates beyond what it is given and what it returns."""
+    """Fit with `ctr_memory_limit=limit`, and return the measurements and the model file.
+
+    `peak_bytes` is the most GPU memory that counting categories takes beyond its inputs and
+    outputs.
+    """
     map_packs, peaks = KeyCounter.map_packs, []
 
     def watch(*arguments: Any) -> list[Any]:
@@ -54,7 +58,11 @@ def _read_memory() -> dict[str, int]:
 
 
 def fit_many() -> dict[str, Any]:
-    """Every task and growth policy, at random sizes. A first pass loads their kernels."""
+    """The GPU's memory in bytes, before and after `N_FITS` small fits.
+
+    They cover every task and growth policy, at random sizes. One fit of each kind comes first, so
+    that their kernels are loaded.
+    """
     rng = np.random.default_rng(0)
     tables = [load_problem(name, scale=_MOST_ROWS / spec.rows) for name, spec in WORKLOADS.items()]
     kinds = [replace(table, options=options) for table in tables for options in _OPTIONS]
@@ -70,15 +78,11 @@ def fit_many() -> dict[str, Any]:
     return {"n_fits": N_FITS, "before": fit_in_turn(len(kinds)), "after": fit_in_turn(N_FITS)}
 
 
-def main() -> None:
-    options = parse_options(argparse.ArgumentParser(description=__doc__), timed=False)
+def run(output: Path) -> None:
+    """Fit categorical with and without a limit, then many small tables, and write to `output`."""
     problem = load_problem("categorical")
     fit_estimator(problem, LONG_ROUNDS, "cuda")
     (free, expected), (limited, found) = (fit_within(problem, limit) for limit in (None, LIMIT))
     results = {"fits": [free, limited], "same_file": found == expected, "many": fit_many()}
     print(results)
-    write_results(options.output or RESULTS / "memory.json", **results)
-
-
-if __name__ == "__main__":
-    main()
+    write_results(output, **results)

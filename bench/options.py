@@ -1,12 +1,12 @@
 """Time a round of medium with each of the trainer's options, beside XGBoost with the same one."""
 
-import argparse
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from bench.contenders import fit_tritonboost, fit_xgboost
-from bench.results import RESULTS, write_results
-from bench.speed import load_problem, measure, parse_options
+from bench.results import write_results
+from bench.speed import load_problem, measure
 
 ROUNDS = 200
 CASES: dict[str, dict[str, Any]] = {
@@ -19,23 +19,14 @@ CASES: dict[str, dict[str, Any]] = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, choices=range(20, 5001), default=ROUNDS, metavar="N")
-    options = parse_options(parser)
-
+def run(rounds: int, repeats: int, peer_repeats: int, output: Path) -> None:
+    """Time each of `CASES` in both libraries, and write the results to `output`."""
     cases, medium = {}, load_problem("medium")
     for name, parameters in CASES.items():
         problem = replace(medium, options=parameters)
         cases[name] = {
-            "ours": measure(fit_tritonboost, problem, options.repeats, rounds=options.rounds),
-            "peer": measure(fit_xgboost, problem, options.peer_repeats, rounds=options.rounds),
+            "ours": measure(fit_tritonboost, problem, repeats, rounds=rounds),
+            "peer": measure(fit_xgboost, problem, peer_repeats, rounds=rounds),
         }
         print(name, cases[name], flush=True)
-        write_results(
-            options.output or RESULTS / "options.json", rounds=options.rounds, cases=cases
-        )
-
-
-if __name__ == "__main__":
-    main()
+        write_results(output, rounds=rounds, cases=cases)

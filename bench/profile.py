@@ -1,23 +1,23 @@
 """Where a round of a workload spends its time on the GPU, kernel by kernel."""
 
-import argparse
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity, profile
 
 from bench.contenders import Problem, fit_estimator
-from bench.results import RESULTS, write_results
-from bench.speed import load_problem, parse_options
-from bench.workloads import WORKLOADS
+from bench.results import write_results
+from bench.speed import load_problem
 
 EARLY_ROUNDS, ROUNDS = 200, 20  # the earliest trees are more balanced, and so slower, than most
 
 
 def profile_round(problem: Problem) -> dict[str, tuple[float, float]]:
-    """Each kernel's launches and microseconds in a mean round."""
+    """By kernel's name, its launches and its microseconds in a mean round on the GPU."""
     profiler = profile(activities=[ProfilerActivity.CUDA])
 
     def switch(state: Any) -> None:
@@ -38,21 +38,14 @@ def profile_round(problem: Problem) -> dict[str, tuple[float, float]]:
     return {name: (len(own) / ROUNDS, sum(own) / ROUNDS) for name, own in times.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
-    options = parse_options(parser, timed=False)
+def run(workloads: Sequence[str], output: Path) -> None:
+    """Print a table of kernels for each of `workloads`, and write them all to `output`."""
     profiles = {}
-    for workload in options.workloads:
+    for workload in workloads:
         profiles[workload] = kernels = profile_round(load_problem(workload))
         total = sum(time for _, time in kernels.values())
         print(f"{workload:40} {'Launches':>8} {'us':>9} {'Share':>6}")
         for name, (launches, time) in sorted(kernels.items(), key=lambda each: -each[1][1]):
             print(f"{name:40} {launches:8.0f} {time:9.1f} {time / total:6.1%}")
         print(f"{'All, without the gaps between them':49} {total:9.1f}\n")
-    path = options.output or RESULTS / "profile.json"
-    write_results(path, first_round=EARLY_ROUNDS, rounds=ROUNDS, workloads=profiles)
-
-
-if __name__ == "__main__":
-    main()
+    write_results(output, first_round=EARLY_ROUNDS, rounds=ROUNDS, workloads=profiles)

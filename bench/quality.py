@@ -4,10 +4,8 @@
 libraries can be run apart.
 """
 
-import argparse
-import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,22 +14,20 @@ import numpy as np
 import pandas
 from sklearn.feature_extraction.text import CountVectorizer
 
-from bench.contenders import Problem
-from bench.results import RESULTS, write_results
+from bench.contenders import LIBRARIES, Problem
+from bench.results import read_earlier, write_results
 from bench.tables import list_tables, read_problem
 
-_PREFIXES = {
-    "tritonboost": "TritonBoost",
-    "xgboost": "XGB",
-    "lightgbm": "LGBM",
-    "catboost": "CatBoost",
-}
 _KINDS = {"regression": "Regressor", "ranking": "Ranker"}
 _N_WORDS = 2000
 
 
 def fit_defaults(library: str, problem: Problem) -> Callable[[np.ndarray], np.ndarray]:
-    """A library is told only what its columns are, and to be quiet."""
+    """Fit `library`'s estimator with its defaults, and return a function from a frame to scores.
+
+    A library is told only what its columns are, and to be quiet. One that cannot read text gets a
+    flag for each common word.
+    """
     frame: Any = problem.X
     categories = list(frame.select_dtypes("category"))
     texts = list(frame.select_dtypes(exclude=["number", "category"]))
@@ -63,34 +59,26 @@ def fit_defaults(library: str, problem: Problem) -> Callable[[np.ndarray], np.nd
     if problem.qid is not None:
         sizes = np.unique(problem.qid, return_counts=True)[1]
         queries = {"group_id": problem.qid} if library == "catboost" else {"group": sizes}
-    name = _PREFIXES[library] + _KINDS.get(problem.task, "Classifier")
+    name = LIBRARIES[library] + _KINDS.get(problem.task, "Classifier")
     estimator = getattr(import_module(library), name)(**settings)
     estimator.fit(prepare(frame), problem.y, **queries)
     predict = estimator.predict if problem.task in _KINDS else estimator.predict_proba
     return lambda X: predict(prepare(X))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--sets", nargs="+", metavar="NAME", help="by default all in the folder")
-    parser.add_argument("--libraries", nargs="+", choices=_PREFIXES, default=list(_PREFIXES))
-    parser.add_argument("--output", type=Path, default=RESULTS / "quality.json")
-    options = parser.parse_args()
-
-    sets = json.loads(options.output.read_text())["sets"] if options.output.exists() else {}
-    for name, path in list_tables(options.folder, options.sets).items():
+def run(folder: Path, sets: Sequence[str] | None, libraries: Sequence[str], output: Path) -> None:
+    """Score `libraries` on the `sets` in `folder`, or all, and add the losses to `output`."""
+    measured = read_earlier(output, "sets")
+    for name, path in list_tables(folder, sets).items():
         problem = read_problem(path)
-        own = sets.setdefault(name, {"task": problem.task, "shape": problem.X.shape, "losses": {}})
-        for library in options.libraries:
+        own = measured.setdefault(
+            name, {"task": problem.task, "shape": problem.X.shape, "losses": {}}
+        )
+        for library in libraries:
             start = time.perf_counter()
             loss = problem.test_loss(fit_defaults(library, problem)(problem.X_test))
             own["losses"][library] = loss
             print(
                 f"{name}, {library}: {loss:.6g} in {time.perf_counter() - start:.0f} s", flush=True
             )
-            write_results(options.output, sets=sets)
-
-
-if __name__ == "__main__":
-    main()
+            write_results(output, sets=measured)

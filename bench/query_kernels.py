@@ -1,12 +1,11 @@
 """The bandwidth that the kernels of QueryRMSE and QuerySoftMax reach, as query sizes vary."""
 
-import argparse
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bench.results import RESULTS, write_results
+from bench.results import write_results
 from bench.timing import copy_rate, time_launches
 from bench.workloads import make
 from tritonboost.backends.base import Backend, to_host
@@ -22,7 +21,7 @@ N_COPIES = 8  # taken in turn, so that none is still in the cache
 
 
 def list_layouts(qid: np.ndarray) -> dict[str, np.ndarray]:
-    """Query ids for the same rows."""
+    """Three ways to cut the same rows into queries, from even to extreme: sorted ids (rows,)."""
     rng, n_rows, n_queries = np.random.default_rng(0), len(qid), int(qid[-1])
     shares = rng.exponential(size=n_queries)
     is_large = rng.random(n_queries) < 0.01
@@ -36,6 +35,10 @@ def list_layouts(qid: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def prepare(loss: QueryRMSE, data: Dataset, backend: Backend) -> partial[None]:
+    """A call that computes the loss's gradients and hessians, with X's one column as margins.
+
+    It has arrays of its own. The fourth, float32 (1, 2, rows), gets the result.
+    """
     return partial(
         backend.ops.derive_query_loss, loss.describe(data, backend), data.ranked.place(backend),
         backend.upload(data.table.values.T), backend.zeros((1, 2, data.n_rows), np.float32),
@@ -43,10 +46,8 @@ def prepare(loss: QueryRMSE, data: Dataset, backend: Backend) -> partial[None]:
     )  # fmt: skip
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=RESULTS / "query_kernels.json")
-    options = parser.parse_args()
+def run(output: Path) -> None:
+    """Time both losses under each layout, check them against NumPy, and write to `output`."""
     workload = make("ranking")
     margins, y, qid = map(to_host, (workload["X"][:, :1], workload["y"], workload["qid"]))
     backend = choose_backend("cuda", margins)
@@ -59,10 +60,4 @@ def main() -> None:
             (reference := prepare(loss, data, NumPyBackend()))()
             np.testing.assert_array_equal(to_host(launches[0].args[3]), reference.args[3])
         print(name, cases[name], flush=True)
-    write_results(
-        options.output, n_bytes=BYTES_PER_ROW * len(y), copy_rate=copy_rate(), cases=cases
-    )
-
-
-if __name__ == "__main__":
-    main()
+    write_results(output, n_bytes=BYTES_PER_ROW * len(y), copy_rate=copy_rate(), cases=cases)

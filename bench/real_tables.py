@@ -3,8 +3,8 @@
 `bench/tables.py` describes the files.
 """
 
-import argparse
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,24 @@ from typing import Any
 import numpy as np
 
 from bench.contenders import Fit, Predictor, Problem, fit_estimator, fit_xgboost, model_file
-from bench.results import RESULTS, spread, write_results
+from bench.results import spread, write_results
 from bench.tables import read_problem
 
 ROUNDS = 100
 
 
 def numeric_columns(problem: Problem) -> Problem:
+    """The problem with only the numeric columns of its frames, as float32 arrays."""
     frames: list[Any] = [problem.X, problem.X_test]
     X, X_test = (frame.select_dtypes("number").to_numpy(np.float32) for frame in frames)
     return replace(problem, X=X, X_test=X_test)
 
 
 def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
+    """Our and XGBoost's test loss on `device`, and the seconds of `repeats` fits on the CPU.
+
+    `same_file` says whether our fits on the two devices wrote the same bytes.
+    """
     fits = {}
 
     def fit_ours(problem: Problem, rounds: int, device: str) -> Predictor:
@@ -44,18 +49,10 @@ def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
     return results | {"same_file": model_file(fits[device]) == model_file(fits["cpu"])}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", type=Path)
-    parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--output", type=Path, default=RESULTS / "real_tables.json")
-    options = parser.parse_args()
-    tables = {}
-    for path in options.tables:
-        tables[path.stem] = compare(numeric_columns(read_problem(path)), "cuda", options.repeats)
-        print(path.stem, tables[path.stem], flush=True)
-        write_results(options.output, tables=tables)
-
-
-if __name__ == "__main__":
-    main()
+def run(tables: Sequence[Path], repeats: int, output: Path) -> None:
+    """Compare the libraries on each of these Parquet files, and write the results to `output`."""
+    cases = {}
+    for path in tables:
+        cases[path.stem] = compare(numeric_columns(read_problem(path)), "cuda", repeats)
+        print(path.stem, cases[path.stem], flush=True)
+        write_results(output, tables=cases)

@@ -19,6 +19,7 @@ RESULTS = REPORTS / "results"
 
 
 def spread(values: Sequence[float]) -> dict[str, float]:
+    """The median, least and greatest of repeated measurements, and their number."""
     return {
         "median": statistics.median(values),
         "min": min(values),
@@ -28,12 +29,19 @@ def spread(values: Sequence[float]) -> dict[str, float]:
 
 
 def write_results(path: Path, **results: Any) -> None:
+    """Write `results` to `path` as one JSON object, with the hardware and versions in use."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({"machine": _describe_machine(), **results}, indent=1) + "\n")
 
 
 def read_results(folder: Path, name: str) -> dict[str, Any]:
+    """The contents of `results/{name}.json` in the report's `folder`."""
     return json.loads((folder / "results" / f"{name}.json").read_text())
+
+
+def read_earlier(path: Path, key: str) -> dict[str, Any]:
+    """What an earlier run wrote to `path` under `key`, for this run to add to. Empty if none."""
+    return json.loads(path.read_text())[key] if path.exists() else {}
 
 
 def _describe_machine() -> dict[str, Any]:

@@ -3,24 +3,26 @@
 Sweeps join those already in the output, so they can be run apart.
 """
 
-import argparse
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from bench.contenders import Problem
-from bench.results import RESULTS, write_results
-from bench.speed import load_problem, measure_ours, parse_options
+from bench.results import read_earlier, write_results
+from bench.speed import load_problem, measure_ours
 
 ROUNDS = 300
-Sweep = Iterator[tuple[object, Problem]]
+Sweep = Iterator[tuple[object, Problem]]  # problems, each with its size or its name
 
 
 def by_rows() -> Sweep:
-    """Repeated rows keep the trees alike, so that only the size differs."""
+    """Tall with a hundredth, a tenth, all and ten times its rows.
+
+    The last repeats the rows, which keeps the trees alike, so that only the size differs.
+    """
     tall = load_problem("tall")
     for share in 100, 10, 1:
         yield len(tall.y) // share, tall.head(len(tall.y) // share)
@@ -29,17 +31,20 @@ def by_rows() -> Sweep:
 
 
 def by_features() -> Sweep:
+    """Wide with only its first 16 to 2,000 columns."""
     wide = load_problem("wide")
     for count in 16, 64, 256, 1000, 2000:
         yield count, replace(wide, X=wide.X[:, :count], X_test=wide.X_test[:, :count])
 
 
 def by_depth() -> Sweep:
+    """Medium with trees of depth 2 to 12."""
     medium = load_problem("medium")
     return ((depth, replace(medium, depth=depth)) for depth in range(2, 14, 2))
 
 
 def by_values() -> Sweep:
+    """Three workloads as they are, with 99% of their values 0, and with half of them missing."""
     for name in "tall", "wide", "medium":
         plain = load_problem(name)
         yield f"{name}, plain", plain
@@ -59,19 +64,12 @@ SWEEPS: dict[str, Callable[[], Sweep]] = {
 }  # fmt: skip
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sweeps", nargs="+", choices=SWEEPS, default=list(SWEEPS))
-    options = parse_options(parser)
-    path = options.output or RESULTS / "scaling.json"
-    sweeps = json.loads(path.read_text())["sweeps"] if path.exists() else {}
-    for name in options.sweeps:
-        sweeps[name] = {}
+def run(sweeps: Sequence[str], repeats: int, output: Path) -> None:
+    """Time every problem of the named `SWEEPS`, and add the results to `output`."""
+    measured = read_earlier(output, "sweeps")
+    for name in sweeps:
+        measured[name] = {}
         for size, problem in SWEEPS[name]():
-            sweeps[name][size] = measure_ours(problem, options.repeats, ROUNDS)
-            print(name, size, sweeps[name][size], flush=True)
-            write_results(path, rounds=ROUNDS, sweeps=sweeps)
-
-
-if __name__ == "__main__":
-    main()
+            measured[name][size] = measure_ours(problem, repeats, ROUNDS)
+            print(name, size, measured[name][size], flush=True)
+            write_results(output, rounds=ROUNDS, sweeps=measured)

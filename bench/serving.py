@@ -1,6 +1,5 @@
 """Time predictions and SHAP values beside the library whose model it is, on one core or the GPU."""
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,7 +12,7 @@ import numpy as np
 import torch
 
 from bench.contenders import fit_estimator
-from bench.results import RESULTS, spread, write_results
+from bench.results import spread, write_results
 from bench.speed import load_problem
 from tritonboost import Model, load
 
@@ -23,7 +22,11 @@ CPU_ROWS, CPU_FEATURES, SHAP_ROWS = 200_000, 50, 10_000
 def compare(
     ours: Callable[[], Any], peer: Callable[[], Any], repeats: int, n_calls: int = 1
 ) -> dict[str, Any]:
-    """The two take turns, after a call each that warms up and shows that they agree."""
+    """The milliseconds for one call of `ours` and of `peer`, which must return the same numbers.
+
+    A first call of each warms up and checks that. They then take `repeats` turns of `n_calls`
+    calls.
+    """
     found, expected = (torch.as_tensor(each()).double().cpu() for each in (ours, peer))
     torch.testing.assert_close(found, expected, rtol=0, atol=1e-4 * float(expected.abs().max()))
     seconds: dict[str, list[float]] = {"ours": [], "peer": []}
@@ -39,6 +42,10 @@ def compare(
 
 
 def on_one_core(folder: Path) -> dict[str, Any]:
+    """By case, `compare` of predictions by CatBoost's and XGBoost's models and by our imports.
+
+    The model files go into `folder`.
+    """
     import catboost
     import xgboost
 
@@ -66,6 +73,10 @@ def on_one_core(folder: Path) -> dict[str, Any]:
 
 
 def on_the_gpu(folder: Path) -> dict[str, Any]:
+    """By case, `compare` of predictions and SHAP values by our models and by XGBoost's imports.
+
+    The model files go into `folder`.
+    """
     import cupy
     import xgboost
 
@@ -94,17 +105,9 @@ def on_the_gpu(folder: Path) -> dict[str, Any]:
     return cases
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--output", type=Path)
-    options = parser.parse_args()
+def run(device: str, output: Path) -> None:
+    """Time the cases of `device`, "cpu" or "cuda", and write the results to `output`."""
     with tempfile.TemporaryDirectory() as folder:
-        cases = (on_one_core if options.device == "cpu" else on_the_gpu)(Path(folder))
+        cases = (on_one_core if device == "cpu" else on_the_gpu)(Path(folder))
     print(cases)
-    path = options.output or RESULTS / f"serving_{options.device}.json"
-    write_results(path, device=options.device, cases=cases)
-
-
-if __name__ == "__main__":
-    main()
+    write_results(output, device=device, cases=cases)

@@ -1,6 +1,5 @@
 """Time TritonBoost beside a peer on the workloads, on one GPU, from host arrays."""
 
-import argparse
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import Any
 import torch
 
 from bench.contenders import PEERS, Fit, Problem, fit_catboost, fit_tritonboost
-from bench.results import RESULTS, spread, write_results
+from bench.results import spread, write_results
 from bench.workloads import WORKLOADS, make
 
 SHORT_ROUNDS, LONG_ROUNDS = 10, 500
@@ -21,6 +20,7 @@ _CATBOOST_RANKING = {"ranking": "QueryRMSE", "ranking, QuerySoftMax": "QuerySoft
 
 
 def load_problem(name: str, device: str = "cuda", scale: float = 1.0) -> Problem:
+    """The workload `name` in host arrays. It is drawn on `device`, with `scale` times its rows."""
     arrays = {key: value.cpu().numpy() for key, value in make(name, device, scale).items()}
     spec = WORKLOADS[name]
     categories = range(spec.features - len(spec.cardinalities), spec.features)
@@ -35,9 +35,11 @@ def measure(
     rounds: int = LONG_ROUNDS,
     curve: Sequence[int] = (),
 ) -> dict[str, Any]:
-    """A round's time is the slope between a short and a long fit, after one to warm up.
+    """Time a library's `fit`: a round's milliseconds, a whole fit's seconds, and its test loss.
 
-    The long fit is also scored after each number of rounds in `curve`.
+    A round's time is the slope between a short fit and one of `rounds`, so binning does not count.
+    Both run `repeats` times, after a fit to warm up. The long fit is also scored after each number
+    of rounds in `curve`.
     """
     short = min(SHORT_ROUNDS, rounds // 5)
     # CatBoost takes seconds to bin a table, and keeps nothing of it for the next fit.
@@ -61,24 +63,12 @@ def measure(
 def measure_ours(
     problem: Problem, repeats: int, rounds: int = LONG_ROUNDS, curve: Sequence[int] = ()
 ) -> dict[str, Any]:
-    """With the peak of device memory."""
+    """`measure` for TritonBoost on the GPU, with the most bytes that torch reserved meanwhile."""
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()  # room that is reserved but free counts against us
     results = measure(fit_tritonboost, problem, repeats, rounds=rounds, curve=curve)
     return results | {"peak_bytes": torch.cuda.max_memory_reserved() - before}
-
-
-def parse_options(parser: argparse.ArgumentParser, timed: bool = True) -> argparse.Namespace:
-    """With those that all benchmarks on a GPU share."""
-    if timed:
-        parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3)
-        parser.add_argument("--peer-repeats", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--output", type=Path)
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this benchmark needs a GPU, and torch finds none")
-    return options
 
 
 def _list_cases(workloads: Sequence[str], peer: str) -> Iterator[tuple[str, Problem]]:
@@ -91,28 +81,18 @@ def _list_cases(workloads: Sequence[str], peer: str) -> Iterator[tuple[str, Prob
             yield name, problem
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--peer", choices=PEERS, default="xgboost")
-    options = parse_options(parser)
+def run(workloads: Sequence[str], peer: str, repeats: int, peer_repeats: int, output: Path) -> None:
+    """Time `workloads` beside `peer`, a key of `PEERS`, and write the results to `output`.
 
-    workloads: dict[str, Any] = {}
-    for name, problem in _list_cases(options.workloads, options.peer):
-        case = workloads[name] = {
-            "ours": measure_ours(problem, options.repeats, curve=CURVE_ROUNDS)
-        }
-        if options.peer == "catboost":
+    Beside CatBoost, our symmetric trees are timed too.
+    """
+    cases: dict[str, Any] = {}
+    for name, problem in _list_cases(workloads, peer):
+        case = cases[name] = {"ours": measure_ours(problem, repeats, curve=CURVE_ROUNDS)}
+        if peer == "catboost":
             symmetric = replace(problem, options=problem.options | {"grow_policy": "symmetric"})
-            case["symmetric"] = measure_ours(symmetric, options.peer_repeats)
+            case["symmetric"] = measure_ours(symmetric, peer_repeats)
         torch.cuda.empty_cache()
-        case["peer"] = measure(
-            PEERS[options.peer], problem, options.peer_repeats, curve=CURVE_ROUNDS
-        )
+        case["peer"] = measure(PEERS[peer], problem, peer_repeats, curve=CURVE_ROUNDS)
         print(name, case, flush=True)
-        path = options.output or RESULTS / f"speed_{options.peer}.json"
-        write_results(path, peer=options.peer, rounds=LONG_ROUNDS, workloads=workloads)
-
-
-if __name__ == "__main__":
-    main()
+        write_results(output, peer=peer, rounds=LONG_ROUNDS, workloads=cases)

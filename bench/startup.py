@@ -1,6 +1,5 @@
 """Time the first fit of a process, with Triton's caches empty and then filled."""
 
-import argparse
 import compileall
 import json
 import os
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import tritonboost
 import tritonboost_kernels
-from bench.results import RESULTS, spread, write_results
+from bench.results import spread, write_results
 
 # The clock starts once torch is imported. It covers our import and the start of CUDA.
 _FIRST_FITS = """
@@ -41,10 +40,8 @@ def _new_process(cache: str) -> list[dict[str, float]]:
     return json.loads(subprocess.check_output([sys.executable, "-c", _FIRST_FITS], env=environment))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=RESULTS / "startup.json")
-    options = parser.parse_args()
+def run(output: Path) -> None:
+    """Time four new processes that share one new cache, and write the results to `output`."""
     for package in tritonboost, tritonboost_kernels:
         compileall.compile_dir(package.__path__[0], quiet=1)  # as installing them does
     with tempfile.TemporaryDirectory() as cache:
@@ -52,8 +49,4 @@ def main() -> None:
         later = spread([_new_process(cache)[0]["seconds"] for _ in range(3)])
     results = {"empty_caches": empty_caches, "new_shape": new_shape, "later_process_seconds": later}
     print(results)
-    write_results(options.output, **results)
-
-
-if __name__ == "__main__":
-    main()
+    write_results(output, **results)

@@ -14,7 +14,10 @@ from bench.contenders import Problem
 
 
 def list_tables(folder: Path, names: Sequence[str] | None) -> dict[str, Path]:
-    """The files with these names, or all. An unknown name ends the program with a message."""
+    """By name, the Parquet files in `folder` that have these `names`, or all of them.
+
+    An unknown name ends the program with a message.
+    """
     paths = {path.stem: path for path in sorted(folder.glob("*.parquet"))}
     if not paths or set(names or []) - set(paths):
         raise SystemExit(f"The Parquet files in {folder} are: {', '.join(paths) or 'none'}.")
@@ -22,7 +25,7 @@ def list_tables(folder: Path, names: Sequence[str] | None) -> dict[str, Path]:
 
 
 def read_problem(path: Path) -> Problem:
-    """X is a pandas frame. The depth is a common one."""
+    """The training and test rows of a Parquet file, with X as a pandas frame and a depth of 6."""
     table = pyarrow.parquet.read_table(path)
     frame = table.to_pandas()
     is_train = (frame.pop("split") == "train").to_numpy()

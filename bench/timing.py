@@ -13,7 +13,7 @@ _HEAD_START_CYCLES = 4_000_000
 
 
 def time_launches(launches: Sequence[Callable[[], object]]) -> dict[str, float]:
-    """Microseconds for one of `launches`, which are replayed in turn from a CUDA graph."""
+    """The `spread` of microseconds a launch, when a CUDA graph replays `launches` in turn."""
     for launch in launches:
         launch()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
@@ -23,7 +23,7 @@ def time_launches(launches: Sequence[Callable[[], object]]) -> dict[str, float]:
 
 
 def time_cold(launch: Callable[[], object], prepare: Callable[[], object]) -> dict[str, float]:
-    """Microseconds for `launch`, each time after `prepare` and with nothing in the cache."""
+    """The `spread` of `launch`'s microseconds, each time after `prepare` and with a cold cache."""
     evicting = torch.zeros(_EVICTING_BYTES // 4, device="cuda")
     trials = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(_TRIALS + 1)]
     for start, stop in trials:
@@ -38,7 +38,7 @@ def time_cold(launch: Callable[[], object], prepare: Callable[[], object]) -> di
 
 
 def copy_rate() -> float:
-    """Bytes read and written in a second by a copy far larger than the cache."""
+    """The bytes that the GPU reads and writes in a second, in a copy far larger than its cache."""
     source, target = torch.zeros(2, 1 << 30, dtype=torch.uint8, device="cuda")
     # Inside a graph the same copy is a fifth slower, which would flatter our kernels.
     return 2 * len(source) / min(_microseconds(lambda: target.copy_(source))) * 1e6

@@ -3,7 +3,6 @@
 A round's traffic follows from the features, the depth and the outputs, so few rows will do.
 """
 
-import argparse
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from unittest import mock
 from torch import distributed
 
 from bench.contenders import fit_estimator
-from bench.results import RESULTS, write_results
+from bench.results import write_results
 from bench.speed import load_problem
 from bench.workloads import WORKLOADS
 from tritonboost.distributed.group import GroupWorkers
@@ -23,6 +22,10 @@ OPTIONS: dict[str, dict[str, Any]] = {"ranking": {"objective": "query_rmse"}}
 
 
 def count_one_round(name: str) -> dict[str, int]:
+    """The collectives in the second round of the workload `name`, and the bytes given to each kind.
+
+    torch.distributed's default group must exist.
+    """
     counts: Counter[str] = Counter()
     by_round: list[Counter[str]] = []
 
@@ -51,15 +54,9 @@ def count_one_round(name: str) -> dict[str, int]:
     return dict(by_round[1] - by_round[0])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=RESULTS / "traffic.json")
-    options = parser.parse_args()
+def run(output: Path) -> None:
+    """Count every workload in a process group of one worker, and write the counts to `output`."""
     distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
     workloads = {name: count_one_round(name) for name in WORKLOADS}
     print(workloads)
-    write_results(options.output, n_rows=N_ROWS, workloads=workloads)
-
-
-if __name__ == "__main__":
-    main()
+    write_results(output, n_rows=N_ROWS, workloads=workloads)

@@ -7,9 +7,10 @@ from bench.results import read_results
 
 _HEAD = """# Benchmarks
 
-`python -m bench.report` writes this page from `results/`. Both sides of every ratio of times ran
+`python -m bench report` writes this page from `results/`. Both sides of every ratio of times ran
 in one process. A time is the median of its runs, with half their range if there were several."""
 
+# By results file, the function from its contents and the report's folder to a section's Markdown.
 SECTIONS = {
     "default_fits": default_fits.default_fits_section,
     "speed_xgboost": speed.speed_section,
@@ -21,6 +22,7 @@ SECTIONS = {
     "serving_cuda": serving.serving_section,
     "scaling": training.scaling_section,
     "memory": training.memory_section,
+    "refit": training.refit_section,
     "startup": training.startup_section,
     "profile": kernels.profile_section,
     "ops": kernels.ops_section,
@@ -29,7 +31,8 @@ SECTIONS = {
 }
 
 
-def write_report(folder: Path) -> None:
+def run(folder: Path) -> None:
+    """Write README.md and the plots into `folder`, with a section for each file in its results/."""
     parts = [
         section(read_results(folder, name), folder)
         for name, section in SECTIONS.items()

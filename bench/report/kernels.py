@@ -12,6 +12,7 @@ _LEAST_SHARE = 0.03  # of some workload's round, for a kernel to have its own ro
 
 
 def profile_section(results: Results, folder: Path) -> str:
+    """The Markdown on each kernel's microseconds in a round of each workload."""
     profiles = results["workloads"]
     times = [{name: time for name, (_, time) in own.items()} for own in profiles.values()]
     shown = dict.fromkeys(
@@ -31,7 +32,7 @@ def profile_section(results: Results, folder: Path) -> str:
 
 {figures}
 
-`python -m bench.profile {" ".join(profiles)}`. {machine(results)}
+`python -m bench profile {" ".join(profiles)}`. {machine(results)}
 
 Microseconds in a mean round, over {results["rounds"]} rounds from round {results["first_round"]}.
 "torch" is sorting and zeroing."""
@@ -88,6 +89,7 @@ def _op_table(results: Results) -> str:
 
 
 def ops_section(results: Results, folder: Path) -> str:
+    """The Markdown on single ops, with ops_tall.json. It also draws roofline.png in `folder`."""
     tall = read_results(folder, "ops_tall")
     _plot_roofline(results, tall, folder / "roofline.png")
     histograms = results["ops"]["build_histograms"] | tall["ops"]["build_histograms"]
@@ -118,7 +120,7 @@ copies {results["copy_rate"] / 1e12:.2f} TB/s, reads and writes together.
 
 {_op_table(tall)}
 
-`python -m bench.ops OP ... --rows {n_tall} --output reports/results/ops_tall.json`.
+`python -m bench ops OP ... --rows {n_tall} --output reports/results/ops_tall.json`.
 The histogram is the root's, and its bytes include the padding of 28 features to 32; without it
 the share is {unpadded:.0%}. Sifting is of the second level, and partitioning of the first. The walk
 reads whole sectors of many columns for the one byte that it counts.
@@ -133,7 +135,7 @@ Microseconds for the root of 28 features. Plain Triton is what AMD cards get, he
 
 {_op_table(results)}
 
-`python -m bench.ops`. {machine(results)}
+`python -m bench ops`. {machine(results)}
 
 `results/ops.json` has the other sizes and every config. Ops without bytes work on a few nodes.
 Binning and prediction see one block of the rows, and SHAP values a hundredth of them.

@@ -12,6 +12,7 @@ _CARDS = (2, 4, 8)
 
 
 def exact_section(results: Results, folder: Path) -> str:
+    """The Markdown on exact splits, beside XGBoost's and beside our histograms."""
     beside_peer = table(
         ["Workload", "Rounds", "Round, ms", "XGBoost", "Times faster", "Test loss", "XGBoost",
          "Difference", "Peak bytes a value"],
@@ -37,13 +38,14 @@ without the allocator's spare room. Beside our own histograms, after {results["r
 
 {beside_histograms}
 
-`python -m bench.exact`. {machine(results)} {runs(results["beside_peer"])}
+`python -m bench exact`. {machine(results)} {runs(results["beside_peer"])}
 
 Regimes was built to favour exact splits: in 500,000 rows the target jumps 2,000 times along one
 column, more often than 256 bins can tell apart. Only on such a table have we seen them pay."""
 
 
 def query_kernels_section(results: Results, folder: Path) -> str:
+    """The Markdown on the speed of the kernels of QueryRMSE and QuerySoftMax."""
     at_copy_rate = results["n_bytes"] / results["copy_rate"] * 1e6
     times = table(
         ["Queries", "Loss", "Microseconds", "Share of the copy rate"],
@@ -57,7 +59,7 @@ def query_kernels_section(results: Results, folder: Path) -> str:
 
 {times}
 
-`python -m bench.query_kernels`. {machine(results)}
+`python -m bench query_kernels`. {machine(results)}
 
 Gradients and hessians for the ranking workload's rows, cut into queries in three ways, with a cold
 cache. They must move {results["n_bytes"] / 1e6:.0f} MB, and the card copies
@@ -73,6 +75,7 @@ def _project(traffic: dict[str, int], round_ms: float, n_cards: int) -> float:
 
 
 def traffic_section(results: Results, folder: Path) -> str:
+    """The Markdown on several GPUs, projected from the counted bytes and speed_catboost.json."""
     alone = read_results(folder, "speed_catboost")["workloads"]
     figures = table(
         ["Workload", "Collectives", "All-reduced, MB", "Reduce-scattered, MB",
@@ -96,7 +99,7 @@ counted. The speed-ups over one card are projected from them.
 
 {figures}
 
-`python -m bench.traffic`. {machine(results)}
+`python -m bench traffic`. {machine(results)}
 
 A round's traffic does not depend on the rows, so it is counted on {results["n_rows"]:,}.
 Ranking is under `query_rmse`. The projection assumes that a round's time divides evenly among the

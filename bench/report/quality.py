@@ -20,6 +20,7 @@ def _row(name: str, measured: Results) -> list[str]:
 
 
 def quality_section(results: Results, folder: Path) -> str:
+    """The Markdown on each library's test loss with its own defaults."""
     figures = table(
         ["Set", "Training table", "Test loss", "Ours", *NAMES.values(), "Ours over the best"],
         (_row(name, measured) for name, measured in sorted(results["sets"].items())),
@@ -28,7 +29,7 @@ def quality_section(results: Results, folder: Path) -> str:
 
 {figures}
 
-`python -m bench.quality FOLDER`. {machine(results)}
+`python -m bench quality FOLDER`. {machine(results)}
 
 One fit each, with no parameters but the kinds of the columns. For text, XGBoost and LightGBM get
 flags for the 2,000 commonest words. [Our rule](../docs/defaults.md) was chosen while looking at

@@ -13,6 +13,7 @@ it gets our export. A model's first call for SHAP values also lists the paths of
 
 
 def serving_section(results: Results, folder: Path) -> str:
+    """The Markdown on predictions and SHAP values, for the device of `results`."""
     device = results["device"]
     times = table(
         ["Work", "Milliseconds", "Peer", "Times faster"],
@@ -22,6 +23,6 @@ def serving_section(results: Results, folder: Path) -> str:
 
 {times}
 
-`python -m bench.serving --device {device}`. {machine(results)}
+`python -m bench serving --device {device}`. {machine(results)}
 
 {_METHODS[device]} The two sides take turns, after a call that shows that they agree."""

@@ -67,6 +67,10 @@ def _races(cases: Results, peer: str, side: str = "ours") -> str:
 
 
 def speed_section(xgboost: Results, folder: Path) -> str:
+    """The Markdown on the workloads, from the results beside XGBoost and speed_catboost.json.
+
+    It also draws speed.png and curves.png in `folder`.
+    """
     catboost = read_results(folder, "speed_catboost")
     by_peer = {NAMES[each["peer"]]: each for each in (xgboost, catboost)}
     _plot_speedups(by_peer, folder / "speed.png")
@@ -98,7 +102,7 @@ On categorical, compare whole fits: we choose the combinations once, before the 
 
 {_races(xgboost["workloads"], "XGBoost")}
 
-`python -m bench.speed`. {machine(xgboost)} {runs(xgboost["workloads"])}
+`python -m bench speed`. {machine(xgboost)} {runs(xgboost["workloads"])}
 
 XGBoost gets its fastest route, a `QuantileDMatrix` built on the GPU, and its own splits on
 categories. In ranking, `lambdamart` meets `rank:ndcg`.
@@ -113,7 +117,7 @@ Our symmetric trees, which have the shape of CatBoost's:
 
 {_races(catboost["workloads"], "CatBoost", "symmetric")}
 
-`python -m bench.speed --peer catboost`. {machine(catboost)} {runs(catboost["workloads"])}
+`python -m bench speed --peer catboost`. {machine(catboost)} {runs(catboost["workloads"])}
 
 CatBoost has plain boosting, no bootstrap, 254 borders and one Newton step, and warms up on 20,000
 rows. Ranking is under QueryRMSE on both sides, and then under QuerySoftMax.

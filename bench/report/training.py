@@ -20,6 +20,7 @@ _SWEEPS = {"rows": "Rows of tall", "features": "Features of wide", "depth": "Dep
 
 
 def options_section(results: Results, folder: Path) -> str:
+    """The Markdown on a round's time under each training option, beside XGBoost."""
     cases = results["cases"]
     times = table(
         ["Option", "Round, ms", "XGBoost", "Times faster", "Test loss", "XGBoost", "Difference"],
@@ -29,7 +30,7 @@ def options_section(results: Results, folder: Path) -> str:
 
 {times}
 
-`python -m bench.options --rounds {results["rounds"]}`. {machine(results)} {runs(cases)}
+`python -m bench options --rounds {results["rounds"]}`. {machine(results)} {runs(cases)}
 
 Both get the same option on medium. Sampling is of rows, and of columns by tree and by node; 60 of
 the 90 columns are monotone; early stopping scores 51,500 rows every round. The quantile's loss is
@@ -48,6 +49,7 @@ def _plot_sweeps(sweeps: Results, path: Path) -> None:
 
 
 def scaling_section(results: Results, folder: Path) -> str:
+    """The Markdown on time and memory by size. It also draws scaling.png in `folder`."""
     sweeps = results["sweeps"]
     _plot_sweeps(sweeps, folder / "scaling.png")
     sizes = table(
@@ -76,13 +78,14 @@ def scaling_section(results: Results, folder: Path) -> str:
 
 {values}
 
-`python -m bench.scaling`. {machine(results)}
+`python -m bench scaling`. {machine(results)}
 
 {results["rounds"]} rounds. Tall's rows are cut short or repeated. In a skewed table 99% of the
 values, chosen at random, are 0. That also makes splits lopsided, which leaves fewer rows to sum."""
 
 
 def memory_section(results: Results, folder: Path) -> str:
+    """The Markdown on `ctr_memory_limit`, and on the memory that many fits leave behind."""
     limits = table(
         ["`ctr_memory_limit`, MB", "Peak, MB", "Fit, s"],
         (
@@ -118,10 +121,11 @@ The fits wrote {"the same file" if results["same_file"] else "**different files*
 One process fits and predicts every workload under every growth policy, at random rows, features and
 depths. "Before" follows one fit of each kind.
 
-`python -m bench.memory`. {machine(results)}"""
+`python -m bench memory`. {machine(results)}"""
 
 
 def real_tables_section(results: Results, folder: Path) -> str:
+    """The Markdown on test loss and CPU time on real tables, beside XGBoost."""
     figures = table(
         [
             "Table",
@@ -150,13 +154,30 @@ def real_tables_section(results: Results, folder: Path) -> str:
 
 {figures}
 
-`python -m bench.real_tables TABLE.parquet ...`. {machine(results)}
+`python -m bench real_tables TABLE.parquet ...`. {machine(results)}
 
 100 rounds of depth 6 at rate 0.1. Losses are of fits on the GPU. On the CPU both libraries use one
 thread. The tables are among those credited under [Defaults](#defaults)."""
 
 
+def refit_section(results: Results, folder: Path) -> str:
+    """The Markdown on the time that a second fit on a Dataset takes before its first round."""
+    figures = table(
+        ["Workload", "Before the first round, ms"],
+        ([name, with_spread(case["ms"])] for name, case in results["workloads"].items()),
+    )
+    return f"""## A second fit on a Dataset
+
+{figures}
+
+`python -m bench refit`. {machine(results)}
+
+From the call of `fit` until the GPU is ready for the first round, for a new estimator on a
+`Dataset` that has been fitted once. Capturing a round's graph comes later, and is not counted."""
+
+
 def startup_section(results: Results, folder: Path) -> str:
+    """The Markdown on the time of a process's first fit."""
     cold, new_shape = results["empty_caches"], results["new_shape"]
     figures = table(
         ["Fit", "Seconds", "Kernels compiled"],
@@ -170,7 +191,7 @@ def startup_section(results: Results, folder: Path) -> str:
 
 {figures}
 
-`python -m bench.startup`. {machine(results)}
+`python -m bench startup`. {machine(results)}
 
 100 rounds of depth 8 on 500,000 x 50. A process's clock starts once torch is imported, so it covers
 importing TritonBoost, scikit-learn and Triton, and starting CUDA. Python's bytecode is compiled

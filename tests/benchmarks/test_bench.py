@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bench.__main__ import main
 from bench.contenders import Problem, fit_tritonboost, fit_xgboost
 from bench.default_fits import measure_catboost, measure_ours
-from bench.report import write_report
 from bench.results import REPORTS, RESULTS
 from bench.speed import load_problem, measure
 from tables import make_categories
@@ -14,7 +14,7 @@ from tables import make_categories
 
 def test_the_report_is_what_its_results_give(tmp_path):
     shutil.copytree(RESULTS, tmp_path / "results")
-    write_report(tmp_path)
+    main(["report", "--folder", str(tmp_path)])
     assert (tmp_path / "README.md").read_bytes() == (REPORTS / "README.md").read_bytes()
     assert {path.name for path in tmp_path.glob("*.png")} == {
         path.name for path in REPORTS.glob("*.png")
