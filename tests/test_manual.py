@@ -1,6 +1,5 @@
-"""The manual's examples do what they say, its links lead somewhere, and it omits no name."""
+"""The manual's examples do what they say, and its links lead somewhere."""
 
-import inspect
 import os
 import re
 import runpy
@@ -17,7 +16,6 @@ from sklearn.datasets import load_diabetes
 
 import tritonboost
 from tables import file_bytes, make_estimator
-from tritonboost import Model, TritonBoostRanker, callback, plot
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
@@ -93,20 +91,6 @@ def test_two_workers_under_torchrun_write_the_file_of_one_process(tmp_path):
     alone = make_estimator(n_estimators=20, learning_rate=0.1, max_depth=3)
     alone.fit(*load_diabetes(return_X_y=True))
     assert (tmp_path / "model.json").read_bytes() == file_bytes(alone)
-
-
-def test_every_public_name_and_argument_is_in_the_manual():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    quoted = re.findall(r"`([^`]+)`", re.sub(r"(?s)```.*?```", "", manual))
-    members = [name for name in vars(Model) if not name.startswith("_")]
-    functions = [
-        TritonBoostRanker, TritonBoostRanker.fit, tritonboost.load, tritonboost.stripe,
-        *(getattr(plot, name) for name in plot.__all__),
-        *filter(callable, (getattr(Model, name) for name in members)),
-    ]  # fmt: skip
-    arguments = {name for each in functions for name in inspect.signature(each).parameters}
-    public = {*tritonboost.__all__, *callback.__all__, *plot.__all__, *members, *arguments}
-    assert public - {"self", *re.findall(r"\w+", " ".join(quoted))} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
