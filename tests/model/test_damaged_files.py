@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -97,12 +96,16 @@ def test_a_mutated_file_is_refused_or_safe_to_use(format, tmp_path):
         try:
             model = load(path, format=format)
         except ValueError as error:
-            n_refused += str(error).startswith("Cannot read the model file")
+            assert str(error).startswith("Cannot read the model file")
+            n_refused += 1
             continue
+        # A file in which a column's name changed is sound, and asks for that name.
+        rows = X.set_axis(list(model.feature_names or X), axis=1)
         # NumPy's evaluator checks every index that the compiled ones trust.
-        with replacing_ops(), np.errstate(all="ignore"), suppress(TypeError, ValueError):
-            raw = model.predict(X, output="raw")
-            assert np.isfinite(raw).all() and model.shap_values(X).shape[0] == 5
+        with replacing_ops(), np.errstate(all="ignore"):
+            raw, shares = model.predict(rows, output="raw"), model.shap_values(rows)
+        assert len(raw) == len(X) and np.isfinite(raw).all() and np.isfinite(shares).all()
+        np.testing.assert_allclose(shares.sum(axis=-1), raw, atol=1e-6 * np.abs(shares).max())
     assert 100 < n_refused < 400
 
 
