@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from test_xgboost_oracle import assert_same_margins, unseen_rows
 
 from tables import (
     TASKS,
@@ -15,6 +14,7 @@ from tables import (
     used_features,
 )
 from tritonboost import load
+from xgboost_oracle import assert_same_margins, unseen_rows
 
 
 def exact(task="regression", **parameters):
