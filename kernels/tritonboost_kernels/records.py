@@ -2,6 +2,11 @@
 
 The trees of one round, one for each output, grow side by side, so most arrays start with a tree
 axis. Every per-node array and list is `(trees, capacity)`, and one offset serves them all.
+
+A *bin* is a feature's value as a byte: the number of the feature's *cuts* at or below it. A
+*margin* is a raw prediction, before the link function. A node's *weight* is its prediction, as in
+XGBoost, and it is *open* while its best split is being sought. `capacity` is the most nodes that a
+tree can have.
 """
 
 from typing import Any, NamedTuple
@@ -24,12 +29,12 @@ FINISHED = 2  # the side of an entry whose row has reached its leaf
 
 
 def padded_width(n_features: int) -> int:
-    """`n_features` rounded up to whole groups."""
+    """`n_features` rounded up to a multiple of `GROUP_FEATURES`: the width of `Bins.by_row`."""
     return -(-n_features // GROUP_FEATURES) * GROUP_FEATURES
 
 
 class Bins(NamedTuple):
-    """A table as bytes, stored twice: histograms read rows, routing reads columns."""
+    """A binned table, stored twice: histograms read whole rows, and splits read one column."""
 
     by_row: Array  # uint8 (rows, padded width)
     by_column: Array  # uint8 (columns, rows)
@@ -40,19 +45,22 @@ class Bins(NamedTuple):
     columns: Array | None = None
 
     def of_trees(self, trees: slice) -> "Bins":
-        """For an op that is given just these trees."""
+        """The same table with `columns` cut to `trees`, for an op that is given just those."""
         return self if self.columns is None else self._replace(columns=self.columns[trees])
 
 
 class SiftedTable(NamedTuple):
-    """A training table whose rows stay in place while trees grow; see `sift`."""
+    """A training table whose rows stay in place while trees grow; see `growth.sift`."""
 
     bins: Bins
     row_nodes: Array  # uint8 (outputs, rows): each row's node, at most one level above its leaf
 
 
 class Layout(NamedTuple):
-    """Where each column lies in `SortedColumns`, and how it is cut into one or more tiles."""
+    """Where each feature's column lies in `SortedColumns`, and how it is cut into tiles.
+
+    A *tile* is up to `TILE` neighbouring entries of one column. Every column has at least one.
+    """
 
     start: Array  # int32 (features + 1,)
     first_tile: Array  # int32 (features + 1,)
@@ -63,7 +71,11 @@ class Layout(NamedTuple):
 
 
 class SortedColumns(NamedTuple):
-    """The present values. In a column, each open node's entries lie together, in rising order."""
+    """The table of the exact method: every value that is not missing, column after column.
+
+    An *entry* is a value with its row. Within a column, each open node's entries lie together, in
+    rising order of value.
+    """
 
     row: Array  # int32 (entries,)
     value: Array  # float32 (entries,)
@@ -71,7 +83,10 @@ class SortedColumns(NamedTuple):
 
 
 class SortedTable(NamedTuple):
-    """The training table of the exact method. It cannot be read by row, so growth notes leaves."""
+    """The training table of the exact method, with the leaf that each row reached.
+
+    Sorted columns cannot be read by row, so growth notes the leaves instead of walking to them.
+    """
 
     layout: Layout
     columns: SortedColumns
@@ -79,7 +94,7 @@ class SortedTable(NamedTuple):
 
 
 class RawTable(NamedTuple):
-    """An evaluation set of the exact method."""
+    """An evaluation set of the exact method: feature values, not bins."""
 
     values: Array  # float32 (rows, features)
 
@@ -88,7 +103,10 @@ WalkedTable = Bins | SiftedTable | SortedTable | RawTable
 
 
 class TileRuns(NamedTuple):
-    """Regrouping moves the entries of a tile that go left, or right, to one run. It may be empty.
+    """Where the exact method moves each tile's entries, and the prefix sums at those places.
+
+    Regrouping moves a tile's entries that go left to one *run*, and those that go right to another.
+    A run may be empty.
 
     A column of n tiles has 2n runs, those going left first, numbered from twice its first tile.
     A scan goes up a column to try missing values on the right, and down it to try them on the left.
@@ -106,7 +124,11 @@ class TileRuns(NamedTuple):
 
 
 class Gradients(NamedTuple):
-    """Gradients and hessians as integers: the real value times the tree's scale."""
+    """Gradients and hessians in fixed point: the real value times the tree's scale, rounded.
+
+    An *entry* packs a row's number with its gradient and hessian, so that one load fetches all
+    three. `totals` are their sums over the sampled rows.
+    """
 
     # int64 (trees, 2 * rows): gradient << 48 | hessian << 32 | row. A node's entries lie together
     # in one half, and partitioning writes its children's to the same place in the other half.
@@ -123,7 +145,11 @@ class Gradients(NamedTuple):
 
 
 class Regularisation(NamedTuple):
-    """The regularisers, each float64 (trees,), in real units or in a tree's integer units."""
+    """The regularisation parameters, each float64 (trees,), in real or in fixed-point units.
+
+    The first five are XGBoost's. A split's gain must also exceed `least_gain`. `plant_roots`
+    converts them to each tree's fixed-point units.
+    """
 
     reg_lambda: Array
     reg_alpha: Array
@@ -134,7 +160,11 @@ class Regularisation(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """The pool of growing trees. Node 0 is the root; children are numbered as they are made."""
+    """The nodes of the trees being grown, each field (trees, capacity) unless it says otherwise.
+
+    Node 0 is the root, and children are numbered as they are made. Sums, gains and bounds are in
+    the tree's fixed-point units.
+    """
 
     n_splits: Array  # int32 (trees,); a tree has twice as many nodes and one more
     n_settled: Array  # int32 (trees,): earlier nodes have had their turn to split, depth-wise
@@ -153,7 +183,11 @@ class Nodes(NamedTuple):
 
 
 class Level(NamedTuple):
-    """The list of open nodes, which the scan scores next."""
+    """Each tree's list of open nodes, whose splits are evaluated next.
+
+    Only the first `size` places of a list are in use. A *slot* is an index into the first axis of
+    the histograms.
+    """
 
     size: Array  # int32 (trees,)
     node: Array  # int32
@@ -162,7 +196,10 @@ class Level(NamedTuple):
 
 
 class Segments(NamedTuple):
-    """A list of nodes with their entries laid end to end, for programs to share evenly."""
+    """Each tree's list of nodes whose rows are to be read, for programs to share evenly.
+
+    A *segment* is one node's range of entries. `before` lays the segments end to end.
+    """
 
     size: Array  # int32 (trees,)
     n_rows: Array  # int32 (trees,): in all segments together
@@ -173,7 +210,7 @@ class Segments(NamedTuple):
 
 
 class Constraints(NamedTuple):
-    """What the scan must respect besides the rules."""
+    """The monotone constraints and the allowed features, which split evaluation must respect."""
 
     # int32 (features,): -1, 0 or 1. None if weights have no bounds at all, not even max_delta_step.
     monotone: Array | None
@@ -181,7 +218,10 @@ class Constraints(NamedTuple):
 
 
 class RandomStream(NamedTuple):
-    """The source of one kind of randomness; see `common.hashing`."""
+    """The key and the round number from which one kind of random draw is hashed.
+
+    See `common.hashing`. The round number is a device array, so a CUDA graph draws anew each round.
+    """
 
     key: int
     round_number: Array  # int32 (outputs,), all equal: `record_trees` advances each output's own
@@ -190,7 +230,7 @@ class RandomStream(NamedTuple):
 
 
 class GrownTrees(NamedTuple):
-    """A round's trees in real units: `(outputs, capacity)`."""
+    """A round's finished trees in real units. Per-node fields are (outputs, capacity)."""
 
     n_nodes: Array  # int32 (outputs,)
     height: Array  # int32 (outputs,)
@@ -203,7 +243,7 @@ class GrownTrees(NamedTuple):
 
 
 class NodeLimits(NamedTuple):
-    """What refitting must know about `GrownTrees` besides."""
+    """Each node's depth and the bounds on its weight, which refitting `GrownTrees` needs."""
 
     depth: Array  # int32
     bounds: Array  # float64 (outputs, capacity, 2)

@@ -1,39 +1,41 @@
-"""The arrays of target statistics.
+"""The arrays of ordered target statistics, which CatBoost calls CTRs.
 
-A *key* is a categorical column or a combination, and a *label* is one of its values. *Time* is a
-row's place in the fit's random order. A *unit* is rows that must not see each other's targets: a
-query, or a row with its copies. Ops work on a *pack* of keys at once.
+A *key* is a categorical column or a combination of *components*, and a *label* is one of its
+values: a category, known by a 64-bit hash. *Time* is a row's place in the fit's random permutation.
+A *unit* is rows that must not see each other's targets: a query, or a row with its copies. Ops work
+on a *pack* of keys at once.
 """
 
 from typing import NamedTuple
 
 from tritonboost_kernels.records import Array
 
-# A part of a key is four int32: its kind, its source, a code and the bits of a float32 threshold.
+# A component of a key is four int32: its kind, its source, a code and the bits of a float32
+# threshold. Each kind gives a row this integer to hash:
 CATEGORY = 0  # the code in the row `source` of `KeyColumns.codes`
-EQUALS = 1  # 1 if that code is the part's
-AT_LEAST = (
-    2  # 1 unless the column `source` of `KeyColumns.values` is less, or missing with a code of 1
-)
+EQUALS = 1  # 1 if that code is the component's
+# 1 unless the column `source` of `KeyColumns.values` is less than the threshold, or is missing
+# and the code is 1
+AT_LEAST = 2
 VALUE = 3  # the bits of that column's value
 
 
 class KeyColumns(NamedTuple):
-    """What keys are made from."""
+    """The columns that keys are made from: category codes and numeric values."""
 
     codes: Array  # int32 (categorical columns, rows)
     values: Array  # float32 (rows, columns), with any strides
 
 
 class Keys(NamedTuple):
-    """The parts of several keys, end to end."""
+    """The components of several keys, end to end."""
 
-    bounds: Array  # int32 (keys + 1,): where each key's parts start
-    parts: Array  # int32 (parts, 4)
+    bounds: Array  # int32 (keys + 1,): where each key's components start
+    parts: Array  # int32 (components, 4)
 
 
 class Permutation(NamedTuple):
-    """Training rows by time. The rows of a unit follow each other."""
+    """The training row at each time, and its unit. The rows of a unit follow each other."""
 
     rows: Array  # int32 (times,)
     units: Array  # int32 (times,)
@@ -47,7 +49,11 @@ class MeanTerms(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """By *place*, in the order of label and then time. A *run* is one unit's rows of one label."""
+    """Prefix sums over the training rows, from which any label's statistic is a difference.
+
+    For each key the rows are sorted by label and then by time, and a *place* is an index into that
+    order. A *run* is one unit's rows of one label.
+    """
 
     numbers: Array  # int32 (keys, 2, times): of the place's label, and of its run
     starts: Array  # int32 (keys, 2, times + 1): the first place of each, then the number of times
@@ -55,9 +61,10 @@ class Counts(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """Columns to compute, each `(numerators + prior) / (denominators + strength)` in float64.
+    """The target statistics to compute, one for each column. Every field starts with that axis.
 
-    A column holds *levels*: how many of its cuts are at or below the statistic.
+    Each is `(sum of numerators + prior) / (sum of denominators + strength)` in float64. A column
+    holds *levels*, which are its bins: how many of its cuts are at or below the statistic.
     """
 
     key: Array  # int32 (columns,): its place in the pack
@@ -70,7 +77,7 @@ class Statistics(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """Keys with a row of values for each column that they give, end to end."""
+    """A model's tables from each key's labels to the values of its columns, end to end."""
 
     keys: Keys
     bounds: Array  # int64 (keys + 1, 3): where a key's hashes, entries and columns start

@@ -1,4 +1,4 @@
-"""Rows in groups, on the host or a device.
+"""Rows in groups, one group for each query, on the host or a device.
 
 A *position* is a row's place once the groups are laid end to end. Offsets and pairs count positions
 in the whole data set, and ops subtract `bias`, so that a part of the data set is a view.
@@ -13,6 +13,8 @@ from tritonboost_kernels.records import Array
 
 
 class Groups(NamedTuple):
+    """The sizes and offsets of consecutive groups, and any pairs that the user gave."""
+
     sizes: Array  # int32 (groups,), none of them 0
     offsets: Array  # int32 (groups,): each group's first position
     bias: int  # the first position of all
@@ -22,10 +24,14 @@ class Groups(NamedTuple):
 
     @staticmethod
     def of_sizes(sizes: np.ndarray) -> "Groups":
+        """Groups of these sizes, from position 0 on, with no pairs."""
         return Groups(sizes.astype(np.int32), (np.cumsum(sizes) - sizes).astype(np.int32), 0)
 
     def with_pairs(self, pairs: np.ndarray, weights: np.ndarray) -> "Groups":
-        """`pairs` may come in any order. Both positions of each must be in one group."""
+        """A copy with `pairs`, (pairs, 2) positions of winner and loser, and their `weights`.
+
+        `pairs` may come in any order. Both positions of each must be in one group.
+        """
         group = np.searchsorted(self.offsets, pairs[:, 0], "right") - 1
         order = np.argsort(group, kind="stable")
         return self._replace(
@@ -36,10 +42,14 @@ class Groups(NamedTuple):
 
     @property
     def n_rows(self) -> int:
+        """The number of rows in all groups together."""
         return int(self.offsets[-1] + self.sizes[-1]) - self.bias if len(self.sizes) else 0
 
     def slice_rows(self, start: int, stop: int) -> "Groups":
-        """A view of the groups from row `start` to `stop`, both counted from this one's first."""
+        """A view of the groups from row `start` to `stop`, both counted from this one's first.
+
+        Raises ValueError if either is out of range, or would cut a group in two.
+        """
         if not 0 <= start <= stop <= self.n_rows:
             raise ValueError(f"Rows {start} to {stop} are not among the {self.n_rows} rows.")
         first, last = self._groups_before(start), self._groups_before(stop)
@@ -84,7 +94,7 @@ class Groups(NamedTuple):
 
 
 class Queries(NamedTuple):
-    """Groups, and how ops find their rows."""
+    """Groups, with the maps from a position to its row and to its group."""
 
     groups: Groups
     rows: Array | None  # int32: the row at each position. None if the rows are in order
@@ -92,10 +102,10 @@ class Queries(NamedTuple):
 
 
 def rows_at(queries: Queries, positions: Array = slice(None)) -> Array:
-    """An index into arrays that are in the rows' order."""
+    """The rows at `positions`, by default all, as an index into arrays in the rows' order."""
     return positions if queries.rows is None else queries.rows[positions]
 
 
 def ranks_within(groups: Groups) -> np.ndarray:
-    """Each position's place in its group."""
+    """Each position's place in its group, counted from 0: integers (rows,)."""
     return np.arange(groups.n_rows) - np.repeat(groups.offsets - groups.bias, groups.sizes)

@@ -14,7 +14,7 @@ RANKED_ROWS = 64  # of a span of LambdaMART
 
 
 class Spans(NamedTuple):
-    """Runs of positions, each inside one group."""
+    """Ranges of positions, each inside one group. Every field is (spans,)."""
 
     group: Array  # int32
     first: Array  # int32, like an offset
@@ -22,7 +22,11 @@ class Spans(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    """Whole queries, by the width of their tiles, and then the pieces of long ones."""
+    """Spans in the order that the query losses' kernels take them.
+
+    A *tile* is the few spans that one program holds, padded to one of `TILE_WIDTHS`. Whole queries
+    come first, by that width, and then the *pieces* of those longer than `PIECE_ROWS`.
+    """
 
     spans: Spans
     counts: tuple[int, ...]  # of the spans of each width; the widest include the pieces
@@ -30,7 +34,10 @@ class Tiling(NamedTuple):
 
 
 def cut_spans(groups: Groups, longest: int | np.ndarray) -> Spans:
-    """`longest` may differ by group."""
+    """Cut each group into spans of `longest` rows, of which the last may be shorter.
+
+    `longest` is one number, or one for each group. `groups` must be on the host.
+    """
     limit = np.broadcast_to(longest, groups.sizes.shape)
     counts = -(-groups.sizes // limit)
     group = np.repeat(np.arange(len(counts)), counts)
@@ -42,6 +49,7 @@ def cut_spans(groups: Groups, longest: int | np.ndarray) -> Spans:
 
 
 def tile_queries(groups: Groups) -> Tiling:
+    """Cut long queries into pieces, and order all spans by the narrowest tile that holds them."""
     spans = cut_spans(groups, PIECE_ROWS)
     kind = np.searchsorted(TILE_WIDTHS, groups.sizes[spans.group])
     order = np.argsort(kind, kind="stable")

@@ -1,3 +1,5 @@
+"""Triton code for turning feature values into byte bins."""
+
 import torch
 import triton
 import triton.language as tl
@@ -12,7 +14,11 @@ def _bin_features_kernel(
     features_ptr, cuts_ptr, bins, first_row, n_block_rows, n_rows, n_features, width, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per tile of rows and one group of features."""
+    """One program bins a block of rows in one group of 16 features.
+
+    Each value is read once, and both copies of the table are written from it. The binary search is
+    always eight steps, with no branch, in cuts that are few enough to stay cached.
+    """
     n_groups = tl.cdiv(n_features, GROUP_FEATURES)
     row = (tl.program_id(0) // n_groups).to(tl.int64) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     feature = tl.program_id(0) % n_groups * GROUP_FEATURES + tl.arange(0, GROUP_FEATURES)
@@ -35,6 +41,7 @@ def _bin_features_kernel(
 
 
 def bin_features(features: torch.Tensor, cuts: torch.Tensor, first_row: int, bins: Bins) -> None:
+    """Bin a block of rows, and flag the features that have missing values; see the reference."""
     n_block_rows, n_features = features.shape
     n_rows, width = bins.by_row.shape
     n_groups = triton.cdiv(n_features, GROUP_FEATURES.value)

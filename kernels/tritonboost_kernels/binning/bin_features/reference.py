@@ -1,13 +1,19 @@
+"""NumPy reference for turning feature values into byte bins."""
+
 import numpy as np
 
 from tritonboost_kernels.records import MISSING_BIN, Bins
 
 
 def bin_features(features: np.ndarray, cuts: np.ndarray, first_row: int, bins: Bins) -> None:
-    """Write the bins of a block of rows, and flag the features in which it has NaN.
+    """Bin a block of rows, and flag the features that have missing values.
 
-    `features` is float32 (rows, features). `cuts` is (features, 256), rising and padded with NaN.
-    A value's bin is the number of cuts at or below it. `bins` may have further columns.
+    A value's bin is the number of cuts at or below it, and NaN gets `MISSING_BIN`.
+
+    - `features`: float32 (rows, features), the block.
+    - `cuts`: float32 (features, 256), rising and padded with NaN.
+    - `first_row`: the row of `bins` at which the block starts.
+    - `bins`: `by_row`, `by_column` and `has_missing` are written. It may have further columns.
     """
     rows = slice(first_row, first_row + len(features))
     for feature, values in enumerate(features.T):

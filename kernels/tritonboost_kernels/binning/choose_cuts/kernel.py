@@ -1,3 +1,5 @@
+"""Triton code for choosing each feature's cuts from a sorted sample."""
+
 import torch
 import triton
 import triton.language as tl
@@ -21,7 +23,12 @@ def _choose_cuts_kernel(
     values_ptr, order_ptr, weights_ptr, limits_ptr, cuts_ptr, n_rows, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per feature."""
+    """One program owns a feature, and reads its sorted sample twice.
+
+    The first pass counts distinct values and total weight, and the second finds where the running
+    weight crosses each quantile. All 256 cuts are then searched for at once. Features run side by
+    side, and no program needs another's result.
+    """
     feature = tl.program_id(0).to(tl.int64)
     values_ptr += feature * n_rows
     order_ptr += feature * n_rows
@@ -39,10 +46,10 @@ def _choose_cuts_kernel(
         distincts += new.to(tl.int32)
         totals += weight
     n_present = tl.sum(presents)
-    few = tl.sum(distincts) <= limit
+    bin_per_value = tl.sum(distincts) <= limit
     # With few values each distinct one is a step of its own; else a quantile is a step.
-    steps = tl.where(few, 1, limit)
-    total = tl.where(few, 1, tl.sum(totals))
+    steps = tl.where(bin_per_value, 1, limit)
+    total = tl.where(bin_per_value, 1, tl.sum(totals))
 
     # Park the value at the top of each bin in the place of its cut.
     tl.debug_barrier()
@@ -50,7 +57,7 @@ def _choose_cuts_kernel(
     for base in range(0, n_present, BLOCK_ROWS):
         index = base + tl.arange(0, BLOCK_ROWS)
         value, _, new, weight = _load_block(values_ptr, order_ptr, weights_ptr, index, n_rows)
-        weight = tl.where(few, new.to(tl.int64), weight) * steps
+        weight = tl.where(bin_per_value, new.to(tl.int64), weight) * steps
         running = carry + tl.cumsum(weight, 0)
         step = running // total
         tl.store(cuts_ptr + step - 1, value, step * total > running - weight)
@@ -80,6 +87,7 @@ def choose_cuts(
     limits: torch.Tensor,
     cuts: torch.Tensor,
 ) -> None:
+    """Choose each feature's cuts at the weighted quantiles of a sample; see the reference."""
     n_features, n_rows = values.shape
     _choose_cuts_kernel[(n_features,)](
         values, order, weights, limits, cuts, n_rows, size_class(n_features)

@@ -1,3 +1,5 @@
+"""Triton code for hashing each row's categories into the label of a key."""
+
 import torch
 import triton
 import triton.language as tl
@@ -15,6 +17,7 @@ _AT_LEAST = tl.constexpr(records.AT_LEAST)
 
 @triton.jit
 def hash_key(keys, key, cells, row, hashes):
+    """Return `hashes` extended by the components of `key`; see `reference.hash_key`."""
     codes_ptr, values_ptr, n_rows, row_stride, column_stride = cells
     for part in range(tl.load(keys.bounds + key), tl.load(keys.bounds + key + 1)):
         part_ptr = keys.parts + 4 * part
@@ -41,7 +44,11 @@ def _combine_keys_kernel(
     keys, codes_ptr, values_ptr, n_rows, row_stride, column_stride, rows_ptr, hashes_ptr, n_times,
     size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of times and key."""
+    """One program owns a block of times of one key.
+
+    The hash stays in registers through all of the key's components, and every thread takes the same
+    branch on their kind. A whole pack of keys takes one launch.
+    """
     time, key = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS), tl.program_id(1)
     inside = time < n_times
     hashes_ptr += key.to(tl.int64) * n_times + time
@@ -51,6 +58,7 @@ def _combine_keys_kernel(
 
 
 def combine_keys(keys: Keys, cells: KeyColumns, rows: torch.Tensor, hashes: torch.Tensor) -> None:
+    """Hash the components of each key into a 64-bit label for each row; see the reference."""
     n_keys, n_times = hashes.shape
     _combine_keys_kernel[lambda tile: (triton.cdiv(n_times, tile["BLOCK_ROWS"]), n_keys)](
         keys, *cells, cells.codes.shape[1], *cells.values.stride(), rows, hashes, n_times,

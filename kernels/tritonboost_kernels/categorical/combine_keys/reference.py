@@ -1,3 +1,5 @@
+"""NumPy reference for hashing each row's categories into the label of a key."""
+
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +11,12 @@ MULTIPLIER = 0x4906BA494954CB65  # CatBoost's, so that its models' tables can be
 
 
 def combine_keys(keys: Keys, cells: KeyColumns, rows: np.ndarray, hashes: np.ndarray) -> None:
-    """Extend `hashes`, int64 (keys, len(rows)), by each key's parts in each of `rows`.
+    """Hash the components of each key into a 64-bit label for each row.
 
-    A label's hash starts from 0.
+    - `keys`, `cells`: the keys, and the columns that their components read.
+    - `rows`: integers (times,), the rows to hash.
+    - `hashes`: int64 (keys, times), extended in place. A label's hash starts from 0; one that
+      starts from another key's hash is that of their combination.
     """
     for own, (first, last) in zip(hashes, pairwise(keys.bounds), strict=True):
         own[:] = hash_key(keys.parts[first:last], cells, rows, own)
@@ -20,6 +25,10 @@ def combine_keys(keys: Keys, cells: KeyColumns, rows: np.ndarray, hashes: np.nda
 def hash_key(
     parts: np.ndarray, cells: KeyColumns, rows: np.ndarray | slice, hashes: np.ndarray
 ) -> np.ndarray:
+    """Return int64 `hashes` extended by one key's components in each of `rows`.
+
+    `parts` is int32 (components, 4); `categorical.records` describes a component.
+    """
     for kind, source, code, threshold in parts:
         if kind in (CATEGORY, EQUALS):
             value = cells.codes[source][rows]
@@ -36,4 +45,5 @@ def hash_key(
 
 
 def extend_hashes(hashes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Mix one more integer into each int64 hash, as CatBoost does. Overflow wraps around."""
     return (hashes + values.astype(np.int64) * MULTIPLIER) * MULTIPLIER

@@ -1,3 +1,5 @@
+"""NumPy reference for scoring how much a key says about the targets or the gradients."""
+
 import numpy as np
 
 from tritonboost_kernels.categorical.ordered_counts.reference import find_spans, sum_between
@@ -8,10 +10,14 @@ PRIOR_ROWS = 2  # of no gradient, which shrink the step of a label with few rows
 
 
 def sum_squares(counts: Counts, scales: np.ndarray, buckets: np.ndarray) -> None:
-    """Add the sums of squares between labels and within them, as in an analysis of variance.
+    """Sum the squares between and within labels, as in analysis of variance.
 
-    A row's value is its numerator over its denominator, and its weight is the latter. `buckets`
-    is int64 (keys, outputs, 2, 256): see `common.exact_sum`.
+    A row's value is its numerator over its denominator, and its weight is the latter.
+
+    - `counts`: from `count_in_order`.
+    - `scales`: float64 (outputs, 2), those of `MeanTerms`.
+    - `buckets`: int64 (keys, outputs, 2, 256), the exact sums between and within, added to. See
+      `common.exact_sum`.
     """
     place = np.arange(counts.numbers.shape[2])
     for key, of_key in enumerate(counts.sums):
@@ -19,18 +25,23 @@ def sum_squares(counts: Counts, scales: np.ndarray, buckets: np.ndarray) -> None
         for sums, scale, (between, within) in zip(of_key, scales, buckets[key], strict=True):
             own = sum_between(sums, scale, place, place + 1)
             of_label = _mean(sum_between(sums, scale, start, stop))
-            spread = of_label - _mean(sum_between(sums, scale, [0], [len(place)]))
-            noise = _mean(own) - of_label
-            add_terms(own[1] * spread * spread, between)
-            add_terms(own[1] * noise * noise, within)
+            label_effect = of_label - _mean(sum_between(sums, scale, [0], [len(place)]))
+            residual = _mean(own) - of_label
+            add_terms(own[1] * label_effect * label_effect, between)
+            add_terms(own[1] * residual * residual, within)
 
 
 def sum_agreements(counts: Counts, scales: np.ndarray, buckets: np.ndarray) -> None:
-    """Add each run's agreement with the rest of its label, and the squares of those agreements.
+    """Sum how well each run's gradient agrees with the rest of its label's.
 
-    The terms are gradients and hessians. An agreement is the run's gradient times the Newton step
-    of the rest, summed over the outputs: the loss that the step would save on rows that it has not
-    seen. `buckets` is int64 (keys, 2, 256).
+    This is a leave-one-out gain. An *agreement* is the run's gradient times the Newton step of the
+    rest, summed over the outputs: the loss that the step would save on rows that it has not seen.
+    It is 0 for a label with a single run.
+
+    - `counts`: from `count_in_order`, with gradients and hessians as the terms.
+    - `scales`: float64 (outputs, 2), those of `MeanTerms`.
+    - `buckets`: int64 (keys, 2, 256), the exact sums of the agreements and of their squares, added
+      to.
     """
     n_times = counts.numbers.shape[2]
     for key, of_key in enumerate(counts.sums):

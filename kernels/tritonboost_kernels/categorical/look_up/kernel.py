@@ -1,3 +1,5 @@
+"""Triton code for reading target statistics from a model's tables."""
+
 import torch
 import triton
 import triton.language as tl
@@ -12,7 +14,11 @@ def _look_up_kernel(
     tables, codes_ptr, values_ptr, row_stride, column_stride, features_ptr, feature_row_stride,
     feature_column_stride, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and key. Neighbours share a key, and so its cached table."""
+    """One program owns a block of rows for one key.
+
+    It hashes each row and does one binary search, which serves all of the key's columns.
+    Neighbouring programs share a key, and so its cached table.
+    """
     n_blocks = tl.cdiv(n_rows, BLOCK_ROWS)
     key = tl.program_id(0) // n_blocks
     row = tl.program_id(0) % n_blocks * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
@@ -40,6 +46,7 @@ def _look_up_kernel(
 
 
 def look_up_statistics(tables: Tables, cells: KeyColumns, features: torch.Tensor) -> None:
+    """Look up each row's label under every key, and write its statistics; see the reference."""
     n_rows, n_keys = len(features), len(tables.bounds) - 1
     _look_up_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]) * n_keys,)](
         tables, *cells, *cells.values.stride(), features, *features.stride(), n_rows,

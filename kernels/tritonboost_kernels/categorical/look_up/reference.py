@@ -1,3 +1,5 @@
+"""NumPy reference for reading target statistics from a model's tables."""
+
 from itertools import pairwise
 
 import numpy as np
@@ -7,9 +9,14 @@ from tritonboost_kernels.categorical.records import KeyColumns, Tables
 
 
 def look_up_statistics(tables: Tables, cells: KeyColumns, features: np.ndarray) -> None:
-    """Write the values of each row's labels to `features`. No table is empty.
+    """Look up each row's label under every key, and write its statistics.
 
-    `features` is (rows, columns), float32 or uint8, with any strides.
+    A label that training never saw gets its table's last entry.
+
+    - `tables`: the model's. None of them is empty.
+    - `cells`: the rows' categories and values.
+    - `features`: float32 or uint8 (rows, columns), with any strides. Only the columns that
+      `tables.columns` names are written.
     """
     zeros = np.zeros(len(features), np.int64)
     for key, (starts, stops) in enumerate(pairwise(tables.bounds)):

@@ -1,4 +1,7 @@
-"""A scan in two kernels: each tile's total, then each tile's own scan after the earlier totals."""
+"""Triton code for the prefix sums behind ordered target statistics.
+
+There are two kernels: each tile's total, then each tile's own scan after the earlier totals.
+"""
 
 import torch
 import triton
@@ -23,7 +26,7 @@ def find_spans(counts, key, place, n_times):
 
 @triton.jit
 def open_sums(counts, scales_ptr, key, output, n_outputs, n_times):
-    """One output's running sums, for `sum_between`."""
+    """The pointers and scales of one key's and output's prefix sums, for `sum_between`."""
     numerators_ptr = counts.sums + (key * n_outputs + output) * 2 * (n_times + 1)
     scales_ptr += 2 * output
     return (
@@ -36,6 +39,7 @@ def open_sums(counts, scales_ptr, key, output, n_outputs, n_times):
 
 @triton.jit
 def sum_between(sums, start, stop):
+    """Sum the numerators and denominators from each `start` to its `stop`; see the reference."""
     numerators_ptr, denominators_ptr, numerator_scale, denominator_scale = sums
     numerator = tl.load(numerators_ptr + stop) - tl.load(numerators_ptr + start)
     denominator = tl.load(denominators_ptr + stop) - tl.load(denominators_ptr + start)
@@ -46,7 +50,10 @@ def sum_between(sums, start, stop):
 
 @triton.jit
 def _load_steps(hashes_ptr, times_ptr, permutation, terms, n_rows, n_times):
-    """The grid's first two layers count labels and runs, and each of the others sums a term."""
+    """A tile's places, and what each adds to the prefix sum of the program's layer.
+
+    The grid's first two layers count labels and runs, and each of the others sums a term.
+    """
     place, layer = tl.program_id(0) * _TILE + tl.arange(0, _TILE), tl.program_id(1)
     inside, cell = place < n_times, tl.program_id(2).to(tl.int64) * n_times + place
     if layer < 2:
@@ -74,7 +81,11 @@ def _locate_totals(totals_ptr):
 def _total_tiles_kernel(
     hashes_ptr, times_ptr, permutation, terms, totals_ptr, n_rows, n_times, size_class
 ):
-    """One program per tile, layer and key."""
+    """One program totals a tile of places, for one layer of one key.
+
+    Only that total is stored: the next kernel computes the terms again, which saves a buffer as
+    large as the result.
+    """
     _, steps = _load_steps(hashes_ptr, times_ptr, permutation, terms, n_rows, n_times)
     tl.store(_locate_totals(totals_ptr) + tl.program_id(0), tl.sum(steps))
 
@@ -83,7 +94,11 @@ def _total_tiles_kernel(
 def _running_counts_kernel(
     hashes_ptr, times_ptr, permutation, terms, totals_ptr, n_rows, n_times, size_class, counts
 ):
-    """One program per tile, layer and key."""
+    """One program scans a tile of places, for one layer of one key.
+
+    It adds up the earlier tiles' totals itself, so no program waits for another, and all keys and
+    layers share the launch.
+    """
     tile, layer, key = tl.program_id(0), tl.program_id(1), tl.program_id(2).to(tl.int64)
     totals_ptr, before = _locate_totals(totals_ptr), tl.zeros([], tl.int64)
     for first in range(0, tile, _TILE):
@@ -110,6 +125,7 @@ def count_in_order(
     terms: MeanTerms,
     counts: Counts,
 ) -> None:
+    """Number each key's labels and runs, and sum the terms along its rows; see the reference."""
     n_keys, n_times = hashes.shape
     grid = triton.cdiv(n_times, _TILE.value), 2 + terms.scales.numel(), n_keys
     arguments = (

@@ -1,3 +1,5 @@
+"""NumPy reference for the prefix sums behind ordered target statistics."""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +16,15 @@ def count_in_order(
     terms: MeanTerms,
     counts: Counts,
 ) -> None:
-    """Fill `counts` from each key's `hashes`, sorted stably, and the `times` that they came from.
+    """Number each key's labels and runs, and sum the terms along its rows.
 
-    Both are int64 (keys, times). The sums run on across labels. A label's own are then
-    differences, so no scan needs to restart.
+    The sums run on across labels. A label's own are then differences, so no scan needs to restart.
+
+    - `hashes`: int64 (keys, times), each key's labels, sorted stably.
+    - `times`: int64 (keys, times), the time that each came from.
+    - `permutation`: the row and the unit at each time.
+    - `terms`: what each row adds. They are summed as integers.
+    - `counts`: filled. `starts` holds nothing of use after its closing entry.
     """
     n_times = hashes.shape[1]
     for key, (own, time) in enumerate(zip(hashes, times, strict=True)):
@@ -34,7 +41,7 @@ def count_in_order(
 
 
 class Spans(NamedTuple):
-    """For each place of a key, where its label and its run start and stop."""
+    """For each place of a key, the places at which its label and its run start and stop."""
 
     label_start: np.ndarray
     label_stop: np.ndarray
@@ -43,11 +50,16 @@ class Spans(NamedTuple):
 
 
 def find_spans(counts: Counts, key: int) -> Spans:
+    """Where the label and the run of each place of `key` start and stop."""
     (labels, runs), (label_starts, run_starts) = counts.numbers[key], counts.starts[key]
     ends = label_starts[labels], label_starts[labels + 1], run_starts[runs], run_starts[runs + 1]
     return Spans(*(each.astype(np.intp) for each in ends))
 
 
 def sum_between(sums: np.ndarray, scales: np.ndarray, start: Array, stop: Array) -> np.ndarray:
-    """The numerators and denominators of these places, float64 (2, ...), from an output's sums."""
+    """Sum the numerators and denominators from each `start` to its `stop`.
+
+    `sums` is one key's and output's part of `Counts.sums`, int64 (2, times + 1), and `scales`
+    float64 (2,). The result is float64 (2, ranges), in real units.
+    """
     return (sums.take(stop, axis=1) - sums.take(start, axis=1)) / scales[:, None]

@@ -1,3 +1,5 @@
+"""Triton code for binning target statistics, and for the tables that a model keeps."""
+
 import torch
 import triton
 import triton.language as tl
@@ -15,7 +17,11 @@ def _tabulate_labels_kernel(
     counts, sorted_ptr, bounds_ptr, hashes_ptr, sums_ptr, n_terms, n_labels, n_times, size_class,
     BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of labels and key. Those past a key's last label do nothing."""
+    """One program owns a block of one key's labels. Those past its last label do nothing.
+
+    A label's sum is the difference of two prefix sums, so it costs the same however many rows it
+    has.
+    """
     label, key = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), tl.program_id(1).to(tl.int64)
     first = tl.load(bounds_ptr + key)
     n_own = tl.load(bounds_ptr + key + 1) - first
@@ -40,7 +46,7 @@ def _mean(sums, start, stop, statistics, column):
 
 @triton.jit
 def _find_level(cuts_ptr, value):
-    """By bisection. No value is at or above the NaN that pad the cuts."""
+    """The number of cuts at or below `value`, by binary search. Their NaN padding never counts."""
     level = tl.zeros(value.shape, tl.int32)
     for step in tl.static_range(8):
         half = N_BINS // 2 >> step
@@ -53,7 +59,12 @@ def _bin_statistics_kernel(
     counts, times_ptr, rows_ptr, scales_ptr, statistics, of_rows_ptr, of_labels_ptr, n_outputs,
     n_times, size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of places and column. Only the write to the rows is scattered."""
+    """One program owns a block of places of one column.
+
+    Each statistic is a difference of prefix sums and is binned at once, so no float column is
+    stored. Neighbouring places read neighbouring sums, and only the step from place to row is
+    scattered.
+    """
     n_blocks = tl.cdiv(n_times, BLOCK)
     column = (tl.program_id(0) // n_blocks).to(tl.int64)
     place = tl.program_id(0) % n_blocks * BLOCK + tl.arange(0, BLOCK)
@@ -63,18 +74,18 @@ def _bin_statistics_kernel(
     labels_ptr = counts.numbers + key * 2 * n_times
     if output < 0:
         runs_ptr = labels_ptr + n_times
-        seen = (tl.load(runs_ptr + stop - 1) - tl.load(runs_ptr + start)).to(tl.float64)
-        whole = seen + 1
+        for_row = (tl.load(runs_ptr + stop - 1) - tl.load(runs_ptr + start)).to(tl.float64)
+        for_label = for_row + 1
     else:
         sums = open_sums(counts, scales_ptr, key, output, n_outputs, n_times)
         end = tl.where(tl.load(statistics.is_ordered + column) > 0, run_start, stop)
-        seen = _mean(sums, start, end, statistics, column)
-        whole = _mean(sums, start, stop, statistics, column)
+        for_row = _mean(sums, start, end, statistics, column)
+        for_label = _mean(sums, start, stop, statistics, column)
     cuts_ptr = statistics.cuts + column * N_BINS
     row = tl.load(rows_ptr + tl.load(times_ptr + key * n_times + place))
-    tl.store(of_rows_ptr + column * n_times + row, _find_level(cuts_ptr, seen), inside)
+    tl.store(of_rows_ptr + column * n_times + row, _find_level(cuts_ptr, for_row), inside)
     of_labels_ptr += tl.load(statistics.first_label + column) + tl.load(labels_ptr + place)
-    tl.store(of_labels_ptr, _find_level(cuts_ptr, whole), inside & (place == start))
+    tl.store(of_labels_ptr, _find_level(cuts_ptr, for_label), inside & (place == start))
 
 
 def tabulate_labels(
@@ -84,6 +95,7 @@ def tabulate_labels(
     hashes: torch.Tensor,
     sums: torch.Tensor,
 ) -> None:
+    """List each key's distinct labels, with their sums over all rows; see the reference."""
     n_keys, n_times = sorted_hashes.shape
     most = min(n_times, len(hashes))
     _tabulate_labels_kernel[lambda tile: (triton.cdiv(most, tile["BLOCK"]), n_keys)](
@@ -101,6 +113,7 @@ def bin_statistics(
     of_rows: torch.Tensor,
     of_labels: torch.Tensor,
 ) -> None:
+    """Compute and bin target statistics, for training rows and for labels; see the reference."""
     n_columns, n_times = of_rows.shape
     _bin_statistics_kernel[lambda tile: (triton.cdiv(n_times, tile["BLOCK"]) * n_columns,)](
         counts, times, rows, scales, statistics, of_rows, of_labels, len(scales), n_times,

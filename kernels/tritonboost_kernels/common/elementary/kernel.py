@@ -1,3 +1,5 @@
+"""Triton code for `exp` and `log` that give the same bits on every device."""
+
 import math
 
 import triton
@@ -20,7 +22,7 @@ def _exp_coefficient(term):
 
 @triton.jit
 def divide(numerator, denominator):
-    """IEEE division. Triton's `/` is approximate in float32."""
+    """Divide with IEEE rounding, as NumPy does. Triton's `/` is approximate in float32."""
     if denominator.dtype == tl.float32:
         quotient = tl.div_rn(numerator, denominator)
     else:
@@ -30,12 +32,14 @@ def divide(numerator, denominator):
 
 @triton.jit
 def exp32(x):
+    """e**x in float32, with x clipped to +-80; see `reference.exp32`."""
     power, series = _reduce(tl.minimum(tl.maximum(x, -_EXP_LIMIT_32), _EXP_LIMIT_32), 7)
     return series * ((power.to(tl.int32) + 127) << 23).to(tl.float32, bitcast=True)
 
 
 @triton.jit
 def exp64(x):
+    """e**x in float64. It overflows to infinity and underflows to 0; see `reference.exp64`."""
     power, series = _reduce(tl.minimum(tl.maximum(x, -_EXP_LIMIT_64), _EXP_LIMIT_64), 13)
     half = power.to(tl.int64) >> 1
     return series * power_of_two(half) * power_of_two(power.to(tl.int64) - half)
@@ -53,11 +57,13 @@ def _reduce(x, DEGREE: tl.constexpr):
 
 @triton.jit
 def power_of_two(exponent):
+    """2**exponent in float64, for integers from -1022 to 1023; see `reference.power_of_two`."""
     return ((exponent.to(tl.int64) + 1023) << 52).to(tl.float64, bitcast=True)
 
 
 @triton.jit
 def log64(x):
+    """The natural logarithm of positive, normal float64 numbers; see `reference.log64`."""
     bits = x.to(tl.int64, bitcast=True)
     mantissa = (bits & ((1 << 52) - 1) | (1023 << 52)).to(tl.float64, bitcast=True)
     large = mantissa > tl.full([], _SQRT_2, tl.float64)

@@ -1,3 +1,5 @@
+"""NumPy reference for `exp` and `log` that give the same bits on every device."""
+
 import math
 
 import numpy as np
@@ -12,13 +14,16 @@ EXP_LIMIT_64 = 750.0  # beyond where float64 overflows and underflows
 
 
 def exp32(x: np.ndarray) -> np.ndarray:
-    """e**x in float32 within about one unit in the last place, with x clipped to +-80."""
+    """e**x in float32, with x clipped to +-80.
+
+    It is within about one unit in the last place.
+    """
     power, series = _reduce(np.clip(x, -EXP_LIMIT_32, EXP_LIMIT_32), degree=7)
     return series * ((power.astype(np.int32) + 127) << 23).view(np.float32)
 
 
 def exp64(x: np.ndarray) -> np.ndarray:
-    """e**x in float64."""
+    """e**x in float64. It overflows to infinity and underflows to 0."""
     power, series = _reduce(np.clip(x, -EXP_LIMIT_64, EXP_LIMIT_64), degree=13)
     # Two factors, since 2**power alone may be out of range.
     half = power.astype(np.int64) >> 1
@@ -38,12 +43,12 @@ def _reduce(x: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def power_of_two(exponent: np.ndarray) -> np.ndarray:
-    """2**exponent in float64."""
+    """2**exponent in float64, for integers from -1022 to 1023."""
     return ((exponent.astype(np.int64) + 1023) << 52).view(np.float64)
 
 
 def log64(x: np.ndarray) -> np.ndarray:
-    """The logarithm of positive, normal float64 numbers."""
+    """The natural logarithm of positive, normal float64 numbers."""
     bits = x.view(np.int64)
     mantissa = (bits & ((1 << 52) - 1) | (1023 << 52)).view(np.float64)
     large = mantissa > SQRT_2

@@ -1,3 +1,5 @@
+"""Triton code for sums of floats that do not depend on order."""
+
 import triton
 import triton.language as tl
 
@@ -6,6 +8,7 @@ from tritonboost_kernels.common.constants import N_BUCKETS
 
 @triton.jit
 def add_terms(terms, mask, buckets_ptr):
+    """Add a block's float64 `terms` under `mask` to an exact sum; see `reference.add_terms`."""
     bits = terms.to(tl.int64, bitcast=True)
     exponent = (bits >> 52 & 2047).to(tl.int32)
     integers = ((bits & 2**52 - 1) + (2**52 + 2**28)) >> 29 << (exponent & 7)

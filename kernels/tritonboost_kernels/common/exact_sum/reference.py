@@ -1,6 +1,8 @@
-"""A float64 term is rounded to 24 bits and added, as an integer, to the bucket of its exponent.
+"""NumPy reference for sums of floats that do not depend on order.
 
-A bucket spans eight exponents, so 2**32 terms cannot overflow it.
+An *exact sum* is 256 int64 buckets. Each float64 term is rounded to 24 bits and added, as an
+integer, to the bucket of its exponent. A bucket spans eight exponents, so 2**32 terms cannot
+overflow it.
 """
 
 import math
@@ -11,7 +13,10 @@ from tritonboost_kernels.records import N_BUCKETS
 
 
 def add_terms(terms: np.ndarray, buckets: np.ndarray) -> None:
-    """`buckets` is int64 (256,)."""
+    """Add float64 `terms` to the exact sum in `buckets`, int64 (256,).
+
+    `terms` may have any shape. Subnormal terms count as 0.
+    """
     bits = np.ascontiguousarray(terms).ravel().view(np.int64)
     exponent = bits >> 52 & 2047
     mantissa = ((bits & (1 << 52) - 1) + (1 << 52) + (1 << 28)) >> 29
@@ -20,7 +25,10 @@ def add_terms(terms: np.ndarray, buckets: np.ndarray) -> None:
 
 
 def read_sums(buckets: np.ndarray) -> np.ndarray:
-    """Many finite sums at once, from (..., 256). Their last bits may differ from `read_sum`'s."""
+    """The values of many finite exact sums: float64 (...) from int64 (..., 256).
+
+    Their last bits may differ from `read_sum`'s.
+    """
     used = np.flatnonzero(buckets.reshape(-1, N_BUCKETS).any(axis=0))
     total = np.zeros(buckets.shape[:-1])
     for index in used.tolist():
@@ -29,7 +37,10 @@ def read_sums(buckets: np.ndarray) -> np.ndarray:
 
 
 def read_sum(buckets: np.ndarray) -> float:
-    """Infinite if a term was not finite, or nearly so."""
+    """The value of the exact sum in `buckets`, int64 (256,).
+
+    It is infinite if a term was not finite, or was close to float64's limit.
+    """
     if buckets[N_BUCKETS - 1]:
         return math.inf
     used = np.flatnonzero(buckets).tolist()

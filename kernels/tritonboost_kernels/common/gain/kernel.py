@@ -1,3 +1,5 @@
+"""Triton code for leaf weights and split gains, as XGBoost defines them."""
+
 import triton
 import triton.language as tl
 
@@ -7,20 +9,23 @@ from tritonboost_kernels.common.elementary.kernel import divide
 
 @triton.jit
 def newton_step(gradient, hessian, reg_lambda, reg_alpha):
+    """The regularised Newton step, -G / (H + reg_lambda); see `reference.newton_step`."""
     return divide(-_shrink(gradient, reg_alpha), hessian + reg_lambda)
 
 
 @triton.jit
 def node_weight(gradient, hessian, rules, tree, low, high):
+    """Each node's Newton step in float64, clipped to its bounds; see `reference.node_weight`."""
     gradient, hessian = gradient.to(tl.float64), hessian.to(tl.float64)
-    is_heavy = hessian.to(tl.float32) >= tl.load(rules.min_child_weight + tree).to(tl.float32)
+    has_min_weight = hessian.to(tl.float32) >= tl.load(rules.min_child_weight + tree).to(tl.float32)
     reg_lambda, reg_alpha = tl.load(rules.reg_lambda + tree), tl.load(rules.reg_alpha + tree)
     step = newton_step(gradient, hessian, reg_lambda, reg_alpha)
-    return clip(tl.where(is_heavy, step, 0.0), low, high)
+    return clip(tl.where(has_min_weight, step, 0.0), low, high)
 
 
 @triton.jit
 def weight_and_score(gradient, hessian, reg_lambda, reg_alpha, low, high, BOUNDED: tl.constexpr):
+    """A node's weight, and its score: twice the fall in loss at that weight; see the reference."""
     if BOUNDED:
         weight = clip(newton_step(gradient, hessian, reg_lambda, reg_alpha), low, high)
         linear = gradient * weight + reg_alpha * tl.abs(weight)
@@ -34,7 +39,10 @@ def weight_and_score(gradient, hessian, reg_lambda, reg_alpha, low, high, BOUNDE
 
 @triton.jit
 def load_parent(rules, nodes, tree, node, BOUNDED: tl.constexpr):
-    """What `split_gain` needs to know of the node that is being split."""
+    """Load the sums, score, regularisation and bounds that `split_gain` needs of a node.
+
+    `node` is a flat index: `tree * capacity` plus the node's number.
+    """
     reg_lambda = tl.load(rules.reg_lambda + tree).to(tl.float32)
     reg_alpha = tl.load(rules.reg_alpha + tree).to(tl.float32)
     min_child_weight = tl.load(rules.min_child_weight + tree).to(tl.float32)
@@ -49,7 +57,10 @@ def load_parent(rules, nodes, tree, node, BOUNDED: tl.constexpr):
 
 @triton.jit
 def split_gain(gradient, hessian, valid, parent, direction, BOUNDED: tl.constexpr):
-    """The gain of splits with these left sums, or 0 if they are not valid."""
+    """The gain of splits with these left sums, 0 unless valid; see `reference.split_gain`.
+
+    `parent` is the result of `load_parent`.
+    """
     all_gradient, all_hessian, score, reg_lambda, reg_alpha, min_child_weight, low, high = parent
     left_hessian, right_hessian = hessian.to(tl.float32), (all_hessian - hessian).to(tl.float32)
     valid &= tl.minimum(left_hessian, right_hessian) >= min_child_weight
@@ -70,7 +81,10 @@ def split_gain(gradient, hessian, valid, parent, direction, BOUNDED: tl.constexp
 
 @triton.jit
 def store_child_bounds(left_ptr, low, high, direction, left, right, mask):
-    """`left_ptr` points to the left child's bounds, and the right child's follow them."""
+    """Store the bounds on two children's weights; see `reference.child_bounds`.
+
+    `left_ptr` points to the left child's bounds, and the right child's follow them.
+    """
     middle = (left + right) * 0.5
     tl.store(left_ptr, tl.where(direction < 0, middle, low), mask)
     tl.store(left_ptr + 1, tl.where(direction > 0, middle, high), mask)
@@ -80,6 +94,7 @@ def store_child_bounds(left_ptr, low, high, direction, left, right, mask):
 
 @triton.jit
 def clip(weight, low, high):
+    """Clip `weight` to its bounds. The result is never -0; see `reference.clip`."""
     return tl.minimum(tl.maximum(weight, low), high) + 0.0
 
 

@@ -1,4 +1,10 @@
-"""The formulas work in the float type of their sums: float32 to score, float64 for leaves.
+"""NumPy reference for leaf weights and split gains, as XGBoost defines them.
+
+With G and H a node's sums of gradients and hessians, its weight is -G / (H + reg_lambda) and its
+*score* is G**2 / (H + reg_lambda), after `reg_alpha` has moved G towards zero. A split's gain is
+its children's scores minus its parent's.
+
+The formulas work in the float type of their sums: float32 to score, float64 for leaves.
 
 `bounds` holds the least and the greatest weight along its first axis.
 """
@@ -9,27 +15,38 @@ from tritonboost_kernels.records import Nodes, Regularisation
 
 
 def rules_of(rules: Regularisation, tree: int, dtype: type[np.floating]) -> Regularisation:
-    """One tree's rules as scalars."""
+    """One tree's regularisation parameters, as scalars of `dtype`."""
     with np.errstate(over="ignore"):
         return Regularisation(*(dtype(rule[tree]) for rule in rules))
 
 
 def newton_step(gradient: np.ndarray, hessian: np.ndarray, rules: Regularisation) -> np.ndarray:
+    """The regularised Newton step, -G / (H + reg_lambda).
+
+    G is `gradient` after `reg_alpha` has moved it towards zero. `rules` holds scalars.
+    """
     return -_shrink(gradient, rules) / (hessian + rules.reg_lambda)
 
 
 def node_weight(sums: np.ndarray, rules: Regularisation, bounds: np.ndarray) -> np.ndarray:
-    """The float64 weight of nodes with integer `sums`, (nodes, 2). A light node takes no step."""
+    """Each node's Newton step in float64, clipped to its bounds.
+
+    `sums` is int64 (nodes, 2), and `bounds` float64 (2, nodes). A node whose hessian is below
+    `min_child_weight` has a step of 0.
+    """
     gradient, hessian = sums.T.astype(np.float64)
     with np.errstate(all="ignore"):
-        is_heavy = hessian.astype(np.float32) >= np.float32(rules.min_child_weight)
-        return clip(np.where(is_heavy, newton_step(gradient, hessian, rules), 0), bounds)
+        has_min_weight = hessian.astype(np.float32) >= np.float32(rules.min_child_weight)
+        return clip(np.where(has_min_weight, newton_step(gradient, hessian, rules), 0), bounds)
 
 
 def weight_and_score(
     gradient: np.ndarray, hessian: np.ndarray, rules: Regularisation, bounds: np.ndarray | None
 ) -> tuple[np.ndarray | int, np.ndarray]:
-    """The score is twice the fall in loss. Without bounds it needs no weight, and 0 is returned."""
+    """A node's weight, and its score: twice the fall in loss at that weight.
+
+    Without `bounds` the score needs no weight, and 0 is returned in its place.
+    """
     if bounds is None:
         shrunk = _shrink(gradient, rules)
         return 0, shrunk * shrunk / (hessian + rules.reg_lambda)
@@ -46,9 +63,13 @@ def split_gain(
     direction: np.ndarray | None,
     nodes: Nodes,
 ) -> np.ndarray:
-    """The gain of splitting each `node` so that its left child has the sums `left`, (2, ...).
+    """The float32 gain of splits, given the sums of their left children.
 
-    It is 0 where a child is too light, or the weights go against a monotone `direction`.
+    `left` is int64 (2, ...): gradients, then hessians. `node` numbers the nodes being split in
+    `tree`, and broadcasts against them, as does `direction`: the feature's monotone constraint, or
+    None if weights have no bounds. The gain is 0 where a child's hessian is below
+    `min_child_weight`, where the children's weights go against `direction`, or where it is not
+    finite.
     """
     rules = rules_of(rules, tree, np.float32)
     parent = nodes.sums[tree].T[:, node]
@@ -68,7 +89,11 @@ def split_gain(
 def child_bounds(
     bounds: np.ndarray, direction: np.ndarray, left: np.ndarray, right: np.ndarray
 ) -> np.ndarray:
-    """(side, least or greatest, nodes): after a monotone split the children meet in the middle."""
+    """The bounds on two children's weights: (side, least or greatest, nodes).
+
+    Children inherit their parent's `bounds`, (2, nodes). After a split with a monotone `direction`,
+    their ranges meet halfway between their weights, `left` and `right`.
+    """
     middle = (left + right) * 0.5
     low, high = bounds
     rises, falls = direction > 0, direction < 0
@@ -81,6 +106,7 @@ def child_bounds(
 
 
 def clip(weight: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Clip `weight` to its bounds. The result is never -0."""
     # Adding zero turns -0 into 0, since devices differ on which of them is the smaller.
     return np.minimum(np.maximum(weight, bounds[0]), bounds[1]) + 0
 

@@ -1,3 +1,5 @@
+"""NumPy reference for random numbers that are a hash of a key and an index."""
+
 from enum import IntEnum
 
 import numpy as np
@@ -24,7 +26,11 @@ class Purpose(IntEnum):
 
 
 def random_bits(key: npt.ArrayLike, index: npt.ArrayLike) -> np.ndarray:
-    """uint32 noise, at least one-dimensional. The result may serve as the key of a substream."""
+    """Hash `key` and `index` to uniform uint32 bits.
+
+    The arguments broadcast, and the result is at least one-dimensional. It may serve as the key of
+    a substream.
+    """
     bits = np.atleast_1d(key).astype(np.uint32) ^ np.asarray(index).astype(np.uint32, copy=False)
     bits += INCREMENT
     bits ^= bits >> 16
@@ -35,24 +41,32 @@ def random_bits(key: npt.ArrayLike, index: npt.ArrayLike) -> np.ndarray:
 
 
 def stream_key(seed: int, purpose: Purpose) -> int:
-    """A key of 31 bits, so that a kernel always receives it as an int32."""
+    """The key of the `RandomStream` that serves `purpose` in a fit with this `seed`.
+
+    It has 31 bits, so that a kernel always receives it as an int32.
+    """
     return int(random_bits(random_bits(seed, 0), purpose)[0] >> 1)
 
 
 def round_key(stream: RandomStream) -> np.ndarray:
+    """The stream's key for the current round, uint32 (1,)."""
     return random_bits(stream.key, stream.round_number[0])
 
 
 def is_sampled(stream: RandomStream, share: int, rows: np.ndarray) -> np.ndarray:
-    """Whether this round trains on each row, with a probability of `share / EVERY_ROW`."""
+    """Whether each row is in this round's subsample.
+
+    The probability is `share / EVERY_ROW`. `rows` are this worker's row numbers.
+    """
     units = stream.first_row + rows if stream.units is None else stream.units[rows]
     return random_bits(round_key(stream), units) >> 2 < share
 
 
 def shuffle(key: np.ndarray, place: np.ndarray, length: int) -> np.ndarray:
-    """Where a random permutation of `range(length)` takes each place; no place needs another.
+    """Where a random permutation of `range(length)` takes each `place`.
 
-    This is the swap-or-not shuffle: each round pairs the places up, and a coin swaps each pair.
+    This is the swap-or-not shuffle: each round pairs the places up, and a coin swaps each pair. No
+    place needs another's result, so threads can compute theirs alone.
     """
     for index in range(SHUFFLE_ROUNDS):
         pairing = random_bits(key, index)

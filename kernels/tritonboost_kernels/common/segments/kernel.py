@@ -1,3 +1,5 @@
+"""Triton code for lists of nodes with their ranges of rows."""
+
 import triton
 import triton.language as tl
 
@@ -6,7 +8,10 @@ _PROBES = tl.constexpr(128)
 
 @triton.jit
 def find_segment(before_ptr, n_segments, position, gap):
-    """The last segment that starts at or before `position`, with `gap` rows after each segment."""
+    """The last segment that starts at or before `position`, with `gap` rows after each segment.
+
+    The search probes 128 places at once, so up to 128 segments take a single step.
+    """
     first = 0
     while n_segments > 1:
         stride = tl.cdiv(n_segments, _PROBES)
@@ -21,7 +26,7 @@ def find_segment(before_ptr, n_segments, position, gap):
 
 @triton.jit
 def append_segments(segments, index, node, start, stop, mask, n_rows):
-    """Write a block of segments after `n_rows` earlier rows. Returns the new number of rows."""
+    """Write a block of segments at `index`, after `n_rows` earlier rows. Returns the new total."""
     length = tl.where(mask, stop - start, 0)
     tl.store(segments.node + index, node, mask)
     tl.store(segments.start + index, start, mask)

@@ -1,3 +1,5 @@
+"""Triton code for finding each open node's best split among all its values."""
+
 import torch
 import triton
 import triton.language as tl
@@ -28,7 +30,7 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 @triton.jit
 def _score(passed, valid, scan, rules, nodes, allowed_ptr, BOUNDED: tl.constexpr):
-    """The gains of splitting off the sums `passed`, whose node is one for all or one for each."""
+    """The gains of splitting off the sums `passed`. Their node is one for all, or one for each."""
     node, gradient, hessian = passed
     missing_left, direction, first_node, n_features = scan
     if allowed_ptr is not None:
@@ -50,7 +52,11 @@ def _best_splits_kernel(
     layout, columns, runs, entries_ptr, wide_ptr, level, rules, monotone_ptr, allowed_ptr, nodes,
     winners_ptr, n_rows, n_features, size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per run and direction."""
+    """One program scans one run in one direction, from the sums that are carried into it.
+
+    Prefix sums and gains never leave the registers. While the scan stays in one node, each thread
+    keeps its own best, and one atomic maximum offers them all at the end.
+    """
     BOUNDED: tl.constexpr = monotone_ptr is not None
     run, missing_left = tl.program_id(0), 1 - tl.program_id(1)
     feature, first_tile, n_tiles = locate_tile(layout, run // 2)
@@ -114,6 +120,7 @@ def find_best_splits(
     nodes: Nodes,
     winners: torch.Tensor,
 ) -> None:
+    """Score every boundary between values, and keep each node's best; see the reference."""
     _best_splits_kernel[(len(runs.size), 2)](
         layout, columns, runs, gradients.entries, gradients.wide, level, rules, *constraints, nodes,
         winners, gradients.entries.shape[1], len(columns.lengths), size_class(len(runs.size)),

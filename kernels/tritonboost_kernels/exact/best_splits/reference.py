@@ -1,3 +1,5 @@
+"""NumPy reference for finding each open node's best split among all its values."""
+
 import numpy as np
 
 from tritonboost_kernels.common.gain.reference import split_gain
@@ -34,10 +36,16 @@ def find_best_splits(
     nodes: Nodes,
     winners: np.ndarray,
 ) -> None:
-    """Raise `winners`, int64 (capacity,), to each open node's best. See `entries` for its bits.
+    """Score every boundary between values, and keep each node's best.
 
     A scan may split after an entry if the next differs in value or node. The entries passed so far
     make one child, and the rest of the node, with its missing values, makes the other.
+
+    - `layout`, `columns`: the sorted columns, after `regroup_columns`.
+    - `runs`, `gradients`, `level`: as for `scan_gradients`.
+    - `rules`, `constraints`, `nodes`: what makes a split valid, and its gain. See `common.gain`.
+    - `winners`: int64 (capacity,). Each open node's is raised to its best, and left alone if no
+      split gains anything. See `exact.entries` for its bits.
     """
     for feature, column in each_column(layout, columns):
         in_order = read_rows(gradients, columns.row[column])

@@ -1,3 +1,5 @@
+"""Triton code for what the exact method's ops share."""
+
 import triton
 import triton.language as tl
 
@@ -9,6 +11,7 @@ _LAST_RANK = tl.constexpr(reference.LAST_RANK)
 
 @triton.jit
 def first_open_node(level, nodes):
+    """The lowest number of an open node. The open nodes are the newest; see the reference."""
     return 2 * tl.load(nodes.n_splits) + 1 - tl.load(level.size)
 
 
@@ -22,7 +25,10 @@ def locate_tile(layout, tile):
 
 @triton.jit
 def read_rows(entries_ptr, wide_ptr, row, mask):
-    """Node, gradient and hessian; masked rows are in node -1. 16-bit values come as int32."""
+    """Each row's node, gradient and hessian. Masked rows are in node -1, with zeros.
+
+    16-bit values come as int32, and those of high precision as int64.
+    """
     entry = tl.load(entries_ptr + row, mask, 2**32 - 1)
     if wide_ptr is None:
         both = (entry >> 32).to(tl.int32)
@@ -35,7 +41,10 @@ def read_rows(entries_ptr, wide_ptr, row, mask):
 
 @triton.jit
 def continue_sums(node, gradient, hessian, next_node, next_gradient, next_hessian):
-    """One step of a segmented scan. Node -1 stands for nothing, and has sums of 0."""
+    """Combine two elements of a scan that restarts at each node.
+
+    Node -1 stands for nothing, and has sums of 0.
+    """
     continues = (next_node == node) | (next_node < 0)
     return (
         tl.where(continues, node, next_node),
@@ -46,7 +55,11 @@ def continue_sums(node, gradient, hessian, next_node, next_gradient, next_hessia
 
 @triton.jit
 def scan_block(node, gradient, hessian, carry):
-    """The sums of each element's node so far, as int64, and the carry for the next block."""
+    """Prefix sums of a block that restart at each node, continuing from `carry`.
+
+    Returns (node, gradient, hessian) for each element, with int64 sums, and the same for the
+    block's end, which is the next block's carry.
+    """
     node, gradient, hessian = tl.associative_scan((node, gradient, hessian), 0, continue_sums)
     is_last = tl.arange(0, node.shape[0]) == node.shape[0] - 1
     carried_node, carried_gradient, carried_hessian = carry
@@ -62,6 +75,7 @@ def scan_block(node, gradient, hessian, carry):
 
 @triton.jit
 def load_carry(runs, run, missing_left, n_runs):
+    """The node that a scan is in when it reaches `run`, and that node's two sums so far."""
     place = missing_left * n_runs + run
     sums_ptr = runs.carried_sums + 2 * place
     return tl.load(runs.carried_node + place), tl.load(sums_ptr), tl.load(sums_ptr + 1)
@@ -76,13 +90,17 @@ def open_run(runs, run, missing_left):
 
 @triton.jit
 def encode_winner(gain, visit, step):
-    """`visit` counts the scans of tiles in the order of their rank, `step` the run's entries."""
+    """Pack a gain and a place in the scans into a winner; see the reference's module.
+
+    `visit` counts the scans of tiles in the order of their rank, `step` the run's entries.
+    """
     rank = visit.to(tl.uint32) * TILE + step.to(tl.uint32)
     return gain.to(tl.int32, bitcast=True).to(tl.int64) << 32 | rank.to(tl.int64) ^ _LAST_RANK
 
 
 @triton.jit
 def decode_winner(winner):
+    """Unpack a winner into the gain, visit and step that `encode_winner` was given."""
     rank = ~winner & _LAST_RANK
     gain = (winner >> 32).to(tl.int32).to(tl.float32, bitcast=True)
     return gain, (rank // TILE).to(tl.int32), (rank % TILE).to(tl.int32)

@@ -1,3 +1,5 @@
+"""Triton code for the prefix sums of gradients at the start of each run."""
+
 import torch
 import triton
 import triton.language as tl
@@ -14,10 +16,13 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 
 @triton.jit
-def _store_last_sums(runs, place, node, gradient, hessian, in_run, lateness):
-    """`lateness` rises in the order of the scan."""
-    latest = tl.max(tl.where(in_run, lateness, -1))
-    last_node = tl.max(tl.where(lateness == latest, node, -1))
+def _store_last_sums(runs, place, node, gradient, hessian, in_run, scan_order):
+    """Store the node in which a scan of the run ends, and that node's sums within the run.
+
+    `scan_order` rises in the order of the scan.
+    """
+    latest = tl.max(tl.where(in_run, scan_order, -1))
+    last_node = tl.max(tl.where(scan_order == latest, node, -1))
     tl.store(runs.last_node + place, last_node)
     tl.store(runs.last_sums + 2 * place, tl.sum(tl.where(node == last_node, gradient, 0)))
     tl.store(runs.last_sums + 2 * place + 1, tl.sum(tl.where(node == last_node, hessian, 0)))
@@ -27,7 +32,11 @@ def _store_last_sums(runs, place, node, gradient, hessian, in_run, lateness):
 def _sum_tiles_kernel(
     layout, columns, entries_ptr, wide_ptr, level, nodes, runs, size_class
 ):  # fmt: skip
-    """One program per tile, which becomes two runs."""
+    """One program owns a tile, which becomes two runs.
+
+    One gather for each entry fetches its row's node, gradient and hessian. Only the last node of a
+    run carries over to the next, so a few reductions do, with no scan.
+    """
     tile, n_runs = tl.program_id(0), 2 * tl.num_programs(0)
     feature, first_tile, n_tiles = locate_tile(layout, tile)
     index = tl.arange(0, TILE)
@@ -50,7 +59,10 @@ def _sum_tiles_kernel(
 
 @tuned([config(1, BLOCK_RUNS=64), config(8, BLOCK_RUNS=512)])
 def _scan_runs_kernel(layout, runs, new_lengths_ptr, n_runs, size_class, BLOCK_RUNS: tl.constexpr):
-    """One program per column and direction."""
+    """One program owns a column in one direction, and scans over its runs' totals.
+
+    There are two runs for every `TILE` entries, so this is little work beside the other kernels'.
+    """
     feature, missing_left = tl.program_id(0), tl.program_id(1)
     first = 2 * tl.load(layout.first_tile + feature)
     count = 2 * tl.load(layout.first_tile + feature + 1) - first
@@ -91,6 +103,7 @@ def scan_gradients(
     runs: TileRuns,
     new_lengths: torch.Tensor,
 ) -> None:
+    """Plan the regrouping of the columns, and sum gradients up to each run; see the reference."""
     n_tiles, n_features = len(layout.feature), len(new_lengths)
     _sum_tiles_kernel[(n_tiles,)](
         layout, columns, gradients.entries, gradients.wide, level, nodes, runs, size_class(n_tiles)

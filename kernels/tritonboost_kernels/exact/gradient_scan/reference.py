@@ -1,3 +1,5 @@
+"""NumPy reference for the prefix sums of gradients at the start of each run."""
+
 import numpy as np
 
 from tritonboost_kernels.exact.entries.reference import (
@@ -29,14 +31,20 @@ def scan_gradients(
     runs: TileRuns,
     new_lengths: np.ndarray,
 ) -> None:
-    """Fill `runs` for columns that are still grouped by the parents of the open nodes.
+    """Plan the regrouping of the columns, and sum gradients up to each run.
 
     One look at each row tells both where regrouping will move its entry and what the entry adds to
     the scan. The scan inside a run is left to `find_best_splits`, which never stores it. Left
     children have odd numbers, so the root's entries all go right and stay where they are.
+
+    - `layout`, `columns`: the sorted columns, still grouped by the parents of the open nodes.
+    - `gradients`: each row's entry holds its node, gradient and hessian.
+    - `level`, `nodes`: tell which nodes are open. Rows in any other node are `FINISHED`.
+    - `runs`: filled.
+    - `new_lengths`: int32 (features,), filled with the columns' lengths after regrouping.
     """
     for feature, column in each_column(layout, columns):
-        node, amounts = read_rows(gradients, columns.row[column])
+        node, derivatives = read_rows(gradients, columns.row[column])
         side = np.where(node < first_open_node(level, nodes), FINISHED, ~node & 1)
         runs.sides[column] = side
         moved = np.concatenate([np.flatnonzero(side == 0), np.flatnonzero(side == 1)])
@@ -49,6 +57,6 @@ def scan_gradients(
         for missing_left, order in scans_of(layout, feature):
             n_passed = (np.cumsum(size[order]) - size[order])[order]
             seen = node[moved[order]]
-            sums = running_sums(seen, amounts.take(moved[order], axis=1))
+            sums = running_sums(seen, derivatives.take(moved[order], axis=1))
             runs.carried_node[missing_left, own] = np.insert(seen, 0, -1)[n_passed]
             runs.carried_sums[missing_left, own] = np.insert(sums, 0, 0, axis=1)[:, n_passed].T

@@ -1,3 +1,5 @@
+"""Triton code for pruning a grown tree by `gamma`."""
+
 import torch
 import triton
 import triton.language as tl
@@ -9,7 +11,10 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 @tuned([config(4, BLOCK_NODES=128), config(16, BLOCK_NODES=512)])
 def _prune_kernel(rules, nodes, size_class, BLOCK_NODES: tl.constexpr):
-    """One program, with a barrier between depths."""
+    """One program owns the whole tree, from the deepest nodes up.
+
+    It reads no rows, and a barrier between depths stands in for a launch at each.
+    """
     n_nodes, height = 2 * tl.load(nodes.n_splits) + 1, tl.load(nodes.height)
     for rise in range(height):
         for base in range(0, n_nodes, BLOCK_NODES):
@@ -28,7 +33,10 @@ def _prune_kernel(rules, nodes, size_class, BLOCK_NODES: tl.constexpr):
 def _settle_rows_kernel(
     nodes, entries_ptr, leaves_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr
 ):
-    """One program per block of rows."""
+    """One program owns a block of rows, which climb until none is below a pruned split.
+
+    Rows are read and written once, in order. Where nothing was pruned the loop runs once.
+    """
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     node = tl.load(entries_ptr + row, row < n_rows, 0).to(tl.int32)
     n_moved = 1
@@ -41,10 +49,12 @@ def _settle_rows_kernel(
 
 
 def prune_tree(rules: Regularisation, nodes: Nodes) -> None:
+    """From the bottom up, undo the splits whose gain is below `gamma`; see the reference."""
     _prune_kernel[(1,)](rules, nodes, size_class(nodes.left.shape[1]))
 
 
 def settle_rows(nodes: Nodes, entries: torch.Tensor, leaves: torch.Tensor) -> None:
+    """Find each row's leaf in the pruned tree; see `reference.settle_rows`."""
     _settle_rows_kernel[lambda tile: (triton.cdiv(len(leaves), tile["BLOCK_ROWS"]),)](
         nodes, entries, leaves, len(leaves), size_class(len(leaves))
     )

@@ -1,3 +1,5 @@
+"""NumPy reference for pruning a grown tree by `gamma`."""
+
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import decode_candidate
@@ -5,9 +7,11 @@ from tritonboost_kernels.records import Nodes, Regularisation
 
 
 def prune_tree(rules: Regularisation, nodes: Nodes) -> None:
-    """From the bottom up, undo each split into two leaves whose gain is below `gamma`.
+    """From the bottom up, undo the splits whose gain is below `gamma`.
 
-    The children stay in the pool, where nothing leads to them.
+    Only a split into two leaves is undone, so a weak split stays if a strong one lies below it.
+    `rules` and `nodes` hold one tree, and `nodes.left` becomes 0 where a split is undone. The
+    children stay in `nodes`, where nothing leads to them.
     """
     left = nodes.left[0, : 2 * nodes.n_splits[0] + 1]
     is_weak = decode_candidate(nodes.best[0, : len(left)])[0] < rules.gamma[0]
@@ -17,7 +21,12 @@ def prune_tree(rules: Regularisation, nodes: Nodes) -> None:
 
 
 def settle_rows(nodes: Nodes, entries: np.ndarray, leaves: np.ndarray) -> None:
-    """Fill `leaves`, int32 (rows,): each row's node, or the ancestor that pruning made a leaf."""
+    """Find each row's leaf in the pruned tree.
+
+    - `nodes`: the one tree, after `prune_tree`.
+    - `entries`: int64 (1, rows), with each row's node in the low 32 bits.
+    - `leaves`: int32 (rows,), filled with that node, or the ancestor that pruning made a leaf.
+    """
     leaves[:] = entries[0].astype(np.int32)
     while (is_cut_off := (leaves > 0) & (nodes.left[0, nodes.parent[0, leaves]] == 0)).any():
         leaves[is_cut_off] = nodes.parent[0, leaves[is_cut_off]]

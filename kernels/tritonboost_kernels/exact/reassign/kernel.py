@@ -1,3 +1,5 @@
+"""Triton code for moving rows from the nodes just split to their children."""
+
 import torch
 import triton
 import triton.language as tl
@@ -21,7 +23,11 @@ def _read_split(nodes, entries_ptr, row, feature):
 def _mark_strays_kernel(
     layout, columns, nodes, thresholds_ptr, entries_ptr, strays_ptr, size_class, BLOCK: tl.constexpr
 ):
-    """One program per tile. Most lie inside a node that was split on another feature."""
+    """One program owns a tile, and marks its rows that go against the default direction.
+
+    Most tiles lie inside a node that was split on another feature. Their first and last entries
+    show that, and the rest are never read.
+    """
     tile = tl.program_id(0)
     feature, first_tile, _ = locate_tile(layout, tile)
     skipped = (tile - first_tile) * TILE
@@ -49,7 +55,10 @@ def _move_rows_kernel(
     nodes, n_new_splits_ptr, strays_ptr, entries_ptr, level, n_rows, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows. There are never more children than rows."""
+    """One program owns a block of rows, which it updates in one contiguous pass.
+
+    It lists the children in the same launch, since there are never more children than rows.
+    """
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     entry = tl.load(entries_ptr + row, row < n_rows, 0)
     is_stray = tl.load(strays_ptr + row, row < n_rows, 0) > 0
@@ -75,6 +84,7 @@ def reassign_rows(
     entries: torch.Tensor,
     level: Level,
 ) -> None:
+    """Move each row of a split node to its child, and open the children; see the reference."""
     n_tiles, n_rows = len(layout.feature), len(strays)
     _mark_strays_kernel[(n_tiles,)](
         layout, columns, nodes, thresholds, entries, strays, size_class(n_tiles)

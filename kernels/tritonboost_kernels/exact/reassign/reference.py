@@ -1,3 +1,5 @@
+"""NumPy reference for moving rows from the nodes just split to their children."""
+
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import decode_split
@@ -15,10 +17,17 @@ def reassign_rows(
     entries: np.ndarray,
     level: Level,
 ) -> None:
-    """Write each row's new node to `entries`, and open the children as the next `level`.
+    """Move each row of a split node to its child, and open the children.
 
-    A row follows the missing values unless its entry in the split's column says otherwise. Such a
-    row is marked in `strays`, uint8 (rows,), which is all zero before and after.
+    A row goes the way of missing values, the default direction, unless its entry in the split's
+    column says otherwise. Such a row is a *stray*.
+
+    - `layout`, `columns`: the sorted columns.
+    - `nodes`, `thresholds`: the splits, and their float32 (capacity,) thresholds.
+    - `n_new_splits`: int32 (1,), how many nodes were just split.
+    - `strays`: uint8 (rows,), scratch that is all zero before and after.
+    - `entries`: int64 (1, rows). Each row's node, in the low 32 bits, is updated.
+    - `level`: filled with the new children.
     """
     node = entries[0].astype(np.int32)
     left = nodes.left[0, node]

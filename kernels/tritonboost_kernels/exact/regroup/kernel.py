@@ -1,3 +1,5 @@
+"""Triton code for regrouping each sorted column by node."""
+
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import FINISHED, TILE
@@ -8,7 +10,11 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 @tuned([config(1, BLOCK=256), config(4, BLOCK=1024), config(8, BLOCK=2048)])
 def _regroup_kernel(layout, columns, runs, regrouped, size_class, BLOCK: tl.constexpr):
-    """One program per tile."""
+    """One program moves a tile's entries to its two runs.
+
+    Their starts are known already, so it needs no atomics and no sort. It reads one contiguous
+    range and writes two.
+    """
     tile = tl.program_id(0)
     feature, first_tile, n_tiles = locate_tile(layout, tile)
     start, skipped = tl.load(layout.start + feature), (tile - first_tile) * TILE
@@ -33,5 +39,6 @@ def _regroup_kernel(layout, columns, runs, regrouped, size_class, BLOCK: tl.cons
 def regroup_columns(
     layout: Layout, columns: SortedColumns, runs: TileRuns, regrouped: SortedColumns
 ) -> None:
+    """Stably partition each sorted column by the side that its rows took; see the reference."""
     n_tiles = len(layout.feature)
     _regroup_kernel[(n_tiles,)](layout, columns, runs, regrouped, size_class(n_tiles))

@@ -1,3 +1,5 @@
+"""NumPy reference for regrouping each sorted column by node."""
+
 import numpy as np
 
 from tritonboost_kernels.exact.entries.reference import each_column
@@ -7,10 +9,15 @@ from tritonboost_kernels.records import Layout, SortedColumns, TileRuns
 def regroup_columns(
     layout: Layout, columns: SortedColumns, runs: TileRuns, regrouped: SortedColumns
 ) -> None:
-    """Put each column's entries that go left before those that go right, and drop the finished.
+    """Stably partition each sorted column by the side that its rows took.
 
-    Nothing else changes order, so each child's entries are together and sorted, as its parent's
-    were. This is one pass of a radix sort on the path from the root.
+    Entries that go left come before those that go right, and the finished are dropped. Nothing else
+    changes order, so each child's entries are together and sorted, as its parent's were. This is
+    one pass of a radix sort on the path from the root.
+
+    - `layout`, `columns`: the sorted columns before the move.
+    - `runs`: from `scan_gradients`.
+    - `regrouped`: its `row` and `value` are written. Its `lengths` come from `scan_gradients`.
     """
     for _, column in each_column(layout, columns):
         side = runs.sides[column]

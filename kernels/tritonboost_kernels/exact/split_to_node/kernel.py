@@ -1,3 +1,5 @@
+"""Triton code for turning each open node's winning entry into a split."""
+
 import torch
 import triton
 import triton.language as tl
@@ -31,7 +33,10 @@ def _read_splits_kernel(
     layout, columns, runs, entries_ptr, wide_ptr, level, winners_ptr, nodes, thresholds_ptr, n_runs,
     size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per open node. It repeats the scan of one run, as far as the winner."""
+    """One program owns an open node, and repeats the scan of one run as far as the winner.
+
+    That is at most `TILE` entries for each node, and spares the search from storing any sums.
+    """
     is_open = tl.program_id(0) < tl.load(level.size)
     node = tl.load(level.node + tl.program_id(0), is_open, 0)
     winner = tl.load(winners_ptr + node, is_open, 0)
@@ -82,6 +87,7 @@ def read_splits(
     *,
     max_open: int,
 ) -> None:
+    """Turn each open node's winner into a split with a threshold; see `reference.read_splits`."""
     _read_splits_kernel[(max_open,)](
         layout, columns, runs, gradients.entries, gradients.wide, level, winners, nodes, thresholds,
         len(runs.size), size_class(max_open),

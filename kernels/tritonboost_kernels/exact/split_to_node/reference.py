@@ -1,3 +1,5 @@
+"""NumPy reference for turning each open node's winning entry into a split."""
+
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import encode_candidate, encode_split
@@ -27,7 +29,16 @@ def read_splits(
     *,
     max_open: int,
 ) -> None:
-    """Give each open node with a winner its `best`, its `left_sums` and a place in `thresholds`."""
+    """Turn each open node's winner into a split with a threshold.
+
+    The threshold lies midway between the winning value and the node's next, or beyond the value if
+    the node has no next. A node whose winner is 0 is left alone.
+
+    - `layout`, `columns`, `runs`, `gradients`, `winners`: as `find_best_splits` left them.
+    - `level`: the open nodes, at most `max_open`.
+    - `nodes`: `best` and `left_sums` are written.
+    - `thresholds`: float32 (capacity,), written. Values below a node's threshold go left.
+    """
     for node in level.node[0, : level.size[0]].tolist():
         if not (winner := winners[node]):
             continue
@@ -41,8 +52,8 @@ def read_splits(
         first = int(runs.start[run] + missing_left * (runs.size[run] - 1))
         rows, values = (each[layout.start[feature] :] for each in (columns.row, columns.value))
 
-        owner, amounts = read_rows(gradients, rows[first + stride * np.arange(step + 1)])
-        passed = amounts[:, owner == node].sum(axis=1)
+        owner, derivatives = read_rows(gradients, rows[first + stride * np.arange(step + 1)])
+        passed = derivatives[:, owner == node].sum(axis=1)
         if runs.carried_node[missing_left, run] == node:
             passed += runs.carried_sums[missing_left, run]
         nodes.left_sums[0, node] = nodes.sums[0, node] - passed if missing_left else passed
@@ -64,6 +75,6 @@ def _between(low: np.float32, high: np.float32) -> np.float32:
 
 
 def _beyond(value: np.float32, stride: int) -> np.float32:
-    """Past `value` in the direction of the scan. Seen from an infinity, 0 is."""
+    """A threshold past `value` in the direction of the scan, or 0 when leaving an infinity."""
     threshold = value + stride * (np.abs(value) + np.float32(CLEARANCE))
     return np.float32(0) if np.isnan(threshold) else threshold

@@ -1,3 +1,5 @@
+"""Triton code for the area under a ROC or a precision-recall curve."""
+
 import torch
 import triton
 import triton.language as tl
@@ -15,9 +17,11 @@ def _running_weights_kernel(
     order_ptr, targets_ptr, weights_ptr, running_ptr, before_ptr, one_against_rest, n_rows,
     n_targets, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per chunk of the falling scores and output.
+    """One program owns a chunk of one output's rows, by falling score.
 
-    It sums within its chunk, and adds the total to what lies before each later chunk.
+    It stores the running weights of positives and negatives within its chunk, and adds its totals
+    to what lies before each later chunk. So the prefix sum takes one launch, and no program waits
+    for another.
     """
     chunk, n_chunks, output = tl.program_id(0), tl.num_programs(0), tl.program_id(1).to(tl.int64)
     targets_ptr += tl.minimum(output, n_targets - 1) * n_rows
@@ -55,7 +59,11 @@ def _curve_area_kernel(
     scores_ptr, running_ptr, before_ptr, buckets_ptr, n_rows, size_class, METRIC: tl.constexpr,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of the falling scores and output. A stretch's last row measures it."""
+    """One program owns a block of one output's rows, by falling score.
+
+    The last row of each stretch of equal scores measures that stretch from the prefix sums at its
+    ends. It finds the start by binary search, so ties need no pass of their own.
+    """
     output = tl.program_id(1).to(tl.int64)
     highest_ptr = scores_ptr + (output + 1) * n_rows - 1
     running_ptr += 2 * output * n_rows
@@ -106,6 +114,7 @@ def sum_curve_areas(
     *,
     one_against_rest: bool,
 ) -> None:
+    """Add each output's area under its curve to an exact sum; see `reference.sum_curve_areas`."""
     n_outputs, n_rows = scores.shape
     n_chunks = triton.cdiv(n_rows, _CHUNK_ROWS.value)
     running, before = order.new_empty(n_outputs, n_rows, 2), order.new_zeros(n_outputs, n_chunks, 2)

@@ -1,3 +1,5 @@
+"""NumPy reference for the area under a ROC or a precision-recall curve."""
+
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import log64
@@ -14,11 +16,18 @@ def sum_curve_areas(
     *,
     one_against_rest: bool,
 ) -> None:
-    """Add each output's area, "auc" or "aucpr", to its exact sum in `buckets`.
+    """Add each output's area under its curve to an exact sum.
 
-    `scores` is float32 (outputs, rows) in rising order, and `order` gives each score's row.
-    `weights` are int64. A target is the positive share of its row's weight, or with
-    `one_against_rest` a class. Rows with equal scores make one stretch of the curve.
+    Rows with equal scores make one stretch of the curve, so their order does not matter. With no
+    positive weight the area is 0.
+
+    - `metric`: "auc" or "aucpr".
+    - `scores`: float32 (outputs, rows), each output's in rising order.
+    - `order`: int64 (outputs, rows), the row of each score.
+    - `targets`: float32 (outputs or 1, rows), the positive share of each row's weight, or with
+      `one_against_rest` its class.
+    - `weights`: int64 (rows,).
+    - `buckets`: int64 (outputs, 256), added to. See `common.exact_sum`.
     """
     for output, (score, rows) in enumerate(zip(scores[:, ::-1], order[:, ::-1], strict=True)):
         target = targets[min(output, len(targets) - 1), rows]
@@ -31,7 +40,7 @@ def sum_curve_areas(
 
 
 def _area(metric: str, starts: np.ndarray, ends: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """Under the stretches between these weights of true and of false positives."""
+    """The area under each stretch of the curve, given its ends as (true, false positives)."""
     new_true, new_false = ends - starts
     if metric == "auc":
         return new_false * (starts[0] + ends[0]) / (2 * totals[0] * totals[1])

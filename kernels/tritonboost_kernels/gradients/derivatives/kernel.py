@@ -1,3 +1,5 @@
+"""Triton code for the gradient and hessian of each pointwise loss."""
+
 import torch
 import triton
 import triton.language as tl
@@ -13,7 +15,7 @@ _HUBER_LIMIT = tl.constexpr(reference.HUBER_LIMIT)
 
 @triton.jit
 def _softmax_terms(margins_ptr, inside, n_rows, n_outputs):
-    """Each row's largest margin, and the sum of its odds once that is subtracted."""
+    """Each row's largest margin, and the sum of `exp(margin - largest)` over its outputs."""
     largest = tl.full(inside.shape, -INFINITY, tl.float32)
     for output in range(n_outputs):
         largest = tl.maximum(largest, tl.load(margins_ptr + output * n_rows, inside, 0.0))
@@ -32,7 +34,7 @@ def _store(derivatives_ptr, maximum_ptr, value, inside):
 
 @triton.jit
 def _derive(setting, margin, target, LOSS: tl.constexpr):
-    """The losses that take each output by itself."""
+    """The gradient and hessian of the losses that take each output by itself."""
     hessian = tl.full(margin.shape, 1.0, tl.float32)
     if LOSS == "squared_error":
         gradient = margin - target
@@ -75,7 +77,11 @@ def _gradients_kernel(
     settings_ptr, margins_ptr, targets_ptr, weights_ptr, derivatives_ptr, maxima_ptr, n_rows,
     n_outputs, n_targets, size_class, LOSS: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows, for all outputs."""
+    """One program owns a block of rows, for all outputs.
+
+    It streams through contiguous memory, and finds the maxima on the way with one atomic for each
+    block, so no separate reduction is launched. The loss is chosen when the kernel compiles.
+    """
     await_inputs()
     n_rows = n_rows.to(tl.int64)
     # Backwards: the cache holds the last margins written, and rounding reads the first rows next.
@@ -113,6 +119,7 @@ def compute_gradients(
     derivatives: torch.Tensor,
     maxima: torch.Tensor,
 ) -> None:
+    """Compute each row's weighted gradient and hessian, and their maxima; see the reference."""
     n_outputs, n_rows = margins.shape
     maxima.zero_()
     _gradients_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](

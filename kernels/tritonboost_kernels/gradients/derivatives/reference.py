@@ -1,3 +1,5 @@
+"""NumPy reference for the gradient and hessian of each pointwise loss."""
+
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import exp32
@@ -15,11 +17,16 @@ def compute_gradients(
     derivatives: np.ndarray,
     maxima: np.ndarray,
 ) -> None:
-    """Fill `derivatives`, float32 (outputs, 2, rows), with weighted gradients and hessians.
+    """Compute each row's weighted gradient and hessian, and their maxima.
 
-    `margins` is (outputs, rows), `targets` (outputs or 1, rows), and `settings` holds the loss's
-    parameter for each output. `maxima`, int32 (outputs, 2), gets the bits of the largest
-    magnitudes, which sort as the values do and carry an overflow along.
+    - `loss`: one of the cases of `_derive`.
+    - `settings`: float32 (outputs,), the loss's parameter, such as a quantile's level.
+    - `margins`: float32 (outputs, rows), the raw predictions.
+    - `targets`: float32 (outputs or 1, rows). For "softmax" they are class numbers.
+    - `weights`: float32 (rows,), or None for all 1.
+    - `derivatives`: float32 (outputs, 2, rows), filled with gradients, then hessians.
+    - `maxima`: int32 (outputs, 2), filled with the float32 bits of the largest magnitudes. These
+      sort as the values do, and carry an overflow along.
     """
     with np.errstate(over="ignore", invalid="ignore"):
         derivatives[:, 0], derivatives[:, 1] = _derive(loss, settings[:, None], margins, targets)
@@ -57,8 +64,8 @@ def _derive(
             probability = 1 / (1 + exp32(-margin))
             return probability - target, np.maximum(probability * (1 - probability), LEAST_HESSIAN)
         case "softmax":
-            odds = exp32(margin - margin.max(axis=0))
-            probability = odds / sum(odds)  # Python's sum keeps the kernel's order
+            exps = exp32(margin - margin.max(axis=0))
+            probability = exps / sum(exps)  # Python's sum keeps the kernel's order
             hessian = np.maximum(2 * probability * (1 - probability), LEAST_HESSIAN)
             return probability - (target == np.arange(len(margin))[:, None]), hessian
         case "given":  # a user's gradients and hessians, in the places of margins and targets

@@ -1,3 +1,5 @@
+"""Triton code for summing a pointwise metric over an evaluation set."""
+
 import torch
 import triton
 import triton.language as tl
@@ -76,7 +78,10 @@ def _sum_losses_kernel(
     settings_ptr, margins_ptr, targets_ptr, weights_ptr, buckets_ptr, n_rows, n_outputs, n_targets,
     size_class, METRIC: tl.constexpr, LINK: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and output; under softmax, for all outputs."""
+    """One program owns a block of rows of one output, or under softmax of all outputs.
+
+    The link, the loss and the sum are fused, so no prediction or loss is ever stored.
+    """
     n_rows, output = n_rows.to(tl.int64), tl.program_id(1)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = row < n_rows
@@ -103,6 +108,7 @@ def sum_losses(
     weights: torch.Tensor | None,
     buckets: torch.Tensor,
 ) -> None:
+    """Add each row's weighted loss under `metric` to an exact sum; see `reference.sum_losses`."""
     n_outputs, n_rows = margins.shape
     layers = 1 if link == "softmax" else n_outputs
     _sum_losses_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), layers)](

@@ -1,3 +1,5 @@
+"""NumPy reference for summing a pointwise metric over an evaluation set."""
+
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import exp64, log64
@@ -16,9 +18,16 @@ def sum_losses(
     weights: np.ndarray | None,
     buckets: np.ndarray,
 ) -> None:
-    """Add the weighted loss of every row and output to the exact sum in `buckets`.
+    """Add each row's weighted loss under `metric` to an exact sum.
 
-    The arrays are as for `compute_gradients`. Losses are computed in float64.
+    Losses are computed in float64. The caller divides by the total weight, and takes any root.
+
+    - `metric`: XGBoost's name for it. See `_loss`, or `_class_loss` under softmax.
+    - `link`: turns margins into predictions. Under "softmax" a row has one loss, and otherwise one
+      for each output.
+    - `settings`: float32 (outputs,), the metric's parameter.
+    - `margins`, `targets`, `weights`: as for `compute_gradients`.
+    - `buckets`: int64 (256,), added to. See `common.exact_sum`.
     """
     margin, target, setting = (each.astype(np.float64) for each in (margins, targets, settings))
     with np.errstate(all="ignore"):

@@ -1,3 +1,5 @@
+"""Triton code for sampling rows and rounding their gradients to fixed point."""
+
 import torch
 import triton
 import triton.language as tl
@@ -27,7 +29,11 @@ def _round_gradients_kernel(
     n_sampled_ptr, rounding_key, sampling_key, round_ptr, units_ptr, first_row, share, first_output,
     bits, n_rows, size_class, BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and tree."""
+    """One program owns a block of rows of one tree.
+
+    Sampling, rounding, packing and the root's sums share one pass, and the noise is hashed, not
+    read. To pack the sampled rows together, a block claims its places with a single atomic.
+    """
     await_inputs()
     tree = tl.program_id(1)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
@@ -80,6 +86,7 @@ def round_gradients(
     *,
     by_row: bool = False,
 ) -> None:
+    """Sample the rows, and round their gradients and hessians to integers; see the reference."""
     n_trees, _, n_rows = derivatives.shape
     gradients.totals.zero_()
     if share is not None:

@@ -1,3 +1,5 @@
+"""NumPy reference for sampling rows and rounding their gradients to fixed point."""
+
 import numpy as np
 
 from tritonboost_kernels.common.fixed_point.reference import scale_for, to_integers
@@ -17,12 +19,22 @@ def round_gradients(
     *,
     by_row: bool = False,
 ) -> None:
-    """Fill `gradients` from the results of `compute_gradients`.
+    """Sample the rows, and round their gradients and hessians to integers.
 
-    Scaled values are rounded up or down at random in proportion to their fraction, so that sums are
-    unbiased. With a `share`, only the sampled rows get an entry, in no particular order.
-    With `by_row`, every row has its own entry, in node 0; those not sampled hold zeros. If
-    there are `gradients.pairs`, they are filled in that way instead.
+    Each tree's scale is the power of two that takes its maximum just under 2**bits. Scaled values
+    are rounded up or down at random in proportion to their fraction, so that sums are unbiased.
+
+    - `derivatives`, `maxima`: from `compute_gradients`, float32 (trees, 2, rows) and int32
+      (trees, 2).
+    - `rounding`, `sampling`: the random streams of the two draws.
+    - `share`: `subsample` in parts of `EVERY_ROW`, or None for all rows. Only the sampled rows get
+      an entry, in no particular order.
+    - `first_output`: the output of the first tree, which keys its rounding.
+    - `bits`: from `magnitude_bits`.
+    - `gradients`: filled. If it has `pairs`, they are written instead of `entries`: one for each
+      row, 0 if it is not sampled.
+    - `by_row`: for the exact method. Every row has its own entry, in node 0, and those not sampled
+      hold zeros.
     """
     gradients.scales[:] = scale_for(maxima, bits)
     rows = np.arange(derivatives.shape[2], dtype=np.uint32)

@@ -1,3 +1,5 @@
+"""Triton code for column sampling and interaction constraints."""
+
 import torch
 import triton
 import triton.language as tl
@@ -41,7 +43,11 @@ def _choose_features_kernel(
     level, nodes, key, round_ptr, first_output, by_tree, by_level, by_node, groups_ptr, allowed_ptr,
     n_groups, n_features, capacity, list_length, size_class, BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
-    """One program per open node, block of features and tree."""
+    """One program owns a block of features of one open node.
+
+    Each feature hashes its own place in the random permutations, so drawing without replacement
+    needs no sort and no exchange between threads.
+    """
     index, tree = tl.program_id(0), tl.program_id(2)
     feature = tl.program_id(1) * BLOCK_FEATURES + tl.arange(0, BLOCK_FEATURES)
     root = tree.to(tl.int64) * capacity
@@ -71,6 +77,7 @@ def choose_features(
     *,
     max_open: int,
 ) -> None:
+    """Decide which features each open node may split on; see `reference.choose_features`."""
     n_trees, list_length, n_features = allowed.shape
 
     def grid(tile: dict[str, int]) -> tuple[int, int, int]:

@@ -1,3 +1,5 @@
+"""NumPy reference for column sampling and interaction constraints."""
+
 import numpy as np
 
 from tritonboost_kernels.common.hashing.reference import random_bits, round_key, shuffle
@@ -16,11 +18,16 @@ def choose_features(
     *,
     max_open: int,
 ) -> None:
-    """Fill `allowed`, uint8 (trees, open nodes, features).
+    """Decide which features each open node may split on.
 
-    `counts` says how many features a tree draws, how many of those each level, and how many of
-    those each node. `groups`, uint8 (groups, features), are the interaction constraints: below the
-    root a node may use its ancestors' features, and each group that holds them all.
+    - `level`, `nodes`: the open nodes, at most `max_open` in each tree, and their ancestors.
+    - `stream`, `first_output`: the random stream, and the first tree's output, which keys its
+      draws.
+    - `counts`: how many features a tree draws, how many of those each level, and how many of those
+      each node: XGBoost's three `colsample` parameters.
+    - `groups`: uint8 (groups, features), the interaction constraints, or None. The root may use any
+      feature. Another node may use its ancestors' features, and each group that holds them all.
+    - `allowed`: uint8 (trees, open nodes, features), filled with 1 where the node may.
     """
     n_features = allowed.shape[2]
     for tree, size in enumerate(level.size):

@@ -1,3 +1,5 @@
+"""Triton code for agreeing on splits when workers scan different features."""
+
 import torch
 import triton
 import triton.language as tl
@@ -27,7 +29,10 @@ def _offer_splits_kernel(
     level, nodes, left_sums_ptr, offers_ptr, first_feature, n_features, list_length, n_open,
     capacity, size_class, BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of open nodes and tree."""
+    """One program copies three integers for each of a block of one tree's open nodes.
+
+    It is tiny, and bound by its launch.
+    """
     tree, index, inside, node = _open_nodes(level, capacity, BLOCK_NODES)
     best = tl.load(nodes.best + node, inside, 0)
     place = (tree * list_length + index) * n_features + split_feature(decode_candidate(best)[1])
@@ -43,7 +48,10 @@ def _offer_splits_kernel(
 def _accept_splits_kernel(
     offers_ptr, level, nodes, n_workers, n_open, capacity, size_class, BLOCK_NODES: tl.constexpr
 ):
-    """One program per block of open nodes and tree."""
+    """One program owns a block of one tree's open nodes, and loops over the workers' offers.
+
+    It is tiny, and bound by its launch.
+    """
     tree, index, inside, node = _open_nodes(level, capacity, BLOCK_NODES)
     best, place = tl.zeros_like(node), 3 * (tree * n_open + index)
     winner = place
@@ -63,6 +71,7 @@ def _accept_splits_kernel(
 def offer_splits(
     level: Level, nodes: Nodes, left_sums: torch.Tensor, first_feature: int, offers: torch.Tensor
 ) -> None:
+    """Pack this worker's best split of each open node, for the others; see the reference."""
     (n_trees, n_open, _), (_, list_length, n_features, _) = offers.shape, left_sums.shape
     _offer_splits_kernel[lambda tile: (triton.cdiv(n_open, tile["BLOCK_NODES"]), n_trees)](
         level, nodes, left_sums, offers, first_feature, n_features, list_length, n_open,
@@ -71,6 +80,7 @@ def offer_splits(
 
 
 def accept_splits(offers: torch.Tensor, level: Level, nodes: Nodes) -> None:
+    """Give each open node the best of all workers' offers; see `reference.accept_splits`."""
     n_workers, n_trees, n_open, _ = offers.shape
     _accept_splits_kernel[lambda tile: (triton.cdiv(n_open, tile["BLOCK_NODES"]), n_trees)](
         offers, level, nodes, n_workers, n_open, nodes.left.shape[1], size_class(n_open)

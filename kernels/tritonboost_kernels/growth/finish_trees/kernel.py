@@ -1,3 +1,5 @@
+"""Triton code for giving grown trees their weights, gains and covers in real units."""
+
 import torch
 import triton
 import triton.language as tl
@@ -13,7 +15,7 @@ def _finish_trees_kernel(
     nodes, rules, scales_ptr, grown, limits, first_output, capacity, size_class,
     BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of one tree's nodes."""
+    """One program owns a block of one tree's nodes. It is tiny, and bound by its launch."""
     await_inputs()
     tree = tl.program_id(1).to(tl.int64)
     index = tl.program_id(0) * BLOCK_NODES + tl.arange(0, BLOCK_NODES)
@@ -54,6 +56,7 @@ def finish_trees(
     grown: GrownTrees,
     limits: NodeLimits,
 ) -> None:
+    """Compute the nodes' weights, and convert the trees to real units; see the reference."""
     n_trees, capacity = nodes.left.shape
     _finish_trees_kernel[lambda tile: (triton.cdiv(capacity, tile["BLOCK_NODES"]), n_trees)](
         nodes, rules, scales, grown, limits, first_output, capacity, size_class(n_trees * capacity)

@@ -1,3 +1,5 @@
+"""NumPy reference for giving grown trees their weights, gains and covers in real units."""
+
 import numpy as np
 
 from tritonboost_kernels.common.gain.reference import node_weight, rules_of
@@ -13,7 +15,13 @@ def finish_trees(
     grown: GrownTrees,
     limits: NodeLimits,
 ) -> None:
-    """Write the trees to the places from `first_output` on in `grown` and `limits`."""
+    """Compute the nodes' weights, and convert the trees to real units.
+
+    - `nodes`, `rules`: the trees and their regularisation, in fixed-point units.
+    - `scales`: float64 (trees, 2), those of `Gradients`.
+    - `grown`, `limits`: tree t is written to output `first_output + t`. A leaf's split and gain are
+      0, and `threshold` is left as it is.
+    """
     for tree, (gradient_scale, hessian_scale) in enumerate(scales):
         output, n_nodes = first_output + tree, 2 * nodes.n_splits[tree] + 1
         used, place = np.s_[tree, :n_nodes], np.s_[output, :n_nodes]

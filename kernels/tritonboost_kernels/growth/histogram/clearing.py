@@ -16,6 +16,7 @@ CACHED_BYTES = 32 << 20  # so little is zeroed sooner than the segments' lengths
 
 @triton.jit
 def is_whole_segment(length, longest_whole):
+    """Whether a segment is short enough for one program to sum alone. An empty one is not."""
     return (length > 0) & (length <= longest_whole)
 
 
@@ -24,7 +25,11 @@ def _clear_histograms_kernel(
     to_build, histograms_ptr, slot_cells, n_trees, capacity, longest_whole, clear_all, size_class,
     BLOCK_CELLS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of cells. Blocks divide a histogram, so none is cut."""
+    """One program zeroes a block of cells, unless their histogram is unused or will be stored.
+
+    It only writes, to contiguous memory. A histogram is a whole number of blocks, so none needs a
+    mask.
+    """
     await_inputs()
     is_needed = clear_all != 0
     if not is_needed:
@@ -40,6 +45,10 @@ def _clear_histograms_kernel(
 
 
 def clear_histograms(to_build: Segments, histograms: torch.Tensor, longest_whole: int) -> None:
+    """Zero the slots of `histograms` whose segments are empty or longer than `longest_whole`.
+
+    If all the histograms fit in `CACHED_BYTES`, every slot is zeroed.
+    """
     n_cells = histograms.numel()
     _clear_histograms_kernel[lambda tile: (n_cells // tile["BLOCK_CELLS"],)](
         to_build, histograms, histograms[0, 0].numel(), *to_build.start.shape, longest_whole,

@@ -1,8 +1,8 @@
-"""Histograms in two stages: 32-bit sums in a private slab, flushed into the int64 histogram.
+"""Triton code for histograms: 32-bit sums in a private slab, flushed into the int64 result.
 
-A program owns one group of 16 features, one plane of one tree, and an equal share of the rows of
-all segments. On NVIDIA cards its slab is in shared memory (`shared_slab`); elsewhere it is in
-global memory (`plain_slab`).
+A *slab* is one program's own histogram of 16 features. On NVIDIA cards it is in shared memory
+(`shared_slab`); elsewhere it is in global memory (`plain_slab`). A *plane* is 15 bits of every
+gradient and hessian: high precision sums three planes, and the default one.
 """
 
 from functools import cache
@@ -28,6 +28,10 @@ def _sum_share(
     table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees,
     capacity, longest_whole, least_rows, SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
+    """Sum this program's equal share of a tree's segments, which are laid end to end.
+
+    The slab is flushed at the end of each segment, and before its 32-bit sums could overflow.
+    """
     by_row_ptr, columns_ptr, n_features, row_width = table
     group, n_groups = tl.program_id(0), tl.num_programs(0)
     tree, plane = (tl.program_id(2) % n_trees).to(tl.int64), tl.program_id(2) // n_trees
@@ -103,6 +107,12 @@ def _shared_histogram_kernel(
     histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
     per_processor, least_rows, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
+    """One program owns 16 features, one plane of one tree, and an equal share of the rows.
+
+    Its slab is in shared memory, where a 32-bit atomic add is one instruction and lanes never
+    collide on a bank. Global memory is written only when the slab is flushed. The shares run across
+    all the nodes of a level, so programs have even work however uneven the nodes are.
+    """
     table = by_row_ptr, columns_ptr, n_features, row_width
     _sum_share(
         table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
@@ -124,6 +134,11 @@ def _plain_histogram_kernel(
     histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
     slabs_ptr, least_rows, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
+    """One program owns 16 features, one plane of one tree, and an equal share of the rows.
+
+    This is the portable kernel, whose slab is in global memory. No other program contends for the
+    slab, and one 64-bit atomic adds both a gradient and a hessian.
+    """
     table = by_row_ptr, columns_ptr, n_features, row_width
     _sum_share(
         table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
@@ -140,7 +155,10 @@ def build_histograms(
     *,
     shared: bool | None = None,
 ) -> None:
-    """`shared` picks the kernel; by default it is the shared-memory one wherever that can run."""
+    """Sum each listed node's gradients and hessians by feature and bin; see the reference.
+
+    `shared` picks the kernel. By default it is the shared-memory one wherever that can run.
+    """
     n_rows, row_width = bins.by_row.shape
     n_trees, capacity = to_build.start.shape
     n_groups = histograms.shape[-1] // GROUP_FEATURES.value

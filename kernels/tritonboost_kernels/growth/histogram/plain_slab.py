@@ -12,6 +12,7 @@ from tritonboost_kernels.growth.histogram.planes import load_entries, load_plane
 
 @triton.jit
 def locate(slabs_ptr):
+    """The pointer to this program's own slab."""
     program = tl.program_id(2) * tl.num_programs(1) + tl.program_id(1)
     program = program.to(tl.int64) * tl.num_programs(0) + tl.program_id(0)
     return slabs_ptr + program * (N_BINS * GROUP_FEATURES)
@@ -19,6 +20,7 @@ def locate(slabs_ptr):
 
 @triton.jit
 def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
+    """Add the `count` entries from `start` on to the slab, in each of the 16 features' bins."""
     feature = tl.arange(0, GROUP_FEATURES)[None, :]
     for base in range(0, count, BLOCK_ROWS):
         index = base + tl.arange(0, BLOCK_ROWS)[:, None]
@@ -31,7 +33,7 @@ def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_RO
 
 @triton.jit
 def flush(slab, target_ptr, width, shift, is_whole):
-    """Add the slab to the histogram and leave it zero."""
+    """Write the slab's sums, shifted left by `shift`, to the histogram, and zero the slab."""
     for base in range(0, N_BINS * GROUP_FEATURES, 1024):
         cell = base + tl.arange(0, 1024)
         # Read by an atomic, since a plain load might be served by a cache that atomics bypass.

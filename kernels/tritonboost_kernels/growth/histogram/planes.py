@@ -8,7 +8,10 @@ from tritonboost_kernels.common.constants import PLANE_BITS
 
 @triton.jit
 def load_entries(source, first, index, inside):
-    """0 outside the segment. The root of a sifted tree has pairs instead, in the rows' order."""
+    """Load the entries at `first + index`, and 0 outside the segment.
+
+    The root of a sifted tree has `Gradients.pairs` instead, in the rows' order.
+    """
     entries_ptr, pairs_ptr, is_root = source
     if pairs_ptr is None:
         entry = tl.load(entries_ptr + first + index, inside, 0)
@@ -22,7 +25,10 @@ def load_entries(source, first, index, inside):
 
 @triton.jit
 def load_plane(entry, inside, wide_ptr, shift):
-    """Both as int32. Outside the segment the entry must be 0, and then both are."""
+    """Each entry's gradient and hessian as int32, or in high precision their plane at `shift`.
+
+    Outside the segment the entry must be 0, and then both are.
+    """
     if wide_ptr is None:
         gradient = (entry >> 48).to(tl.int32)
         hessian = (entry >> 32).to(tl.int16).to(tl.int32)
@@ -37,6 +43,6 @@ def load_plane(entry, inside, wide_ptr, shift):
 
 @triton.jit
 def write_cells(cells_ptr, sums, is_whole):
-    """The sums of a whole segment replace what is there, and those of a part are added."""
+    """Write `sums` to a histogram: stored for a whole segment, else added atomically."""
     tl.store(cells_ptr, sums, is_whole)
     tl.atomic_add(cells_ptr, sums, ~is_whole & (sums != 0), sem="relaxed")

@@ -1,3 +1,5 @@
+"""NumPy reference for summing gradients and hessians by node, feature and bin."""
+
 import numpy as np
 
 from tritonboost_kernels.records import N_BINS, PLANE_ROWS, Bins, Gradients, Segments
@@ -8,10 +10,13 @@ _CELLS_AT_ONCE = 1 << 17  # keeps the temporaries in the processor's cache
 def build_histograms(
     bins: Bins, gradients: Gradients, to_build: Segments, histograms: np.ndarray
 ) -> None:
-    """Sum the gradients and hessians of segment s into `histograms[s]`, by feature and bin.
+    """Sum each listed node's gradients and hessians by feature and bin.
 
-    `histograms` is int64 (slots, trees, 256, 2, padded width). The padding, and the slots past a
-    tree's last segment, hold nothing of use afterwards.
+    - `bins`: the table, of which `by_row` is read.
+    - `gradients`: the entries, each a row with its fixed-point gradient and hessian.
+    - `to_build`: each tree's nodes, as segments of the entries. An empty segment gives zeros.
+    - `histograms`: int64 (slots, trees, 256, 2, padded width). Segment s overwrites slot s. The
+      padding, and the slots past a tree's last segment, hold nothing of use afterwards.
     """
     n_features = len(bins.n_cuts)
     step = min(PLANE_ROWS, max(_CELLS_AT_ONCE // n_features, 1024))

@@ -68,13 +68,17 @@ def _add_pair(four_bins, byte, address, first, second):
 
 @triton.jit
 def clear(slab):
+    """Zero the slab, since shared memory starts with arbitrary contents."""
     for base in range(0, _CELLS, _CELLS_AT_ONCE):
         _take(slab + 4 * (base + tl.arange(0, _CELLS_AT_ONCE)))
 
 
 @triton.jit
 def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
-    """Two lanes take a row, eight features each."""
+    """Add the `count` entries from `start` on to the slab, in each of the 16 features' bins.
+
+    Two lanes take a row, and each fetches the bins of eight features in one 64-bit load.
+    """
     element = tl.arange(0, 2 * BLOCK_ROWS)
     index, lane = element >> 1, element & 31
     # Eight rows take their bytes in eight orders, and half the warp starts with the hessian.
@@ -103,7 +107,7 @@ def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_RO
 
 @triton.jit
 def flush(slab, target_ptr, width, shift, is_whole):
-    """Add the slab to the histogram and leave it zero."""
+    """Write the slab's sums, shifted left by `shift`, to the histogram, and zero the slab."""
     cell = tl.arange(0, _CELLS_AT_ONCE)
     offset = cell // GROUP_FEATURES * width + cell % GROUP_FEATURES
     # The bounds hide the number of steps: unrolled, the addresses would spill from the registers.

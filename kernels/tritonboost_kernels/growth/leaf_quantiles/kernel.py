@@ -1,3 +1,5 @@
+"""Triton code for refitting leaves to a quantile of their residuals."""
+
 import torch
 import triton
 import triton.language as tl
@@ -13,7 +15,11 @@ def _count_residuals_kernel(
     margins_ptr, targets_ptr, weights_ptr, leaves_ptr, search_ptr, counts_ptr, shift, digit_bits,
     n_rows, n_targets, capacity, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and output."""
+    """One program owns a block of rows of one output.
+
+    Rows are read in order, and all leaves are counted at once with at most one atomic a row. After
+    the first pass only rows that match the digits so far need one.
+    """
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     leaf = tl.load(leaves_ptr + output * n_rows + row, row < n_rows, -1)
@@ -41,7 +47,10 @@ def _count_residuals_kernel(
 def _pick_digits_kernel(
     counts_ptr, levels_ptr, search_ptr, grown, shift, digit_bits, weighted, capacity, size_class
 ):
-    """One program per node and output."""
+    """One program owns a node, and scans the counts of at most 256 digits for both keys.
+
+    It reads no rows, so it is tiny and bound by its launch unless the tree is very large.
+    """
     output = tl.program_id(1).to(tl.int64)
     if tl.program_id(0) < tl.load(grown.n_nodes + output):
         node = output * capacity + tl.program_id(0)
@@ -90,6 +99,7 @@ def count_residuals(
     shift: int,
     counts: torch.Tensor,
 ) -> None:
+    """Count each leaf's residuals by the next digit of their keys; see the reference."""
     n_outputs, capacity, _, n_digits = counts.shape
     n_rows = margins.shape[1]
     counts.zero_()
@@ -108,6 +118,7 @@ def pick_digits(
     *,
     weighted: bool,
 ) -> None:
+    """Find the next digit of each leaf's quantile, and at last its weight; see the reference."""
     n_outputs, capacity, _, n_digits = counts.shape
     _pick_digits_kernel[(capacity, n_outputs)](
         counts, levels, search, grown, shift, n_digits.bit_length() - 1, int(weighted), capacity,

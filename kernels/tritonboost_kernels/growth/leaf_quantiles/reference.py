@@ -1,4 +1,8 @@
-"""Each leaf seeks two neighbouring residuals, one digit of their sortable keys in each pass.
+"""NumPy reference for refitting leaves to a quantile of their residuals.
+
+This is a radix selection, so nothing is sorted. A residual's *key* is 32 bits that sort as it does.
+Each leaf seeks the two neighbouring residuals around its quantile, and a pass of `count_residuals`
+and `pick_digits` finds one more digit of their keys, from the top down.
 
 `search` is int64 (outputs, capacity, 5): the digits of both keys so far, both ranks among the rows
 that share those digits, and the leaf's total weight. `shift` is the bits below the pass's digit.
@@ -18,9 +22,16 @@ def count_residuals(
     shift: int,
     counts: np.ndarray,
 ) -> None:
-    """Fill `counts`, int64 (outputs, capacity, 2, digits), with the weight under each next digit.
+    """Count each leaf's residuals by the next digit of their keys.
 
-    `weights` are int64. While both keys agree, only the first is counted.
+    Only rows whose keys start with the digits found so far are counted.
+
+    - `margins`, `targets`: as for `compute_gradients`. A residual is target minus margin.
+    - `weights`: int64 (rows,), or None for all 1.
+    - `leaves`: int32 (outputs, rows), from `locate_rows`. Rows at -1 are left out.
+    - `search`, `shift`: see the module. The first pass ignores what `search` holds.
+    - `counts`: int64 (outputs, capacity, 2, digits), filled with the weight under each next digit
+      of both keys. While the keys agree, only the first is counted.
     """
     n_digits = counts.shape[3]
     counts[:] = 0
@@ -44,10 +55,15 @@ def pick_digits(
     *,
     weighted: bool,
 ) -> None:
-    """Extend the keys by a digit. After the last, set each leaf's weight to its quantile.
+    """Find the next digit of each leaf's quantile, and at last its weight.
 
-    Without weights the quantile at the float32 level q lies at rank q * (n + 1), between two
-    residuals. With weights it is the first residual whose running weight reaches q of the total.
+    Without weights the quantile at the level q lies at rank q * (n + 1), between two residuals. If
+    `weighted`, it is the first residual whose running weight reaches q of the total.
+
+    - `counts`: from `count_residuals` at the same `shift`.
+    - `levels`: float32 (outputs,), each output's q.
+    - `search`: advanced by one digit.
+    - `grown`: at `shift` 0, `weight` gets the quantiles. A node with no rows keeps its weight.
     """
     n_digits = counts.shape[3]
     for output, n_nodes in enumerate(grown.n_nodes):

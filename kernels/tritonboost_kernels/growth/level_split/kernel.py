@@ -1,3 +1,5 @@
+"""Triton code for choosing the one split that a level of a symmetric tree shares."""
+
 import torch
 import triton
 import triton.language as tl
@@ -21,7 +23,11 @@ def _sum_level_gains_kernel(
     gains_ptr, level, totals_ptr, best_ptr, resume, n_candidates, n_features, list_length,
     size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of candidates and tree. Blocks divide the bins, so none is cut."""
+    """One program owns a block of one tree's candidate splits, over all open nodes.
+
+    Loads are contiguous, and those of 16 nodes overlap. The candidates are a whole number of
+    blocks, so none is cut short. Each program offers its best with one atomic maximum.
+    """
     await_inputs()
     tree = tl.program_id(1).to(tl.int64)
     cell = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
@@ -36,8 +42,8 @@ def _sum_level_gains_kernel(
             )
     tl.store(totals_ptr, total)
 
-    missing_left, position = cell // n_features // N_BINS, cell // n_features % N_BINS
-    split = encode_split(cell % n_features, missing_left, position + 1 - missing_left)
+    missing_left, bin_index = cell // n_features // N_BINS, cell // n_features % N_BINS
+    split = encode_split(cell % n_features, missing_left, bin_index + 1 - missing_left)
     gain = total.to(tl.float32)
     winner = tl.max(tl.where(gain > 0, encode_candidate(gain, split), 0))
     tl.atomic_max(best_ptr + tree, winner, sem="relaxed")
@@ -48,7 +54,10 @@ def _adopt_level_split_kernel(
     histograms_ptr, gains_ptr, best_ptr, level, rules, nodes, n_directions, n_features, width,
     capacity, list_length, size_class,
 ):  # fmt: skip
-    """One program per open node and tree."""
+    """One program owns an open node, and sums the bins of one feature that go left.
+
+    That is at most 256 bins, so it is tiny and bound by its launch.
+    """
     await_inputs()
     index, tree = tl.program_id(0), tl.program_id(1).to(tl.int64)
     root = tree * capacity
@@ -59,10 +68,10 @@ def _adopt_level_split_kernel(
     is_enough = (total > tl.load(rules.least_gain + tree)) & (total >= tl.load(rules.gamma + tree))
     if is_enough & (index < tl.load(level.size + tree)):
         feature, missing_left = split_feature(split), split >> 8 & 1
-        position = tl.arange(0, N_BINS)
-        cell = histograms_ptr + (slot * N_BINS + position) * 2 * width + feature
-        gradient = tl.load(cell, goes_left(position, split), 0)
-        hessian = tl.load(cell + width, goes_left(position, split), 0)
+        bin_index = tl.arange(0, N_BINS)
+        cell = histograms_ptr + (slot * N_BINS + bin_index) * 2 * width + feature
+        gradient = tl.load(cell, goes_left(bin_index, split), 0)
+        hessian = tl.load(cell + width, goes_left(bin_index, split), 0)
         direction = (tree * list_length + index) * n_directions + missing_left
         chosen = direction * N_BINS + (split & 255) - 1 + missing_left
         gain = tl.load(gains_ptr + chosen * n_features + feature)
@@ -74,6 +83,7 @@ def _adopt_level_split_kernel(
 def sum_level_gains(
     gains: torch.Tensor, level: Level, totals: torch.Tensor, best: torch.Tensor, *, resume: bool
 ) -> None:
+    """Sum each split's gain over the open nodes, and find the best total; see the reference."""
     n_trees, list_length, _, _, n_features = gains.shape
     n_candidates = totals[0].numel()
     best.zero_()
@@ -93,6 +103,7 @@ def adopt_level_split(
     *,
     max_open: int,
 ) -> None:
+    """Give the level's best split to every open node, if it gains enough; see the reference."""
     n_trees, list_length, n_directions, _, n_features = gains.shape
     _adopt_level_split_kernel[(max_open, n_trees)](
         histograms, gains, best, level, rules, nodes, n_directions, n_features,

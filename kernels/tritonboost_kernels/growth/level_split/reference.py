@@ -1,3 +1,5 @@
+"""NumPy reference for choosing the one split that a level of a symmetric tree shares."""
+
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import (
@@ -13,15 +15,19 @@ from tritonboost_kernels.records import N_BINS, Level, Nodes, Regularisation
 def sum_level_gains(
     gains: np.ndarray, level: Level, totals: np.ndarray, best: np.ndarray, *, resume: bool
 ) -> None:
-    """Sum the scan's `gains` over the open nodes, in order, and find the best total.
+    """Sum each split's gain over the open nodes, and find the best total.
 
-    `totals` is float64 (trees, missing left, bins, features); with `resume` it already holds the
-    sums of the level's earlier batches. `best`, int64 (trees,), gets the best candidate, or 0.
+    Nodes are added in their order in `level`, so that the float sums agree on every device.
+
+    - `gains`: from `scan_histograms`, float32 (trees, open nodes, missing left, bins, features).
+    - `totals`: float64 (trees, missing left, bins, features), filled with the sums. With `resume`
+      it already holds those of the level's earlier batches.
+    - `best`: int64 (trees,), filled with the best candidate, or 0 if no total is positive.
     """
     if not resume:
         totals[:] = 0
-    missing_left, position, feature = np.ix_(*map(np.arange, totals.shape[1:]))
-    splits = encode_split(feature, missing_left, position + 1 - missing_left)
+    missing_left, bin_index, feature = np.ix_(*map(np.arange, totals.shape[1:]))
+    splits = encode_split(feature, missing_left, bin_index + 1 - missing_left)
     for tree, size in enumerate(level.size):
         for node_gains in gains[tree, :size]:
             totals[tree] += node_gains
@@ -39,9 +45,15 @@ def adopt_level_split(
     *,
     max_open: int,
 ) -> None:
-    """If the level's `best` gains enough, make it the candidate of every open node.
+    """Give the level's best split to every open node, if it gains enough.
 
-    Each node must have its own histogram in its slot.
+    It must exceed `rules.least_gain` and reach `rules.gamma`, or nothing is written.
+
+    - `histograms`: as for `scan_histograms`. Each node must have its own in its slot.
+    - `gains`, `best`: as for `sum_level_gains`.
+    - `level`: the open nodes, at most `max_open` in each tree.
+    - `nodes`: `left_sums` is written, and `best` with each node's own gain, or a gain of 0 if that
+      is negative.
     """
     totals, splits = decode_candidate(best)
     for tree, size in enumerate(level.size):

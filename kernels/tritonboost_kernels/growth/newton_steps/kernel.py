@@ -1,3 +1,5 @@
+"""Triton code for refitting leaves by further Newton steps."""
+
 import torch
 import triton
 import triton.language as tl
@@ -13,7 +15,11 @@ def _sum_by_leaf_kernel(
     derivatives_ptr, maxima_ptr, leaves_ptr, sums_ptr, bits, n_rows, n_copies, capacity, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and output."""
+    """One program owns a block of rows of one output.
+
+    Rows are read in order and added atomically. Neighbouring rows use different copies of the sums,
+    so a large leaf does not queue them all at one address.
+    """
     output, n_outputs = tl.program_id(1).to(tl.int64), tl.num_programs(1)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     leaf = tl.load(leaves_ptr + output * n_rows + row, row < n_rows, -1)
@@ -29,7 +35,10 @@ def _take_newton_steps_kernel(
     sums_ptr, maxima_ptr, settings, bounds_ptr, n_nodes_ptr, weights_ptr, bits, n_copies, capacity,
     size_class, BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of nodes and output."""
+    """One program owns a block of one tree's nodes, and adds up the copies of their sums.
+
+    It is tiny, and bound by its launch.
+    """
     output, n_outputs = tl.program_id(1).to(tl.int64), tl.num_programs(1)
     index = tl.program_id(0) * BLOCK_NODES + tl.arange(0, BLOCK_NODES)
     inside = index < tl.load(n_nodes_ptr + output)
@@ -50,8 +59,8 @@ def _take_newton_steps_kernel(
         gradient, hessian, reg_lambda, tl.load(settings.reg_alpha + output)
     )
     low, high = tl.load(bounds_ptr + 2 * node, inside), tl.load(bounds_ptr + 2 * node + 1, inside)
-    is_heavy = (hessian > 0) & (hessian >= tl.load(settings.min_child_weight + output))
-    weight = tl.where(is_heavy, clip(moved, low, high), weight)
+    has_min_weight = (hessian > 0) & (hessian >= tl.load(settings.min_child_weight + output))
+    weight = tl.where(has_min_weight, clip(moved, low, high), weight)
     weight += 0 * (gradient_scale + hessian_scale)
     tl.store(weights_ptr + node, weight.to(tl.float32), inside)
 
@@ -63,6 +72,7 @@ def sum_by_leaf(
     leaves: torch.Tensor,
     sums: torch.Tensor,
 ) -> None:
+    """Sum the rows' gradients and hessians by leaf, in fixed point; see `reference.sum_by_leaf`."""
     n_copies, n_outputs, capacity, _ = sums.shape
     n_rows = leaves.shape[1]
     sums.zero_()
@@ -87,6 +97,7 @@ def take_newton_steps(
     limits: NodeLimits,
     grown: GrownTrees,
 ) -> None:
+    """Add one Newton step to each leaf's weight, within its bounds; see the reference."""
     n_copies, n_outputs, capacity, _ = sums.shape
     _take_newton_steps_kernel[lambda tile: (triton.cdiv(capacity, tile["BLOCK_NODES"]), n_outputs)](
         sums, maxima, settings, limits.bounds, grown.n_nodes, grown.weight, bits, n_copies,

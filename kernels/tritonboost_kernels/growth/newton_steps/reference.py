@@ -1,3 +1,5 @@
+"""NumPy reference for refitting leaves by further Newton steps."""
+
 import numpy as np
 
 from tritonboost_kernels.common.fixed_point.reference import scale_for, to_integers
@@ -8,9 +10,13 @@ from tritonboost_kernels.records import GrownTrees, NodeLimits, Regularisation
 def sum_by_leaf(
     derivatives: np.ndarray, maxima: np.ndarray, bits: int, leaves: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Fill `sums`, int64 (copies, outputs, capacity, 2), with the leaves' scaled derivatives.
+    """Sum the rows' gradients and hessians by leaf, in fixed point.
 
-    Rows take the copies in turn, so that few threads add to the same place at once.
+    - `derivatives`, `maxima`: from `compute_gradients`.
+    - `bits`: values are scaled to just under 2**bits, and rounded towards zero.
+    - `leaves`: int32 (outputs, rows), from `locate_rows`. Rows at -1 are left out.
+    - `sums`: int64 (copies, outputs, capacity, 2), overwritten. Rows take the copies in turn, so
+      that few threads add to the same place at once.
     """
     sums[:] = 0
     for output, scales in enumerate(scale_for(maxima, bits)):
@@ -28,13 +34,23 @@ def take_newton_steps(
     limits: NodeLimits,
     grown: GrownTrees,
 ) -> None:
-    """Move each leaf that is heavy enough by one step, within its bounds."""
+    """Add one Newton step to each leaf's weight, within its bounds.
+
+    A node stays as it is if its hessian is 0 or below `min_child_weight`. After an overflow all
+    weights become NaN, where the trainer will notice.
+
+    - `sums`, `maxima`, `bits`: as for `sum_by_leaf`.
+    - `settings`: the regularisation parameters in real units.
+    - `limits`, `grown`: the bounds, and the trees whose `weight` is updated.
+    """
     for output, scales in enumerate(scale_for(maxima, bits)):
         used = np.s_[output, : grown.n_nodes[output]]
         gradient, hessian = (sums[:, *used].sum(axis=0) / scales).T
         rules = rules_of(settings, output, np.float64)
         with np.errstate(all="ignore"):
             moved = grown.weight[used] + newton_step(gradient, hessian, rules)
-            is_heavy = (hessian > 0) & (hessian >= rules.min_child_weight)
-            weight = np.where(is_heavy, clip(moved, limits.bounds[used].T), grown.weight[used])
+            has_min_weight = (hessian > 0) & (hessian >= rules.min_child_weight)
+            weight = np.where(
+                has_min_weight, clip(moved, limits.bounds[used].T), grown.weight[used]
+            )
             grown.weight[used] = weight + 0 * scales.sum()  # NaN after an overflow

@@ -1,3 +1,5 @@
+"""Triton code for listing the new children and planning their histograms."""
+
 import torch
 import triton.language as tl
 
@@ -12,7 +14,11 @@ def _open_children_kernel(
     partitioned, child_sizes_ptr, total_sizes_ptr, nodes, level, to_build, n_rows, first_parent,
     stop_parent, first_slot, subtract, capacity, size_class, BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
-    """One program per tree, and one element per child. `subtract` is 0 or 1."""
+    """One program owns a tree, with one element for each child. `subtract` is 0 or 1.
+
+    It reads nodes but no rows, so it is tiny and bound by its launch unless the level is very
+    large.
+    """
     await_inputs()
     tree = tl.program_id(0).to(tl.int64)
     root = tree * capacity
@@ -74,6 +80,7 @@ def open_children(
     first_slot: int,
     subtract: bool,
 ) -> None:
+    """Open the new children, and list those whose histograms are built; see the reference."""
     n_trees, capacity = nodes.left.shape
     _open_children_kernel[(n_trees,)](
         partitioned, child_sizes, total_sizes, nodes, level, to_build, n_rows, parents.start,

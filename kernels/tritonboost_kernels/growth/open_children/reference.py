@@ -1,3 +1,5 @@
+"""NumPy reference for listing the new children and planning their histograms."""
+
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import is_lighter
@@ -18,12 +20,19 @@ def open_children(
     first_slot: int,
     subtract: bool,
 ) -> None:
-    """Make the new level from the children of the nodes at the places `parents` of `partitioned`.
+    """Open the new children, and list those whose histograms are built.
 
-    Children on `to_build` take fresh slots from `first_slot` on. With `subtract` that is only the
-    smaller of two siblings; the other inherits the parent's slot, to be subtracted from.
-    `total_sizes` is `child_sizes` summed over all workers, which must agree on the choice. It
-    is None after sifting, which has chosen by the hessians and put the built child first.
+    With `subtract` only the smaller of two siblings is built. The other inherits the parent's slot,
+    to be subtracted from.
+
+    - `partitioned`: the nodes just split. Those at the places `parents` of this list are taken.
+    - `child_sizes`: int32 (trees, capacity, 2), from `partition_rows` or `sift_rows`.
+    - `total_sizes`: `child_sizes` summed over all workers, which must agree on the choice. It is
+      None after sifting, which has chosen by the hessians and put the built child first.
+    - `n_rows`: the length of one half of `Gradients.entries`.
+    - `nodes`: gets the children's `start`, `stop` and `slot`.
+    - `level`: filled with all the children.
+    - `to_build`: filled with the children to build, which take fresh slots from `first_slot` on.
     """
     for tree, size in enumerate(partitioned.size):
         places = np.arange(parents.start, min(parents.stop, size))

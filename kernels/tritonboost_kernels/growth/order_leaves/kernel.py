@@ -1,3 +1,5 @@
+"""Triton code for making refitted leaves obey the monotone constraints."""
+
 import torch
 import triton
 import triton.language as tl
@@ -20,7 +22,10 @@ def _inner_nodes(grown, limits, root, index, n_nodes, depth):
 def _order_leaves_kernel(
     monotone_ptr, limits, grown, weights_ptr, capacity, size_class, BLOCK_NODES: tl.constexpr
 ):
-    """One program per output, with a barrier between depths."""
+    """One program owns a tree: up it for the means, then down it for the bounds.
+
+    It reads no rows, and a barrier between depths stands in for a launch at each.
+    """
     output = tl.program_id(0).to(tl.int64)
     root = output * capacity
     n_nodes, height = tl.load(grown.n_nodes + output), tl.load(grown.height + output)
@@ -64,6 +69,7 @@ def _order_leaves_kernel(
 
 
 def order_leaves(monotone: torch.Tensor, limits: NodeLimits, grown: GrownTrees) -> None:
+    """Clip refitted weights so that the monotone constraints hold again; see the reference."""
     n_outputs, capacity = grown.left.shape
     _order_leaves_kernel[(n_outputs,)](
         monotone, limits, grown, grown.weight, capacity, size_class(capacity)

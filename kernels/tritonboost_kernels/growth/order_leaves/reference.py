@@ -1,3 +1,5 @@
+"""NumPy reference for making refitted leaves obey the monotone constraints."""
+
 import numpy as np
 
 from tritonboost_kernels.common.gain.reference import child_bounds, clip
@@ -6,10 +8,14 @@ from tritonboost_kernels.records import GrownTrees, NodeLimits
 
 
 def order_leaves(monotone: np.ndarray, limits: NodeLimits, grown: GrownTrees) -> None:
-    """Set the nodes' bounds anew from the leaves' weights, and clip every weight to them.
+    """Clip refitted weights so that the monotone constraints hold again.
 
     The bounds of growth came from Newton steps, which say nothing of the size of a quantile. So an
     inner node takes the mean of its children by cover, and the rule of growth is applied to those.
+
+    - `monotone`: int32 (features,), each -1, 0 or 1.
+    - `limits`: `depth` is read, and `bounds` set anew from the leaves' weights.
+    - `grown`: every node's `weight` is clipped to those bounds.
     """
     for output, n_nodes in enumerate(grown.n_nodes):
         weight, cover, bounds = grown.weight[output], grown.cover[output], limits.bounds[output]

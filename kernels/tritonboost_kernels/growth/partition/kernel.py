@@ -1,3 +1,5 @@
+"""Triton code for moving the rows of split nodes to their children."""
+
 import torch
 import triton.language as tl
 
@@ -17,7 +19,12 @@ def _partition_kernel(
     by_column_ptr, columns_ptr, splits_ptr, to_partition, entries_ptr, child_sizes_ptr, n_rows,
     n_features, capacity, size_class, segment_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of a segment. Segment s starts at block `before // BLOCK_ROWS + s`."""
+    """One program owns a block of one segment's entries.
+
+    It reads one byte of the table for each row, and claims its places in both children with a
+    single atomic, so a level takes one pass and no sort. Segment s starts at block
+    `before // BLOCK_ROWS + s`.
+    """
     await_inputs()
     block, tree = tl.program_id(0), tl.program_id(1).to(tl.int64)
     root = tree * capacity
@@ -66,6 +73,7 @@ def partition_rows(
     *,
     max_segments: int,
 ) -> None:
+    """Partition each split node's entries between its two children; see the reference."""
     n_rows = len(bins.by_row)
     n_trees, capacity = nodes.left.shape
     _partition_kernel[lambda tile: (n_rows // tile["BLOCK_ROWS"] + max_segments, n_trees)](

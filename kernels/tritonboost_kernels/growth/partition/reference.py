@@ -1,3 +1,5 @@
+"""NumPy reference for moving the rows of split nodes to their children."""
+
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import goes_left, split_column
@@ -13,10 +15,15 @@ def partition_rows(
     *,
     max_segments: int,
 ) -> None:
-    """Copy each segment to the other half of `entries`, the left child's rows first.
+    """Partition each split node's entries between its two children.
 
-    The children's row counts are added to `child_sizes`. Order within a child is arbitrary, as
-    integer sums do not depend on it. `max_segments` bounds the size of the list.
+    Order within a child is arbitrary, as integer sums do not depend on it.
+
+    - `bins`, `nodes`: the table, and the splits to apply to it.
+    - `to_partition`: the nodes just split, at most `max_segments` in each tree.
+    - `entries`: int64 (trees, 2 * rows). Each segment is copied to the same place in the other
+      half, the left child's rows first.
+    - `child_sizes`: int32 (trees, capacity, 2). Each segment's left and right row counts are added.
     """
     n_rows = len(bins.by_row)
     for tree, size in enumerate(to_partition.size):

@@ -1,3 +1,5 @@
+"""Triton code for starting each tree from its root."""
+
 import torch
 import triton.language as tl
 
@@ -10,7 +12,10 @@ def _plant_roots_kernel(
     scales_ptr, totals_ptr, n_sampled_ptr, maxima_ptr, settings, rules, nodes, level, to_build,
     capacity,
 ):  # fmt: skip
-    """One program per tree."""
+    """One program writes a few scalars for one tree. It is tiny, and bound by its launch.
+
+    It is a kernel so that the scales and totals never have to visit the host.
+    """
     await_inputs()
     tree = tl.program_id(0)
     gradient_scale = tl.load(scales_ptr + 2 * tree)
@@ -71,6 +76,7 @@ def plant_roots(
     level: Level,
     to_build: Segments,
 ) -> None:
+    """Reset each tree to an open root that holds the sampled rows; see `reference.plant_roots`."""
     n_trees, capacity = nodes.left.shape
     _plant_roots_kernel[(n_trees,)](
         gradients.scales, gradients.totals, gradients.n_sampled, maxima, settings, rules, nodes,

@@ -1,3 +1,5 @@
+"""NumPy reference for starting each tree from its root."""
+
 import numpy as np
 
 from tritonboost_kernels.common.segments.reference import list_segments
@@ -13,10 +15,14 @@ def plant_roots(
     level: Level,
     to_build: Segments,
 ) -> None:
-    """Reset each tree to an open root that holds the sampled rows, with its histogram in slot 0.
+    """Reset each tree to an open root that holds the sampled rows.
 
-    `rules` gets the `settings` in the tree's integer units, where gains neither overflow nor
-    vanish whatever the size of the targets.
+    - `gradients`, `maxima`: from `round_gradients` and `compute_gradients`.
+    - `settings`: the regularisation parameters in real units.
+    - `rules`: filled with them in each tree's fixed-point units, where gains neither overflow nor
+      vanish whatever the size of the targets.
+    - `nodes`: node 0 is written, and the counts are reset.
+    - `level`, `to_build`: each is left listing just the root, whose histogram goes to slot 0.
     """
     gradient_scale, hessian_scale = gradients.scales.T
     weight_scale = gradient_scale / hessian_scale

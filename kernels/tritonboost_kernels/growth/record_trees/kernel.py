@@ -1,3 +1,5 @@
+"""Triton code for keeping a round's trees until the host fetches them."""
+
 import torch
 import triton.language as tl
 
@@ -13,7 +15,10 @@ from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 def _record_trees_kernel(
     grown, round_ptr, ring, ring_length, capacity, size_class, BLOCK_NODES: tl.constexpr
 ):
-    """One program per output."""
+    """One program copies one output's tree. It is tiny, and bound by its launch.
+
+    It lets the host issue many rounds before it fetches any tree.
+    """
     await_inputs()
     output = tl.program_id(0).to(tl.int64)
     round_number, n_nodes = tl.load(round_ptr + output), tl.load(grown.n_nodes + output)
@@ -40,6 +45,7 @@ def _record_trees_kernel(
 
 
 def record_trees(grown: GrownTrees, round_number: torch.Tensor, ring: GrownTrees) -> None:
+    """End a round: copy its trees to a ring buffer, and count the round; see the reference."""
     ring_length, n_outputs, capacity = ring.left.shape
     _record_trees_kernel[(n_outputs,)](
         grown, round_number, ring, ring_length, capacity, size_class(capacity)

@@ -1,12 +1,17 @@
+"""NumPy reference for keeping a round's trees until the host fetches them."""
+
 import numpy as np
 
 from tritonboost_kernels.records import GrownTrees
 
 
 def record_trees(grown: GrownTrees, round_number: np.ndarray, ring: GrownTrees) -> None:
-    """End a round: copy its trees to the place of its number in `ring`, and advance the number.
+    """End a round: copy its trees to a ring buffer, and count the round.
 
-    The arrays of `ring` have one more axis, in front, whose length the number wraps around.
+    - `grown`: the round's trees. Only the nodes in use are copied.
+    - `round_number`: int32 (outputs,), each advanced by 1.
+    - `ring`: like `grown` with one more axis in front. The trees go to the place of the round
+      number, which wraps around that axis.
     """
     for output, n_nodes in enumerate(grown.n_nodes):
         place = round_number[output] % len(ring.n_nodes), output

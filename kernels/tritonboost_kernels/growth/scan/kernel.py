@@ -1,3 +1,5 @@
+"""Triton code for split evaluation: from histograms to each open node's best split."""
+
 import torch
 import triton
 import triton.language as tl
@@ -29,6 +31,7 @@ def _subtract(cells):
 
 @triton.jit
 def _sum_earlier_runs(source, first_cells, cell, step, inside, RUN: tl.constexpr):
+    """For each run of bins, the sums of all the runs before it."""
     gradient, hessian = _subtract(first_cells)
     for index in tl.range(1, RUN, loop_unroll_factor=4):
         next_gradient, next_hessian = _subtract(_load_cells(source, cell + index * step, inside))
@@ -65,7 +68,12 @@ def _scan_kernel(
     nodes, left_sums_ptr, gains_ptr, n_directions, n_features, width, capacity, list_length, n_kept,
     size_class, RUNS: tl.constexpr, BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
-    """One program per open node and block of features. A thread scores one run of bins in turn."""
+    """One program owns an open node and a block of features.
+
+    A feature's bins are cut into `RUNS` runs, and a thread scores one run bin by bin. Features are
+    the histogram's last axis, so neighbouring threads read neighbouring cells. Subtraction, prefix
+    sums and gains are fused, and the program offers its best split with one atomic maximum.
+    """
     await_inputs()  # not overlapped itself, but this lets the next kernel start early
     RUN: tl.constexpr = N_BINS // RUNS
     BOUNDED: tl.constexpr = monotone_ptr is not None
@@ -94,8 +102,8 @@ def _scan_kernel(
         sibling = (sibling_slot.to(tl.int64) * n_trees + tree) * slot_length
         source = histograms_ptr + own, histograms_ptr + sibling, width, sibling_slot >= 0
         keep = inside & (sibling_slot >= 0) & (slot < n_kept)
-        position = tl.arange(0, RUNS)[:, None] * RUN
-        cell = position * 2 * width + feature
+        bin_index = tl.arange(0, RUNS)[:, None] * RUN
+        cell = bin_index * 2 * width + feature
         ahead = _load_cells(source, cell, inside)
 
         any_missing = tl.max(has_missing.to(tl.int32)) > 0
@@ -123,25 +131,25 @@ def _scan_kernel(
             tl.store(kept_ptr + own + cell + width, bin_hessian, keep)
             if any_missing:
                 left_gradient, left_hessian = gradient + missing_gradient, hessian + missing_hessian
-                exists = (position <= n_cuts) & has_missing
+                exists = (bin_index <= n_cuts) & has_missing
                 gain = split_gain(left_gradient, left_hessian, exists, parent, direction, BOUNDED)
                 if gains_ptr is None:
-                    split = encode_split(feature, 1, position)
+                    split = encode_split(feature, 1, bin_index)
                     best = _keep_better(best, gain, split, left_gradient, left_hessian)
                 else:
                     tl.store(
-                        gains_ptr + (position + N_BINS) * n_features + feature, gain + 0.0, inside
+                        gains_ptr + (bin_index + N_BINS) * n_features + feature, gain + 0.0, inside
                     )
             gradient += bin_gradient
             hessian += bin_hessian
-            gain = split_gain(gradient, hessian, position < n_cuts, parent, direction, BOUNDED)
+            gain = split_gain(gradient, hessian, bin_index < n_cuts, parent, direction, BOUNDED)
             if gains_ptr is None:
                 best = _keep_better(
-                    best, gain, encode_split(feature, 0, position + 1), gradient, hessian
+                    best, gain, encode_split(feature, 0, bin_index + 1), gradient, hessian
                 )
             else:
-                tl.store(gains_ptr + position * n_features + feature, gain + 0.0, inside)
-            position += 1
+                tl.store(gains_ptr + bin_index * n_features + feature, gain + 0.0, inside)
+            bin_index += 1
             cell += 2 * width
 
         if gains_ptr is None:
@@ -166,6 +174,7 @@ def scan_histograms(
     max_open: int,
     n_kept: int,
 ) -> None:
+    """Find each open node's best split from its histogram; see `reference.scan_histograms`."""
     n_trees, list_length, n_features, _ = left_sums.shape
     kept = histograms[: max(n_kept, 1)]  # apart, so that tuning saves and restores only these
     size_class = (n_trees * max_open * n_features).bit_length()

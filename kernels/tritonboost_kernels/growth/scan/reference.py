@@ -1,3 +1,5 @@
+"""NumPy reference for split evaluation: from histograms to each open node's best split."""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -30,18 +32,24 @@ def scan_histograms(
     max_open: int,
     n_kept: int,
 ) -> None:
-    """Write each open node's best candidate to `nodes.best`, which must start at 0.
+    """Find each open node's best split from its histogram.
 
-    A node whose sibling was built gets its histogram by subtraction. If its slot is below `n_kept`
-    the result replaces the parent's, for the node's own children to subtract from. `max_open`
-    bounds the size of the level.
+    Every boundary of every feature is tried with missing values on the right, and on the left too
+    if the feature has any. A node whose sibling was built first gets its histogram by subtraction.
 
-    `left_sums` is int64 (trees, open nodes, features, 2). The sums of the best candidate's left
-    child go to the place of its feature; the other places are scratch.
-
-    If `gains` is given, nothing is chosen. It is float32 (trees, open nodes, missing left, bins,
-    features) and gets the gain of every candidate, 0 for one that is not valid. Bin b stands for
-    the boundary b + 1 with missing values right, and for the boundary b with them left.
+    - `histograms`: int64 (slots, trees, 256, 2, padded width). If a subtracted node's slot is below
+      `n_kept`, the result replaces the parent's, for the node's own children to subtract from.
+    - `bins`: only `n_cuts` and `has_missing` are read.
+    - `level`: the open nodes, at most `max_open` in each tree.
+    - `rules`, `constraints`: what makes a split valid, and its gain. See `common.gain`.
+    - `nodes`: `best` gets each open node's best candidate. It must start at 0, and stays 0 if no
+      split gains anything.
+    - `left_sums`: int64 (trees, open nodes, features, 2). The sums of the best candidate's left
+      child go to the place of its feature; the other places are scratch.
+    - `gains`: None, or for symmetric trees float32 (trees, open nodes, missing left, bins,
+      features). Then nothing is chosen, and it gets the gain of every candidate, 0 for one that is
+      not valid. Bin b stands for the boundary b + 1 with missing values right, and for the boundary
+      b with them left.
     """
     candidates = _Candidates(bins)
     feature, missing_left, place = candidates.feature, candidates.missing_left, candidates.place
@@ -83,7 +91,7 @@ class _Candidates:
         self._cell = (2 * added + np.arange(2)[:, None]) * len(bins.n_cuts) + self.feature
 
     def sum_left(self, sums: np.ndarray) -> np.ndarray:
-        """(gradient or hessian, nodes, candidates). One running sum serves all the scans."""
+        """Every candidate's left sums, (2, nodes, candidates), from one running sum."""
         running = np.zeros((2, len(sums), len(self.feature) + 1), np.int64)
         added = sums.reshape(len(sums), -1).take(self._cell, axis=1)
         np.cumsum(added.swapaxes(0, 1), axis=-1, out=running[..., 1:])

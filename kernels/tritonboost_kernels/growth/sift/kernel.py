@@ -1,4 +1,4 @@
-"""Near the root a row moves only a few bytes, so the count of instructions sets the pace."""
+"""Triton code for moving rows down a level while they stay in place."""
 
 import torch
 import triton
@@ -52,7 +52,13 @@ def _sift_kernel(
     child_sizes_ptr, depth, n_rows, n_features, capacity, size_class, depth_class,
     SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and tree. Each lighter child has a list."""
+    """One program owns a block of consecutive rows of one tree.
+
+    Rows are read in order, and only the lighter children's are copied, each child's to its own
+    list. Near the root a row moves only a few bytes, so the count of instructions sets the pace:
+    hence the splits are first packed into one word for each node, which makes routing a gather and
+    one comparison.
+    """
     await_inputs()
     tree = tl.program_id(1).to(tl.int64)
     root, first_row = tree * capacity, tl.program_id(0) * BLOCK_ROWS
@@ -95,7 +101,11 @@ def sift_rows(
     depth: int,
     shared: bool | None = None,
 ) -> None:
-    """`shared` picks the way to rank rows; by default shared memory wherever that can run."""
+    """Move rows to their child nodes, and list those of the lighter children; see the reference.
+
+    `shared` picks the way to rank rows in their lists. By default it is shared memory wherever that
+    can run.
+    """
     n_trees, n_rows = row_nodes.shape
     _sift_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_trees)](
         bins.by_column, bins.columns, nodes, to_partition, gradients.pairs, gradients.entries,

@@ -11,7 +11,7 @@ from tritonboost_kernels.common.constants import SIFTED_NODES
 
 @triton.jit
 def rank_in_shared_memory(lists, pair):
-    """Each row takes a ticket from its list's counter. NVIDIA only, and once in a kernel."""
+    """Rank rows by an atomic add on their list's counter. NVIDIA only, and once in a kernel."""
     counters = tl.inline_asm_elementwise(
         "{ .shared .align 128 .b32 counters[256]; mov.u32 $0, counters; }",
         "=r", [], tl.int32, is_pure=False, pack=1,
@@ -34,6 +34,7 @@ def rank_in_shared_memory(lists, pair):
 
 @triton.jit
 def rank_by_scans(lists, pair, first_list, stop_list):
+    """Rank rows by a prefix sum for each list from `first_list` to `stop_list`, on any card."""
     ranks, counts = tl.zeros_like(lists), tl.zeros([SIFTED_NODES], tl.int32)
     for each in range(first_list, stop_list):
         is_member = ((lists == each) & (pair != 0)).to(tl.int32)

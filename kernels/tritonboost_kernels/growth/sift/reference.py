@@ -1,3 +1,5 @@
+"""NumPy reference for moving rows down a level while they stay in place."""
+
 import numpy as np
 
 from tritonboost_kernels.common.routing.reference import goes_left, is_lighter, split_column
@@ -16,12 +18,20 @@ def sift_rows(
     *,
     depth: int,
 ) -> None:
-    """Move the rows of the nodes just split to their children, in `row_nodes`: uint8 (trees, rows).
+    """Move rows to their child nodes, and list those of the lighter children.
 
     A partition copies every entry, though only one of two siblings is read again before the next.
-    Here just the lighter child's rows get entries, at the start of its parent's range and in any
-    order. Rows whose pair is 0 add nothing to a histogram, and get none. The number of entries is
-    added to the first of the parent's `child_sizes`. At `depth` 0 all rows start from the root.
+    Here just the rows of the *lighter* child, whose hessian is less, get entries: at the start of
+    its parent's range and in any order. Rows whose pair is 0 add nothing to a histogram, and get
+    none.
+
+    - `bins`, `nodes`: the table, and the splits to apply to it.
+    - `to_partition`: the nodes just split.
+    - `gradients`: `pairs` is read, and `entries` written.
+    - `row_nodes`: uint8 (trees, rows), each row's node, updated in place.
+    - `child_sizes`: int32 (trees, capacity, 2). The number of each segment's new entries is added
+      to the first of its two.
+    - `depth`: at 0 all rows start from the root, whatever `row_nodes` holds.
     """
     assert gradients.pairs is not None
     for tree, size in enumerate(to_partition.size):
@@ -59,5 +69,5 @@ def _descend(
     for first in range(0, n_rows, _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
         node = row_nodes[rows].astype(np.intp)
-        position = bins.by_row[rows].take(row_starts[: len(node)] + column.take(node))
-        row_nodes[rows] = child.take(node * N_BINS + position)
+        row_bin = bins.by_row[rows].take(row_starts[: len(node)] + column.take(node))
+        row_nodes[rows] = child.take(node * N_BINS + row_bin)

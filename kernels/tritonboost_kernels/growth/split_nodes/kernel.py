@@ -1,3 +1,5 @@
+"""Triton code for applying the best splits under each growth policy."""
+
 import torch
 import triton
 import triton.language as tl
@@ -22,7 +24,7 @@ def _load_candidates(nodes, rules, tree, node, mask, max_depth, POLICY: tl.const
 
 @triton.jit
 def _find_best_leaf(nodes, rules, tree, root, n_nodes, max_depth, BLOCK_NODES: tl.constexpr):
-    """The oldest of those with the highest gain, or `n_nodes` if none is ready."""
+    """The oldest of the leaves with the highest gain, or `n_nodes` if none may be split."""
     best = tl.zeros([BLOCK_NODES], tl.int64)
     for base in range(0, n_nodes, BLOCK_NODES):
         node = base + tl.arange(0, BLOCK_NODES)
@@ -38,7 +40,7 @@ def _find_best_leaf(nodes, rules, tree, root, n_nodes, max_depth, BLOCK_NODES: t
 
 @triton.jit
 def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen):
-    """`sums` are the left children's."""
+    """Split each `chosen` node, and write its two children. `sums` are the left children's."""
     parent = root + node
     gradient = tl.load(nodes.sums + 2 * parent, chosen, 1)
     hessian = tl.load(nodes.sums + 2 * parent + 1, chosen, 1)
@@ -71,7 +73,7 @@ def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sum
 
 @triton.jit
 def _save_left_sums(nodes, root, left_sums_ptr, first, stop, n_features, BLOCK_NODES: tl.constexpr):
-    """Nodes that must wait would lose them to the next scan."""
+    """Copy the left sums of nodes that must wait to split, before the next scan overwrites them."""
     for base in range(first, stop, BLOCK_NODES):
         node = base + tl.arange(0, BLOCK_NODES)
         best = tl.load(nodes.best + root + node, node < stop, 0)
@@ -92,7 +94,11 @@ def _split_nodes_kernel(
     to_partition, child_sizes_ptr, n_features, capacity, list_length, max_splits, max_depth,
     size_class, POLICY: tl.constexpr, BLOCK_NODES: tl.constexpr,
 ):  # fmt: skip
-    """One program per tree, since children are numbered by a running count."""
+    """One program owns a tree, since children are numbered by a running count.
+
+    It reads nodes but no rows, so it is tiny and bound by its launch unless the tree is very large.
+    Choosing on the device spares the host a wait at every level.
+    """
     await_inputs()
     tree = tl.program_id(0).to(tl.int64)
     root = tree * capacity
@@ -165,6 +171,7 @@ def split_nodes(
     max_splits: int,
     max_depth: int,
 ) -> None:
+    """Give children to the nodes whose best split is worth taking; see `reference.split_nodes`."""
     n_trees, capacity = nodes.left.shape
     list_length, n_features = (0, 0) if left_sums is None else left_sums.shape[1:3]
     # The fields that tuning must restore are passed apart too.

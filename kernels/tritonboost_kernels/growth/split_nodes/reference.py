@@ -1,3 +1,5 @@
+"""NumPy reference for applying the best splits under each growth policy."""
+
 import numpy as np
 
 from tritonboost_kernels.common.gain.reference import child_bounds, node_weight, rules_of
@@ -19,13 +21,20 @@ def split_nodes(
     max_splits: int,
     max_depth: int,
 ) -> None:
-    """Split up to `max_splits` nodes, while the pool lasts, and list them in `to_partition`.
+    """Give children to the nodes whose best split is worth taking.
 
     The growth policies differ only here. "depthwise" takes the nodes whose gain is enough in the
     order of their creation, "lossguide" the one with the highest gain, the oldest in a tie, and
-    "symmetric" all that `adopt_level_split` gave a split. The chosen nodes' places in
-    `child_sizes`, int32 (trees, capacity, 2), are zeroed for the partition. `left_sums` is the
-    scan's scratch, or None if the sums are in `nodes` already.
+    "symmetric" all that `adopt_level_split` gave a split. A tree splits at most `max_splits` nodes,
+    none at `max_depth`, and only while its capacity lasts.
+
+    - `level`: the nodes just scanned.
+    - `left_sums`: from `scan_histograms`, or None if the sums are in `nodes` already.
+    - `rules`: a gain is enough if it exceeds `least_gain` and reaches `gamma`.
+    - `monotone`: int32 (features,), each -1, 0 or 1, or None.
+    - `nodes`: gets the splits, and the children with their sums and bounds.
+    - `to_partition`: filled with the nodes that were split, which may be none.
+    - `child_sizes`: int32 (trees, capacity, 2). Their places are zeroed for the partition.
     """
     for tree, size in enumerate(level.size):
         if left_sums is not None:

@@ -1,3 +1,5 @@
+"""Triton code for sending training and evaluation rows through a round's trees."""
+
 import torch
 import triton
 import triton.language as tl
@@ -24,7 +26,7 @@ _CONFIGS = [config(4, BLOCK_ROWS=128), config(4, BLOCK_ROWS=1024)]
 
 @triton.jit
 def _walk(table, grown, output, row, n_rows, capacity):
-    """The cells' type says what they are: known leaves, bins by column, or values by row."""
+    """Each row's leaf. The cells are known leaves (int32), bins by column, or values by row."""
     cells_ptr, row_nodes_ptr, columns_ptr, n_features = table
     root, inside = output * capacity, row < n_rows
     if cells_ptr.dtype.element_ty == tl.int32:
@@ -58,7 +60,11 @@ def _walk_kernel(
     cells_ptr, row_nodes_ptr, columns_ptr, n_features, grown, margins_ptr, rate, n_rows, capacity,
     size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and output."""
+    """One program owns a block of rows in one output's tree.
+
+    Bins are read by column, so rows in the same node read nearby bytes, and the tree stays cached.
+    After sifting only one step is left to take.
+    """
     await_inputs()
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
@@ -75,7 +81,10 @@ def _locate_rows_kernel(
     cells_ptr, row_nodes_ptr, columns_ptr, n_features, grown, key, round_ptr, units_ptr, first_row,
     share, leaves_ptr, n_rows, capacity, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and output."""
+    """One program owns a block of rows in one output's tree.
+
+    It walks as `_walk_kernel` does. The subsample is hashed again, so no mask is kept or read.
+    """
     output = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     table = cells_ptr, row_nodes_ptr, columns_ptr, n_features
@@ -97,6 +106,7 @@ def _open(table: WalkedTable) -> tuple[torch.Tensor, torch.Tensor | None, torch.
 
 
 def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torch.Tensor) -> None:
+    """Add the round's trees to the rows' margins; see `reference.walk_trees`."""
     n_outputs, n_rows = margins.shape
     _walk_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
         *_open(table), grown, margins, float(rate), n_rows, grown.left.shape[1],
@@ -107,6 +117,7 @@ def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torc
 def locate_rows(
     table: WalkedTable, grown: GrownTrees, sampling: RandomStream, share: int, leaves: torch.Tensor
 ) -> None:
+    """Find the leaf of each sampled row in the round's trees; see `reference.locate_rows`."""
     n_outputs, n_rows = leaves.shape
     _locate_rows_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
         *_open(table), grown, *sampling, share, leaves, n_rows, grown.left.shape[1],

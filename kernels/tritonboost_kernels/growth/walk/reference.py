@@ -1,3 +1,5 @@
+"""NumPy reference for sending training and evaluation rows through a round's trees."""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,7 +20,14 @@ _ROWS_AT_ONCE = 1 << 14  # keeps the temporaries in the processor's cache
 
 
 def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: np.ndarray) -> None:
-    """Add to `margins`, float32 (outputs, rows), `rate` times the weight of each row's leaf."""
+    """Add the round's trees to the rows' margins.
+
+    - `table`: the rows. `Bins` and a `RawTable` are walked from the root, a `SiftedTable` takes one
+      step from each row's node, and a `SortedTable` knows its leaves already.
+    - `grown`: one tree for each output.
+    - `rate`: the learning rate.
+    - `margins`: float32 (outputs, rows). Each gets `rate` times the weight of its row's leaf added.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
         for output, rows, leaves in _walk(table, grown):
             margins[output, rows] += grown.weight[output].take(leaves) * np.float32(rate)
@@ -27,14 +36,19 @@ def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: np.n
 def locate_rows(
     table: WalkedTable, grown: GrownTrees, sampling: RandomStream, share: int, leaves: np.ndarray
 ) -> None:
-    """Fill `leaves`, int32 (outputs, rows), with each sampled row's leaf, and -1 for the others."""
+    """Find the leaf of each sampled row in the round's trees.
+
+    - `table`, `grown`: as for `walk_trees`.
+    - `sampling`, `share`: the round's subsample; see `is_sampled`.
+    - `leaves`: int32 (outputs, rows), filled with node numbers, and -1 for rows not sampled.
+    """
     for output, rows, reached in _walk(table, grown):
         leaves[output, rows] = reached
     leaves[:, ~is_sampled(sampling, share, np.arange(leaves.shape[1]))] = -1
 
 
 def _walk(table: WalkedTable, grown: GrownTrees) -> Iterator[tuple[int, slice, np.ndarray]]:
-    """An output, some rows and their leaves."""
+    """Yield an output, a slice of the rows, and their leaves in that output's tree."""
     if isinstance(table, SiftedTable):
         return _walk_bins(table.bins, table.row_nodes, grown)
     if isinstance(table, Bins):
@@ -75,6 +89,6 @@ def _walk_bins(
             if row_nodes is not None:
                 node[:], n_steps = row_nodes[output, rows], 1
             for _ in range(n_steps):
-                position = block.take(row_starts + column.take(node))
-                node = left.take(node) + goes_right.take(node * N_BINS + position)
+                row_bin = block.take(row_starts + column.take(node))
+                node = left.take(node) + goes_right.take(node * N_BINS + row_bin)
             yield output, rows, node

@@ -1,4 +1,7 @@
-"""The reference in Numba. Indices are unsigned, which spares each one a test for a negative."""
+"""Numba code for predicting from a model's trees on the CPU.
+
+Indices are unsigned, which spares each one a test for a negative.
+"""
 
 from typing import Any
 
@@ -24,7 +27,10 @@ _NO_SUMS, _NO_LEAVES = np.zeros((0, 1)), np.zeros((0, 1), np.int32)
 
 @compiled
 def bin_block(block, feature, zero_is_missing, cuts, bins):
-    """`bins` gets each column twice: as it is, then plus one for `missing_left`."""
+    """Bin up to `BLOCK_ROWS` rows into the flat uint8 `bins`; see `reference.bin_block`.
+
+    `bins` gets each column twice: as it is, then plus one for `missing_left`.
+    """
     n_rows = uint64(len(block))
     values, found = np.empty(n_rows, np.float32), np.empty(n_rows, np.uint32)
     for column in range(len(feature)):
@@ -49,18 +55,19 @@ def bin_block(block, feature, zero_is_missing, cuts, bins):
 
 @inlined
 def place_of(node, shift):
-    """Where the column that a node reads starts in the bins."""
+    """Where the column that a packed node reads starts in the bins."""
     return node & (uint64(1) << shift) - uint64(BLOCK_ROWS)
 
 
 @inlined
 def tests_a_set(node):
+    """Whether a packed node tests a set of categories; see `forest.tests_a_set`."""
     return uint8(node - (node >> uint64(8) & uint64(1))) == MOST_CUTS
 
 
 @inlined
 def is_in_set(node, shift, block, row, sets):
-    """Or missing, if those go right."""
+    """Whether a row goes right at a set's node: it is in the set, or missing and those go right."""
     index = place_of(node, shift) >> uint64(9)
     value, start = block[row, sets.feature[index]], sets.start[index]
     if value >= 0 and value < 32 * (sets.start[index + uint64(1)] - start):
@@ -86,7 +93,7 @@ def _step(node, shift, bins, row):
 
 @inlined
 def _descend(nodes, root, shift, depth, bins, n_rows, places):
-    """A level at a time for all rows, so that no row waits for its own loads."""
+    """Fill `places` with the leaves, a level at a time, so that no row waits for its own loads."""
     top = uint64(nodes[root])
     for row in range(n_rows):
         places[row] = _step(top, shift, bins, row)
@@ -156,16 +163,21 @@ def _evaluate(
 
 
 def unpack(forest: Forest) -> tuple[Any, ...]:
-    """Numba takes bare arrays much faster than tuples of them."""
+    """The forest's arrays in one flat tuple, those of its sets last.
+
+    Numba takes bare arrays much faster than tuples of them.
+    """
     return *forest[:-1], *(forest.sets or _NO_SETS)
 
 
 def sum_leaves(
     features: np.ndarray, forest: Forest, trees: range, bias: np.ndarray, raw: np.ndarray
 ) -> None:
+    """Predict raw margins: the sum of each row's leaf values, plus a bias; see the reference."""
     _evaluate(features, *unpack(forest), trees.start, trees.stop, raw, _NO_LEAVES)
     raw += bias
 
 
 def find_leaves(features: np.ndarray, forest: Forest, trees: range, leaves: np.ndarray) -> None:
+    """Find the leaf that each row reaches in each tree; see `reference.find_leaves`."""
     _evaluate(features, *unpack(forest), trees.start, trees.stop, _NO_SUMS, leaves)

@@ -23,20 +23,26 @@ ZERO = 1e-35  # what LightGBM takes for zero
 
 
 class Sets(NamedTuple):
+    """The sets of categories that nodes test, as bitsets of 32-bit words laid end to end."""
+
     feature: Array  # int32 (sets,)
     start: Array  # int32 (sets + 1,): each set's words in `bits`
     bits: Array  # int32
 
 
 class Forest(NamedTuple):
-    """Trees end to end. Tree t adds to output t % outputs."""
+    """A model's trees end to end, with the cuts that bin their inputs.
+
+    Tree t adds to output t % outputs. `nodes` and `value` have an element for each node, and
+    `feature` names the input that each column of bins is made from.
+    """
 
     roots: Array  # int64 (trees + 1,): each tree's first node, then the number of nodes
     depth: Array  # int32 (trees,)
     # uint8 (trees,): 1 if it is complete, numbered level by level, and has one test for each level
     is_symmetric: Array
     nodes: Array  # int32 or int64
-    value: Array  # float64
+    value: Array  # float64: what a leaf adds to the margin
     feature: Array  # int32 (columns,)
     zero_is_missing: Array  # uint8 (columns,)
     cuts: Array  # float32 (columns, 256), rising and padded with NaN
@@ -44,8 +50,10 @@ class Forest(NamedTuple):
 
 
 def left_shift(nodes: Array) -> int:
+    """The bit at which the left child's number starts in these packed nodes."""
     return SHORT_SHIFT if nodes.itemsize == 4 else LONG_SHIFT
 
 
 def tests_a_set(nodes: Array) -> Array:
+    """Whether each packed node tests a set of categories, and not a threshold."""
     return (nodes & 255) - (nodes >> 8 & 1) == MOST_CUTS

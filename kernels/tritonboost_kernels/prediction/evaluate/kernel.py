@@ -1,5 +1,6 @@
-"""Bins are laid out as `[512 rows][4 columns][row][column]`, so that a row keeps to one cache bank.
+"""Triton code for predicting from a model's trees.
 
+Bins are laid out as `[512 rows][4 columns][row][column]`, so that a row keeps to one cache bank.
 The lanes of a warp ask for different columns as their paths part, and still never collide. A walk
 is bound by integer arithmetic, and with 512 rows a node's own bits are most of its bin's address.
 """
@@ -34,7 +35,10 @@ def _bin_inputs_kernel(
     features_ptr, forest, bins_ptr, n_columns, n_rows, n_features, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and four columns."""
+    """One program bins a block of rows in four columns, and stores one 32-bit word a row.
+
+    Each value is searched for once, in eight steps with no branch. All trees then compare bytes.
+    """
     n_words = tl.cdiv(n_columns, 4)
     row = (tl.program_id(0) // n_words).to(tl.int64) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     word, four_bins = tl.program_id(0) % n_words, tl.zeros([BLOCK_ROWS], tl.int32)
@@ -52,7 +56,10 @@ def _bin_inputs_kernel(
 
 @triton.jit
 def open_block(features_ptr, bins_ptr, n_columns, n_rows, n_features, BLOCK_ROWS: tl.constexpr):
-    """Past the end the last row is repeated, which spares every load a mask."""
+    """This program's rows, their mask, and the pointers to their values and bins.
+
+    Past the end the last row is repeated, which spares every load a mask.
+    """
     first = tl.program_id(0).to(tl.int64) * BLOCK_ROWS
     place = tl.minimum(tl.arange(0, BLOCK_ROWS), (n_rows - 1 - first).to(tl.int32))
     bytes_ptr = (bins_ptr + _first_word(first, n_columns) + place).to(tl.pointer_type(tl.uint8))
@@ -62,7 +69,10 @@ def open_block(features_ptr, bins_ptr, n_columns, n_rows, n_features, BLOCK_ROWS
 
 @triton.jit
 def goes_right(node, block, sets):
-    """0 or 1. `node` is one for all rows, or one for each."""
+    """1 for each row of `block` that goes right at the packed `node`, else 0.
+
+    `node` is one for all rows, or one for each. `block` is from `open_block`.
+    """
     values_ptr, bytes_ptr = block
     test = node.to(tl.uint32)
     if node.dtype == tl.int32:
@@ -114,7 +124,11 @@ def _sum_leaves_kernel(
     features_ptr, forest, bins_ptr, n_columns, n_rows, n_features, size_class, bias_ptr, raw_ptr,
     bias_stride, first_tree, stop_tree, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and output."""
+    """One program walks a block of rows through all the trees of one output.
+
+    A step loads one packed node and one byte, and the block's bins are reused by every tree. The
+    sums stay in registers until the end. In a symmetric tree all rows share each level's node.
+    """
     output, n_outputs = tl.program_id(1), tl.num_programs(1)
     row, inside, block = open_block(
         features_ptr, bins_ptr, n_columns, n_rows, n_features, BLOCK_ROWS
@@ -132,7 +146,10 @@ def _add_to_margins_kernel(
     features_ptr, forest, bins_ptr, n_columns, n_rows, n_features, size_class, margins_ptr, stride,
     n_trees, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and output."""
+    """One program walks a block of rows through all the trees of one output.
+
+    It walks as `_sum_leaves_kernel` does, and reads and writes each margin once.
+    """
     output, n_outputs = tl.program_id(1), tl.num_programs(1)
     row, inside, block = open_block(
         features_ptr, bins_ptr, n_columns, n_rows, n_features, BLOCK_ROWS
@@ -150,7 +167,10 @@ def _find_leaves_kernel(
     features_ptr, forest, bins_ptr, n_columns, n_rows, n_features, size_class, leaves_ptr,
     first_tree, n_trees, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows."""
+    """One program walks a block of rows through every tree.
+
+    It walks as `_sum_leaves_kernel` does, but must store a result for each row and tree.
+    """
     row, inside, block = open_block(
         features_ptr, bins_ptr, n_columns, n_rows, n_features, BLOCK_ROWS
     )
@@ -160,7 +180,10 @@ def _find_leaves_kernel(
 
 
 def bin_inputs(features: torch.Tensor, forest: Forest) -> tuple[Any, ...]:
-    """Returns the arguments that every kernel over the bins starts with."""
+    """Bin `features` into a new buffer, by the forest's own thresholds.
+
+    Returns the arguments that every kernel over the bins starts with.
+    """
     (n_rows, n_features), n_columns = features.shape, len(forest.feature)
     n_words = triton.cdiv(n_columns, 4)
     n_pages = triton.cdiv(n_rows, _PAGE_ROWS.value)
@@ -175,6 +198,7 @@ def bin_inputs(features: torch.Tensor, forest: Forest) -> tuple[Any, ...]:
 def sum_leaves(
     features: torch.Tensor, forest: Forest, trees: range, bias: torch.Tensor, raw: torch.Tensor
 ) -> None:
+    """Predict raw margins: the sum of each row's leaf values, plus a bias; see the reference."""
     n_rows, n_outputs = raw.shape
     _sum_leaves_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
         *bin_inputs(features, forest), bias, raw, n_outputs if bias.ndim == 2 else 0, trees.start,
@@ -185,6 +209,7 @@ def sum_leaves(
 def add_to_margins(
     features: torch.Tensor, forest: Forest, first_row: int, margins: torch.Tensor
 ) -> None:
+    """Add every tree to a block of margins, rounding as training does; see the reference."""
     n_rows = len(features)
     _add_to_margins_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), len(margins))](
         *bin_inputs(features, forest), margins[:, first_row : first_row + n_rows], margins.shape[1],
@@ -193,6 +218,7 @@ def add_to_margins(
 
 
 def find_leaves(features: torch.Tensor, forest: Forest, trees: range, leaves: torch.Tensor) -> None:
+    """Find the leaf that each row reaches in each tree; see `reference.find_leaves`."""
     _find_leaves_kernel[lambda tile: (triton.cdiv(len(features), tile["BLOCK_ROWS"]),)](
         *bin_inputs(features, forest), leaves, trees.start, len(trees)
     )

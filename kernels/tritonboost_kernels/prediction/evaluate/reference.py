@@ -1,3 +1,5 @@
+"""NumPy reference for predicting from a model's trees."""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,10 +20,14 @@ _WALKS_AT_ONCE = 1 << 14  # keeps the temporaries in the processor's cache
 def sum_leaves(
     features: np.ndarray, forest: Forest, trees: range, bias: np.ndarray, raw: np.ndarray
 ) -> None:
-    """Fill `raw`, float64 (rows, outputs): the leaves' values summed in tree order, then `bias`.
+    """Predict raw margins: the sum of each row's leaf values, plus a bias.
 
-    `features` is float32 (rows, features), and `trees` holds whole rounds. `bias` has the shape of
-    `raw`, or of one row of it.
+    Values are summed in tree order and `bias` is added last, so that every device rounds alike.
+
+    - `features`: float32 (rows, features), NaN where missing.
+    - `trees`: the trees of `forest` to use, in whole rounds. With none, the result is `bias`.
+    - `bias`: float64, with the shape of `raw` or of one row of it.
+    - `raw`: float64 (rows, outputs), filled.
     """
     raw[:] = 0
     for rows, tree, leaves in _walk(features, forest, trees):
@@ -32,20 +38,31 @@ def sum_leaves(
 def add_to_margins(
     features: np.ndarray, forest: Forest, first_row: int, margins: np.ndarray
 ) -> None:
-    """Add every tree to `margins`, float32 (outputs, all rows), rounding as training does."""
+    """Add every tree to a block of margins, rounding as training does.
+
+    - `features`: float32 (rows, features), the block.
+    - `first_row`: the row of `margins` at which the block starts.
+    - `margins`: float32 (outputs, all rows). The leaf values of `forest` are added one by one, in
+      float32.
+    """
     block = margins[:, first_row : first_row + len(features)]
     for rows, tree, leaves in _walk(features, forest, range(len(forest.depth))):
         block[tree % len(margins), rows] += forest.value.take(leaves).astype(np.float32)
 
 
 def find_leaves(features: np.ndarray, forest: Forest, trees: range, leaves: np.ndarray) -> None:
-    """Fill `leaves`, int32 (rows, trees), with the number of the node that each row ends in."""
+    """Find the leaf that each row reaches in each tree.
+
+    - `features`: float32 (rows, features), NaN where missing.
+    - `trees`: the trees of `forest` to walk.
+    - `leaves`: int32 (rows, trees), filled with node numbers, counted from each tree's root.
+    """
     for rows, tree, reached in _walk(features, forest, trees):
         leaves[rows, tree - trees.start] = reached - forest.roots[tree]
 
 
 def bin_block(features: np.ndarray, forest: Forest) -> np.ndarray:
-    """uint8 (columns, rows)."""
+    """Bin float32 (rows, features) by the forest's own thresholds, to uint8 (columns, rows)."""
     bins = np.empty((len(forest.feature), len(features)), np.uint8)
     for column, values in enumerate(features.T[forest.feature]):
         bins[column] = forest.cuts[column].searchsorted(values, "right")
@@ -57,7 +74,11 @@ def bin_block(features: np.ndarray, forest: Forest) -> np.ndarray:
 def goes_right(
     nodes: np.ndarray, features: np.ndarray, bins: np.ndarray, sets: Sets | None
 ) -> np.ndarray:
-    """`nodes` is (anything, rows or 1)."""
+    """Whether each row goes right at each of the packed `nodes`, (anything, rows or 1).
+
+    `bins` is `bin_block` of `features`, which are read themselves only by nodes that test one of
+    `sets`.
+    """
     column = (nodes & (1 << left_shift(nodes)) - 1) >> COLUMN_SHIFT
     missing_left, row = nodes >> 8 & 1, np.arange(len(features))
     cell = column.astype(np.intp) * len(row) + row
@@ -100,7 +121,7 @@ def _walk(
 
 
 def _index_bits(forest: Forest, tree: int, bins: np.ndarray) -> np.ndarray:
-    """In a symmetric tree each level's test gives one bit of the leaf's place."""
+    """Each row's leaf in a symmetric tree, where each level's test gives one bit of its number."""
     depth, index = int(forest.depth[tree]), np.zeros(bins.shape[1], np.uint8)
     for node in forest.nodes[forest.roots[tree] + (1 << np.arange(depth)) - 1].tolist():
         column = (node & (1 << left_shift(forest.nodes)) - 1) >> COLUMN_SHIFT

@@ -1,4 +1,4 @@
-"""The reference in Numba, since NumPy's many small calls would be most of a single row's time."""
+"""Numba code for the commonest links: NumPy's many small calls would dominate a row's time."""
 
 import math
 
@@ -28,7 +28,7 @@ def _power_of_two(exponent):
 
 
 @compiled
-def _each_by_itself(is_sigmoid, raw, result):
+def _elementwise_link(is_sigmoid, raw, result):
     for index in range(len(raw)):
         result[index] = 1 / (1 + _exp64(-raw[index])) if is_sigmoid else _exp64(raw[index])
 
@@ -50,9 +50,10 @@ def _probabilities(raw, result):
 
 
 def apply_link(link: str, raw: np.ndarray, result: np.ndarray) -> None:
+    """Turn raw margins into predictions with the function `link`; see `reference.apply_link`."""
     if link == "probability":
         _probabilities(raw, result)
     elif link in ("sigmoid", "exponent"):
-        _each_by_itself(link == "sigmoid", raw.reshape(-1), result.reshape(-1))
+        _elementwise_link(link == "sigmoid", raw.reshape(-1), result.reshape(-1))
     else:
         reference.apply_link(link, raw, result)

@@ -1,3 +1,5 @@
+"""Triton code for turning raw predictions into probabilities, classes and other outputs."""
+
 import torch
 import triton
 import triton.language as tl
@@ -9,6 +11,7 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 @triton.jit
 def link_value(raw, LINK: tl.constexpr):
+    """Apply an elementwise link to float64 margins; see `reference.link_value`."""
     if LINK == "sigmoid":
         raw = 1 / (1 + exp64(-raw))
     elif LINK == "exponent":
@@ -30,7 +33,10 @@ def _link_kernel(
     raw_ptr, result_ptr, n_rows, n_outputs, n_columns, size_class, LINK: tl.constexpr,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows."""
+    """One program owns a block of rows, for all outputs.
+
+    A softmax's maximum, sum and division share one launch and need no temporary array.
+    """
     row = tl.program_id(0).to(tl.int64) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = row < n_rows
     raw_ptr += row * n_outputs
@@ -60,6 +66,7 @@ def _link_kernel(
 
 
 def apply_link(link: str, raw: torch.Tensor, result: torch.Tensor) -> None:
+    """Turn raw margins into predictions with the function `link`; see `reference.apply_link`."""
     n_rows, n_outputs = raw.shape
     _link_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](
         raw, result, n_rows, n_outputs, result.shape[1], size_class(n_rows), link

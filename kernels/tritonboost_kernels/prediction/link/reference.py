@@ -1,10 +1,16 @@
+"""NumPy reference for turning raw predictions into probabilities, classes and other outputs."""
+
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import exp64, log64
 
 
 def link_value(link: str, raw: np.ndarray) -> np.ndarray:
-    """For the links that take each float64 margin by itself."""
+    """Apply an elementwise link to float64 margins.
+
+    "sigmoid" is the logistic function, "exponent" is exp, and "square" keeps the sign. Any other
+    link returns `raw` as it is.
+    """
     if link == "sigmoid":
         return 1 / (1 + exp64(-raw))
     if link == "square":
@@ -13,7 +19,9 @@ def link_value(link: str, raw: np.ndarray) -> np.ndarray:
 
 
 def apply_link(link: str, raw: np.ndarray, result: np.ndarray) -> None:
-    """Fill `result` from `raw`, float64 (rows, outputs).
+    """Turn raw margins into predictions with the function `link`.
+
+    `raw` is float64 (rows, outputs), and `result` is filled.
 
     "exponent", "sigmoid" and "square" keep the shape. "probability" and "log_probability" give one
     column for each class, and "class" one integer column with the likeliest, the lowest in a tie. A
@@ -28,6 +36,6 @@ def apply_link(link: str, raw: np.ndarray, result: np.ndarray) -> None:
         result[:, 0] = raw.argmax(axis=1)
         return
     shifted = raw - raw.max(axis=1, keepdims=True)
-    odds = exp64(shifted)
-    total = np.cumsum(odds, axis=1)[:, -1:]  # unlike a sum, in a fixed order
-    result[:] = odds / total if link == "probability" else shifted - log64(total)
+    exps = exp64(shifted)
+    total = np.cumsum(exps, axis=1)[:, -1:]  # unlike a sum, in a fixed order
+    result[:] = exps / total if link == "probability" else shifted - log64(total)

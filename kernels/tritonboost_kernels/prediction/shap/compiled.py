@@ -1,4 +1,4 @@
-"""The reference in Numba. Rows are the inner loops, which become vector instructions."""
+"""Numba code for TreeSHAP. Rows are the inner loops, which become vector instructions."""
 
 import numpy as np
 from numba import uint8, uint64
@@ -34,9 +34,9 @@ def _follow(paths, start, stop, shift, block, bins, sets, passes):
 
 
 @compiled
-def _add_points(paths, path, first, passes, n_rows, products, cold, sums, first_row):
+def _add_points(paths, path, first, passes, n_rows, products, if_failed, sums, first_row):
     start, stop, t = paths.first_step[path], paths.first_step[path + 1], paths.points[first:]
-    cold[:] = 0
+    if_failed[:] = 0
     for point in range(4):
         product, scale, value = products[point], 1 / (1 - t[point]), paths.value[path]
         product[:] = paths.weights[first + point]
@@ -48,7 +48,7 @@ def _add_points(paths, path, first, passes, n_rows, products, cold, sums, first_
                     product[row] *= passed if own[row] else failed
         for row in range(n_rows):
             product[row] *= value
-            cold[row] += product[row] * scale
+            if_failed[row] += product[row] * scale
     p0, p1, p2, p3 = products[0], products[1], products[2], products[3]
     for step in range(start, stop):
         if paths.target[step] >= 0:
@@ -57,9 +57,11 @@ def _add_points(paths, path, first, passes, n_rows, products, cold, sums, first_
             s0, s1 = 1 / (share * (1 - t[0]) + t[0]), 1 / (share * (1 - t[1]) + t[1])
             s2, s3 = 1 / (share * (1 - t[2]) + t[2]), 1 / (share * (1 - t[3]) + t[3])
             for row in range(n_rows):
-                hot = (p0[row] * s0 + p1[row] * s1 + p2[row] * s2 + p3[row] * s3) * (1 - share)
-                failed = -cold[row]
-                total[row] += np.int64(hot if own[row] else failed)
+                if_passed = (p0[row] * s0 + p1[row] * s1 + p2[row] * s2 + p3[row] * s3) * (
+                    1 - share
+                )
+                failed = -if_failed[row]
+                total[row] += np.int64(if_passed if own[row] else failed)
 
 
 @compiled
@@ -69,7 +71,7 @@ def _add_paths(features, feature, zero_is_missing, cuts, sets, paths, shift, sum
         np.empty(2 * len(feature) * BLOCK_ROWS, np.uint8),
         np.empty((longest, width), np.uint8),
     )
-    products, cold = np.empty((4, width)), np.empty(width)
+    products, if_failed = np.empty((4, width)), np.empty(width)
     for first in range(0, len(features), BLOCK_ROWS):
         block = features[first : first + BLOCK_ROWS]
         bin_block(block, feature, zero_is_missing, cuts, bins)
@@ -78,9 +80,10 @@ def _add_paths(features, feature, zero_is_missing, cuts, sets, paths, shift, sum
             _follow(paths, start, stop, uint64(shift), block, bins, sets, passes)
             for point in range(0, paths.n_points[path], 4):
                 at = paths.first_point[path] + point
-                _add_points(paths, path, at, passes, len(block), products, cold, sums, first)
+                _add_points(paths, path, at, passes, len(block), products, if_failed, sums, first)
 
 
 def add_shap_values(features: np.ndarray, forest: Forest, paths: Paths, sums: np.ndarray) -> None:
+    """Add every path's share of each row's SHAP values to `sums`; see the reference."""
     columns, sets = unpack(forest)[5:8], Sets(*unpack(forest)[8:])
     _add_paths(features, *columns, sets, paths, left_shift(forest.nodes), sums)

@@ -1,3 +1,5 @@
+"""Triton code for path-dependent TreeSHAP values."""
+
 import torch
 import triton
 import triton.language as tl
@@ -43,14 +45,18 @@ def _add_points(paths, path, first, block, sets, sums_ptr, n_rows, inside):
 
     value = tl.load(paths.value + path)
     p0, p1, p2, p3 = p0 * value, p1 * value, p2 * value, p3 * value
-    cold = p0 * (1 / (1 - t0)) + p1 * (1 / (1 - t1)) + p2 * (1 / (1 - t2)) + p3 * (1 / (1 - t3))
+    if_failed = (
+        p0 * (1 / (1 - t0)) + p1 * (1 / (1 - t1)) + p2 * (1 / (1 - t2)) + p3 * (1 / (1 - t3))
+    )
     for step in range(start, stop):
         passes, target = _follow(paths, step, passes, block, sets), tl.load(paths.target + step)
         if target >= 0:
             share = tl.load(paths.share + step)
-            hot = p0 * (1 / (share * (1 - t0) + t0)) + p1 * (1 / (share * (1 - t1) + t1))
-            hot = hot + p2 * (1 / (share * (1 - t2) + t2)) + p3 * (1 / (share * (1 - t3) + t3))
-            own = tl.where(passes, hot * (1 - share), -cold).to(tl.int64)
+            if_passed = p0 * (1 / (share * (1 - t0) + t0)) + p1 * (1 / (share * (1 - t1) + t1))
+            if_passed = (
+                if_passed + p2 * (1 / (share * (1 - t2) + t2)) + p3 * (1 / (share * (1 - t3) + t3))
+            )
+            own = tl.where(passes, if_passed * (1 - share), -if_failed).to(tl.int64)
             tl.atomic_add(sums_ptr + target.to(tl.int64) * n_rows, own, inside, sem="relaxed")
             passes = inside
 
@@ -60,7 +66,11 @@ def _shap_kernel(
     features_ptr, forest, bins_ptr, n_columns, n_rows, n_features, size_class, paths, sums_ptr,
     n_paths, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows and share of the paths. All its rows take the same steps."""
+    """One program owns a block of rows and a share of the paths.
+
+    All its rows take the same steps, so threads never diverge. Quadrature replaces TreeSHAP's table
+    of subset weights with four running products a row, which stay in registers.
+    """
     row, inside, block = open_block(
         features_ptr, bins_ptr, n_columns, n_rows, n_features, BLOCK_ROWS
     )
@@ -73,6 +83,8 @@ def _shap_kernel(
 def add_shap_values(
     features: torch.Tensor, forest: Forest, paths: Paths, sums: torch.Tensor
 ) -> None:
+    """Add every path's share of each row's SHAP values to `sums`; see the reference."""
+
     def grid(tile: dict[str, int]) -> tuple[int, int]:
         n_blocks = triton.cdiv(len(features), tile["BLOCK_ROWS"])
         return n_blocks, min(triton.cdiv(_MOST_PROGRAMS, n_blocks), len(paths.value))

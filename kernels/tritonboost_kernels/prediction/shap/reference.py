@@ -1,3 +1,5 @@
+"""NumPy reference for path-dependent TreeSHAP values."""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,12 @@ _CELLS_AT_ONCE = 1 << 18
 
 
 class Paths(NamedTuple):
+    """Every path from a root to a leaf, as *steps* laid end to end, with its quadrature.
+
+    A step is one node's test. A *player* is a feature on the path, however often it is tested, and
+    z is the share of the cover that its tests keep. The package's docstring gives the formula.
+    """
+
     first_step: Array  # int64 (paths + 1,)
     value: Array  # float64 (paths,): the leaf's, in the units of the sums
     first_point: Array  # int32 (paths,): where its quadrature starts
@@ -20,12 +28,19 @@ class Paths(NamedTuple):
     side: Array  # uint8: 1 if the path goes right
     target: Array  # int32: at a player's last step, its row in the sums; else -1
     share: Array  # float64: at a player's last step, its z
-    points: Array  # float64: t
-    weights: Array  # float64
+    points: Array  # float64: the Gauss-Legendre points t of all the quadratures
+    weights: Array  # float64: their weights
 
 
 def add_shap_values(features: np.ndarray, forest: Forest, paths: Paths, sums: np.ndarray) -> None:
-    """Add to `sums`, int64 (targets, rows). Integers let the paths be taken in any order."""
+    """Add every path's share of each row's SHAP values to `sums`.
+
+    - `features`: float32 (rows, features), NaN where missing.
+    - `forest`: gives the cuts and the sets that the paths' nodes test.
+    - `paths`: each has at least one step.
+    - `sums`: int64 (players, rows), added to, in the fixed-point units of `paths.value`.
+      `paths.target` gives each player's index. Integers let the paths be taken in any order.
+    """
     bins, lengths = bin_block(features, forest), np.diff(paths.first_step)
     kinds = lengths << 32 | paths.first_point
     for kind in np.unique(kinds):
@@ -55,13 +70,16 @@ def _add_points(
     first: int,
     sums: np.ndarray,
 ) -> None:
-    """`steps` is (length, paths), and `passes` (length, paths, rows)."""
+    """Add `POINTS` terms of the quadrature, from `first` on, for paths of equal length.
+
+    `steps` is (length, paths), and `passes` (length, paths, rows).
+    """
     target, share = paths.target[steps], paths.share[steps, None]
-    is_last, hot, cold = target >= 0, 0.0, 0.0
+    is_last, if_passed, if_failed = target >= 0, 0.0, 0.0
     for t, weight in zip(paths.points[first : first + POINTS], paths.weights[first:], strict=False):
         factors = np.where(is_last[..., None], share * (1 - t) + passes * t, 1)
         product = np.multiply.reduce(factors, axis=0, initial=weight) * paths.value[chosen, None]
-        hot += product * (1 / (share * (1 - t) + t))
-        cold += product * (1 / (1 - t))
-    values = np.where(passes, hot * (1 - share), -cold).astype(np.int64)
+        if_passed += product * (1 / (share * (1 - t) + t))
+        if_failed += product * (1 / (1 - t))
+    values = np.where(passes, if_passed * (1 - share), -if_failed).astype(np.int64)
     np.add.at(sums, target[is_last], values[is_last])

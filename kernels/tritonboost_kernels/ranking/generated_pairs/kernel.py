@@ -1,3 +1,5 @@
+"""Triton code for PairLogit over all pairs of a query's rows that differ in target."""
+
 import torch
 import triton
 import triton.language as tl
@@ -38,13 +40,13 @@ def _sum_over_partners(
     second_sum = tl.zeros_like(first_sum)
     for _ in range(tl.max(tl.cdiv(stop - first, stride))):
         other = row_at(rows_ptr, partner, partner < stop)
-        lead = margin - tl.load(margins_ptr + other, partner < stop, 0.0)
+        margin_diff = margin - tl.load(margins_ptr + other, partner < stop, 0.0)
         sign = sign_of(target - tl.load(targets_ptr + other, partner < stop, 0.0))
         if LOSS:
-            first_term, second_term = pair_loss(lead) * stride, stride.to(tl.float64)
+            first_term, second_term = pair_loss(margin_diff) * stride, stride.to(tl.float64)
             counts = (partner < stop) & (sign > 0)
         else:
-            first_term, second_term = pair_derivatives(lead, sign, stride.to(tl.float32))
+            first_term, second_term = pair_derivatives(margin_diff, sign, stride.to(tl.float32))
             counts = (partner < stop) & (sign != 0)
         first_sum += tl.where(counts, first_term, 0.0)
         second_sum += tl.where(counts, second_term, 0.0)
@@ -57,7 +59,11 @@ def _generated_pairs_kernel(
     offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
     unweighted_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of positions."""
+    """One program owns a block of positions, and each loops over its own partners.
+
+    Each pair is computed from both ends, so no pair is stored and no atomic is needed. Rows of one
+    query read the same partners, unless it is long enough to be sampled.
+    """
     row, _, inside, gradient, hessian = _sum_over_partners(
         offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
         n_rows, False, BLOCK_ROWS,
@@ -71,7 +77,10 @@ def _generated_pair_loss_kernel(
     offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
     group_weights_ptr, buckets_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of positions."""
+    """One program owns a block of positions, and each loops over its own partners.
+
+    No pair is stored, and a row's losses are summed in registers before they join the exact sum.
+    """
     _, group, inside, loss, weight = _sum_over_partners(
         offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
         n_rows, True, BLOCK_ROWS,
@@ -88,6 +97,7 @@ def derive_generated_pairs(
     stream: RandomStream,
     unweighted: torch.Tensor,
 ) -> None:
+    """Sum PairLogit's gradient and hessian over each row's partners; see the reference."""
     groups, n_rows = queries.groups, len(targets)
     _generated_pairs_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](
         groups.offsets, groups.sizes, queries.rows, queries.ids, margins, targets, stream.key,
@@ -103,6 +113,7 @@ def sum_generated_pair_loss(
     group_weights: torch.Tensor,
     buckets: torch.Tensor,
 ) -> None:
+    """Add all pairs' weighted losses and weights to two exact sums; see the reference."""
     groups, n_rows = queries.groups, len(targets)
     _generated_pair_loss_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](
         groups.offsets, groups.sizes, queries.rows, queries.ids, margins, targets, stream.key,

@@ -1,3 +1,5 @@
+"""NumPy reference for PairLogit over all pairs of a query's rows that differ in target."""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,15 +21,21 @@ def derive_generated_pairs(
     stream: RandomStream,
     unweighted: np.ndarray,
 ) -> None:
-    """Fill `unweighted`, float32 (2, 1, rows), with each row's sums over its partners, in order.
+    """Sum PairLogit's gradient and hessian over each row's partners.
 
-    In a query of more than `MOST_PARTNERS` rows, a row meets every k-th row from a random start,
-    with weight k. The sums are then unbiased, and time grows only linearly with the query.
+    A row's *partners* are the rows of its query with another target, and are summed in order. In a
+    query of more than `MOST_PARTNERS` rows, a row meets every k-th row from a random start, with
+    weight k. The sums are then unbiased, and time grows only linearly with the query.
+
+    - `margins`, `targets`: float32 (1, rows) and (rows,).
+    - `stream`: draws the random starts.
+    - `unweighted`: float32 (2, 1, rows), filled with gradients, then hessians, before any row
+      weights. A row with no partner gets zeros.
     """
     sums = np.zeros((2, len(targets)), np.float32)
     with np.errstate(over="ignore"):
-        for own, lead, sign, weight in _meet_partners(queries, margins, targets, stream):
-            gradient, hessian = pair_derivatives(lead, sign, weight * np.abs(sign))
+        for own, margin_diff, sign, weight in _meet_partners(queries, margins, targets, stream):
+            gradient, hessian = pair_derivatives(margin_diff, sign, weight * np.abs(sign))
             sums[0, own] += gradient
             sums[1, own] += hessian
     unweighted[:, 0, rows_at(queries)] = sums
@@ -41,10 +49,17 @@ def sum_generated_pair_loss(
     group_weights: np.ndarray,
     buckets: np.ndarray,
 ) -> None:
-    """Add the pairs' weighted losses to the exact sum `buckets[0]`, and their weights to `[1]`."""
+    """Add all pairs' weighted losses and weights to two exact sums.
+
+    A pair counts once, at the row with the higher target.
+
+    - `queries`, `margins`, `targets`, `stream`: as for `derive_generated_pairs`.
+    - `group_weights`: floats (groups,), which multiply the weights of each query's pairs.
+    - `buckets`: int64 (2, 256), the losses, then the weights. See `common.exact_sum`.
+    """
     sums = np.zeros((2, len(targets)))
-    for own, lead, sign, weight in _meet_partners(queries, margins, targets, stream):
-        sums[0, own] += np.where(sign > 0, pair_loss(lead) * weight, 0)
+    for own, margin_diff, sign, weight in _meet_partners(queries, margins, targets, stream):
+        sums[0, own] += np.where(sign > 0, pair_loss(margin_diff) * weight, 0)
         sums[1, own] += np.where(sign > 0, weight, 0)
     for terms, own_buckets in zip(sums * group_weights[queries.ids], buckets, strict=True):
         add_terms(terms, own_buckets)
@@ -53,7 +68,7 @@ def sum_generated_pair_loss(
 def _meet_partners(
     queries: Queries, margins: np.ndarray, targets: np.ndarray, stream: RandomStream
 ) -> Iterator[tuple[np.ndarray, ...]]:
-    """Positions, and for the next partner of each: the lead, who should win, and the weight."""
+    """Yield positions, and for each one's next partner: margin difference, sign and weight."""
     margin, target = margins[0, rows_at(queries)], targets[rows_at(queries)]
     for places, batch in queries.groups.batches(_ROWS_AT_ONCE):
         own = np.arange(places.start, places.stop)

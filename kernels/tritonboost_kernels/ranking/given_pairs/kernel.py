@@ -1,3 +1,5 @@
+"""Triton code for PairLogit over a list of weighted pairs."""
+
 import torch
 import triton
 import triton.language as tl
@@ -19,8 +21,10 @@ def _load_pairs(pairs_ptr, weights_ptr, rows_ptr, margins_ptr, bias, n_pairs, BL
     inside = pair < n_pairs
     winner = row_at(rows_ptr, tl.load(pairs_ptr + 2 * pair, inside, 0) - bias, inside)
     loser = row_at(rows_ptr, tl.load(pairs_ptr + 2 * pair + 1, inside, 0) - bias, inside)
-    lead = tl.load(margins_ptr + winner, inside, 0.0) - tl.load(margins_ptr + loser, inside, 0.0)
-    return winner, loser, lead, tl.load(weights_ptr + pair, inside, 0.0), inside
+    margin_diff = tl.load(margins_ptr + winner, inside, 0.0) - tl.load(
+        margins_ptr + loser, inside, 0.0
+    )
+    return winner, loser, margin_diff, tl.load(weights_ptr + pair, inside, 0.0), inside
 
 
 @tuned(_CONFIGS, reset_to_zero=["sums_ptr"])
@@ -28,11 +32,15 @@ def _given_pairs_kernel(
     pairs_ptr, weights_ptr, rows_ptr, margins_ptr, bias, n_pairs, size_class, sums_ptr, exponent,
     n_rows, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of pairs."""
-    winner, loser, lead, weight, inside = _load_pairs(
+    """One program owns a block of pairs, and adds each to both of its rows.
+
+    Integer atomics ignore order, so the pairs need no sorting by row, and work is even however they
+    are spread.
+    """
+    winner, loser, margin_diff, weight, inside = _load_pairs(
         pairs_ptr, weights_ptr, rows_ptr, margins_ptr, bias, n_pairs, BLOCK
     )
-    gradient, hessian = pair_derivatives(lead, 1.0, weight)
+    gradient, hessian = pair_derivatives(margin_diff, 1.0, weight)
     gradient = (gradient * power_of_two(exponent)).to(tl.int64)
     hessian = (hessian * power_of_two(exponent)).to(tl.int64)
     tl.atomic_add(sums_ptr + winner, gradient, inside, sem="relaxed")
@@ -45,7 +53,7 @@ def _given_pairs_kernel(
 def _read_pair_sums_kernel(
     sums_ptr, unweighted_ptr, exponent, n_sums, size_class, BLOCK: tl.constexpr
 ):
-    """One program per block of sums."""
+    """One program converts a block of the integer sums to float32, in one contiguous pass."""
     index = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     value = tl.load(sums_ptr + index, index < n_sums, 0).to(tl.float64) * power_of_two(-exponent)
     tl.store(unweighted_ptr + index, value.to(tl.float32), index < n_sums)
@@ -56,11 +64,14 @@ def _given_pair_loss_kernel(
     pairs_ptr, weights_ptr, rows_ptr, margins_ptr, bias, n_pairs, size_class, buckets_ptr,
     BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of pairs."""
-    _, _, lead, weight, inside = _load_pairs(
+    """One program owns a block of pairs.
+
+    Their losses are reduced within the block, and never stored.
+    """
+    _, _, margin_diff, weight, inside = _load_pairs(
         pairs_ptr, weights_ptr, rows_ptr, margins_ptr, bias, n_pairs, BLOCK
     )
-    add_terms(pair_loss(lead) * weight, inside, buckets_ptr)
+    add_terms(pair_loss(margin_diff) * weight, inside, buckets_ptr)
     add_terms(weight.to(tl.float64), inside, buckets_ptr + N_BUCKETS)
 
 
@@ -86,6 +97,7 @@ def _count_blocks(tile: dict[str, int]) -> tuple[int]:
 def derive_given_pairs(
     queries: Queries, margins: torch.Tensor, exponent: int, unweighted: torch.Tensor
 ) -> None:
+    """Sum PairLogit's gradient and hessian over each row's given pairs; see the reference."""
     sums, n_rows = torch.zeros_like(unweighted, dtype=torch.int64), margins.shape[1]
     _given_pairs_kernel[_count_blocks](*_describe_pairs(queries, margins), sums, exponent, n_rows)
     _read_pair_sums_kernel[lambda tile: (triton.cdiv(2 * n_rows, tile["BLOCK"]),)](
@@ -94,4 +106,5 @@ def derive_given_pairs(
 
 
 def sum_given_pair_loss(queries: Queries, margins: torch.Tensor, buckets: torch.Tensor) -> None:
+    """Add the given pairs' weighted losses and weights to two exact sums; see the reference."""
     _given_pair_loss_kernel[_count_blocks](*_describe_pairs(queries, margins), buckets)

@@ -1,3 +1,5 @@
+"""NumPy reference for PairLogit over a list of weighted pairs."""
+
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import power_of_two
@@ -9,9 +11,14 @@ from tritonboost_kernels.ranking.pairs.reference import pair_derivatives, pair_l
 def derive_given_pairs(
     queries: Queries, margins: np.ndarray, exponent: int, unweighted: np.ndarray
 ) -> None:
-    """Fill `unweighted`, float32 (2, 1, rows), with each row's sums over its pairs.
+    """Sum PairLogit's gradient and hessian over each row's given pairs.
 
-    The sums are of integers: times `2**exponent`, the weights of a row's pairs must fit an int64.
+    - `queries`: its groups must have `pairs` and `pair_weights`.
+    - `margins`: float32 (1, rows).
+    - `exponent`: terms are summed as integers, times `2**exponent`. At that scale the weights of a
+      row's pairs must fit an int64.
+    - `unweighted`: float32 (2, 1, rows), filled with gradients, then hessians, before any row
+      weights. A row in no pair gets zeros.
     """
     winner, loser, weight = _list_pairs(queries)
     scale, sums = power_of_two(np.array(exponent)), np.zeros((2, margins.shape[1]), np.int64)
@@ -25,7 +32,11 @@ def derive_given_pairs(
 
 
 def sum_given_pair_loss(queries: Queries, margins: np.ndarray, buckets: np.ndarray) -> None:
-    """Add the pairs' weighted losses to the exact sum `buckets[0]`, and their weights to `[1]`."""
+    """Add the given pairs' weighted losses and weights to two exact sums.
+
+    `queries` and `margins` are as for `derive_given_pairs`. `buckets` is int64 (2, 256): the
+    losses, then the weights. See `common.exact_sum`.
+    """
     winner, loser, weight = _list_pairs(queries)
     add_terms(pair_loss(margins[0, winner] - margins[0, loser]) * weight, buckets[0])
     add_terms(weight.astype(np.float64), buckets[1])

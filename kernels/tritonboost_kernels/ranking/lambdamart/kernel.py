@@ -1,3 +1,5 @@
+"""Triton code for LambdaMART's gradients for NDCG."""
+
 import torch
 import triton
 import triton.language as tl
@@ -30,7 +32,11 @@ def _lambda_pairs_kernel(
     offsets_ptr, sizes_ptr, rows_ptr, order_ptr, margins_ptr, lambdas, sums_ptr, totals_ptr, bias,
     n_rows, size_class, UNROLL: tl.constexpr,
 ):  # fmt: skip
-    """One program per span of ranks. It meets the query's top ranks one by one."""
+    """One program owns a span of one query's ranks, and pairs it with the top ranks in turn.
+
+    A long query is shared among programs, and no pair is stored. The span's own sums stay in
+    registers, and a top row's share is reduced over the span before it is added atomically.
+    """
     span = tl.program_id(0)
     group, length = tl.load(lambdas.spans.group + span), tl.load(lambdas.spans.length + span)
     start, size = tl.load(offsets_ptr + group) - bias, tl.load(sizes_ptr + group)
@@ -43,7 +49,7 @@ def _lambda_pairs_kernel(
     margin, gain = tl.load(margins_ptr + row), tl.load(lambdas.gains + row)
     discount = tl.load(lambdas.discounts + rank, inside, 0.0)
     highest = tl.load(margins_ptr + row_at(rows_ptr, tl.load(order_ptr), True))
-    is_spread = highest != tl.load(
+    margins_differ = highest != tl.load(
         margins_ptr + row_at(rows_ptr, tl.load(order_ptr + size - 1), True)
     )
     inverse_ideal, scale = tl.load(lambdas.inverse_ideals + group), _scale(size).to(tl.float32)
@@ -52,18 +58,19 @@ def _lambda_pairs_kernel(
     hessians, total = tl.zeros_like(gradients), tl.zeros_like(gradients)
     for top in tl.range(tl.minimum(first_rank + length - 1, _TOP_RANKS), loop_unroll_factor=UNROLL):
         other = row_at(rows_ptr, tl.load(order_ptr + top), True)
-        lead, advantage = (
+        margin_diff, gain_diff = (
             margin - tl.load(margins_ptr + other),
             gain - tl.load(lambdas.gains + other),
         )
-        weight = tl.abs(advantage) * inverse_ideal * (tl.load(lambdas.discounts + top) - discount)
-        is_pair = inside & (rank > top) & (advantage != 0)
+        weight = tl.abs(gain_diff) * inverse_ideal * (tl.load(lambdas.discounts + top) - discount)
+        is_pair = inside & (rank > top) & (gain_diff != 0)
         # A dividend of zero would send the whole warp down the division's slow path.
         weight = divide(
-            tl.where(is_pair, weight, 1.0), tl.where(is_spread, tl.abs(lead) + _LEAST_GAP, 1.0)
+            tl.where(is_pair, weight, 1.0),
+            tl.where(margins_differ, tl.abs(margin_diff) + _LEAST_GAP, 1.0),
         )
         gradient, hessian = pair_derivatives(
-            lead, tl.where(advantage > 0, 1.0, -1.0), tl.where(is_pair, weight, 0.0)
+            margin_diff, tl.where(gain_diff > 0, 1.0, -1.0), tl.where(is_pair, weight, 0.0)
         )
         gradient, hessian = (gradient * scale).to(tl.int64), (hessian * scale).to(tl.int64)
         gradients += gradient
@@ -81,7 +88,11 @@ def _normalise_lambdas_kernel(
     sizes_ptr, rows_ptr, ids_ptr, order_ptr, sums_ptr, totals_ptr, unweighted_ptr, n_rows,
     size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of positions, in their ranked order."""
+    """One program owns a block of positions, in their ranked order.
+
+    One pass scales the integer sums by their query's factor and scatters them to their rows. It is
+    a launch of its own because the factor needs all of a query's pairs.
+    """
     position = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = position < n_rows
     group = tl.load(ids_ptr + position, inside, 0)
@@ -102,6 +113,7 @@ def derive_lambdamart(
     order: torch.Tensor,
     unweighted: torch.Tensor,
 ) -> None:
+    """Compute LambdaMART's gradients and hessians, as XGBoost does; see the reference."""
     groups, n_rows = queries.groups, len(order)
     sums, totals = order.new_zeros(2, n_rows), order.new_zeros(len(groups.sizes))
     _lambda_pairs_kernel[(len(lambdas.spans.group),)](

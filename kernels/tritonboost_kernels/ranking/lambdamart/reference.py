@@ -1,3 +1,5 @@
+"""NumPy reference for LambdaMART's gradients for NDCG."""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ SUM_BITS = 50  # over the query's size: room for 32 such pairs a row
 
 
 class Lambdas(NamedTuple):
-    """What stays the same from round to round."""
+    """The parts of NDCG that LambdaMART needs, which stay the same from round to round."""
 
     gains: Array  # float32 (rows,)
     discounts: Array  # float32, by rank
@@ -30,11 +32,21 @@ def derive_lambdamart(
     order: np.ndarray,
     unweighted: np.ndarray,
 ) -> None:
-    """Fill `unweighted`, float32 (2, 1, rows), as XGBoost does. `order` is from `sort_queries`."""
+    """Compute LambdaMART's gradients and hessians, as XGBoost does.
+
+    Each of a query's `TOP_RANKS` best rows is paired with every row below it that has another gain.
+    A pair weighs the change in NDCG that swapping it would make, divided by the gap between its
+    margins unless all the query's margins are equal.
+
+    - `margins`: float32 (1, rows).
+    - `order`: int64 (rows,), from `sort_queries` on those margins.
+    - `unweighted`: float32 (2, 1, rows), filled with gradients, then hessians, before any row
+      weights. A query whose gains are all equal gets zeros.
+    """
     groups, group, rows = queries.groups, queries.ids, rows_at(queries, order)
     margin, gain, rank = margins[0, rows], lambdas.gains[rows], ranks_within(groups)
     starts = groups.offsets - groups.bias
-    is_spread = margin[starts] != margin[starts + groups.sizes - 1]
+    margins_differ = margin[starts] != margin[starts + groups.sizes - 1]
     scales = scale_for(groups.sizes.astype(np.float32).view(np.int32), SUM_BITS)
     sums, totals = np.zeros((2, len(rows)), np.int64), np.zeros(len(starts), np.int64)
 
@@ -44,11 +56,11 @@ def derive_lambdamart(
         query = group[own]
         other = starts[query] + top
         with np.errstate(over="ignore"):
-            lead, advantage = margin[own] - margin[other], gain[own] - gain[other]
-        swap = lambdas.discounts[top : top + 1] - lambdas.discounts[rank[own]]
-        weight = np.abs(advantage) * lambdas.inverse_ideals[query] * swap
-        weight /= np.where(is_spread[query], np.abs(lead) + LEAST_GAP, 1)
-        terms = pair_derivatives(lead, np.sign(advantage), weight)
+            margin_diff, gain_diff = margin[own] - margin[other], gain[own] - gain[other]
+        discount_diff = lambdas.discounts[top : top + 1] - lambdas.discounts[rank[own]]
+        weight = np.abs(gain_diff) * lambdas.inverse_ideals[query] * discount_diff
+        weight /= np.where(margins_differ[query], np.abs(margin_diff) + LEAST_GAP, 1)
+        terms = pair_derivatives(margin_diff, np.sign(gain_diff), weight)
         gradient, hessian = ((each * scales[query]).astype(np.int64) for each in terms)
         sums[0, own] += gradient
         sums[1, own] += hessian

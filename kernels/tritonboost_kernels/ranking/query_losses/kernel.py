@@ -1,7 +1,8 @@
-"""A program holds a tile of spans by places in its registers, so each row is read once.
+"""Triton code for CatBoost's QueryRMSE and QuerySoftMax.
 
-It finds each span's peak, then its sum, then each row's result. The pieces of a long query stop at
-their sums, and a second kernel joins those and finishes them.
+A program holds a tile of spans by places in its registers, so each row is read once. It finds each
+span's *peak*, the maximum that scales its terms, then its sum, then each row's result. The pieces
+of a long query stop at their sums, and a second kernel joins those and finishes them.
 """
 
 from typing import Any
@@ -86,6 +87,7 @@ def _reduce_rows(rows, SOFTMAX: tl.constexpr):
 
 @triton.jit
 def _join_pieces(peaks_ptr, sums_ptr, n_pieces, SOFTMAX: tl.constexpr):
+    """The peak and the integer sum of a whole query, from those of its pieces."""
     index = tl.arange(0, 32)
     peak, total = tl.full([], -INFINITY, tl.float32), tl.zeros([], tl.int64)
     for start in range(0, n_pieces, 32):
@@ -103,14 +105,20 @@ def _join_pieces(peaks_ptr, sums_ptr, n_pieces, SOFTMAX: tl.constexpr):
 
 @triton.jit
 def _raise_maximum(maximum_ptr, known, values, inside):
-    """Few programs raise it, and thousands of atomics on one address would take their time."""
+    """Raise a shared maximum, but only if `values` exceed what it is `known` to be.
+
+    Few programs raise it, and thousands of atomics on one address would take their time.
+    """
     largest = tl.max(values.to(tl.int32, bitcast=True) & tl.where(inside, 0x7FFFFFFF, 0))
     tl.atomic_max(maximum_ptr, largest, largest > known, sem="relaxed")
 
 
 @triton.jit
 def _finish_rows(rows, beta, results, total, reduced, SOFTMAX: tl.constexpr):
-    """With `derivatives_ptr` the summary is their maxima, and without it the loss's exact sum."""
+    """Store the rows' derivatives, or add up their losses.
+
+    With `derivatives_ptr` the summary is their maxima, and without it the loss's exact sum.
+    """
     padding, derivatives_ptr, summary_ptr, n_rows = results
     row, inside, value, factor, target, weight = rows
     peak, integer = reduced
@@ -147,7 +155,11 @@ def _spans_kernel(
     summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, first_piece, size_class, piece_class,
     SOFTMAX: tl.constexpr, n_tiny, n_narrow, n_middle, n_wide, n_widest,
 ):  # fmt: skip
-    """One program per tile. The pieces come last, so that the next kernel finds them cached."""
+    """One program owns a tile: many short queries, a few longer ones, or a piece of a long one.
+
+    Queries are grouped by length, so few lanes idle, and all widths share one launch. The pieces
+    come last, so that the next kernel finds them cached.
+    """
     await_inputs()
     table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
     results = padding, derivatives_ptr, summary_ptr, n_rows
@@ -175,7 +187,11 @@ def _pieces_kernel(
     summary_ptr, n_rows, peaks_ptr, sums_ptr, spans, bias, first_piece, size_class, piece_class,
     SOFTMAX: tl.constexpr, offsets_ptr, sizes_ptr,
 ):  # fmt: skip
-    """One program per piece. A query's pieces are listed together, in order."""
+    """One program finishes one piece of a long query, whose pieces are listed together, in order.
+
+    Each joins the pieces' few sums for itself, so a long query is spread over many programs and
+    none waits for another.
+    """
     await_inputs()
     table = rows_ptr, margins_ptr, targets_ptr, weights_ptr, beta
     results = padding, derivatives_ptr, summary_ptr, n_rows
@@ -216,10 +232,12 @@ def derive_query_loss(
     derivatives: torch.Tensor,
     maxima: torch.Tensor,
 ) -> None:
+    """Compute a query loss's gradients and hessians, and their maxima; see the reference."""
     _launch(loss, queries, margins, derivatives, maxima.zero_())
 
 
 def sum_query_loss(
     loss: QueryLoss, queries: Queries, margins: torch.Tensor, buckets: torch.Tensor
 ) -> None:
+    """Add each row's weighted query loss to an exact sum; see `reference.sum_query_loss`."""
     _launch(loss, queries, margins, None, buckets)

@@ -1,3 +1,5 @@
+"""NumPy reference for CatBoost's QueryRMSE and QuerySoftMax."""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,10 @@ LN_2 = 0.6931471805599453
 
 
 class QueryLoss(NamedTuple):
-    """A loss and everything about it that stays the same from round to round."""
+    """A query loss, with the data that stay the same from round to round.
+
+    `beta` multiplies the margins in the softmax. `weights` is float32 (rows,), or None for all 1.
+    """
 
     name: str  # "query_rmse" or "query_softmax"
     beta: float
@@ -33,7 +38,16 @@ def derive_query_loss(
     derivatives: np.ndarray,
     maxima: np.ndarray,
 ) -> None:
-    """Like `compute_gradients`, for one output."""
+    """Compute a query loss's gradients and hessians, and their maxima.
+
+    QueryRMSE is the squared error after each query's weighted mean error is subtracted.
+    QuerySoftMax is the cross-entropy between the targets and a weighted softmax over the query's
+    rows.
+
+    - `margins`: float32 (1, rows).
+    - `derivatives`, `maxima`: float32 (1, 2, rows) and int32 (1, 2), filled as by
+      `compute_gradients`.
+    """
     margin, target, weight = _gather(loss, queries, margins)
     with np.errstate(over="ignore", invalid="ignore"):
         if loss.name == "query_rmse":
@@ -54,7 +68,10 @@ def derive_query_loss(
 def sum_query_loss(
     loss: QueryLoss, queries: Queries, margins: np.ndarray, buckets: np.ndarray
 ) -> None:
-    """Add each row's weighted loss to the exact sum in `buckets`."""
+    """Add each row's weighted query loss to an exact sum.
+
+    `margins` is float32 (1, rows), and `buckets` int64 (256,). See `common.exact_sum`.
+    """
     margin, target, weight = _gather(loss, queries, margins)
     with np.errstate(over="ignore", invalid="ignore"):
         if loss.name == "query_rmse":
@@ -67,7 +84,10 @@ def sum_query_loss(
 
 
 def group_sums(queries: Queries, terms: np.ndarray) -> np.ndarray:
-    """float64, through integers scaled to the largest term."""
+    """Each group's sum of `terms`, float32 by position, as float64 (groups,).
+
+    Terms are added as integers, scaled to the largest, so that their order does not matter.
+    """
     pieces, starts, peaks, group_peaks = _find_peaks(queries, np.abs(terms))
     scales, group_scales = (
         scale_for(each.view(np.int32), SUM_BITS) for each in (peaks, group_peaks)
@@ -79,10 +99,13 @@ def group_sums(queries: Queries, terms: np.ndarray) -> np.ndarray:
 def group_softmax(
     queries: Queries, factors: np.ndarray, logits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's largest logit, and its sum of `factor * exp(logit - largest)` as float64."""
+    """Each group's largest logit, and its sum of `factor * exp(logit - largest)` as float64.
+
+    `factors` and `logits` are float32 by position, and both results are (groups,).
+    """
     pieces, starts, peaks, group_peaks = _find_peaks(queries, logits)
-    odds = factors * exp32(logits - np.repeat(peaks, pieces.length))
-    sums = _sum_integers(odds * ODDS_SCALE, starts)
+    exps = factors * exp32(logits - np.repeat(peaks, pieces.length))
+    sums = _sum_integers(exps * ODDS_SCALE, starts)
     return group_peaks, _join_pieces(
         pieces, sums * exp32(peaks - group_peaks[pieces.group])
     ) / ODDS_SCALE
@@ -91,7 +114,10 @@ def group_softmax(
 def _find_peaks(
     queries: Queries, values: np.ndarray
 ) -> tuple[Spans, np.ndarray, np.ndarray, np.ndarray]:
-    """A long group is summed in pieces, each on its own scale, so none need wait for the others."""
+    """The groups' pieces, their starts, and the largest value in each piece and in each group.
+
+    A long group is summed in pieces, each on its own scale, so none need wait for the others.
+    """
     pieces, bias = cut_spans(queries.groups, PIECE_ROWS), queries.groups.bias
     peaks = (
         np.maximum.reduceat(values, each - bias) for each in (pieces.first, queries.groups.offsets)

@@ -1,3 +1,5 @@
+"""Triton code for NDCG, MAP, MRR and PFound."""
+
 import torch
 import triton
 import triton.language as tl
@@ -23,7 +25,11 @@ def _rank_metric_kernel(
     buckets_ptr, bias, n_groups, n_ranks, size_class, rank_class, METRIC: tl.constexpr,
     BLOCK_GROUPS: tl.constexpr, BLOCK_RANKS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of groups, which it reads from the top down."""
+    """One program owns a block of groups, which it reads from the top rank down.
+
+    It stops at the last discount, so a metric at k reads only k rows of a query. What depends on
+    the rows above is a prefix sum, even PFound's product, which sums logarithms.
+    """
     group = tl.program_id(0) * BLOCK_GROUPS + tl.arange(0, BLOCK_GROUPS)[:, None]
     first = tl.load(offsets_ptr + group, group < n_groups, 0) - bias
     length = tl.minimum(tl.load(sizes_ptr + group, group < n_groups, 0), n_ranks)
@@ -58,6 +64,7 @@ def sum_rank_metric(
     factors: torch.Tensor,
     buckets: torch.Tensor,
 ) -> None:
+    """Add each query's NDCG, MAP, MRR or PFound to an exact sum; see the reference."""
     groups, n_groups = queries.groups, len(factors)
     _rank_metric_kernel[lambda tile: (triton.cdiv(n_groups, tile["BLOCK_GROUPS"]),)](
         groups.offsets, groups.sizes, queries.rows, order, relevance, discounts, factors, buckets,

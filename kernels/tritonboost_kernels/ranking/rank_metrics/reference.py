@@ -1,3 +1,5 @@
+"""NumPy reference for NDCG, MAP, MRR and PFound."""
+
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import exp64, log64
@@ -17,11 +19,18 @@ def sum_rank_metric(
     factors: np.ndarray,
     buckets: np.ndarray,
 ) -> None:
-    """Add each ranked row's credit times its rank's discount and its group's factor to `buckets`.
+    """Add each query's NDCG, MAP, MRR or PFound to an exact sum.
 
-    `order` is from `sort_queries`. `discounts` and `factors` are float64, and ranks past the last
-    discount count for nothing. `relevance`, float32, is the gain for "ndcg", 0 or 1 for "map" and
-    "mrr", and the chance of satisfying for "pfound".
+    A row adds its credit times its rank's discount and its group's factor. The *credit* is its
+    relevance, times: for "map" the relevant rows down to it, for "mrr" whether it is the first of
+    those, and for "pfound" the chance that no row above has satisfied the user.
+
+    - `order`: int64 (rows,), from `sort_queries`.
+    - `relevance`: float32 (rows,). It is the gain for "ndcg", 0 or 1 for "map" and "mrr", and the
+      chance of satisfying for "pfound".
+    - `discounts`: float64, by rank. Ranks past its end count for nothing.
+    - `factors`: float64 (groups,), which weigh and normalise each query.
+    - `buckets`: int64 (256,), added to. See `common.exact_sum`.
     """
     rank = ranks_within(queries.groups)
     counted = np.flatnonzero(rank < len(discounts))

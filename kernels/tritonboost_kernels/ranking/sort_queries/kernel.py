@@ -1,4 +1,4 @@
-"""One radix sort serves all queries, whatever their sizes: the group leads each key."""
+"""Triton code for ranking the rows of each query by score."""
 
 import torch
 import triton
@@ -17,7 +17,11 @@ def _sort_keys_kernel(
     rows_ptr, ids_ptr, scores_ptr, keys_ptr, noise_key, round_ptr, repeat, bias, n_rows, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of positions."""
+    """One program writes the sort keys of a block of positions: the group, then the score.
+
+    Since the group leads each key, one radix sort by torch serves all queries, whatever their
+    sizes.
+    """
     position = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = position < n_rows
     score = tl.load(scores_ptr + row_at(rows_ptr, position, inside), inside, 0.0)
@@ -38,6 +42,7 @@ def sort_queries(
     repeat: int,
     order: torch.Tensor,
 ) -> None:
+    """Sort each query's positions by falling score. Ties keep their order; see the reference."""
     keys, n_rows = torch.empty_like(order), len(order)
     key, round_number = (0, None) if noise is None else (noise.key, noise.round_number)
     _sort_keys_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](

@@ -1,3 +1,5 @@
+"""NumPy reference for ranking the rows of each query by score."""
+
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import log64
@@ -9,9 +11,12 @@ from tritonboost_kernels.records import RandomStream
 def sort_queries(
     queries: Queries, scores: np.ndarray, noise: RandomStream | None, repeat: int, order: np.ndarray
 ) -> None:
-    """Fill `order`, int64, with each group's positions by falling score. Ties keep their order.
+    """Sort each query's positions by falling score. Ties keep their order.
 
-    `scores` is float32 (rows,). With `noise`, each `repeat` adds other logistic noise to them.
+    - `scores`: float32 (rows,), in the rows' order.
+    - `noise`: None, or the stream from which logistic noise is added to the scores, for YetiRank.
+    - `repeat`: each value draws other noise.
+    - `order`: int64 (rows,), filled. Each group's range gets its positions, best first.
     """
     score = scores[rows_at(queries)]
     if noise is not None:

@@ -1,3 +1,5 @@
+"""Triton code for YetiRank's pairs of neighbours in a noisy ranking."""
+
 import torch
 import triton
 import triton.language as tl
@@ -13,7 +15,11 @@ def _neighbour_pairs_kernel(
     offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, order_ptr,
     rank_weights_ptr, unweighted_ptr, bias, n_weights, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of positions, in their ranked order. Each pair is computed twice."""
+    """One program owns a block of positions, in their ranked order.
+
+    Each pair is computed twice, once for each of its rows, so a row has one writer and needs no
+    atomics.
+    """
     position = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     group = tl.load(ids_ptr + position, position < n_rows, 0)
     rank = position - (tl.load(offsets_ptr + group) - bias)
@@ -27,10 +33,10 @@ def _neighbour_pairs_kernel(
         pair = rank - 1 + side
         exists = inside & (pair >= 0) & (pair < n_pairs)
         other = row_at(rows_ptr, tl.load(order_ptr + position - 1 + 2 * side, exists, 0), exists)
-        advantage = target - tl.load(targets_ptr + other)
-        weight = tl.load(rank_weights_ptr + pair, exists, 0.0) * tl.abs(advantage)
-        lead = margin - tl.load(margins_ptr + other)
-        gradient, hessian = pair_derivatives(lead, sign_of(advantage), weight)
+        target_diff = target - tl.load(targets_ptr + other)
+        weight = tl.load(rank_weights_ptr + pair, exists, 0.0) * tl.abs(target_diff)
+        margin_diff = margin - tl.load(margins_ptr + other)
+        gradient, hessian = pair_derivatives(margin_diff, sign_of(target_diff), weight)
         gradients += tl.where(exists, gradient, 0.0)
         hessians += tl.where(exists, hessian, 0.0)
     tl.store(unweighted_ptr + row, gradients, inside)
@@ -45,6 +51,7 @@ def add_neighbour_pairs(
     rank_weights: torch.Tensor,
     unweighted: torch.Tensor,
 ) -> None:
+    """Add the gradients of the pairs of neighbours in one ranking; see the reference."""
     groups, n_rows = queries.groups, len(order)
     _neighbour_pairs_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](
         groups.offsets, groups.sizes, queries.rows, queries.ids, margins, targets, order,

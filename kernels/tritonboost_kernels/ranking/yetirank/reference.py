@@ -1,3 +1,5 @@
+"""NumPy reference for YetiRank's pairs of neighbours in a noisy ranking."""
+
 import numpy as np
 
 from tritonboost_kernels.ranking.groups import Queries, ranks_within, rows_at
@@ -12,15 +14,24 @@ def add_neighbour_pairs(
     rank_weights: np.ndarray,
     unweighted: np.ndarray,
 ) -> None:
-    """Add to `unweighted`, float32 (2, 1, rows), each row's pair with the one above, then below.
+    """Add the gradients of the pairs of neighbours in one ranking.
 
-    `order` is from `sort_queries`. The pair of ranks k and k + 1 weighs `rank_weights[k]` times the
-    difference of their targets, and nothing past the end of `rank_weights`.
+    Each row adds its pair with the one above, then with the one below. The pair of ranks k and k +
+    1 weighs `rank_weights[k]` times the difference of their targets.
+
+    - `margins`, `targets`: float32 (1, rows) and (rows,).
+    - `order`: int64 (rows,), from `sort_queries` with noise.
+    - `rank_weights`: float32, by rank. Pairs past its end weigh nothing.
+    - `unweighted`: float32 (2, 1, rows), gradients, then hessians, before any row weights. It is
+      added to, so that several rankings can be summed.
     """
     rows, rank = rows_at(queries, order), ranks_within(queries.groups)
     below = np.flatnonzero((rank > 0) & (rank <= len(rank_weights)))
     for own, other in (rows[below], rows[below - 1]), (rows[below - 1], rows[below]):
         with np.errstate(over="ignore", invalid="ignore"):
-            advantage, lead = targets[own] - targets[other], margins[0, own] - margins[0, other]
-            weight = rank_weights[rank[below] - 1] * np.abs(advantage)
-            unweighted[:, 0, own] += pair_derivatives(lead, np.sign(advantage), weight)
+            target_diff, margin_diff = (
+                targets[own] - targets[other],
+                margins[0, own] - margins[0, other],
+            )
+            weight = rank_weights[rank[below] - 1] * np.abs(target_diff)
+            unweighted[:, 0, own] += pair_derivatives(margin_diff, np.sign(target_diff), weight)
