@@ -2,7 +2,7 @@
 
 A *slab* is one program's own histogram of 16 features. On NVIDIA cards it is in shared memory
 (`shared_slab`); elsewhere it is in global memory (`plain_slab`). A *plane* is 15 bits of every
-gradient and hessian: high precision sums three planes, and the default one.
+gradient and hessian: high precision sums three planes, and the default just one.
 """
 
 from functools import cache
