@@ -188,6 +188,26 @@ def test_quantiles_never_cross(levels, tmp_path):
     np.testing.assert_allclose(list(estimator.model_.staged_predict(X))[-1], found)
 
 
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_evaluation_sets_score_the_quantiles_that_are_predicted(offset, on_triton):
+    levels, rows, y = np.array([0.55, 0.45, 0.5]), X[:60], NOISE[:60] + offset
+
+    def pinball(y, quantiles):
+        errors = y[:, None] - quantiles
+        return np.maximum(levels * errors, (levels - 1) * errors).mean()
+
+    for device in "cpu", on_triton:
+        estimator = make_estimator(
+            objective="quantile", quantile_alpha=levels, n_estimators=1, max_depth=2,
+            learning_rate=1, eval_metric=["quantile", pinball], device=device,
+        ).fit(rows, y, eval_set=[(rows, y)])  # fmt: skip
+        estimator.set_params(device="cpu")
+        expected = pinball(y, estimator.predict(rows))
+        assert expected < 0.9999 * pinball(y, estimator.predict(rows, output_margin=True))
+        for scores in estimator.evals_result_["validation_0"].values():
+            assert scores == pytest.approx([expected], rel=1e-5)
+
+
 def test_quantiles_are_ordered_alike_by_triton(on_triton):
     estimator = make_estimator(objective="quantile", quantile_alpha=[0.55, 0.45], n_estimators=2)
     model = estimator.fit(X, NOISE).model_

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tritonboost.data.centring import find_offsets
 from tritonboost.data.columns import Columns
 from tritonboost.data.labels import encode_labels, find_classes, refuse_other_labels
 from tritonboost.data.queries import Grouping, QueryReader, RawQueries
@@ -39,28 +38,14 @@ class Dataset:
     grouping: Grouping | None = None
     # With workers, the above is of all their rows, but `table` lacks the numeric values.
     shard: "Shard | None" = None
-    # The targets and margins as they were given, if they are far from zero. See `centring`.
+    # The numeric targets and margins with all the digits that they were given. See `centring`.
     given: tuple[np.ndarray, np.ndarray | None] | None = None
-    offsets: np.ndarray | None = None  # float64 (targets,): what `centred` has taken out of both
+    offsets: np.ndarray | None = None  # float64 (targets, 1 or rows), taken out of the margins
 
-    def centred(self, offsets: np.ndarray | None) -> "Dataset":
-        """With `offsets` taken out of the targets and the margins."""
-        n_columns = {len(each) for each in (self.targets, self.base_margin) if each is not None}
-        if offsets is None or (len(offsets) > 1 and n_columns != {len(offsets)}):
-            return self  # a wrong number of columns is refused with the task's other checks
-        targets, margins = (
-            None if each is None else (each - offsets[:, None]).astype(np.float32)
-            for each in self.given or (self.targets, self.base_margin)
-        )
-        assert targets is not None
-        whole = replace(self, targets=targets, base_margin=margins, given=None, offsets=offsets)
-        rows = self.own_rows
-        own_margins = None if margins is None else margins[:, rows]
-        return whole.with_own(targets=targets[:, rows], base_margin=own_margins, offsets=offsets)
-
-    def far_offsets(self) -> np.ndarray | None:
-        """For `centred`, if a fit would lose its steps without them."""
-        return None if self.given is None else find_offsets(self.given[0])
+    @property
+    def y(self) -> np.ndarray:
+        """The targets as they were given, even if `targets` are centred."""
+        return self.targets if self.given is None else self.given[0]
 
     @property
     def own(self) -> "Dataset":
@@ -148,7 +133,7 @@ def complete_dataset(
             refuse_other_labels(targets, classes, f"y of {name}")
         targets = encode_labels(targets, classes)[None]
     grouping = None if queries is None else queries.group(rows)
-    given = None if classify or find_offsets(targets) is None else (targets, margins)
+    given = None if classify else (targets, margins)
     targets = targets.astype(np.float32, copy=False)
     margins = None if margins is None else margins.astype(np.float32, copy=False)
     return Dataset(name, table, targets, weights, margins, classes, grouping, given=given), rows

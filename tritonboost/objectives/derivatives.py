@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
+from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.averages import weighted_mean
+from tritonboost.objectives.losses import LogLink
 from tritonboost.objectives.ranking_losses import PairwiseLoss, QueryRMSE
 from tritonboost.objectives.task import Task
 from tritonboost.schedule import OnHost, Stage
@@ -30,12 +31,18 @@ class Derivatives:
         self._settings = backend.upload(task.settings())
         self._weights, self._handed_over, loss = rows.weights, {}, task.objective
         self.mean_weight = 1.0 if data.weights is None else weighted_mean(data.weights, None)
-        self._is_idle, self._offsets = data.is_idle, backend.upload_all(data.offsets)
+        self._is_idle, self._own = data.is_idle, data.own
+        is_far = isinstance(loss, LogLink) and data.offsets is not None
+        if is_far:  # large hessians hide tiny errors, as heavy weights do
+            self.mean_weight *= loss.hessian_scale(data)
         if self._is_idle:
             return
-        if task.function is not None or isinstance(loss, PairwiseLoss):
+        if task.function is not None or isinstance(loss, PairwiseLoss) or is_far:
             self._given = backend.zeros((2, n_outputs, n_rows), np.float32)
         if task.function is not None:
+            self._y, self._offsets = rows.targets, backend.upload_all(data.own.offsets)
+            if self._offsets is not None:
+                self._y = backend.upload(data.own.y.astype(np.float64))
             if rows.weights is not None and "sample_weight" in signature(task.function).parameters:
                 self._weights, self._handed_over = None, {"sample_weight": rows.weights}
         elif isinstance(loss, PairwiseLoss):
@@ -64,6 +71,9 @@ class Derivatives:
             yield partial(
                 ops.derive_query_loss, *self._query_loss, margins, self.values, self.maxima
             )
+        elif isinstance(task.objective, LogLink) and self._own.offsets is not None:
+            yield OnHost(partial(self._derive_in_float64, task.objective, margins))
+            yield partial(self._compute, "given", *self._given)
         else:
             yield partial(self._compute, task.name, margins, self._rows.targets)
         yield partial(self._backend.workers.all_reduce, self.maxima, "max")
@@ -73,10 +83,14 @@ class Derivatives:
             loss, self._settings, margins, targets, self._weights, self.values, self.maxima
         )
 
+    def _derive_in_float64(self, loss: LogLink, margins: Array) -> None:
+        derivatives = loss.derive(to_host(margins) + self._own.offsets, self._own.y)
+        with np.errstate(over="ignore"):  # the trainer notices
+            self._given[:] = self._backend.upload(np.array(derivatives, np.float32))
+
     def _ask_user(self, function: Any, margins: Array) -> None:
-        y, raw = _for_user(self._rows.targets), _for_user(margins)
-        if self._offsets is not None:
-            y, raw = y + self._offsets, raw + self._offsets
+        y = _for_user(self._y)
+        raw = _for_user(margins if self._offsets is None else margins + self._offsets)
         shape = tuple(raw.shape)
         result = function(y, raw, **{name: each * 1 for name, each in self._handed_over.items()})
         if not isinstance(result, tuple | list) or len(result) != 2:

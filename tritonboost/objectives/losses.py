@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from tritonboost.data import centring
 from tritonboost.data.dataset import Dataset
 from tritonboost.objectives import sizes
 from tritonboost.objectives.averages import class_shares, quantile, weighted_mean
 from tritonboost.parameters import Parameters
+from tritonboost_kernels.common.elementary.reference import exp64
 
 _LEAST_SHARE = 1e-6
 _LEAST_MEAN = 1e-30
@@ -26,7 +28,8 @@ DOMAINS = {
 
 
 def check_domain(data: Dataset, domain: str, user: str) -> None:
-    low, high = data.targets.min(), data.targets.max()
+    y = data.targets if data.offsets is None else data.y
+    low, high = y.min(), y.max()
     if not DOMAINS[domain](low, high):
         raise ValueError(
             f"{user} needs y {domain}, but y of {data.name} runs from {low} to {high}."
@@ -54,6 +57,10 @@ class Objective:
     def setting(self) -> float | tuple[float, ...]:
         """The loss's parameter: one for all outputs, or one for each."""
         return 0.0
+
+    def centre(self, sets: list[Dataset]) -> list[Dataset]:
+        """The training and evaluation sets, less an offset if float32 needs one."""
+        return centring.centre_differences(sets) if self.link == "identity" else sets
 
     def unset_parameters(self, data: Dataset) -> dict[str, Any]:
         """What this loss needs in place of XGBoost's values, unless the user says otherwise."""
@@ -149,9 +156,20 @@ class Quantile(_Robust):
         return [quantile(y, data.weights, level) for y in data.targets for level in self.setting()]
 
 
-class _LogLink(Objective):
+class LogLink(Objective):
+    """Tweedie's family, in which the variance of y is a power of its mean."""
+
     link = "exponent"
     domain = "of 0 or more"
+    power: float
+
+    def centre(self, sets: list[Dataset]) -> list[Dataset]:
+        return centring.centre_ratios(sets)
+
+    def derive(self, margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradients and hessians of `compute_gradients`, for float64 (outputs, rows)."""
+        scale, ratio = exp64((2 - self.power) * margins), y * exp64(-margins)
+        return scale * (1 - ratio), scale * (2 - self.power + (self.power - 1) * ratio)
 
     def unset_parameters(self, data: Dataset) -> dict[str, Any]:
         # Under gamma, Newton's step down to a tenth of the prediction is 9, where 2.3 would do.
@@ -161,9 +179,14 @@ class _LogLink(Objective):
         return _log(max(value, _LEAST_MEAN))
 
 
-class Poisson(_LogLink):
+class Poisson(LogLink):
     name = "poisson"
     metric = "poisson-nloglik"
+    power = 1.0
+
+    def derive(self, margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradients, hessians = super().derive(margins, y)
+        return gradients, hessians * exp64(np.array([self.setting()], np.float64))
 
     def setting(self) -> float | tuple[float, ...]:
         return self.parameters.max_delta_step
@@ -175,10 +198,11 @@ class Poisson(_LogLink):
         return sizes.mean_of_positives(data)
 
 
-class Gamma(_LogLink):
+class Gamma(LogLink):
     name = "gamma"
     metric = "gamma-deviance"
     domain = "above 0"
+    power = 2.0
 
     def noise(self, data: Dataset) -> float:
         # Its scatter may as well be signal, so the penalty stays that of a few rows.
@@ -186,11 +210,12 @@ class Gamma(_LogLink):
         return min(deviance * deviance, 30, data.n_rows / 30)
 
 
-class Tweedie(_LogLink):
+class Tweedie(LogLink):
     name = "tweedie"
 
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(parameters)
+        self.power = self.setting()
         self.metric = f"tweedie-nloglik@{self.setting():g}"
 
     def setting(self) -> float:

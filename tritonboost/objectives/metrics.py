@@ -9,6 +9,7 @@ from scipy.special import gammaln
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.checks import Choice, Number
+from tritonboost.data.centring import uncentred
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.averages import class_shares, integer_weights, weighted_mean
@@ -17,9 +18,12 @@ from tritonboost.objectives.direction import rises_with_quality
 from tritonboost.objectives.losses import check_domain
 from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.ranking_metrics import RANKING_METRICS, make_ranking_metric
+from tritonboost.objectives.restoring import OfSortedQuantiles, OfUncentred
 from tritonboost.objectives.task import Task
+from tritonboost_kernels.common.elementary.reference import exp64, log64
 from tritonboost_kernels.common.exact_sum.reference import read_sum
-from tritonboost_kernels.records import Array
+from tritonboost_kernels.metrics.reference import sum_losses
+from tritonboost_kernels.records import N_BUCKETS, Array
 
 _BY_ITSELF = ("identity", "sigmoid", "exponent")
 # The links that a metric can score, and the targets.
@@ -41,6 +45,8 @@ _METRICS = {
     "auc": ((*_BY_ITSELF, "softmax"), "from 0 to 1"),
     "aucpr": ((*_BY_ITSELF, "softmax"), "from 0 to 1"),
 }
+_OF_DIFFERENCES = ("rmse", "mae", "mphe", "quantile")
+_OF_ORDER = ("auc", "aucpr", *RANKING_METRICS)
 _AFTER_THE_SIGN = {"error": Number(0, 1, "[]"), "tweedie-nloglik": Number(1, 2, "()")}
 
 
@@ -60,16 +66,45 @@ def make_metric(
 ) -> Metric:
     if callable(metric):
         return UserMetric(metric, task, data, backend)
-    kind, has_setting, text = str(metric).partition("@")
+    kind, ranks = str(metric).partition("@")[0], _quantile_ranks(task)
+    if kind in _OF_ORDER and not _survives_centring(kind, task, data):
+        made = _named_metric(str(metric), task, uncentred(data), backend)
+        made = OfUncentred(made, task.n_outputs, data, backend)
+    else:
+        made = _named_metric(str(metric), task, data, backend)
+    if ranks and not isinstance(made, HostMetric):  # which sorts them itself
+        return OfSortedQuantiles(made, ranks, data, backend)
+    return made
+
+
+def _quantile_ranks(task: Task) -> list[int]:
+    """With several quantiles, each output's place among the levels. Otherwise empty."""
+    levels = task.objective.parameters.quantile_alpha
+    if task.name != "quantile" or len(levels) == 1:
+        return []
+    return np.argsort(np.argsort(levels, kind="stable")).tolist()
+
+
+def _survives_centring(kind: str, task: Task, data: Dataset) -> bool:
+    """Whether the set's targets and margins give the score of those that the user knows."""
+    if data.offsets is None:
+        return True
+    if task.objective.link != "identity":
+        return False
+    if kind == "pair_logit":
+        return data.offsets.shape[1] == 1
+    return kind == "query_rmse" or (kind in _OF_DIFFERENCES and not task.objective.compares_rows)
+
+
+def _named_metric(metric: str, task: Task, data: Dataset, backend: Backend) -> Metric:
+    kind, has_setting, text = metric.partition("@")
     if kind in RANKING_METRICS:
-        return make_ranking_metric(str(metric), task.objective.parameters, data, backend)
+        return make_ranking_metric(metric, task.objective.parameters, data, backend)
     links, domain = _METRICS[kind]
     link = task.objective.link
     if link not in links:
         suited = [name for name, (links, _) in _METRICS.items() if link in links]
         raise ValueError(f"eval_metric {metric!r} cannot score {task.name}. These can: {suited}.")
-    if data.offsets is not None and kind in ("mape", "rmsle") and not has_setting:
-        return UserMetric(_on_the_host(kind), task, data, backend)  # they need y as it was given
     if link != "softmax":
         check_domain(data, domain, metric)
     parameters = task.objective.parameters
@@ -86,22 +121,9 @@ def make_metric(
         setting = 1 - setting  # margins are those of the last class
     if kind in ("auc", "aucpr"):
         return CurveArea(kind, task, data, backend)
+    if not _survives_centring(kind, task, data):
+        return Float64Loss(metric, setting, task, data)
     return MeanLoss(metric, setting, task, data, backend)
-
-
-def _on_the_host(kind: str) -> Callable[..., float]:
-    from sklearn import metrics  # slow to import, and seldom needed
-
-    def score(y: np.ndarray, predictions: np.ndarray, sample_weight: Any = None) -> float:
-        if kind == "mape":
-            return metrics.mean_absolute_percentage_error(
-                y, predictions, sample_weight=sample_weight
-            )
-        errors = metrics.mean_squared_log_error(y, predictions, sample_weight=sample_weight)
-        return math.sqrt(errors)
-
-    score.__name__ = kind
-    return score
 
 
 class MeanLoss(Metric):
@@ -176,13 +198,63 @@ class CurveArea(Metric):
         return math.fsum(self.shares * [read_sum(each) for each in sums]) / math.fsum(self.shares)
 
 
-class UserMetric(Metric):
-    """`function(y, predictions)` on NumPy arrays, so that scikit-learn's metrics serve.
-
-    It reads the margins as they stand, so it must be scored after every round.
-    """
+class HostMetric(Metric):
+    """It reads the margins as they stand, so it must be scored after every round."""
 
     n_sums = 0
+    task: Task
+    data: Dataset
+
+    def add_to(self, rows: Rows, sums: Array) -> None:
+        pass
+
+    def _margins(self, rows: Rows) -> np.ndarray:
+        """float64 (outputs, rows), with their offsets and with quantiles in order."""
+        margins = to_host(rows.margins).astype(np.float64)
+        if ranks := _quantile_ranks(self.task):
+            margins = np.sort(margins, axis=0)[ranks]
+        return margins if self.data.offsets is None else margins + self.data.offsets
+
+
+class Float64Loss(HostMetric):
+    """`MeanLoss` for a centred set, where the loss needs y with all the digits that it was given."""
+
+    def __init__(self, name: str, setting: Any, task: Task, data: Dataset) -> None:
+        self.name, self.kind, self.task, self.data = name, name.partition("@")[0], task, data
+        self.settings = np.full(task.n_outputs, setting, np.float32)
+        self.y = data.y.astype(np.float64)
+        weight = 1 if data.weights is None else weighted_mean(data.weights, None)
+        self.total_weight = weight * data.n_rows * task.n_outputs
+
+    def score(self, rows: Rows, sums: np.ndarray) -> float:
+        margins, weights = self._margins(rows), self.data.weights
+        if _METRICS[self.kind][0] == ("exponent",):
+            # The op keeps 24 bits of each term, and these may differ only in later ones.
+            with np.errstate(all="ignore"):
+                losses = self._log_link_losses(margins) * (1 if weights is None else weights)
+            return math.fsum(losses.ravel().tolist()) / self.total_weight
+        link, buckets = self.task.objective.link, np.zeros(N_BUCKETS, np.int64)
+        sum_losses(self.kind, link, self.settings, margins, self.y, weights, buckets)
+        mean = read_sum(buckets) / self.total_weight
+        return math.sqrt(mean) if self.kind in ("rmse", "rmsle") else mean
+
+    def _log_link_losses(self, margins: np.ndarray) -> np.ndarray:
+        """From y over the prediction, so that no large terms cancel in a small deviance."""
+        y, values = self.y, exp64(margins)
+        ratios = y / values
+        if self.kind == "gamma-deviance":
+            return 2 * (ratios - 1 - log64(ratios))
+        if self.kind == "gamma-nloglik":
+            return ratios + margins
+        if self.kind == "poisson-nloglik":
+            least = gammaln(y + 1) + y - y * log64(y)  # the loss of predicting y itself
+            return values * (1 - ratios + ratios * log64(ratios)) + least
+        power = float(self.settings[0])
+        return exp64((2 - power) * margins) * (1 / (2 - power) - ratios / (1 - power))
+
+
+class UserMetric(HostMetric):
+    """`function(y, predictions)` on NumPy arrays, so that scikit-learn's metrics serve."""
 
     def __init__(
         self, function: Callable[..., float], task: Task, data: Dataset, backend: Backend
@@ -191,6 +263,7 @@ class UserMetric(Metric):
         self.function, self.data, self.backend = function, data, backend
         self.link = {"softmax": "probability"}.get(task.objective.link, task.objective.link)
         self.task, self.scored_class = task, 1
+        self.y = (data.targets if data.offsets is None else data.y.astype(np.float64)).T
         if data.classes is not None and task.n_outputs == 1:
             self.function, self.scored_class = ask_about_positive(
                 function, data.classes, task.positive
@@ -198,7 +271,7 @@ class UserMetric(Metric):
 
     def is_higher_better(self) -> bool:
         link, n_outputs = self.task.objective.link, self.task.n_outputs
-        found = rises_with_quality(self._call, self.data.targets.T, link, n_outputs)
+        found = rises_with_quality(self._call, self.y, link, n_outputs)
         if found is None:
             raise ValueError(
                 f"eval_metric {self.name} scores the true y of {self.data.name} as it does wrong "
@@ -206,11 +279,8 @@ class UserMetric(Metric):
             )
         return found
 
-    def add_to(self, rows: Rows, sums: Array) -> None:
-        pass
-
     def score(self, rows: Rows, sums: np.ndarray) -> float:
-        values = to_host(rows.margins).T.astype(np.float64, order="C")
+        values = np.ascontiguousarray(self._margins(rows).T)
         if self.link != "identity":
             linked = self.backend.zeros(values.shape, np.float64)
             self.backend.ops.apply_link(self.link, self.backend.upload(values), linked)
@@ -219,9 +289,7 @@ class UserMetric(Metric):
 
     def _call(self, values: np.ndarray) -> float:
         values = values if self.scored_class else 1 - values
-        y, offsets = self.data.targets.T, self.data.offsets
-        if offsets is not None:
-            y, values = y + offsets, values + offsets
+        y = self.y
         y, values = (each[:, 0] if each.shape[1] == 1 else each for each in (y, values))
         if self.data.classes is not None:
             y = self.data.classes[y.astype(np.intp)]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tritonboost.backends.base import Backend
+from tritonboost.data.centring import centre_queries
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.averages import weighted_mean
@@ -26,6 +27,11 @@ _YETIRANK_WEIGHTS = 0.15 * np.cumprod([1] + [0.85] * 255) / _REPEATS  # the rest
 
 class RankingLoss(Objective):
     compares_rows = True
+
+    def centre(self, sets: list[Dataset]) -> list[Dataset]:
+        if self.domain != "of any size":  # y is an amount, so its zero has a meaning
+            return sets
+        return centre_queries(sets, of_residuals=self.name == "query_rmse")
 
     def intercepts(self, data: Dataset) -> list[float]:
         return [0.0]  # a constant changes no order

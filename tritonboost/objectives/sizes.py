@@ -30,7 +30,7 @@ def mean_of_positives(data: Dataset) -> float:
     """The least over the targets. It is 1 or more for counts and labels, however rare they are."""
     means = [
         weighted_mean(y[kept], None if data.weights is None else data.weights[kept])
-        for y in data.targets
+        for y in _amounts(data)
         if (kept := y > 0).any()
     ]
     return min(means, default=1.0)
@@ -38,15 +38,19 @@ def mean_of_positives(data: Dataset) -> float:
 
 def share_of_zeros(data: Dataset) -> float:
     """The least over the targets."""
-    return min(weighted_mean((y == 0).astype(np.float32), data.weights) for y in data.targets)
+    return min(weighted_mean((y == 0).astype(np.float32), data.weights) for y in _amounts(data))
 
 
 def gamma_deviance(data: Dataset) -> float:
     """Of the best constant; the least over the targets."""
     rows = sample_rows(data.n_rows, 0)
     weights = None if data.weights is None else data.weights[rows]
-    targets = data.targets[:, rows].astype(np.float64)
+    targets = _amounts(data)[:, rows].astype(np.float64)
     return min(-2 * weighted_mean(log64(y / weighted_mean(y, weights)), weights) for y in targets)
+
+
+def _amounts(data: Dataset) -> np.ndarray:
+    return data.targets if data.offsets is None else data.y
 
 
 def power(base: float, exponent: float) -> float:

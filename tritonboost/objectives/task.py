@@ -81,8 +81,7 @@ class Task:
         """float64 (outputs,): from `base_score`, or the best constant."""
         scores = self.objective.parameters.base_score
         if scores is None and self.function is None:
-            intercepts = np.array(self.objective.intercepts(data), np.float32).astype(np.float64)
-            return intercepts if data.offsets is None else intercepts + data.offsets
+            return self._intercepts(data)
         scores = scores or (0.5,)
         if len(scores) not in (1, self.n_outputs):
             raise ValueError(
@@ -93,6 +92,13 @@ class Task:
         margins = [self.objective.margin_of(score) for score in scores]
         kind = np.float32 if data.offsets is None else np.float64
         return np.full(self.n_outputs, margins, kind).astype(np.float64)
+
+    def _intercepts(self, data: Dataset) -> np.ndarray:
+        objective, offsets = self.objective, data.offsets
+        if offsets is not None and (objective.link != "identity" or offsets.shape[1] > 1):
+            return np.array(objective.intercepts(replace(data, targets=data.y)))
+        intercepts = np.array(objective.intercepts(data), np.float32).astype(np.float64)
+        return intercepts if offsets is None else intercepts + offsets[:, 0]
 
 
 def find_loss(objective: Any, data: Dataset) -> type[Objective]:

@@ -57,18 +57,17 @@ def define_job(
     with workers.together():
         kind_of_loss = find_loss(objective, data)
         loss = CUSTOM if callable(objective) else kind_of_loss.name
-        if kind_of_loss.link == "identity" and not kind_of_loss.compares_rows:
-            offsets = data.far_offsets()
-            data, *sets = (each.centred(offsets) for each in (data, *sets))
         parameters = resolve_parameters(given, loss, _shape_of(data, loss))
         if parameters.tree_method == "exact" and not workers.is_alone:
             raise ValueError("tree_method='exact' cannot serve a process_group. Use 'hist'.")
         metrics = check_metric_names(given["eval_metric"])
         refuse_unread_settings(parameters, loss, metrics)
-        parameters = scale_parameters(define_task(objective, parameters, data), data)
         task = define_task(objective, parameters, data)
         for each in sets:
             task.check(each)
+        data, *sets = task.objective.centre([data, *sets])
+        parameters = scale_parameters(task, data)
+        task = define_task(objective, parameters, data)
         positive = find_positive(
             given.get("pos_label"), data, parameters.scale_pos_weight, metrics if sets else []
         )

@@ -11,7 +11,7 @@ from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.metric import Metric
-from tritonboost.objectives.metrics import UserMetric, check_metric_names, make_metric
+from tritonboost.objectives.metrics import HostMetric, check_metric_names, make_metric
 from tritonboost.objectives.task import Task
 from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees
@@ -44,7 +44,7 @@ class Evaluation:
         self.scores: Scores = {
             name: {each.name: [] for each in own} for name, (_, own) in sets.items()
         }
-        self.needs_every_round = any(isinstance(each, UserMetric) for each in self.metrics.values())
+        self.needs_every_round = any(isinstance(each, HostMetric) for each in self.metrics.values())
         bounds = [0, *accumulate(metric.n_sums for metric in self.metrics.values())]
         self._places = [slice(*pair) for pair in pairwise(bounds)]
         self._sums = backend.zeros((bounds[-1], N_BUCKETS), np.int64)

@@ -45,7 +45,8 @@ def warn_of_hindrances(job: Job, ensemble: Ensemble) -> None:
 
 def _barely_moves(job: Job, ensemble: Ensemble) -> bool:
     objective = job.task.objective
-    has_units = objective.link == "identity" and not objective.compares_rows
+    has_units = objective.link == "identity" or job.data.offsets is not None
+    has_units &= not objective.compares_rows
     error = min(typical_errors(job.data)) if has_units and job.task.function is None else 1.0
     largest = np.abs(ensemble.trees.value[ensemble.trees.left == 0]).max()
     return bool(largest < _LEAST_REACH * error * job.parameters.learning_rate)

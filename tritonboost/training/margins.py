@@ -23,7 +23,7 @@ def starting_margins(
     `blocks` are the trees' inputs, each with its first row, if they are not just the table's.
     """
     margins = backend.zeros((len(start.bias), data.n_rows), np.float32)
-    bias = (start.bias - (0 if data.offsets is None else data.offsets)).astype(np.float32)[:, None]
+    bias = (start.bias[:, None] - (0 if data.offsets is None else data.offsets)).astype(np.float32)
     margins[:] = backend.upload(bias if data.base_margin is None else data.base_margin)
     if start.n_rounds:
         forest, values = backend.upload_all(start.forest), data.table.values
