@@ -53,6 +53,7 @@ def list_cases():
     timed = frame.assign(number=1.7e9 + frame.number.astype(float), at=steps.astype("M8[s]"))
     timed["id"] = 2**40 + 2**30 * (steps % 3) + (np.arange(N_ROWS) == 290)
     qid, grades = make_qid(N_ROWS, [1, 30, 8]), make_table("ranking", N_ROWS, missing=0.1)[1]
+    margin = 1e9 * (1 + steps)
     wide = make_table("multiclass", N_ROWS, 130, missing=0.1)
     return {
         "regression": case(
@@ -74,6 +75,9 @@ def list_cases():
             "regression",
             dict(objective=squared_error, grow_policy="lossguide", max_leaves=5),
             base_margin=SOME_ZERO,
+        ),
+        "far under a log link": case(
+            "regression", dict(objective="gamma"), (X, margin + X[:, 0]), base_margin=np.log(margin)
         ),
         "wide": case("multiclass", dict(monotone_constraints={129: 1}, n_estimators=2), wide),
         "times and close numbers": case("binary", {}, (timed, target), sample_weight=SOME_ZERO),

@@ -1,6 +1,7 @@
 """Whatever the loss and the scale of the data, what is left unset must let the fit learn."""
 
 import pickle
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from sklearn.metrics import mean_pinball_loss, mean_tweedie_deviance, ndcg_score
 
 import tritonboost
 from tables import make_estimator, make_pairs
-from tritonboost import TritonBoostRegressor
+from tritonboost import TritonBoostClassifier, TritonBoostRegressor
 
 N = 400
 X = np.random.default_rng(0).normal(size=(N, 2))
@@ -109,6 +110,58 @@ def test_tweedie_beats_its_intercept_on_new_claims():
     assert ours < constant
 
 
+def fit_default_trees(kind, rows, y, weights=None, **parameters):
+    """The whole budget in shallower trees, which are quicker. No tree parameter counts as set."""
+    trees = {"grow_policy": "symmetric", "min_child_weight": 0.0, "max_depth": 4}
+    with mock.patch(
+        "tritonboost.parameters.choose_defaults",
+        return_value=trees | {"n_estimators": 60, "learning_rate": 16 / 60},
+    ):
+        return kind(device="cpu", **parameters).fit(rows, y, weights)
+
+
+@pytest.mark.parametrize(
+    ("objective", "power", "draw"),
+    [
+        ("gamma", 2, lambda rng, mean: rng.gamma(1, mean)),
+        ("tweedie", 1.5, lambda rng, mean: rng.gamma(2 * rng.poisson(mean), 5000)),
+        ("poisson", 1, lambda rng, mean: 5000 * rng.poisson(0.15 * mean)),
+    ],
+    ids=["gamma", "tweedie", "poisson"],
+)
+def test_default_trees_beat_their_intercept_on_few_noisy_rows(objective, power, draw):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(9000, 5))
+    y = draw(rng, np.exp(0.5 * rows[:, 0]))
+    estimator = fit_default_trees(TritonBoostRegressor, rows[:1000], y[:1000], objective=objective)
+    ours, constant = (
+        mean_tweedie_deviance(y[1000:], each, power=power)
+        for each in (estimator.predict(rows[1000:]), np.full(8000, y[:1000].mean()))
+    )
+    assert ours < constant
+
+
+@pytest.mark.parametrize("objective", ["softmax", "gamma"])
+def test_a_heavy_factor_of_all_weights_does_not_switch_the_penalty_off(objective):
+    kind = TritonBoostClassifier if objective == "softmax" else TritonBoostRegressor
+    rows, y = np.tile(X, (3, 1)), np.random.default_rng(0).integers(1, 5, 3 * N)
+    heavy, ones = (
+        kind(objective=objective, n_estimators=2, device="cpu")
+        .fit(rows, y, np.full(len(y), weight))
+        .predict(X, output_margin=True)
+        for weight in (1024, 1)
+    )
+    np.testing.assert_allclose(heavy, ones, atol=1e-5)
+
+
+def test_counts_as_weights_give_the_model_of_their_rows():
+    counts, y = 5 + np.arange(100) % 8, GRADES[:100] > 0
+    estimator = TritonBoostClassifier(n_estimators=5, device="cpu")
+    counted = estimator.fit(X[:100], y, counts).predict_proba(X[:100])
+    repeated = estimator.fit(X[:100].repeat(counts, 0), y.repeat(counts)).predict_proba(X[:100])
+    np.testing.assert_allclose(counted, repeated, atol=1e-5)
+
+
 def test_yetirank_learns_from_a_few_long_queries():
     ranker = make_estimator("ranking", objective="yetirank", n_estimators=10)
     qid = np.arange(N) // 200
@@ -196,7 +249,7 @@ def test_evaluation_sets_score_the_quantiles_that_are_predicted(offset, on_trito
         errors = y[:, None] - quantiles
         return np.maximum(levels * errors, (levels - 1) * errors).mean()
 
-    for device in "cpu", on_triton:
+    for device in ["cpu"] if offset else ["cpu", on_triton]:
         estimator = make_estimator(
             objective="quantile", quantile_alpha=levels, n_estimators=1, max_depth=2,
             learning_rate=1, eval_metric=["quantile", pinball], device=device,

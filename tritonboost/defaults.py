@@ -4,7 +4,7 @@ It reads no values of the table and nothing of the machine, so every device and 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 # Whoever sets one of these has XGBoost's trees in mind. Others learn at another pace, or would give
@@ -29,7 +29,7 @@ class Shape(NamedTuple):
 
 def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
     """Values that yield to the user's `chosen` ones. What neither has is as in XGBoost."""
-    if _TREE_PARAMETERS & chosen.keys() or chosen.get("tree_method") == "exact":
+    if wants_xgboost_trees(chosen, chosen.get("tree_method")):
         rate = chosen.get("learning_rate", _XGBOOST_RATE)
         n_rounds = round(_choose_budget(shape, chosen) / max(rate, 1e-6))
         return {"n_estimators": _clip(n_rounds, _XGBOOST_ROUNDS, 5000)}
@@ -37,6 +37,10 @@ def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
     n_rounds = min(round(5 * _root_of_rows(shape)), 1000)
     rate = min(round(_choose_budget(shape, trees) / n_rounds, 3), 0.2)
     return trees | {"n_estimators": n_rounds, "learning_rate": rate}
+
+
+def wants_xgboost_trees(set_by_user: Collection[str], tree_method: str | None) -> bool:
+    return not _TREE_PARAMETERS.isdisjoint(set_by_user) or tree_method == "exact"
 
 
 def _choose_trees(shape: Shape) -> dict[str, Any]:

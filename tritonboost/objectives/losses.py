@@ -19,6 +19,8 @@ _CHECKED_ROWS = 4093
 _HUBER_STEP = 6.0  # in slopes; up to a rate of 0.5, a step of this length cannot start a cycle
 _LOG_STEP = 4.0
 _MANY_ZEROS = 0.6  # with a lower share, few leaves hold nothing else
+# Near the best on simulated tables of 1,000 rows, from weak signal to almost no noise.
+_POSITIVES_PER_DEVIANCE, _MOST_POSITIVES, _POISSON_POSITIVES = 80, 150, 60
 DOMAINS = {
     "of any size": lambda low, high: True,
     "from 0 to 1": lambda low, high: low >= 0 and high <= 1,
@@ -77,6 +79,10 @@ class Objective:
     def noise(self, data: Dataset) -> float:
         """How many times the usual penalty keeps a leaf from trusting a few rows too far."""
         return 1.0
+
+    def penalty(self, data: Dataset) -> float:
+        """The least `reg_lambda` of the default trees, for weights of 1."""
+        return 0.0
 
     def intercepts(self, data: Dataset) -> list[float]:
         """The margin that each output starts from. `data` has the weights of the gradients."""
@@ -175,6 +181,19 @@ class LogLink(Objective):
         # Under gamma, Newton's step down to a tenth of the prediction is 9, where 2.3 would do.
         return {"max_delta_step": _LOG_STEP}
 
+    def penalty(self, data: Dataset) -> float:
+        # A leaf of a few small y sinks, and the next large y there costs without bound. So the
+        # penalty is the hessian of as many rows as hold enough positive y, which grows with their
+        # scatter. That may as well be signal, hence the limit.
+        zeros = sizes.share_of_zeros(data)
+        if not (share := 1 - zeros):
+            return 0.0
+        wanted = _POSITIVES_PER_DEVIANCE * sizes.relative_deviance(data, self.power)
+        n_positives = min(wanted, _MOST_POSITIVES, 2 * data.n_rows * share)
+        n_positives *= 1 + 2 * zeros * zeros  # a leaf of nothing but zeros sinks in every round
+        mean = share * sizes.mean_of_positives(data)
+        return n_positives / share * sizes.power(mean, 2 - self.power)
+
     def margin_of(self, value: float) -> float:
         return _log(max(value, _LEAST_MEAN))
 
@@ -194,6 +213,12 @@ class Poisson(LogLink):
     def unset_parameters(self, data: Dataset) -> dict[str, Any]:
         return {"max_delta_step": 0.7}  # XGBoost's
 
+    def penalty(self, data: Dataset) -> float:
+        # Large counts scatter by their signal, so only zeros are taken as a sign of noise.
+        zeros = sizes.share_of_zeros(data)
+        n_positives = min(_POISSON_POSITIVES * zeros * zeros, 2 * data.n_rows * (1 - zeros))
+        return n_positives * sizes.median_of_positives(data)
+
     def hessian_scale(self, data: Dataset) -> float:
         return sizes.mean_of_positives(data)
 
@@ -206,7 +231,7 @@ class Gamma(LogLink):
 
     def noise(self, data: Dataset) -> float:
         # Its scatter may as well be signal, so the penalty stays that of a few rows.
-        deviance = sizes.gamma_deviance(data)
+        deviance = sizes.relative_deviance(data, self.power) if data.offsets is None else 0
         return min(deviance * deviance, 30, data.n_rows / 30)
 
 

@@ -217,7 +217,7 @@ class HostMetric(Metric):
 
 
 class Float64Loss(HostMetric):
-    """`MeanLoss` for a centred set, where the loss needs y with all the digits that it was given."""
+    """`MeanLoss` for a centred set, where the loss needs y with all its digits."""
 
     def __init__(self, name: str, setting: Any, task: Task, data: Dataset) -> None:
         self.name, self.kind, self.task, self.data = name, name.partition("@")[0], task, data

@@ -1,11 +1,13 @@
 """How large and how scattered the targets are, with the same bits on every machine."""
 
+import math
+
 import numpy as np
 
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import sample_rows
 from tritonboost.objectives.averages import quantile, weighted_mean
-from tritonboost_kernels.common.elementary.reference import exp64, log64
+from tritonboost_kernels.common.elementary.reference import exp32, exp64, log64
 
 
 def typical_errors(data: Dataset) -> list[float]:
@@ -36,17 +38,41 @@ def mean_of_positives(data: Dataset) -> float:
     return min(means, default=1.0)
 
 
+def median_of_positives(data: Dataset) -> float:
+    """The least over the targets."""
+    medians = [
+        quantile(y[kept], None if data.weights is None else data.weights[kept], 0.5)
+        for y in _amounts(data)
+        if (kept := y > 0).any()
+    ]
+    return min(medians, default=1.0)
+
+
 def share_of_zeros(data: Dataset) -> float:
     """The least over the targets."""
     return min(weighted_mean((y == 0).astype(np.float32), data.weights) for y in _amounts(data))
 
 
-def gamma_deviance(data: Dataset) -> float:
-    """Of the best constant; the least over the targets."""
-    rows = sample_rows(data.n_rows, 0)
+def relative_deviance(data: Dataset, power: float) -> float:
+    """Tweedie's mean deviance from 1 of y over its mean; the least over the targets.
+
+    `power` is above 1 and at most 2. With a `base_margin`, y is first divided by its prediction.
+    """
+    rows, deviances = sample_rows(data.n_rows, 0), []
     weights = None if data.weights is None else data.weights[rows]
-    targets = _amounts(data)[:, rows].astype(np.float64)
-    return min(-2 * weighted_mean(log64(y / weighted_mean(y, weights)), weights) for y in targets)
+    for output, y in enumerate(data.targets[:, rows].astype(np.float64)):
+        if data.base_margin is not None:
+            y = y * exp32(-data.base_margin[output, rows])
+        if not y.any():  # positive y are so rare that the sample has none
+            deviances.append(math.inf)
+            continue
+        logs = log64(y / weighted_mean(y, weights))
+        if power == 2:
+            deviances.append(-2 * weighted_mean(logs, weights))
+        else:
+            moment = weighted_mean(np.where(y > 0, exp64((2 - power) * logs), 0), weights)
+            deviances.append(2 * (1 - moment) / ((power - 1) * (2 - power)))
+    return min(deviances)
 
 
 def _amounts(data: Dataset) -> np.ndarray:

@@ -19,9 +19,9 @@ from tritonboost.features.derived import Key
 from tritonboost.features.fitting import FittedFeatures
 from tritonboost.features.targets import scale_terms
 from tritonboost.model.trees import Trees
+from tritonboost.objectives.penalties import hessian_unit
 from tritonboost.parameters import Parameters
 from tritonboost.training.boosting import Booster, Job
-from tritonboost.training.scaling import hessian_unit
 from tritonboost.workers.rows import gather_rows
 from tritonboost_kernels.categorical.records import Terms, Timeline
 
