@@ -190,7 +190,7 @@ class LogLink(Objective):
             return 0.0
         wanted = _POSITIVES_PER_DEVIANCE * sizes.relative_deviance(data, self.power)
         n_positives = min(wanted, _MOST_POSITIVES, 2 * data.n_rows * share)
-        n_positives *= 1 + 2 * zeros * zeros  # a leaf of nothing but zeros sinks in every round
+        n_positives *= 1 + zeros * zeros  # a leaf of nothing but zeros sinks in every round
         mean = share * sizes.mean_of_positives(data)
         return n_positives / share * sizes.power(mean, 2 - self.power)
 
