@@ -92,6 +92,70 @@ def test_decimal_commas_are_read_when_asked_for(separator):
     assert predict(content, "--decimal ,") == predict(CLEAN)
 
 
+CITIES = {
+    "windows-1250": ["Łódź", "Kraków", "Gdańsk"],
+    "windows-1251": ["Москва", "Казань", "Омск"],
+    "windows-1257": ["Rīga", "Liepāja", "Jūrmala"],
+    "shift-jis": ["東京", "大阪", "さいたま"],
+    "mac-roman": ["Zürich", "Genève", "Bern"],
+    "utf-16-le": ["Lyon", "Oslo", "Bern"],
+}
+
+
+@pytest.mark.parametrize("encoding", CITIES)
+def test_another_encoding_is_refused_until_it_is_named(encoding, capsys):
+    frame = FRAME.drop(columns="größe").assign(city=np.resize(CITIES[encoding], 40))
+    text, flag = frame.to_csv(index=False), f"--encoding {encoding}"
+    assert run(f"{FIT} --target price", text.encode(encoding)) == 1
+    assert "--encoding" in capsys.readouterr().err
+    assert fit(text.encode(encoding), f"--target price {flag}") == fit(text)
+    assert predict(text.encode(encoding), flag) == predict(text)
+
+
+def test_a_wrong_encoding_is_an_error(capsys):
+    assert run(f"{FIT} --target price --encoding ascii", CLEAN) == 1
+    assert "data is not in ascii" in capsys.readouterr().err
+    assert run(f"{FIT} --target price --encoding hex", CLEAN) == 2
+
+
+def with_units(feature, target="{}"):
+    rows = (f"{feature.format(row)},{target.format(row * 1.5)}\n" for row in range(30))
+    return "mass,price\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("trained", "later"),
+    [("{} kg", "{} lb"), ("${}", "€{}"), ("{}%", "{} kg"), ("{}%", "{}"), ("{}", "{}%")],
+)
+def test_another_unit_than_trainings_is_an_error(trained, later, capsys):
+    fit(with_units(trained))
+    assert run("predict data --model model.json", with_units(later)) == 1
+    assert re.search("line 2: .* column 'mass' .* but training had", capsys.readouterr().err)
+    for name, valid in ("mass", with_units(later, trained)), ("price", with_units(trained, later)):
+        Path("valid").write_text(valid, encoding="utf-8")
+        assert run(f"{FIT} --target price --valid valid", with_units(trained, trained)) == 1
+        assert re.search(f"column '{name}' .* but training had", capsys.readouterr().err)
+
+
+def test_trainings_unit_may_be_spaced_otherwise_or_left_out():
+    fit(with_units("{} kg"))
+    assert predict(with_units("{}kg")) == predict(with_units("{}")) == predict(with_units("{} kg"))
+    assert len(predict("mass,price\n,1\n")) == 1
+
+
+@pytest.mark.parametrize(("trained", "later"), [("0:1 1:2", "1:1 2:2"), ("1:1 2:2", "0:1 1:2")])
+def test_svmlight_features_that_count_from_elsewhere_are_refused(trained, later, capsys):
+    fit(f"0 {trained}\n1 {trained}\n", "")
+    assert run("predict data --model model.json", f"1 {later}\n") == 1
+    assert "Renumber them" in capsys.readouterr().err
+
+
+def test_a_model_of_svmlight_takes_missing_values_as_xgboost_takes_absent_ones():
+    fit(as_svmlight(_ROWS[:, None], _ROWS * 0.5), "")
+    missing, zero, last = load("model.json").predict(np.c_[[np.nan, 0, 39]])
+    assert missing == zero < last
+
+
 BAD = {
     "empty": ("\n", "data is empty"),
     "header only": ("x,price\n", "no rows"),
@@ -108,6 +172,7 @@ BAD = {
     "thousands or decimals": ('x,price\n"1,200",1\n"2,400",2\n', "line 2: '1,200' .* thousands"),
     "two currencies": ("x,price\n1,$1\n2,€2\n", r"line 2: '\$1' in column 'price'"),
     "day or month": ("x,price\n01/02/2024,1\n03/02/2024,2\n", "line 2: .* --date-order"),
+    "which century": ("x,price\n1/31/69,1\n1/31/67,2\n", "line 3: .* 1967 or 2067"),
     "no such day": ("x,price\n2024-01-31,1\n2024-02-31,2\n", "line 3: .* no valid date"),
     "slip among dates": ("x,price\n2024-01-31,1\n2024-02-01,2\nsoon,3\n", "line 4: 'soon'"),
     "no header, with text": ("a,1.5,x\nb,2.5,x\n", "has no header: line 1"),
@@ -260,7 +325,7 @@ def test_svmlight_with_queries_ranks(zero_based):
     assert float(*predict(f"0 qid:0 {1 if zero_based else 2}:1\n")) == expected[6]
 
 
-@pytest.mark.parametrize("row", ["1 0:1 1:2\n", "1 1:1 3:2\n"])
+@pytest.mark.parametrize("row", ["1 0:1 1:2 2:0\n", "1 1:1 3:2\n"])
 def test_svmlight_features_that_training_lacks_get_a_warning(row, capsys):
     fit("1 1:1 2:2\n0 1:3\n", "")
     assert len(predict(row)) == 1

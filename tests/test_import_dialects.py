@@ -92,6 +92,18 @@ def test_lightgbms_ordered_categories_stay_with_their_column(labels, n_shops, de
         model.predict(X.astype({"shop": "category"}))
 
 
+def test_lightgbms_zero_as_missing_is_compared_in_float64(tmp_path):
+    step = np.arange(400) % 20
+    X = np.where(step < 4, 0, np.where(step % 2, 1, -1) * (1.7e9 + step))[:, None]
+    y, parameters = np.sin(step), LIGHT | dict(zero_as_missing=True)
+    (theirs := lightgbm.train(parameters, lightgbm.Dataset(X, y), 5)).save_model(tmp_path / "m.txt")
+    model = reloaded(tmp_path / "m.txt", "lightgbm")
+    test = np.r_[X, X + 0.5, np.c_[[np.nan, 1e-35, -1e-35, 2e-35, -2e-35, np.inf, -np.inf]]]
+    assert_close(model.predict(test), theirs.predict(test))
+    assert_close(model.shap_values(X), theirs.predict(X, pred_contrib=True))
+    assert_continues(model, np.r_[X, X + 0.25, [[1e-40]]], np.r_[y, -y, 1], test)
+
+
 def test_labels_of_any_length_hash_as_in_catboost(tmp_path):
     rng = np.random.default_rng(0)
     labels = ["".join(rng.choice(list("abcXYZ 019"), size)) for size in range(200)] + ["é中" * 9]

@@ -46,6 +46,34 @@ def test_format_1_resumes_from_the_margins_that_it_was_trained_to(task, monkeypa
     assert resumed.n_rounds == 11
 
 
+@pytest.mark.parametrize("task", TASKS)
+def test_format_1_keeps_its_trees_when_new_rounds_need_wide_numbers(task, tmp_path):
+    path = DATA / f"format_1_{task}_combinations.json"
+    X, y = make_categories(task, 400, (5, 40, 2))
+    (name,) = X.select_dtypes("number")
+    X[name] = X[name].astype(np.float64).round(1) + 1e-12 * np.arange(400)
+    make_estimator(task).fit(X, y, init_model=path).model_.save(tmp_path / "m.json")
+    longer = load(tmp_path / "m.json")
+    assert longer._ensemble.columns.breaks
+    for rows in X, new_rows(task):
+        np.testing.assert_array_equal(longer.predict(rows, rounds=(0, 6)), load(path).predict(rows))
+
+
+def test_format_1_keeps_zero_as_missing_when_new_rounds_need_wide_numbers(tmp_path):
+    tree = dict(left=[1, 0, 0], feature=[1, 0, 0], threshold=[1.7e9, 0, 0], default_left=[0] * 3)
+    tree |= dict(value=[0, 1, 2], gain=[1, 0, 0], cover=[2, 1, 1])
+    document = dict(format="tritonboost", format_version=1, objective="regression", link="identity")
+    document |= dict.fromkeys(["feature_names", "classes", "best_iteration", "best_score"])
+    document |= dict(n_features=1, bias=[0], trees=[tree], feature_kinds=None, categories=[])
+    document |= dict(sources=[], derived=[dict(kind="nonzero", column=0)])
+    (path := tmp_path / "m.json").write_text(json.dumps(document))
+    X = np.c_[[0, 1e-35, -1e-35, np.nan, 2e-35, -2e-35, 1.7e9 - 65, 1.7e9 - 63, 1.7e9, 1.7e9 + 1]]
+    longer = make_estimator().fit(X, np.arange(10), init_model=path).model_
+    assert longer._ensemble.columns.breaks
+    for model in load(path), longer:
+        assert model.predict(X, rounds=(0, 1)).tolist() == [2, 2, 2, 2, 1, 1, 1, 2, 2, 2]
+
+
 def test_an_estimator_that_release_1_pickled_predicts_and_trains_on():
     estimator = pickle.loads((DATA / "format_1_estimator.pickle").read_bytes())
     raw = estimator.predict(new_rows("binary"), output_margin=True)

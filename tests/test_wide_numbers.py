@@ -112,6 +112,34 @@ def test_continuing_on_other_values_keeps_the_old_trees():
     np.testing.assert_array_equal(longer.predict(X, rounds=(0, 5)), first.predict(X))
 
 
+@pytest.mark.parametrize("name", COLUMNS)
+def test_new_rounds_tell_apart_what_the_old_ones_merged(name, tmp_path):
+    X = COLUMNS[name][:, None]
+    with np.errstate(over="ignore"):
+        narrow = X.astype(np.float32)
+    first = make_estimator().fit(np.r_[narrow, narrow * np.float32(0.999)], np.r_[Y, Y + 1]).model_
+    assert first._ensemble.columns.breaks is None
+    estimator = make_estimator(**EXACTLY | dict(max_depth=8))
+    estimator.fit(X, Y, init_model=first).model_.save(tmp_path / "m.json")
+    longer = load(tmp_path / "m.json")
+    np.testing.assert_array_equal(longer.predict(X, rounds=(0, 5)), first.predict(X))
+    np.testing.assert_allclose(longer.predict(X), Y, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+def test_breaks_part_values_as_float32_thresholds_did(dtype):
+    thresholds = np.float32([-(2.0**60), 2.0**60, 2.0**60 + 2.0**37])
+    if dtype is np.float64:
+        largest = np.finfo(np.float32).max
+        thresholds = np.sort(np.float32([*thresholds, -largest, 0, 0.1, 20240316, largest, np.inf]))
+    breaks = Breaks.of_thresholds(np.float32([-np.inf, *thresholds]), np.dtype(dtype))
+    below = breaks.values - 1 if dtype is np.int64 else np.nextafter(breaks.values, -np.inf)
+    assert breaks.values.dtype == dtype
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(breaks.values.astype(np.float32), thresholds)
+        assert (below.astype(np.float32) < thresholds).all()
+
+
 def test_rows_without_weight_leave_no_breaks():
     X, kept = COLUMNS["epoch seconds"][:, None], STEP != 22
     fits = make_estimator().fit(X, Y, kept), make_estimator().fit(X[kept], Y[kept], kept[kept])

@@ -1,5 +1,8 @@
 """Numbers as a spreadsheet shows them: with thousands separators, a currency or a unit."""
 
+from typing import NamedTuple
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,8 +18,13 @@ _AMOUNT = (
 )
 
 
-def read_amounts(text: pa.ChunkedArray, is_point_certain: bool) -> pa.ChunkedArray | None:
-    """float64, if all cells are amounts in one unit. Their decimal mark must be a point.
+class Amounts(NamedTuple):
+    values: np.ndarray  # float64, with NaN for what is missing
+    unit: str = ""  # as it is written, such as "kg", "$" or "%"
+
+
+def read_amounts(text: pa.ChunkedArray, is_point_certain: bool) -> Amounts | None:
+    """None unless all cells are amounts in one unit. Their decimal mark must be a point.
 
     Unless that `is_point_certain`, a cell must show it, since 1,234 could be little more than 1.
     """
@@ -30,11 +38,11 @@ def read_amounts(text: pa.ChunkedArray, is_point_certain: bool) -> pa.ChunkedArr
     if _any(_has(digits, ",")) and not (is_point_certain or _any(_has(digits, ",.*[,.]"))):
         return None
     plain = pc.replace_substring_regex(digits, r"[^\d.]", "")
-    if units[0].as_py() == "%":
+    if (unit := units[0].as_py()) == "%":
         plain = pc.binary_join_element_wise(plain, "e-2", "")
     values = plain.cast(pa.float64())
     is_negative = pc.or_(_has(sign, r"[^+]"), _has(inner_sign, "-"))
-    return pc.if_else(is_negative, pc.negate(values), values)
+    return Amounts(pc.if_else(is_negative, pc.negate(values), values).to_numpy(), unit)
 
 
 def _has(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:

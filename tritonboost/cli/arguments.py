@@ -1,6 +1,6 @@
 """The commands and their flags. Every release must keep these working."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
@@ -115,3 +115,15 @@ def _add_notation(parser: ArgumentParser) -> None:
         "--date-order", choices=("dmy", "mdy"),
         help="how to read dates such as 01/02/2024, where their column does not show it",
     )  # fmt: skip
+    parser.add_argument(
+        "--encoding", type=_check_encoding, metavar="NAME",
+        help="of text files, such as windows-1250 or shift-jis, where their bytes do not show it",
+    )  # fmt: skip
+
+
+def _check_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ArgumentTypeError(f"{name!r} is no known encoding of text") from None
+    return name

@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tritonboost.cli.amounts import MEASURE, read_amounts
+from tritonboost.cli.amounts import MEASURE, Amounts, read_amounts
 from tritonboost.cli.data_file import DataFile
 from tritonboost.cli.dates import DATE, DateError, read_dates
 from tritonboost.cli.spelling import (
-    TRUTHS,
     fold_label,
     is_numeral,
     list_some,
@@ -23,11 +22,12 @@ from tritonboost.cli.spelling import (
     usual_spellings,
 )  # fmt: skip
 from tritonboost.data.categories import Label, spell_label
+from tritonboost.data.numerals import NUMERAL, TRUTHS
 
 _NAMES_TOO = ("NA", "N/A", "n/a", "NULL", "null")  # NA is also Namibia and North America
 _MISSING = ("", "#N/A", "<NA>", "NaN", "nan", "\\N", *_NAMES_TOO)
 _MISSING_NUMBERS = (*_MISSING, "?", "None")  # among labels, these two may be meant
-_NUMERAL = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
+_NUMERAL = rf"(?i)^({NUMERAL.pattern}|[+-]?nan)$"
 # With another decimal mark, thousands, a currency, a percent sign or an accountant's minus.
 _DRESSED_NUMERAL = r"(?i)^[-+(−\p{Sc}\pZ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[-)%\p{Sc}\pZ]*$"  # noqa: RUF001
 _ANY_VALUE = f"({_NUMERAL})|({_DRESSED_NUMERAL})|({DATE})"
@@ -78,6 +78,21 @@ class Column:
         """Whether it has numbers with more than their digits, such as a unit."""
         return self.is_text and self._bare is None and self.are_numbers
 
+    @property
+    def unit(self) -> str:
+        """What is written beside each number, such as "kg", "$" or "%". Empty if nothing is."""
+        return self._parsed.unit if self.is_text and self._parsed is not None else ""
+
+    def refuse_other_unit(self, trained: str) -> None:
+        """A bare number is taken to be in the other side's unit. But 5 could be 5% or 500%."""
+        units = {self.unit, trained}
+        if len(units) > 1 and ("%" in units or "" not in units) and self._parsed is not None:
+            found, wanted = (
+                f"the unit {each!r}" if each else "no unit" for each in (self.unit, trained)
+            )
+            problem = f"has {found}, but training had {wanted}. Convert the column to match."
+            self.refuse(~np.isnan(self._parsed.values), problem)
+
     def values(self, alternative: str = "") -> np.ndarray | pa.ChunkedArray:
         """A feature's numbers, dates or times, with every digit that the file has."""
         kind = self.cells.type
@@ -107,7 +122,7 @@ class Column:
     def numbers(self, alternative: str = "") -> np.ndarray:
         """float64, with NaN for what is missing. `alternative` is advice for if they are not."""
         if self._parsed is not None:
-            return self._parsed
+            return self._parsed.values
         if not self.is_text:
             raise ValueError(
                 f"{self._file.path}: column {self.name!r} has type {self.cells.type}. Convert it "
@@ -255,17 +270,16 @@ class Column:
         return pc.replace_substring(pc.replace_substring(self._present, ".", "'"), ",", ".")
 
     @cached_property
-    def _parsed(self) -> np.ndarray | None:
+    def _parsed(self) -> Amounts | None:
         if not self.is_text:
             if not any(is_type(self.cells.type) for is_type in _NUMERIC_TYPES):
                 return None
-            return self.cells.cast(pa.float64(), safe=False).to_numpy()
+            return Amounts(self.cells.cast(pa.float64(), safe=False).to_numpy())
         if self._bare is not None:
-            return self._bare
+            return Amounts(self._bare)
         if self._decimal == "," and self.matches(r"\.") and not self.matches(r"\..*[.,]"):
             return None  # 1.234 may have come from a file with decimal points
-        amounts = read_amounts(self._with_points(), self._file.notation.decimal is not None)
-        return None if amounts is None else amounts.to_numpy()
+        return read_amounts(self._with_points(), self._file.notation.decimal is not None)
 
     @cached_property
     def _bare(self) -> np.ndarray | None:

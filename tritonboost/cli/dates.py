@@ -37,6 +37,7 @@ _FORMS = (
 _COMPILED = [re.compile(form, re.IGNORECASE) for form in _FORMS]
 DATE = "(?i)^(?:" + re.sub(r"\?P<\w+>", "?:", "|".join(_FORMS)) + ")$"
 _FIRST_SHORT_YEAR = 1969  # as in POSIX
+_MOST_SHORT_YEARS = 90  # years that lie further apart may be neighbours across 68 and 69
 
 
 class DateError(ValueError):
@@ -54,6 +55,7 @@ def read_dates(text: pa.ChunkedArray, order: str | None) -> pa.ChunkedArray:
     parts = {cell: _split(cell) for cell in distinct.to_pylist()}
     order = order or _find_order(parts)
     instants = [_join(cell, each, order) for cell, each in parts.items()]
+    _refuse_doubtful_centuries(parts)
     places = pc.index_in(text, distinct)
     if not (clocks := [cell for cell, each in parts.items() if "year" not in each]):
         return pa.array(instants, pa.timestamp("us", "UTC")).take(places)
@@ -82,13 +84,25 @@ def _find_order(parts: dict[str, dict[str, str]]) -> str:
     return "dmy"
 
 
+def _with_century(year: str) -> int:
+    return _FIRST_SHORT_YEAR + (int(year) - _FIRST_SHORT_YEAR) % 100
+
+
+def _refuse_doubtful_centuries(parts: dict[str, dict[str, str]]) -> None:
+    """Among dates of birth, 68 would otherwise come 99 years after 69."""
+    short = {cell: own["year"] for cell, own in parts.items() if len(own.get("year", "")) == 2}
+    cells = {_with_century(year): cell for cell, year in short.items()}
+    if cells and (last := max(cells)) - min(cells) > _MOST_SHORT_YEARS:
+        problem = f"may be in {last - 100} or {last}. Write the years with four digits"
+        raise DateError(cells[last], problem)
+
+
 def _join(cell: str, parts: dict[str, str], order: str) -> datetime:
     """A time of day falls on 1970-01-01, and a month starts on its first day."""
     day, month, year = parts.get("day", "1"), parts.get("month", "1"), parts.get("year", "1970")
     if "first" in parts:
         day, month = (parts["first"], parts["next"])[:: 1 if order == "dmy" else -1]
-    if len(year) == 2:
-        year = str(_FIRST_SHORT_YEAR + (int(year) - _FIRST_SHORT_YEAR) % 100)
+    year = str(_with_century(year)) if len(year) == 2 else year
     hour = int(parts.get("hour", 0))
     if "half" in parts:
         hour = hour % 12 + 12 * (parts["half"] == "pm")

@@ -36,16 +36,20 @@ def read_training_features(
         raise ValueError(f"{file.path} has no column left to be a feature.")
     names = [file.cells.field(place).name for place in places]
     file.find(names)  # refuses repeated names
-    kinds, arrays = [], []
+    kinds, arrays, units = [], [], []
     for place in places:
         column = Column(file, place)
         kinds.append(declared.get(place) or (CATEGORY if column.holds_labels() else NUMBER))
+        units.append(column.unit if kinds[-1] == NUMBER else "")
         if kinds[-1] == CATEGORY and place not in declared:
             arrays.append(column.labels(as_written=False))
             warn_of_doubtful_labels(column, arrays[-1])
         else:
             arrays.append(_read(column, kinds[-1], (), _ALTERNATIVE))
-    return pa.table(arrays, names), Columns(len(names), tuple(names), tuple(kinds))
+    features = Columns(
+        len(names), tuple(names), tuple(kinds), units=tuple(units) if any(units) else None
+    )
+    return pa.table(arrays, names), features
 
 
 def read_features(
@@ -53,10 +57,12 @@ def read_features(
 ) -> pa.Table:
     """As training read them. `places` says where the file has each."""
     kinds = features.kinds or [NUMBER] * features.count
-    arrays = [
-        _read(Column(file, place), kind, known.get(index, ()), "")
-        for index, (place, kind) in enumerate(zip(places, kinds, strict=True))
-    ]
+    arrays = []
+    for index, (place, kind) in enumerate(zip(places, kinds, strict=True)):
+        column = Column(file, place)
+        if kind == NUMBER:
+            column.refuse_other_unit(features.units[index] if features.units else "")
+        arrays.append(_read(column, kind, known.get(index, ()), ""))
     return pa.table(arrays, [str(features.label(index)) for index in range(features.count)])
 
 

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from tritonboost.cli.arguments import UsageError, build_parser
 
-_EXTRAS = {"pyarrow": "cli", "bs4": "cli", "onnx": "onnx"}  # by the module that each installs
+_EXTRAS = {"pyarrow": "cli", "chardet": "cli", "onnx": "onnx"}  # by the module that each installs
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _read_rows(arguments: Namespace, model: Model) -> object:
-    features, source = model._ensemble.columns, InputFile(arguments.data)
+    features, source = model._ensemble.columns, InputFile(arguments.data, arguments.encoding)
     notation = Notation(arguments.decimal, arguments.date_order)
     file = source.parse([], features, notation, keep_gaps=True)
     if features.names is not None:

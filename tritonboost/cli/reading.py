@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pyarrow as pa
-from bs4 import UnicodeDammit
 
 from tritonboost.cli.data_file import DataFile, Notation
+from tritonboost.cli.decoding import as_utf8
 from tritonboost.cli.delimited import read_delimited
 from tritonboost.cli.signatures import refuse_other_formats
 from tritonboost.data.columns import Columns
@@ -20,11 +20,15 @@ _SVMLIGHT = re.compile(
 class InputFile:
     """Its bytes are read once, so it may be a pipe."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path, content = path, path.read_bytes()
         # A table of text may well start with a column PAR1, but then no such byte follows.
         self._is_parquet = content.startswith(b"PAR1\x15")
-        self._content = content if self._is_parquet or not content else _as_utf8(path, content)
+        self._content = content
+        if not self._is_parquet:
+            refuse_other_formats(path, content)
+            self._content = as_utf8(path, content, encoding)
+            refuse_other_formats(path, self._content)  # in UTF-16, those of text show only now
         if not self._content or self._content.isspace():
             raise ValueError(f"{path} is empty.")
         self.is_svmlight = _SVMLIGHT.match(self._content) is not None
@@ -60,20 +64,3 @@ class InputFile:
         # pandas stores its row index so.
         index = [name for name in cells.column_names if name.startswith("__index_level_")]
         return DataFile(self.path, cells.drop_columns(index), notation)
-
-
-def _as_utf8(path: Path, content: bytes) -> bytes:
-    refuse_other_formats(path, content)
-    # A byte-order mark decides. Without one, the first of these encodings that fits does.
-    text = UnicodeDammit(
-        content, user_encodings=["utf-8", "windows-1252", "latin-1"]
-    ).unicode_markup
-    if text is None or "\0" in text:
-        raise ValueError(
-            f"{path} is neither Parquet nor text in UTF-8, Windows-1252 or UTF-16 with a "
-            "byte-order mark. Save it as CSV in UTF-8."
-        )
-    # Python's `csv` ends lines so on Windows, unless told otherwise.
-    content = text.encode().replace(b"\r\r\n", b"\n")
-    refuse_other_formats(path, content)  # those of text show only now, if they were in UTF-16
-    return content

@@ -7,9 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
-TRUTHS = {"false": "0", "true": "1"}
-# A leading zero makes a code, such as 007, which is not the number 7.
-_NUMERAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,38})(\.[0-9]*([eE][+-]?[0-9]{1,2})?)?")
+from tritonboost.data.numerals import TRUTHS
+
+# The numerals that stay numbers even among labels. Others, such as 007 and 1E5, are codes there.
+_UNCODED = re.compile(r"[+-]?(0|[1-9][0-9]{0,38})(\.[0-9]*([eE][+-]?[0-9]{1,2})?)?")
 
 
 def tidy(text: str) -> str:
@@ -23,8 +24,8 @@ def tidy(text: str) -> str:
 def plain_label(label: str, decimal: str = ".") -> str:
     """One spelling for each number and truth value, so that 7.0 is 7, and true is 1."""
     numeral = label.replace(decimal, ".")
-    if not _NUMERAL.fullmatch(numeral):
-        return TRUTHS.get(label.lower(), label)
+    if not _UNCODED.fullmatch(numeral):
+        return str(TRUTHS.get(label.lower(), label))
     value = Decimal(numeral)
     return str(int(value)) if value == int(value) else numeral
 

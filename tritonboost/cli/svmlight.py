@@ -36,9 +36,20 @@ def read_svmlight(path: Path, content: bytes, features: Columns | None) -> DataF
     return DataFile(path, pa.table(cells | dict(zip(names, values.T, strict=True))))
 
 
+def _refuse_shifted(present: range, trained: range, path: Path) -> None:
+    """Where both ends are off by one, each feature may stand in its neighbour's place."""
+    if {present.start, trained.start} == {0, 1} and len(present) == len(trained):
+        raise ValueError(
+            f"{path} numbers its features from {present[0]} to {present[-1]}, but training's ran "
+            f"from {trained[0]} to {trained[-1]}. Renumber them, or if the numbers mean the same, "
+            f"add {trained[-1] if trained.start else 0}:0 to a row."
+        )
+
+
 def _numbers_of(features: Columns, present: range, path: Path) -> Sequence[int]:
     if features.names and all(re.fullmatch("[0-9]{1,7}", name) for name in features.names):
         numbers = list(map(int, features.names))
+        _refuse_shifted(present, range(min(numbers), max(numbers) + 1), path)
         # No error, since a rare feature may be absent from training and so of no use to the model.
         if present and (present[0] == 0 < min(numbers) or present[-1] > max(numbers)):
             warnings.warn(

@@ -5,10 +5,11 @@ import pyarrow as pa
 
 from tritonboost.cli.column import Column
 from tritonboost.data.categories import spell_label
+from tritonboost.data.numerals import TRUTHS
 from tritonboost.objectives.task import CLASSIFICATION, RANKING, by_name
 
 _LARGEST_WHOLE = 2**53  # float64 tells no larger integers apart
-_TRUTH, _CODE = r"(?i)^(true|false)$", r"^0\d"
+_TRUTH, _CODE = f"(?i)^({'|'.join(TRUTHS)})$", r"^0\d"
 _NO_VALUE = "leaves the row without a value. Fill it in, or remove the row."
 
 

@@ -28,6 +28,8 @@ class LabelledSet:
     y: np.ndarray
     weights: np.ndarray | None
     queries: np.ndarray | None
+    target_unit: str
+    is_svmlight: bool
 
 
 def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> LabelledSet:
@@ -50,6 +52,7 @@ def read_validation_set(arguments: Namespace, training: LabelledSet) -> Labelled
     if training.task == "classification":
         y = targets.read_known_classes(target, np.unique(training.y))
     else:
+        target.refuse_other_unit(training.target_unit)
         y = targets.read_targets(target)
     known = {
         column: dict.fromkeys(training.X[column].unique().to_pylist())
@@ -63,7 +66,7 @@ def _open(
     path: Path, arguments: Namespace, features: Columns | None
 ) -> tuple[DataFile, dict[str, int]]:
     """The file, and the places of its target, weight and qid."""
-    source, given = InputFile(path), vars(arguments)
+    source, given = InputFile(path, arguments.encoding), vars(arguments)
     notation = Notation(arguments.decimal, arguments.date_order)
     names = {role: given[role] for role in ("target", "weight", "qid") if given[role] is not None}
     if source.is_svmlight:
@@ -99,4 +102,6 @@ def _complete(
                 f"Ranking needs the queries of {file.path}: --qid, or SVMlight's qid:."
             )
         queries = targets.read_ids(Column(file, places["qid"]))
-    return LabelledSet(task, features, X, y, weights, queries)
+    target = Column(file, places["target"])
+    is_svmlight = target.name == SVMLIGHT_TARGET
+    return LabelledSet(task, features, X, y, weights, queries, target.unit, is_svmlight)

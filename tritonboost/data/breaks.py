@@ -15,6 +15,7 @@ NUMBERS, INSTANTS, DURATIONS, TIMES_OF_DAY = UNITS = (
     "numbers", "dates and times", "durations", "times of day",
 )  # fmt: skip
 MOST_BREAKS = (1 << 24) - 1  # float32 holds no higher rank
+_OVERFLOW = 2.0**128  # where float32 has infinity, to the rules of rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,24 @@ class Breaks:
         with np.errstate(over="ignore"):
             narrow, edges = distinct.astype(np.float32), round_up(values)
         return Breaks(unit, values, ~((narrow[:-1] < edges) & (edges <= narrow[1:])))
+
+    @staticmethod
+    def of_thresholds(thresholds: np.ndarray, dtype: np.dtype) -> "Breaks":
+        """Breaks that part values of `dtype` as these thresholds part their float32 forms.
+
+        Each is the least value that rounds to its threshold. Nothing is below -inf, so it has none.
+        """
+        high = np.unique(thresholds[thresholds > -np.inf])
+        with np.errstate(over="ignore"):
+            ends = np.array([np.nextafter(high, np.float32("-inf")), high], np.float64)
+            middle = ends.clip(-_OVERFLOW, _OVERFLOW).mean(axis=0)
+            rounds_down = middle.astype(np.float32) < high
+        values = np.where(rounds_down, np.nextafter(middle, np.inf), middle)
+        if dtype.kind in "iu":  # float64 would merge large integers, so those stay integers
+            limits = np.iinfo(dtype)
+            if ((np.abs(middle) > 2**53) & (limits.min < middle) & (middle < limits.max)).all():
+                values = middle.astype(dtype) + rounds_down
+        return Breaks(NUMBERS, values, np.zeros(len(values), bool))
 
     def rank(self, column: Array) -> Array:
         """float32, of a NumPy array or a GPU tensor, with NaN where it has NaN."""
@@ -92,8 +111,9 @@ class Breaks:
         return (thresholds > 0) & (thresholds <= len(self.values))
 
 
-def round_up(values: np.ndarray) -> np.ndarray:
-    """The least float32 at or above each."""
+def round_up(values: np.ndarray, *, strictly: bool = False) -> np.ndarray:
+    """The least float32 at or above each, or `strictly` above."""
     with np.errstate(over="ignore"):
         nearest = values.astype(np.float32)
-        return np.where(nearest < values, np.nextafter(nearest, np.float32("inf")), nearest)
+        is_short = nearest <= values if strictly else nearest < values
+        return np.where(is_short, np.nextafter(nearest, np.float32("inf")), nearest)

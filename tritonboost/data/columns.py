@@ -6,6 +6,8 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from tritonboost.data.breaks import Breaks
 
 NUMBER, CATEGORY, TEXT, EMBEDDING = KINDS = "number", "category", "text", "embedding"
@@ -19,6 +21,11 @@ class Columns:
     kinds: tuple[str, ...] | None = None  # None if all are numbers
     # Of the numeric columns that trees see as ranks. None if there are none.
     breaks: Mapping[int, Breaks] | None = field(default=None, compare=False)
+    # What the command line found written beside each column's numbers, such as "kg", or "".
+    units: tuple[str, ...] | None = field(default=None, compare=False)
+    # Only while a fit reads X for `init_model`: that model's thresholds on columns without breaks.
+    # None for a column that it tests for sets of numbers, which ranks cannot serve.
+    earlier_thresholds: Mapping[int, np.ndarray | None] | None = field(default=None, compare=False)
 
     def of_kind(self, *kinds: str) -> list[int]:
         if self.kinds is None:

@@ -113,7 +113,7 @@ def read_dataset(
     data, kept = complete_dataset(raw, table, classify, name, classes)
     if name != TRAINING_SET:
         return data
-    return replace(data, table=widen(data.table, raw.X, kept, may_add=columns is None))
+    return replace(data, table=widen(data.table, raw.X, kept))
 
 
 def complete_dataset(

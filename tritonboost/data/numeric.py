@@ -21,13 +21,18 @@ def is_numeric_matrix(source: Any) -> bool:
     return not isinstance(source, Frame)
 
 
+def unmask(array: Array) -> Array:
+    """A masked array of numbers as a plain one with NaN. Anything else as it is."""
+    if isinstance(array, np.ma.MaskedArray) and is_numeric_matrix(array):
+        return np.where(array.mask, np.nan, array.data)
+    return array
+
+
 class Numbers:
     """The numeric columns of a frame, a NumPy array or a GPU tensor."""
 
     def __init__(self, source: Any, columns: Columns, kept: np.ndarray | None = None) -> None:
         """Only the rows `kept` count, except in `to_float32`."""
-        if isinstance(source, np.ma.MaskedArray) and is_numeric_matrix(source):
-            source = np.where(source.mask, np.nan, source.data)
         self._source, self._columns, self._kept = source, columns, kept
 
     def to_float32(self) -> Array:
@@ -36,6 +41,9 @@ class Numbers:
         with np.errstate(over="ignore"):
             if not is_numeric_matrix(source):
                 values = self._gather([n for n in self._columns.of_kind(NUMBER) if n not in breaks])
+            elif isinstance(source, np.ma.MaskedArray):
+                values = source.data.astype(np.float32)
+                np.copyto(values, np.nan, where=source.mask)
             elif isinstance(source, np.ndarray):
                 values = source.astype(np.float32, order="F" if breaks else "K", copy=bool(breaks))
             else:
@@ -56,13 +64,16 @@ class Numbers:
         """float64 (rows, columns), on the host."""
         rows, source = rows if self._kept is None else self._kept[rows], self._source
         if is_numeric_matrix(source):
-            return to_host(source[rows])[:, columns].astype(np.float64)
+            return to_host(unmask(source[rows]))[:, columns].astype(np.float64)
         return Numbers(source[rows], self._columns)._gather(columns, np.float64)[:, columns]
 
     def read(self, column: int, unit: str) -> tuple[np.ndarray, np.ndarray]:
         """Which rows have a value, and those values as float64 or 64-bit integers, on the host."""
         source, label = self._source, self._columns.label(column)
-        given = source.column(column) if isinstance(source, Frame) else to_host(source[:, column])
+        if isinstance(source, Frame):
+            given = source.column(column)
+        else:
+            given = to_host(unmask(source[:, column]))
         if unit != NUMBERS:
             is_present, values = read_times(given, unit, label)
         elif not isinstance(given, np.ndarray) and (series := wrap(given)).dtype.is_integer():
@@ -85,7 +96,7 @@ class Numbers:
     def write_ranks(self, column: int, breaks: Breaks, values: Array) -> None:
         """To that column of `values`."""
         if breaks.unit == NUMBERS and is_numeric_matrix(self._source):
-            own = self._source[:, column]
+            own = unmask(self._source[:, column])
             values[:, column] = breaks.rank(own if self._kept is None else own[self._kept])
         else:
             is_present, present = self.read(column, breaks.unit)

@@ -114,16 +114,16 @@ class _Sparse:
     """Makes dense only the rows or the column that it is asked for."""
 
     def __init__(self, matrix: Any) -> None:
-        self._matrix, self.dtype, self.itemsize = (
-            matrix.tocsc(),
-            matrix.dtype,
-            matrix.dtype.itemsize,
-        )
+        self._matrix, self.dtype, self.itemsize = matrix, matrix.dtype, matrix.dtype.itemsize
 
     def __getitem__(self, index: Any) -> np.ndarray:
         if isinstance(index, tuple):
-            return self._matrix[:, [index[1]]].toarray()[:, 0]
-        return self._matrix[index].toarray()
+            return self._by_column[:, [index[1]]].toarray()[:, 0]
+        return self._matrix.tocsr()[index].toarray()
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self._matrix.tocsc()
 
 
 def find_columns(X: Any, declaring: Mapping[str, Any]) -> Columns:

@@ -20,13 +20,12 @@ def widen(
     table: Table,
     X: Any,
     kept: np.ndarray | None,
-    may_add: bool,
     rows: slice | None = None,
     gather: Callable[[Any], list[Any]] = lambda own: [own],
 ) -> Table:
     """`table` was read from the rows `kept` of X, or from all. Its values may be overwritten.
 
-    Columns that have breaks get those of these rows as well. Others get them only if `may_add`.
+    Columns that have breaks get those of these rows as well. Others get them if they need them.
     With workers, `rows` are this one's among all, and `gather` lists what each of them gives.
     """
     columns, source = table.columns, open_numbers(X, table.columns, kept)
@@ -38,10 +37,10 @@ def widen(
         return np.unique(np.concatenate([each for found in gather(own) for each in found]))
 
     damaged, suspects = list(breaks), []
-    inexact = set().union(*gather([] if is_idle else source.list_inexact())) if may_add else set()
-    if numeric := [
-        each for each in columns.of_kind(NUMBER) if each in inexact and each not in breaks
-    ]:
+    inexact = set().union(*gather([] if is_idle else source.list_inexact()))
+    thresholds = columns.earlier_thresholds or {}
+    inexact -= {*breaks, *(column for column, own in thresholds.items() if own is None)}
+    if numeric := [each for each in columns.of_kind(NUMBER) if each in inexact]:
         n_rows = max(gather(rows.stop))
         sample = np.unique(np.arange(_SAMPLE_ROWS) * n_rows // _SAMPLE_ROWS)
         sample = sample[(sample >= rows.start) & (sample < rows.stop)] - rows.start
@@ -58,12 +57,15 @@ def widen(
         if column in suspects and not _loses_any(distinct):
             del breaks[column]
             continue
+        if (own_thresholds := thresholds.get(column)) is not None:
+            earlier = Breaks.of_thresholds(own_thresholds, distinct.dtype)
         room = MOST_BREAKS - len(earlier.values)
         new = Breaks.between(earlier.unit, distinct[:: len(distinct) // room + 1])
         breaks[column] = earlier.join(new)
         if not is_idle:
             source.write_ranks(column, breaks[column], values)
-    return replace(table, columns=replace(columns, breaks=dict(sorted(breaks.items())) or None))
+    columns = replace(columns, breaks=dict(sorted(breaks.items())) or None, earlier_thresholds=None)
+    return replace(table, columns=columns)
 
 
 def _find_largest(table: Table, numeric: list[int], is_idle: bool) -> np.ndarray:

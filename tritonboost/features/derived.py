@@ -183,8 +183,17 @@ class Nonzero:
     column: int
 
 
-# Other libraries' models have the last two. Evaluators test them on the column itself.
-Derived = Encoded | Statistic | Output | Flag | Word | Subset | Nonzero
+@dataclass(frozen=True)
+class Masked:
+    """A numeric column, missing from `low` up to `high`. Among ranks, it stands for `Nonzero`."""
+
+    column: int
+    low: float
+    high: float
+
+
+# Other libraries' models have the last three. Evaluators test the last two on the column itself.
+Derived = Encoded | Statistic | Output | Flag | Word | Masked | Subset | Nonzero
 MISSING_CODE = -2  # a code that `Subset` takes as missing
 
 

@@ -11,6 +11,8 @@ from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.categories import Label, holds_labels, read_labels
 from tritonboost.data.columns import CATEGORY, NUMBER, Columns
 from tritonboost.data.frames import Frame, wrap
+from tritonboost.data.numerals import NUMERAL
+from tritonboost.data.numeric import unmask
 from tritonboost_kernels.records import Array
 
 
@@ -23,7 +25,7 @@ class Dialect(NamedTuple):
     # Whether those lists go to a frame's columns of labels in turn, whichever these are.
     goes_by_turn: bool = False
     hashes_labels: bool = False  # a label's code is its hash, so the model need not list it
-    finishes_values: bool = False  # the objective has a last step, which `finish` knows
+    finishes_values: bool = False  # the last output, a deviation's logarithm, becomes a variance
     class_margin: float = 0.0  # the raw prediction past which the second class is chosen
 
     def translate(self, columns: Columns, source: Any) -> Any:
@@ -49,17 +51,14 @@ class Dialect(NamedTuple):
             return source
         return _name_codes(source, labelled, self.labels) if labelled else source
 
-    def finish(self, objective: str, output: str, raw: Array, backend: Backend) -> Array:
+    def finish(self, output: str, raw: Array, backend: Backend) -> Array:
         """The raw predictions that give the library's `output` under the model's link."""
         if output == "class" and self.class_margin:
             return raw - self.class_margin
         if output == "value" and self.finishes_values:
-            if objective == "reg:quantileerror":
-                return np.sort(raw) if isinstance(raw, np.ndarray) else raw.sort().values
-            if objective == "RMSEWithUncertainty":  # from the logarithm of a deviation
-                variance = backend.zeros((len(raw), 1), np.float64)
-                backend.ops.apply_link("exponent", 2 * raw[:, -1:], variance)
-                raw[:, -1:] = variance
+            variance = backend.zeros((len(raw), 1), np.float64)
+            backend.ops.apply_link("exponent", 2 * raw[:, -1:], variance)
+            raw[:, -1:] = variance
         return raw
 
     def _are_labels(self, matrix: np.ndarray, labelled: list[int]) -> bool:
@@ -71,14 +70,11 @@ class Dialect(NamedTuple):
     @property
     def _has_names(self) -> bool:
         """If so, a table of nothing but numbers cannot be one of labels."""
-        return any(not all(map(_is_numeral, own)) for own in self.labels)
+        labels = (each for own in self.labels for each in own if each is not None)
+        return not all(map(NUMERAL.fullmatch, labels))
 
 
 OURS = Dialect()
-
-
-def _is_numeral(label: Label) -> bool:
-    return label is None or label.lstrip("-").replace(".", "", 1).isdecimal()
 
 
 def _fill_absent(matrix: Any) -> np.ndarray:
@@ -117,9 +113,7 @@ def _code_in_turn(
 def _name_codes(matrix: Any, labelled: list[int], lists: Sequence[Sequence[Label]]) -> np.ndarray:
     """Python objects, with labels in place of the codes."""
     matrix = matrix.toarray() if hasattr(matrix, "toarray") else matrix
-    if isinstance(matrix, np.ma.MaskedArray):
-        matrix = np.where(matrix.mask, np.nan, matrix.data)
-    matrix = to_host(matrix)
+    matrix = to_host(unmask(matrix))
     cells = matrix.astype(object)
     for column, labels in zip(labelled, lists, strict=True):
         codes, places = np.unique(matrix[:, column].astype(np.float64), return_inverse=True)

@@ -13,6 +13,7 @@ from tritonboost.features.derived import (
     MISSING_CODE,
     Derived,
     Features,
+    Masked,
     Output,
     Predictor,
     Subset,
@@ -63,6 +64,7 @@ class Transformer:
         self._tested = {
             row: column for row, column in enumerate(features.codes) if column in in_sets
         }
+        self._masked = {each: place for each, place in places.items() if isinstance(each, Masked)}
         self._words: dict[int, dict[str, int]] = {}
         self._outputs: dict[Predictor, dict[int, int]] = {}
         for each, place in places.items():
@@ -97,6 +99,10 @@ class Transformer:
                 codes[row] == MISSING_CODE, np.float32("nan"), codes[row].astype(np.float32)
             )
             result[:, column] = backend.upload(own)
+        for masked, place in self._masked.items():
+            own = result[:, place]
+            own[:] = values[:, masked.column]
+            own[(own >= masked.low) & (own < masked.high)] = np.nan
         for column, places in self._words.items():
             flags = find_tokens(table.coded[column], list(places))
             flags = flags.astype(np.uint8 if result.itemsize == 1 else np.float32).toarray()

@@ -30,6 +30,7 @@ class Ensemble:
     best_score: float | None = None
     features: Features = field(default_factory=Features)
     quantile_levels: tuple[float, ...] = ()  # if given, a row's values are put in their order
+    fitted_on_sparse: bool = False  # if so, an export must score sparse matrices as we do
 
     @property
     def n_rounds(self) -> int:

@@ -80,7 +80,7 @@ class Evaluator:
                     yield _flatten(self._finish(output, totals + bias, predicting_backend()))
 
     def _finish(self, output: str, raw: Array, backend: Backend) -> Array:
-        raw = self.ensemble.features.dialect.finish(self.ensemble.objective, output, raw, backend)
+        raw = self.ensemble.features.dialect.finish(output, raw, backend)
         if output == "value" and self.ensemble.quantile_levels:
             raw = _order_quantiles(raw, self.ensemble.quantile_levels, backend)
         return _apply_link(self.find_link(output), raw, backend)

@@ -1,42 +1,62 @@
 """A model's thresholds on columns that it sees as ranks, when the columns' breaks change."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from tritonboost.data.breaks import NUMBERS, Breaks, round_up
-from tritonboost.features.derived import Derived, Encoded, LevelTable, Part
+from tritonboost.data.columns import NUMBER, Columns
+from tritonboost.features.derived import Derived, Encoded, Masked, Nonzero, Part, Statistic, Subset
 from tritonboost.model.ensemble import Ensemble
 from tritonboost_kernels.categorical.records import AT_LEAST
+from tritonboost_kernels.evaluate.forest import ZERO
 
 Change = Callable[[int, np.ndarray], np.ndarray]  # from a column and its thresholds to new ones
 
+# The least float32 that `Nonzero` takes for zero, and the least above those.
+_ZERO_ENDS = np.array([-ZERO, np.nextafter(np.float32(ZERO), np.float32(1))], np.float32)
+
+
+def columns_to_continue(ensemble: Ensemble) -> Columns:
+    """Its columns, with what a further fit needs in order to give breaks to those without."""
+    plain = set(ensemble.columns.of_kind(NUMBER)).difference(ensemble.columns.breaks or {})
+    in_sets = {each.column: None for each in ensemble.features.derived if isinstance(each, Subset)}
+    thresholds = _list_thresholds(ensemble, plain)
+    return replace(ensemble.columns, earlier_thresholds=thresholds | in_sets)
+
 
 def with_breaks(ensemble: Ensemble, breaks: Mapping[int, Breaks] | None) -> Ensemble:
-    """The same model. `breaks` must hold all that it splits at, for the same columns."""
-    if not (old := ensemble.columns.breaks) or not breaks:
+    """The same model. `breaks` must hold all that it splits at.
+
+    In a column that had none, those are `Breaks.of_thresholds`.
+    """
+    if not breaks:
         return ensemble
+    old = ensemble.columns.breaks or {}
 
     def change(column: int, thresholds: np.ndarray) -> np.ndarray:
-        ranks = np.searchsorted(breaks[column].values, old[column].values) + 1
-        return old[column].translate(thresholds, ranks)
+        values = breaks[column].values
+        if column in old:
+            ranks = np.searchsorted(values, old[column].values) + 1
+            return old[column].translate(thresholds, ranks)
+        with np.errstate(over="ignore"):  # the first break that rounds to the threshold
+            ranks = np.searchsorted(values.astype(np.float32), thresholds) + 1
+        return np.where(thresholds > -np.inf, ranks, thresholds)
 
-    return replace(_change_all(ensemble, change), columns=replace(ensemble.columns, breaks=breaks))
+    changed = _change_all(ensemble, breaks, change)
+    return replace(changed, columns=replace(ensemble.columns, breaks=breaks))
 
 
 def without_unused_breaks(ensemble: Ensemble) -> Ensemble:
     """A fit has one between any two of a column's values."""
     if not (old := ensemble.columns.breaks):
         return ensemble
-    used: dict[int, list[np.ndarray]] = {column: [] for column in old}
-
-    def note(column: int, thresholds: np.ndarray) -> np.ndarray:
-        used[column].append(thresholds)
-        return thresholds
-
-    _change_all(ensemble, note)
-    return with_breaks(ensemble, {each: old[each].at(np.concatenate(used[each])) for each in old})
+    used = _list_thresholds(ensemble, old)
+    return with_breaks(ensemble, {each: old[each].at(used[each]) for each in old})
 
 
 def with_float32_thresholds(ensemble: Ensemble) -> Ensemble:
@@ -51,38 +71,54 @@ def with_float32_thresholds(ensemble: Ensemble) -> Ensemble:
                 f"{ensemble.columns.label(column)!r} {problem}"
             )
     changed = _change_all(
-        ensemble, lambda column, own: old[column].translate(own, round_up(old[column].values))
+        ensemble, old, lambda column, own: old[column].translate(own, round_up(old[column].values))
     )
     return replace(changed, columns=replace(ensemble.columns, breaks=None))
 
 
-def _change_all(ensemble: Ensemble, change: Change) -> Ensemble:
-    """Those of the trees, and of the tests in keys."""
-    trees, ranked = ensemble.trees, ensemble.columns.breaks or {}
+def _list_thresholds(ensemble: Ensemble, columns: Collection[int]) -> dict[int, np.ndarray]:
+    """float32: all that the model compares each of these columns with."""
+    found = defaultdict(list)
+
+    def note(column: int, thresholds: np.ndarray) -> np.ndarray:
+        found[column].append(thresholds)
+        return thresholds
+
+    _change_all(ensemble, columns, note)
+    return {column: np.concatenate(own) for column, own in found.items()}
+
+
+def _change_all(ensemble: Ensemble, columns: Collection[int], change: Change) -> Ensemble:
+    """The thresholds on these columns: those of the trees, of masks, and of the tests in keys."""
+    trees, derived = ensemble.trees, ensemble.features.derived
+    masked = (each.column if isinstance(each, Masked | Nonzero) else -1 for each in derived)
+    compared = np.array([*range(ensemble.columns.count), *masked])[trees.feature]
     splits = np.flatnonzero(trees.left > 0)
-    splits = splits[np.argsort(trees.feature[splits], kind="stable")]
-    threshold, features = trees.threshold.copy(), trees.feature[splits]
-    for column in ranked:
-        nodes = splits[slice(*np.searchsorted(features, [column, column + 1]))]
+    splits = splits[np.argsort(compared[splits], kind="stable")]
+    threshold, compared = trees.threshold.copy(), compared[splits]
+    for column in columns:
+        nodes = splits[slice(*np.searchsorted(compared, [column, column + 1]))]
         threshold[nodes] = change(column, threshold[nodes])
 
     def change_part(part: Part) -> Part:
-        if part.kind != AT_LEAST or part.column not in ranked:
+        if part.kind != AT_LEAST or part.column not in columns:
             return part
         return part._replace(threshold=change(part.column, np.array([part.threshold], "f")).item())
 
-    tables: dict[LevelTable, LevelTable] = {}
+    @cache
+    def change_table(table: Any) -> Any:
+        return replace(table, key=tuple(map(change_part, table.key)))
 
     def change_derived(each: Derived) -> Derived:
-        if not isinstance(each, Encoded):
-            return each
-        if each.source not in tables:
-            tables[each.source] = replace(each.source, key=tuple(map(change_part, each.source.key)))
-        return Encoded(tables[each.source], each.index)
+        if isinstance(each, Encoded | Statistic):
+            return replace(each, source=change_table(each.source))
+        if isinstance(each, Masked | Nonzero) and each.column in columns:
+            ends = np.array([each.low, each.high], "f") if isinstance(each, Masked) else _ZERO_ENDS
+            return Masked(each.column, *change(each.column, ends).tolist())
+        return each
 
-    derived = tuple(map(change_derived, ensemble.features.derived))
     return replace(
         ensemble,
         trees=replace(trees, threshold=threshold),
-        features=replace(ensemble.features, derived=derived),
+        features=replace(ensemble.features, derived=tuple(map(change_derived, derived))),
     )

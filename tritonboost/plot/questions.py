@@ -9,6 +9,7 @@ from tritonboost.features.derived import (
     Encoded,
     Flag,
     Key,
+    Masked,
     Nonzero,
     Output,
     Part,
@@ -61,8 +62,8 @@ class Questions:
                 return Question([test, *self._key(statistic.source.key)])
             case Output() as output:
                 return Question([*self._output(output), f"< {threshold:.4g}"])
-            case Nonzero(column):
-                phrases = [self._name(column), f"< {_spell(threshold)}"]
+            case Nonzero(column) | Masked(column):
+                phrases = [self._name(column), f"< {self._spell(column, threshold)}"]
                 return Question(phrases, True, default_left, "missing, 0")
         only_missing = threshold == -math.inf and default_left
         test = "is missing" if only_missing else f"< {self._spell(feature, threshold)}"

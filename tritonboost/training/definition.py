@@ -12,6 +12,7 @@ from tritonboost.defaults import Shape
 from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.native import write_native
+from tritonboost.model.thresholds import columns_to_continue
 from tritonboost.objectives.classes import find_positive, weigh_classes
 from tritonboost.objectives.metrics import check_metric_names
 from tritonboost.objectives.task import CUSTOM, define_task, find_loss
@@ -44,7 +45,7 @@ def define_job(
         })  # fmt: skip
     with workers.together():
         training, *watched = (in_dialect_of(earlier, each) for each in (training, *watched))
-    columns, classes = (earlier.columns, earlier.classes) if earlier else (None, None)
+    columns, classes = (columns_to_continue(earlier), earlier.classes) if earlier else (None, None)
     data = read(training, columns=columns, classes=classes, declaring=given)
     again = partial(read, columns=columns, classes=data.classes, declaring=given)
     data = weigh_classes(given.get("class_weight"), data, training, again)
@@ -87,8 +88,9 @@ def define_job(
             "eval_metric": ["a function" if callable(each) else each for each in metrics],
         }
     )
-    start = starting_ensemble(earlier, data, task)
-    zeros = find_zero_columns(data, workers)
+    is_sparse = any(workers.gather(hasattr(training.X, "toarray")))
+    start = replace(starting_ensemble(earlier, data, task), fitted_on_sparse=is_sparse)
+    zeros = find_zero_columns(data, is_sparse, workers)
     sets = [with_zeros_for_missing(each, zeros) for each in sets]
     return Job(data, task, parameters, start, (monotone, groups), sets, metrics, zero_columns=zeros)
 

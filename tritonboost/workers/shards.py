@@ -33,7 +33,6 @@ def read_shared_dataset(
     declaring: Mapping[str, Any] | None = None,
 ) -> Dataset:
     """Like `read_dataset`."""
-    is_new = columns is None
     columns = columns or _agree_on_columns(workers, raw.X, declaring or {})
     with workers.together():
         table = read_training_table(raw.X, columns, declaring or {}, least_rows=0)
@@ -64,7 +63,7 @@ def read_shared_dataset(
     _refuse_spanning_queries(data, bounds)
     rows = slice(*bounds[workers.rank : workers.rank + 2].tolist())
     if name == TRAINING_SET:
-        table = widen(table, raw.X, kept, is_new, rows, workers.gather)
+        table = widen(table, raw.X, kept, rows, workers.gather)
         data = replace(data, table=replace(data.table, columns=table.columns))
     if is_empty := rows.start == rows.stop:
         rows = slice(0, 1)

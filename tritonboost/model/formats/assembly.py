@@ -104,9 +104,3 @@ def spell_labels(categories: Sequence[Any]) -> tuple[Label, ...]:
 def code_in_order(labels: Sequence[Label]) -> dict[Label, int]:
     """For libraries that number a column's categories, and send missing values their own way."""
     return {label: code for code, label in enumerate(labels)} | {None: MISSING_CODE}
-
-
-def just_above(border: float) -> float:
-    """The least float32 that is greater."""
-    nearest = np.float32(border)
-    return float(nearest if float(nearest) > border else np.nextafter(nearest, np.float32("inf")))

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from tritonboost.data.breaks import round_up
 from tritonboost.data.categories import Label
 from tritonboost.features.derived import CountTable, Flag, Part, Recipe, Statistic
 from tritonboost.features.dialect import Dialect
 from tritonboost.model.ensemble import Ensemble
-from tritonboost.model.formats.assembly import Assembly, Node, Test, describe_columns, just_above
+from tritonboost.model.formats.assembly import Assembly, Node, Test, describe_columns
 from tritonboost.model.formats.fields import read_index, read_numbers, require
 from tritonboost.model.formats.soundness import MAX_OUTPUTS, read_classes
 from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, EQUALS
@@ -166,16 +167,16 @@ class _Features:
             ]
         for each in info.get("ctrs") or []:
             statistic = self._read_statistic(each)
-            self._tests += [
-                Test(statistic, just_above(float(border)), 0) for border in each["borders"]
-            ]
+            thresholds = round_up(np.array(list(map(float, each["borders"]))), strictly=True)
+            self._tests += [Test(statistic, threshold, 0) for threshold in thresholds.tolist()]
 
     def test(self, split: Any) -> Test:
         return self._tests[read_index(split["split_index"], "split_index", len(self._tests))]
 
     def _float_test(self, feature: Any, border: Any) -> Test:
         is_true = feature.get("has_nans") and feature.get("nan_value_treatment") == "AsTrue"
-        return Test(_column(feature), just_above(float(np.float32(border))), int(not is_true))
+        threshold = round_up(np.array(border, np.float32), strictly=True).item()
+        return Test(_column(feature), threshold, int(not is_true))
 
     def _read_part(self, element: Any) -> Part:
         if element["combination_element"] == "float_feature":

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tritonboost.data.breaks import NUMBERS, Breaks
+from tritonboost.data.breaks import NUMBERS, Breaks, round_up
 from tritonboost.data.categories import Label
 from tritonboost.data.columns import NUMBER, Columns
-from tritonboost.features.derived import Nonzero, Subset
+from tritonboost.features.derived import Derived, Masked, Nonzero, Subset
 from tritonboost.features.dialect import Dialect
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.assembly import (
@@ -18,11 +18,11 @@ from tritonboost.model.formats.assembly import (
     Test,
     code_in_order,
     describe_columns,
-    just_above,
     spell_labels,
 )
 from tritonboost.model.formats.fields import read_index, require
 from tritonboost.model.formats.soundness import MAX_OUTPUTS
+from tritonboost_kernels.evaluate.forest import ZERO
 
 _LINKS = {
     "identity": [
@@ -35,6 +35,8 @@ _LINKS = {
 }  # fmt: skip
 _IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NO_MISSING, _ZERO_IS_MISSING = 0, 1
+# The least value that LightGBM takes for zero, and the least above those.
+_ZERO_ENDS = np.array([-float(np.float32(ZERO)), np.nextafter(float(np.float32(ZERO)), 1)])
 
 
 def read_lightgbm(content: bytes) -> Ensemble:
@@ -96,7 +98,7 @@ def _place_categories(
 
 
 def _list_breaks(blocks: list[dict[str, str]], columns: Columns) -> dict[int, Breaks]:
-    """LightGBM compares in float64. Tests of sets and of zero need the values themselves."""
+    """LightGBM compares in float64. Tests of sets need the values themselves."""
     features, kinds, thresholds = (
         np.array([each for block in blocks for each in block.get(name, "").split()], np.float64)
         for name in ("split_feature", "decision_type", "threshold")
@@ -104,12 +106,14 @@ def _list_breaks(blocks: list[dict[str, str]], columns: Columns) -> dict[int, Br
     require(len(features) == len(kinds) == len(thresholds), "a tree's lists differ in length")
     require(not np.isnan(thresholds).any(), "a threshold is NaN")
     bits = kinds.astype(np.int64)
-    is_plain = (bits & _IS_CATEGORICAL == 0) & (bits >> 2 & 3 != _ZERO_IS_MISSING)
+    is_plain = bits & _IS_CATEGORICAL == 0
+    masked = set(features[bits >> 2 & 3 == _ZERO_IS_MISSING].tolist())
     ranked = set(features[is_plain].tolist()) - set(features[~is_plain].tolist())
     above, order = np.nextafter(thresholds, np.inf), np.argsort(features)
     features, above, breaks = features[order], above[order], {}
     for column in (each for each in columns.of_kind(NUMBER) if each in ranked):
         own = np.unique(above[slice(*np.searchsorted(features, [column, column + 1]))])
+        own = np.union1d(own, _ZERO_ENDS) if column in masked else own
         breaks[column] = Breaks(NUMBERS, own, np.zeros(len(own), bool))
     return breaks
 
@@ -117,8 +121,13 @@ def _list_breaks(blocks: list[dict[str, str]], columns: Columns) -> dict[int, Br
 def _convert_threshold(threshold: float, breaks: Breaks | None) -> float:
     """From the greatest value that goes left to the least rank or float32 that goes right."""
     if breaks is None or threshold == np.inf:
-        return just_above(threshold)
+        return round_up(np.array(threshold), strictly=True).item()
     return float(np.searchsorted(breaks.values, threshold, "right") + 1)
+
+
+def _without_zeros(column: int, breaks: Breaks | None) -> Derived:
+    """The column with its zeros as missing values."""
+    return Nonzero(column) if breaks is None else Masked(column, *breaks.rank(_ZERO_ENDS).tolist())
 
 
 def _add_tree(assembly: Assembly, fields: dict[str, str], scale: float) -> None:
@@ -149,10 +158,9 @@ def _add_tree(assembly: Assembly, fields: dict[str, str], scale: float) -> None:
             codes = tuple(np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist())
             return Node(Test(Subset(column, codes), 0.5, 1), children[::-1], gain=gains[node])
         goes_left = thresholds[node] >= 0 if missing == _NO_MISSING else kinds[node] & _DEFAULT_LEFT
-        feature = Nonzero(column) if missing == _ZERO_IS_MISSING else column
-        threshold = _convert_threshold(
-            thresholds[node], (assembly.columns.breaks or {}).get(column)
-        )
+        breaks = (assembly.columns.breaks or {}).get(column)
+        feature = _without_zeros(column, breaks) if missing == _ZERO_IS_MISSING else column
+        threshold = _convert_threshold(thresholds[node], breaks)
         return Node(Test(feature, threshold, int(bool(goes_left))), children, gain=gains[node])
 
     assembly.add_tree(0 if int(fields["num_leaves"]) > 1 else -1, describe)

@@ -21,6 +21,7 @@ from tritonboost.model.formats.fields import (
 from tritonboost.model.formats.native_features import describe_features, read_features
 from tritonboost.model.formats.soundness import check_columns, read_classes
 from tritonboost.model.trees import NODE_FIELDS, Trees
+from tritonboost.model.zeros import columns_parting_zero_and_missing
 
 FORMAT = "tritonboost"
 FORMAT_VERSION = 2  # each version only adds to the one before
@@ -47,6 +48,13 @@ def write_native(ensemble: Ensemble) -> bytes:
     }
     if ensemble.quantile_levels:
         document["quantile_levels"] = ensemble.quantile_levels
+    # Only where it forbids an export. Elsewhere the file is that of the matrix's dense form.
+    if ensemble.fitted_on_sparse and columns_parting_zero_and_missing(
+        ensemble.trees, ensemble.columns
+    ):
+        document["fitted_on_sparse"] = True
+    if ensemble.columns.units:
+        document["units"] = ensemble.columns.units
     if ensemble.columns.breaks:
         document["breaks"] = [_describe_breaks(*each) for each in ensemble.columns.breaks.items()]
     if (
@@ -70,9 +78,9 @@ def read_native(content: bytes) -> Ensemble:
     )
     link, score = document["link"], document["best_score"]
     levels = document.get("quantile_levels", [])
-    listed = (document["feature_names"], document.get("feature_kinds"))
-    names, kinds = (None if each is None else tuple(each) for each in listed)
-    columns = check_columns(Columns(document["n_features"], names, kinds))
+    listed = (document["feature_names"], document.get("feature_kinds"), document.get("units"))
+    names, kinds, units = (None if each is None else tuple(each) for each in listed)
+    columns = check_columns(Columns(document["n_features"], names, kinds, units=units))
     if "breaks" in document:
         breaks = dict(_read_breaks(each, columns) for each in document["breaks"])
         columns = replace(columns, breaks=breaks or None)
@@ -89,6 +97,7 @@ def read_native(content: bytes) -> Ensemble:
         else read_numbers([score], "best_score", np.float64).item(),
         features=read_features(document, columns) if "feature_kinds" in document else Features(),
         quantile_levels=tuple(read_numbers(levels, "quantile_levels", np.float64).tolist()),
+        fitted_on_sparse=bool(document.get("fitted_on_sparse")),
     )
 
 

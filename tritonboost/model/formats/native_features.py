@@ -15,6 +15,7 @@ from tritonboost.features.derived import (
     Fitted,
     Flag,
     LevelTable,
+    Masked,
     Nonzero,
     Output,
     Part,
@@ -53,7 +54,7 @@ def describe_features(features: Features) -> dict[str, Any]:
     sources: dict[Fitted, int] = {}
 
     def describe(each: Derived) -> dict[str, Any]:
-        if isinstance(each, Flag | Word | Subset | Nonzero):
+        if isinstance(each, Flag | Word | Masked | Subset | Nonzero):
             return {"kind": type(each).__name__.lower(), **vars(each)}
         source = sources.setdefault(each.source, len(sources))
         if isinstance(each, Encoded | Output):
@@ -183,6 +184,9 @@ class _Reader:
             return Flag(self._read_coded_column(record["column"]), _read_code(record["code"]))
         if record["kind"] == "nonzero":
             return Nonzero(self._read_column(record["column"], NUMBER))
+        if record["kind"] == "masked":
+            ends = read_numbers([record["low"], record["high"]], "a mask's end", np.float32)
+            return Masked(self._read_column(record["column"], NUMBER), *ends.tolist())
         if record["kind"] == "subset":
             column = read_index(record["column"], "a column's number", self._columns.count)
             return Subset(column, tuple(read_numbers(record["codes"], "codes", np.int32).tolist()))

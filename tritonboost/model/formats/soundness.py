@@ -25,6 +25,9 @@ def check_columns(columns: Columns) -> Columns:
     if columns.kinds is not None:
         fits = len(columns.kinds) == count and set(columns.kinds) <= set(KINDS)
         require(fits, "feature_kinds do not match n_features")
+    if columns.units is not None:
+        fits = len(columns.units) == count and set(map(type, columns.units)) == {str}
+        require(fits, "units do not match n_features")
     return columns
 
 

@@ -9,12 +9,15 @@ from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.exporting import LARGEST, exportable
 from tritonboost.model.formats.fields import to_json
 from tritonboost.model.trees import Trees
+from tritonboost.model.zeros import columns_parting_zero_and_missing
 
 _NO_PARENT = 2**31 - 1
 
 
 def write_xgboost(ensemble: Ensemble) -> bytes:
     ensemble = exportable(ensemble)
+    if ensemble.fitted_on_sparse:
+        _refuse_if_absent_entries_differ(ensemble)
     n_outputs, n_features, trees = len(ensemble.bias), ensemble.columns.count, ensemble.trees
     base_score, rest = _split_bias(ensemble.bias, ensemble.link)
     records = [
@@ -48,6 +51,15 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
         "gradient_booster": {"name": "gbtree", "model": model},
     }
     return to_json({"version": [3, 2, 0], "learner": learner}, escape=False)  # it reads no \u
+
+
+def _refuse_if_absent_entries_differ(ensemble: Ensemble) -> None:
+    if parting := columns_parting_zero_and_missing(ensemble.trees, ensemble.columns):
+        raise ValueError(
+            f"it was fitted on sparse input, and column {ensemble.columns.label(parting[0])!r} "
+            "tells NaN from zero, but XGBoost takes an absent entry as NaN. Fill in the NaN before "
+            "the fit, or fit on a dense table and give XGBoost dense ones too"
+        )
 
 
 def _split_bias(bias: np.ndarray, link: str) -> tuple[float, np.ndarray]:

@@ -77,16 +77,14 @@ def read_xgboost(content: bytes) -> Ensemble:
     best = learner.get("attributes", {}).get("best_iteration")
     n_parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
     has_classes = link == "softmax" or (objective, n_outputs) == ("binary:logistic", 1)
-    dialect = Dialect(
-        absent_is_missing=True,
-        labels=tuple(labels.values()),
-        finishes_values=is_recent and objective == "reg:quantileerror" and n_outputs > 1,
-    )
+    dialect = Dialect(absent_is_missing=True, labels=tuple(labels.values()))
+    sorts_values = is_recent and objective == "reg:quantileerror" and n_outputs > 1
     return Ensemble(
         assembly.trees(), _read_bias(shape["base_score"], link, n_outputs), objective, link,
         assembly.columns, np.arange(max(n_outputs, 2)) if has_classes else None,
         best_iteration=None if best is None else (int(best) + 1) * n_parallel - 1,
         features=assembly.features(codes, dialect),
+        quantile_levels=_read_levels(learner["objective"]) if sorts_values else (),
     )  # fmt: skip
 
 
@@ -96,6 +94,14 @@ def _read_bias(base_score: str, link: str, n_outputs: int) -> np.ndarray:
     if link == "sigmoid":
         scores = np.log(scores / (1 - scores))
     return np.resize(np.log(scores) if link == "exponent" else scores, n_outputs)
+
+
+def _read_levels(objective: Any) -> tuple[float, ...]:
+    """Rising, since XGBoost sorts a row's values whatever the order of its levels."""
+    listed = objective["quantile_loss_param"]["quantile_alpha"]
+    levels = np.array(listed.strip("[]()").split(","), np.float64)
+    require(np.isfinite(levels).all(), "quantile_alpha is not finite")
+    return tuple(np.sort(levels).tolist())
 
 
 def _read_labels(encoding: Any, is_recent: bool) -> list[Any]:
