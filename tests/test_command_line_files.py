@@ -150,12 +150,6 @@ def test_svmlight_features_that_count_from_elsewhere_are_refused(trained, later,
     assert "Renumber them" in capsys.readouterr().err
 
 
-def test_a_model_of_svmlight_takes_missing_values_as_xgboost_takes_absent_ones():
-    fit(as_svmlight(_ROWS[:, None], _ROWS * 0.5), "")
-    missing, zero, last = load("model.json").predict(np.c_[[np.nan, 0, 39]])
-    assert missing == zero < last
-
-
 BAD = {
     "empty": ("\n", "data is empty"),
     "header only": ("x,price\n", "no rows"),

@@ -123,35 +123,17 @@ def test_xgboost_scores_an_export_alike_on_sparse_and_on_missing_values(paramete
     np.testing.assert_array_equal(watched, UNSEEN)
 
 
-@pytest.mark.parametrize("tree_method", ["hist", "exact"])
-def test_xgboost_scores_an_export_alike_on_a_sparse_matrix_with_few_zeros(tree_method, tmp_path):
+@pytest.mark.parametrize("cause", ["few zeros", "NaN"])
+def test_a_sparse_fit_that_tells_nan_from_zero_is_not_exported_to_xgboost(cause, tmp_path):
     X, y = make_table(levels=16)
-    X = X.astype(np.float64)
-    X[:, 1] = np.where(y > 0, 1e9, -1e9) + np.arange(len(y)) % 2  # a column of ranks, without 0
-    X[::10, 0] = 0
-    watched = UNSEEN * [1, 1e9, 1, 1]
-    estimator = make_estimator(eval_metric="rmse", tree_method=tree_method, max_depth=2)
-    estimator.fit(csr_matrix(X), np.sign(y) + X[:, 0], eval_set=[(watched, np.zeros(400))])
-    model = estimator.model_
-    assert list(model._ensemble.columns.breaks) == [1] and model.feature_importances()[:2].all()
-    model.save(tmp_path / "m.json", format="xgboost")
-    theirs = xgboost.Booster(model_file=tmp_path / "m.json")
-    for each in csr_matrix(X), csr_matrix(np.nan_to_num(watched)), csr_matrix(watched), watched:
-        assert_close(theirs.predict(xgboost.DMatrix(each)), model.predict(each))
-    error = np.sqrt(np.mean(model.predict(watched) ** 2))
-    assert estimator.evals_result_["validation_0"]["rmse"][-1] == pytest.approx(error, 1e-5)
-
-
-def test_a_sparse_fit_that_tells_nan_from_zero_is_not_exported_to_xgboost(tmp_path):
-    X, y = sparse_problem()
-    X = X.toarray()
-    assert file_bytes(make_estimator().fit(csr_matrix(X), y)) == file_bytes(
-        make_estimator().fit(X, y)
-    )
-    X[::5, 2], y[::5] = np.nan, 50
-    make_estimator().fit(csr_matrix(X), y).model_.save(tmp_path / "ours.json")
-    with pytest.raises(ValueError, match="sparse input, and column 2 tells NaN from zero"):
-        load(tmp_path / "ours.json").save(tmp_path / "m.json", format="xgboost")
+    if cause == "NaN":
+        X, y = sparse_problem()
+        X = X.toarray()
+        X[::5, 0], y[::5] = np.nan, 50
+    sparse = make_estimator().fit(csr_matrix(X), y)
+    assert file_bytes(sparse) == file_bytes(make_estimator().fit(X, y))
+    with pytest.raises(ValueError, match="sparse input, and column 0 tells NaN from zero"):
+        sparse.model_.save(tmp_path / "m.json", format="xgboost")
     make_estimator().fit(X, y).model_.save(tmp_path / "m.json", format="xgboost")
 
 

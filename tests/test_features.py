@@ -121,6 +121,8 @@ def test_other_frames_equal_pandas(library):
 @pytest.mark.parametrize(
     "convert",
     [
+        scipy.sparse.csr_array,
+        scipy.sparse.coo_matrix,
         lambda X: torch.tensor(X, requires_grad=True),
         lambda X: torch.tensor(X, dtype=torch.bfloat16),
         lambda X: X.astype(">f4"),
@@ -134,20 +136,6 @@ def test_other_arrays_equal_numpy(convert, on_triton):
     expected = make_estimator().fit(X, y)
     estimator = make_estimator().fit(convert(X), y)
     assert file_bytes(estimator) == file_bytes(expected)
-    predictions = estimator.model_.predict(convert(X), device=on_triton)
-    np.testing.assert_array_equal(predictions, expected.predict(X), strict=True)
-
-
-@pytest.mark.parametrize("convert", [scipy.sparse.csr_array, scipy.sparse.coo_matrix])
-def test_a_sparse_matrix_equals_numpy_but_for_the_side_of_unseen_nan(convert, on_triton):
-    X, y = make_table(missing=0.2, levels=8)
-    expected, estimator = make_estimator().fit(X, y), make_estimator().fit(convert(X), y)
-    dense, sparse = (each.model_._ensemble.trees for each in (expected, estimator))
-    for name in "left", "feature", "threshold", "value", "gain", "cover":
-        np.testing.assert_array_equal(getattr(sparse, name), getattr(dense, name))
-    is_free = (dense.left > 0) & ~np.isnan(X).any(axis=0)[dense.feature]
-    sides = np.where(is_free, dense.threshold > 0, dense.default_left)
-    np.testing.assert_array_equal(sparse.default_left, sides)
     predictions = estimator.model_.predict(convert(X), device=on_triton)
     np.testing.assert_array_equal(predictions, expected.predict(X), strict=True)
 

@@ -16,7 +16,6 @@ from tritonboost.cli.training_sets import LabelledSet, read_training_set, read_v
 from tritonboost.data.columns import CATEGORY, DECLARING
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
 from tritonboost.model.model import Model
-from tritonboost.model.zeros import with_missing_as_zero
 from tritonboost.ranker import TritonBoostRanker
 
 _ESTIMATORS = {
@@ -52,7 +51,7 @@ def run(arguments: Namespace) -> None:
         sample_weight_eval_set=[scored.weights], **queries,
     )  # fmt: skip
 
-    model = _with_facts_of_file(estimator.model_, training)
+    model = _with_units(estimator.model_, training.features.units)
     model.save(arguments.model)
     n_used = model.n_rounds if model.best_iteration is None else model.best_iteration + 1
     stopped = "" if model.best_iteration is None else f", of which it uses {n_used}"
@@ -63,17 +62,10 @@ def run(arguments: Namespace) -> None:
             print(f"{name} {metric}: {scores[n_used - 1]:.6g}")
 
 
-def _with_facts_of_file(model: Model, training: LabelledSet) -> Model:
-    """What the estimator's frame did not show: the units, and that SVMlight leaves out zeros."""
+def _with_units(model: Model, units: tuple[str, ...] | None) -> Model:
+    """The estimator saw plain numbers, but later files must have the same units."""
     ensemble = model._ensemble
-    columns = replace(ensemble.columns, units=training.features.units)
-    if training.is_svmlight and columns.kinds is None:
-        values = [column.to_numpy() for column in training.X.columns]
-        if not all(own.all() for own in values):
-            complete = [column for column, own in enumerate(values) if not np.isnan(own).any()]
-            trees = with_missing_as_zero(ensemble.trees, columns, complete)
-            ensemble = replace(ensemble, trees=trees, fitted_on_sparse=True)
-    return Model(replace(ensemble, columns=columns))
+    return Model(replace(ensemble, columns=replace(ensemble.columns, units=units)))
 
 
 def _describe(training: LabelledSet, is_task_given: bool) -> Iterator[str]:

@@ -29,7 +29,6 @@ class LabelledSet:
     weights: np.ndarray | None
     queries: np.ndarray | None
     target_unit: str
-    is_svmlight: bool
 
 
 def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> LabelledSet:
@@ -103,5 +102,4 @@ def _complete(
             )
         queries = targets.read_ids(Column(file, places["qid"]))
     target = Column(file, places["target"])
-    is_svmlight = target.name == SVMLIGHT_TARGET
-    return LabelledSet(task, features, X, y, weights, queries, target.unit, is_svmlight)
+    return LabelledSet(task, features, X, y, weights, queries, target.unit)

@@ -30,7 +30,9 @@ class Ensemble:
     best_score: float | None = None
     features: Features = field(default_factory=Features)
     quantile_levels: tuple[float, ...] = ()  # if given, a row's values are put in their order
-    fitted_on_sparse: bool = False  # if so, an export must score sparse matrices as we do
+    # The columns in which a sparse training matrix left out entries. No file holds this, since the
+    # matrix's dense form must give the same one.
+    sparse_columns: tuple[int, ...] = ()
 
     @property
     def n_rounds(self) -> int:

@@ -20,7 +20,11 @@ from tritonboost.parameters import refuse_unread_settings, resolve_parameters
 from tritonboost.training.boosting import Job
 from tritonboost.training.scaling import scale_parameters
 from tritonboost.training.start import in_dialect_of, starting_ensemble
-from tritonboost.training.zeros import find_zero_columns, with_zeros_for_missing
+from tritonboost.training.zeros import (
+    find_sparse_columns,
+    find_zero_columns,
+    with_zeros_for_missing,
+)
 from tritonboost.workers.base import Workers
 from tritonboost.workers.shards import read_shared_dataset
 
@@ -88,9 +92,10 @@ def define_job(
             "eval_metric": ["a function" if callable(each) else each for each in metrics],
         }
     )
-    is_sparse = any(workers.gather(hasattr(training.X, "toarray")))
-    start = replace(starting_ensemble(earlier, data, task), fitted_on_sparse=is_sparse)
-    zeros = find_zero_columns(data, is_sparse, workers)
+    start = replace(
+        starting_ensemble(earlier, data, task), sparse_columns=find_sparse_columns(training.X)
+    )
+    zeros = find_zero_columns(data, workers)
     sets = [with_zeros_for_missing(each, zeros) for each in sets]
     return Job(data, task, parameters, start, (monotone, groups), sets, metrics, zero_columns=zeros)
 

@@ -10,7 +10,6 @@ from tritonboost.features.catalogue import Catalogue
 from tritonboost.grower.workspace import allocate_trees
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.trees import Trees
-from tritonboost.model.zeros import with_missing_as_zero
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.common.routing.reference import decode_split
 from tritonboost_kernels.records import GrownTrees
@@ -79,6 +78,8 @@ class History:
             threshold = self._thresholds[feature, boundary]
         if self._catalogue is not None:
             feature = self._catalogue.number_features(feature, left > 0, sizes.ravel())
+        follows_zero = (left > 0) & np.isin(feature, self._zero_columns)
+        missing_left = np.where(follows_zero, threshold > 0, missing_left)
         trees = Trees(
             sizes=sizes.ravel().astype(np.int64),
             left=left,
@@ -89,7 +90,5 @@ class History:
             gain=gain,
             cover=cover,
         )
-        if self._zero_columns:
-            trees = with_missing_as_zero(trees, self._start.columns, self._zero_columns)
         self._parts.append(trees.without_orphans() if self._thresholds is None else trees)
         self._n_fetched = self.n_rounds

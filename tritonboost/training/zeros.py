@@ -1,18 +1,18 @@
-"""In a sparse table, a column that lacks missing values treats them as it does zero.
+"""In a table with many zeros, a column that lacks missing values treats them as it does zero.
 
 Nothing is learned about their side there, so any will do. This one makes an export score a sparse
-matrix as we do, although XGBoost takes its absent entries as missing. A dense table with many zeros
-counts too, since it may be the dense form of such a matrix.
+matrix as we do, although XGBoost takes its absent entries as missing. The rule looks only at the
+values, so that a sparse matrix and its dense form still give one model.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from tritonboost.backends.base import to_host
 from tritonboost.data.dataset import Dataset
 from tritonboost.data.table import row_blocks
-from tritonboost.model.zeros import zero_as_seen
 from tritonboost.workers.base import Workers
 from tritonboost_kernels.records import Array
 
@@ -20,14 +20,20 @@ _SAMPLED_CELLS = 1 << 18  # so that other tables cost next to nothing
 _LEAST_ZEROS = 1 / 3  # from here on, a sparse matrix of float64 saves memory
 
 
-def find_zero_columns(data: Dataset, is_sparse: bool, workers: Workers) -> list[int]:
-    """Those without a missing value on any worker. In a dense table, they must hold zeros."""
+def find_sparse_columns(X: Any) -> tuple[int, ...]:
+    """The columns in which a sparse matrix leaves out entries. A dense table has none."""
+    if not hasattr(X, "toarray"):
+        return ()
+    n_stored = np.bincount(X.tocoo().col, minlength=X.shape[1])
+    return tuple(np.flatnonzero(n_stored < X.shape[0]).tolist())
+
+
+def find_zero_columns(data: Dataset, workers: Workers) -> list[int]:
+    """Those that hold zeros and no missing value, on all workers together."""
     table = data.own.table
     if table.columns.kinds is not None:  # such a model cannot be exported
         return []
     values = table.values[: 0 if data.is_idle else None]
-    if is_sparse:
-        return np.flatnonzero(_count(values, workers)[1] == 0).tolist()
     step = max(data.n_rows // max(_SAMPLED_CELLS // table.columns.count, 64), 1)
     zeros, _ = _count(values[-data.own_rows.start % step :: step], workers)
     if zeros.sum() < _LEAST_ZEROS * len(range(0, data.n_rows, step)) * table.columns.count:
@@ -47,7 +53,7 @@ def with_zeros_for_missing(data: Dataset, columns: list[int]) -> Dataset:
     values = table.values * 1  # a copy, on any device
     for column in gapped:
         own = values[:, column]
-        own[own != own] = zero_as_seen(table.columns, column)
+        own[own != own] = 0
     return data.with_own(table=replace(table, values=values))
 
 

@@ -21,7 +21,6 @@ from tritonboost.model.formats.fields import (
 from tritonboost.model.formats.native_features import describe_features, read_features
 from tritonboost.model.formats.soundness import check_columns, read_classes
 from tritonboost.model.trees import NODE_FIELDS, Trees
-from tritonboost.model.zeros import columns_parting_zero_and_missing
 
 FORMAT = "tritonboost"
 FORMAT_VERSION = 2  # each version only adds to the one before
@@ -48,11 +47,6 @@ def write_native(ensemble: Ensemble) -> bytes:
     }
     if ensemble.quantile_levels:
         document["quantile_levels"] = ensemble.quantile_levels
-    # Only where it forbids an export. Elsewhere the file is that of the matrix's dense form.
-    if ensemble.fitted_on_sparse and columns_parting_zero_and_missing(
-        ensemble.trees, ensemble.columns
-    ):
-        document["fitted_on_sparse"] = True
     if ensemble.columns.units:
         document["units"] = ensemble.columns.units
     if ensemble.columns.breaks:
@@ -97,7 +91,6 @@ def read_native(content: bytes) -> Ensemble:
         else read_numbers([score], "best_score", np.float64).item(),
         features=read_features(document, columns) if "feature_kinds" in document else Features(),
         quantile_levels=tuple(read_numbers(levels, "quantile_levels", np.float64).tolist()),
-        fitted_on_sparse=bool(document.get("fitted_on_sparse")),
     )
 
 

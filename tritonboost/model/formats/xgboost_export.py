@@ -9,15 +9,13 @@ from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.exporting import LARGEST, exportable
 from tritonboost.model.formats.fields import to_json
 from tritonboost.model.trees import Trees
-from tritonboost.model.zeros import columns_parting_zero_and_missing
 
 _NO_PARENT = 2**31 - 1
 
 
 def write_xgboost(ensemble: Ensemble) -> bytes:
     ensemble = exportable(ensemble)
-    if ensemble.fitted_on_sparse:
-        _refuse_if_absent_entries_differ(ensemble)
+    _refuse_if_absent_entries_differ(ensemble)
     n_outputs, n_features, trees = len(ensemble.bias), ensemble.columns.count, ensemble.trees
     base_score, rest = _split_bias(ensemble.bias, ensemble.link)
     records = [
@@ -54,11 +52,14 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
 
 
 def _refuse_if_absent_entries_differ(ensemble: Ensemble) -> None:
-    if parting := columns_parting_zero_and_missing(ensemble.trees, ensemble.columns):
+    """An absent entry of a sparse matrix is zero to us, and missing to XGBoost."""
+    trees = ensemble.trees
+    is_sparse = (trees.left > 0) & np.isin(trees.feature, ensemble.sparse_columns)
+    if len(parting := trees.feature[is_sparse & (trees.default_left != (trees.threshold > 0))]):
         raise ValueError(
-            f"it was fitted on sparse input, and column {ensemble.columns.label(parting[0])!r} "
-            "tells NaN from zero, but XGBoost takes an absent entry as NaN. Fill in the NaN before "
-            "the fit, or fit on a dense table and give XGBoost dense ones too"
+            f"it was fitted on sparse input, and column {int(parting.min())} tells NaN from zero, "
+            "but XGBoost takes an absent entry as NaN. Fit on the dense table, and give XGBoost "
+            "dense ones too"
         )
 
 
