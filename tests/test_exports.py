@@ -8,10 +8,12 @@ import stat
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 
 from peer_models import UNSEEN, assert_close, catboost, numeric_problem, sparse_problem, xgboost
 from tables import (
     TASKS,
+    file_bytes,
     make_categories,
     make_estimator,
     make_table,
@@ -119,6 +121,20 @@ def test_xgboost_scores_an_export_alike_on_sparse_and_on_missing_values(paramete
     error = np.sqrt(np.mean(model.predict(UNSEEN) ** 2))
     assert estimator.evals_result_["validation_0"]["rmse"][-1] == pytest.approx(error, 1e-5)
     np.testing.assert_array_equal(watched, UNSEEN)
+
+
+@pytest.mark.parametrize("cause", ["few zeros", "NaN"])
+def test_a_sparse_fit_that_tells_nan_from_zero_is_not_exported_to_xgboost(cause, tmp_path):
+    X, y = make_table(levels=16)
+    if cause == "NaN":
+        X, y = sparse_problem()
+        X = X.toarray()
+        X[::5, 0], y[::5] = np.nan, 50
+    sparse = make_estimator().fit(csr_matrix(X), y)
+    assert file_bytes(sparse) == file_bytes(make_estimator().fit(X, y))
+    with pytest.raises(ValueError, match="sparse input, and column 0 tells NaN from zero"):
+        sparse.model_.save(tmp_path / "m.json", format="xgboost")
+    make_estimator().fit(X, y).model_.save(tmp_path / "m.json", format="xgboost")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")

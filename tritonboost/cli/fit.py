@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from tritonboost.cli.spelling import list_some
 from tritonboost.cli.training_sets import LabelledSet, read_training_set, read_validation_set
 from tritonboost.data.columns import CATEGORY, DECLARING
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
+from tritonboost.model.model import Model
 from tritonboost.ranker import TritonBoostRanker
 
 _ESTIMATORS = {
@@ -49,7 +51,7 @@ def run(arguments: Namespace) -> None:
         sample_weight_eval_set=[scored.weights], **queries,
     )  # fmt: skip
 
-    model = estimator.model_
+    model = _with_units(estimator.model_, training.features.units)
     model.save(arguments.model)
     n_used = model.n_rounds if model.best_iteration is None else model.best_iteration + 1
     stopped = "" if model.best_iteration is None else f", of which it uses {n_used}"
@@ -58,6 +60,12 @@ def run(arguments: Namespace) -> None:
         if scores:
             name = "training" if scored is training else "validation"
             print(f"{name} {metric}: {scores[n_used - 1]:.6g}")
+
+
+def _with_units(model: Model, units: tuple[str, ...] | None) -> Model:
+    """The estimator saw plain numbers, but later files must have the same units."""
+    ensemble = model._ensemble
+    return Model(replace(ensemble, columns=replace(ensemble.columns, units=units)))
 
 
 def _describe(training: LabelledSet, is_task_given: bool) -> Iterator[str]:

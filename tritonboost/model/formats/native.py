@@ -47,6 +47,8 @@ def write_native(ensemble: Ensemble) -> bytes:
     }
     if ensemble.quantile_levels:
         document["quantile_levels"] = ensemble.quantile_levels
+    if ensemble.columns.units:
+        document["units"] = ensemble.columns.units
     if ensemble.columns.breaks:
         document["breaks"] = [_describe_breaks(*each) for each in ensemble.columns.breaks.items()]
     if (
@@ -70,9 +72,9 @@ def read_native(content: bytes) -> Ensemble:
     )
     link, score = document["link"], document["best_score"]
     levels = document.get("quantile_levels", [])
-    listed = (document["feature_names"], document.get("feature_kinds"))
-    names, kinds = (None if each is None else tuple(each) for each in listed)
-    columns = check_columns(Columns(document["n_features"], names, kinds))
+    listed = (document["feature_names"], document.get("feature_kinds"), document.get("units"))
+    names, kinds, units = (None if each is None else tuple(each) for each in listed)
+    columns = check_columns(Columns(document["n_features"], names, kinds, units=units))
     if "breaks" in document:
         breaks = dict(_read_breaks(each, columns) for each in document["breaks"])
         columns = replace(columns, breaks=breaks or None)

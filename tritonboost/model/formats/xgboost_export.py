@@ -15,6 +15,7 @@ _NO_PARENT = 2**31 - 1
 
 def write_xgboost(ensemble: Ensemble) -> bytes:
     ensemble = exportable(ensemble)
+    _refuse_if_absent_entries_differ(ensemble)
     n_outputs, n_features, trees = len(ensemble.bias), ensemble.columns.count, ensemble.trees
     base_score, rest = _split_bias(ensemble.bias, ensemble.link)
     records = [
@@ -48,6 +49,18 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
         "gradient_booster": {"name": "gbtree", "model": model},
     }
     return to_json({"version": [3, 2, 0], "learner": learner}, escape=False)  # it reads no \u
+
+
+def _refuse_if_absent_entries_differ(ensemble: Ensemble) -> None:
+    """An absent entry of a sparse matrix is zero to us, and missing to XGBoost."""
+    trees = ensemble.trees
+    is_sparse = (trees.left > 0) & np.isin(trees.feature, ensemble.sparse_columns)
+    if len(parting := trees.feature[is_sparse & (trees.default_left != (trees.threshold > 0))]):
+        raise ValueError(
+            f"it was fitted on sparse input, and column {int(parting.min())} tells NaN from zero, "
+            "but XGBoost takes an absent entry as NaN. Fit on the dense table, and give XGBoost "
+            "dense ones too"
+        )
 
 
 def _split_bias(bias: np.ndarray, link: str) -> tuple[float, np.ndarray]:
