@@ -11,8 +11,9 @@ from bench.workloads import make
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.backends.choice import choose_backend
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.data.dataset import Dataset, RawSet, read_dataset
 from tritonboost.data.queries import RawQueries
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import Reading, RowSet, read_rows
 from tritonboost.objectives.ranking_losses import QueryRMSE, QuerySoftMax
 from tritonboost.parameters import Parameters
 
@@ -34,14 +35,15 @@ def list_layouts(qid: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def prepare(loss: QueryRMSE, data: Dataset, backend: Backend) -> partial[None]:
+def prepare(loss: QueryRMSE, rows: RowSet, backend: Backend) -> partial[None]:
     """A call that computes the loss's gradients and hessians, with X's one column as margins.
 
     It has arrays of its own. The fourth, float32 (1, 2, rows), gets the result.
     """
+    data = rows.metadata
     return partial(
         backend.ops.derive_query_loss, loss.describe(data, backend), data.ranked.place(backend),
-        backend.upload(data.table.values.T), backend.zeros((1, 2, data.n_rows), np.float32),
+        backend.upload(rows.table.values.T), backend.zeros((1, 2, data.n_rows), np.float32),
         backend.zeros((1, 2), np.int32),
     )  # fmt: skip
 
@@ -53,7 +55,7 @@ def run(output: Path) -> None:
     backend = choose_backend("cuda", margins)
     cases: dict[str, dict[str, dict[str, float]]] = {}
     for name, layout in list_layouts(qid).items():
-        data = read_dataset(RawSet(margins, y, queries=RawQueries(layout)), classify=False)
+        data = read_rows(RawSet(margins, y, queries=RawQueries(layout)), Reading(), False)
         for loss in QueryRMSE(Parameters()), QuerySoftMax(Parameters()):
             launches = [prepare(loss, data, backend) for _ in range(N_COPIES)]
             cases.setdefault(name, {})[loss.name] = time_launches(launches)

@@ -46,7 +46,7 @@ def time_set_up(estimator: Any, *data: Any) -> float:
 
 def measure(problem: Problem, repeats: int, device: str) -> dict[str, float]:
     """The `spread` of `time_set_up` over new estimators on one Dataset, after a first fit on it."""
-    data = tb.Dataset(  # type: ignore[attr-defined]
+    data = tb.Dataset(
         problem.X, problem.y, qid=problem.qid, cat_features=problem.cat_features, device=device
     )
     # The Dataset knows which columns are categories.

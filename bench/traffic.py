@@ -15,7 +15,7 @@ from bench.contenders import fit_estimator
 from bench.results import write_results
 from bench.speed import load_problem
 from bench.workloads import WORKLOADS
-from tritonboost.distributed.group import GroupWorkers
+from tritonboost.distributed.collectives import GroupCollectives
 
 N_ROWS = 25_000  # enough for the precision and the plan of the whole workload
 OPTIONS: dict[str, dict[str, Any]] = {"ranking": {"objective": "query_rmse"}}
@@ -30,13 +30,13 @@ def count_one_round(name: str) -> dict[str, int]:
     by_round: list[Counter[str]] = []
 
     def counting(method: str) -> Any:
-        collective = getattr(GroupWorkers, method)
+        collective = getattr(GroupCollectives, method)
 
-        def count(workers: GroupWorkers, array: Any, *rest: Any) -> Any:
+        def count(workers: GroupCollectives, array: Any, *rest: Any) -> Any:
             counts.update({f"{method}_bytes": array.nbytes, "collectives": 1})
             return collective(workers, array, *rest)
 
-        return mock.patch.object(GroupWorkers, method, count)
+        return mock.patch.object(GroupCollectives, method, count)
 
     def end_round(state: object) -> None:
         by_round.append(counts.copy())
@@ -48,7 +48,7 @@ def count_one_round(name: str) -> dict[str, int]:
     with (
         counting("all_reduce"),
         counting("reduce_scatter"),
-        mock.patch.object(GroupWorkers, "vote", lambda _, ask: ask()),
+        mock.patch.object(GroupCollectives, "vote", lambda _, ask: ask()),
     ):
         fit_estimator(problem, 2, "cpu")
     return dict(by_round[1] - by_round[0])

@@ -77,10 +77,10 @@ def on_triton(monkeypatch):
         from tritonboost.backends import choice
 
         def choose(device, data):
-            if device == "cuda":
+            if device in ("cuda", "the interpreter"):
                 return TritonBackend(torch.device("cpu"))
             return choice.choose_backend(device, data)
 
-        monkeypatch.setattr("tritonboost.estimators.choose_backend", choose)
-        monkeypatch.setattr("tritonboost.model.model.choose_backend", choose)
+        for module in "fitting", "dataset", "model.model":
+            monkeypatch.setattr(f"tritonboost.{module}.choose_backend", choose)
     return "cuda"

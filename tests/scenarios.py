@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -17,10 +18,20 @@ from tables import (
     make_weights,
     targets_for,
 )
-from tritonboost.grower.scattering import ScatteringGrower
+from tritonboost.backends.collectives import Collectives
+from tritonboost.distributed.scattering import ScatteringGrower
 
 PENALTIES = dict(reg_alpha=0.3, gamma=0.2, min_child_weight=2, max_delta_step=0.7)
 SAMPLING = dict(subsample=0.7, colsample_bytree=0.9, colsample_bylevel=0.8)
+
+
+class OneWorker(Collectives):
+    """A process group of one, without torch.distributed."""
+
+    rank, size = 0, 1
+
+    def reduce_scatter(self, parts, own):
+        own[:] = parts[0]
 
 
 @dataclass
@@ -68,11 +79,15 @@ class Scenario:
         if self.queries:
             options |= self._ranking_options(y)
         parameters = {"n_estimators": 1, "eval_metric": self.metrics} | self.parameters | changes
-        scattering = mock.patch("tritonboost.training.methods.HistogramGrower", ScatteringGrower)
+        scattering = mock.patch(
+            "tritonboost.grower.methods.HistogramGrower", partial(ScatteringGrower, OneWorker())
+        )
         with (
             histogram_room(*self.room) if self.room else nullcontext(),
             scattering if self.scattered else nullcontext(),
-            mock.patch("tritonboost.training.scouting._ROUNDS", 1),  # more reach nothing new
+            mock.patch(
+                "tritonboost.training.combination_search._ROUNDS", 1
+            ),  # more reach nothing new
         ):
             if self.resumed:
                 options["init_model"] = make_estimator(task, **parameters).fit(X, y, weights)

@@ -12,8 +12,13 @@ import torch
 
 from tritonboost import TritonBoostClassifier, TritonBoostRanker, TritonBoostRegressor
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import Reading, read_rows
 from tritonboost.features.derived import Features
 from tritonboost.features.fitting import FittedFeatures
+from tritonboost.grower.plan import TableSize, plan_histograms
+from tritonboost.grower.routing import choose_router
+from tritonboost.grower.workspace import workspace_bytes
 from tritonboost.objectives.task import define_task
 from tritonboost.parameters import Parameters
 
@@ -70,8 +75,21 @@ def make_estimator(task="regression", **parameters):
     return kind(**{"n_estimators": 5, "max_depth": 3, "device": "cpu"} | parameters)
 
 
+def read_set(X, y, weights=None, *, classify=False, queries=None, **declared):
+    return read_rows(RawSet(X, y, weights, queries=queries), Reading(declared=declared), classify)
+
+
+def tree_bytes(parameters, n_rows, n_features):
+    """The memory in which one tree grows."""
+    size = TableSize(
+        n_rows=n_rows, n_features=n_features, n_summed_rows=n_rows, high_precision=False
+    )
+    plan = plan_histograms(parameters, size)
+    return workspace_bytes(plan, choose_router(plan, parameters.subsample).layout)
+
+
 def fit_features(data, objective=None):
-    task = define_task(objective, Parameters(), data)
+    task = define_task(objective, Parameters(), data.metadata)
     return FittedFeatures(data, task, Features(), Parameters(), NumPyBackend())
 
 

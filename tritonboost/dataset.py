@@ -57,10 +57,14 @@ class Dataset(StoredSet):
         with workers.together():
             if isinstance(X, Dataset):
                 raise ValueError("X is a Dataset already. For some of its rows, use its subset.")
-            binning = Binning.of(check_parameters({"max_bin": max_bin, "random_state": random_state}))
+            binning = Binning.of(
+                check_parameters({"max_bin": max_bin, "random_state": random_state})
+            )
             queries = RawQueries(*map(_own_copy, (qid, group, group_weight, pairs, pair_weight)))
-            by_row = map(_own_copy, (y, sample_weight, base_margin))
-            raw = RawSet(X, *by_row, queries=queries if _list_given(queries) else None)
+            y, sample_weight, base_margin = map(_own_copy, (y, sample_weight, base_margin))
+            raw = RawSet(
+                X, y, sample_weight, base_margin, queries if _list_given(queries) else None
+            )
         workers.agree({"max_bin and random_state": binning})
         declared = {
             "cat_features": copy(cat_features),

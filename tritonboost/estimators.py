@@ -253,7 +253,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     def _adopt(self, model: Model) -> None:
         check_kind(model, is_classifier(self))
         self.model_, self.evals_result_ = model, {}
-        vars(self).pop("params_", None)  # they were another model's
+        self.__dict__.pop("params_", None)  # they were another model's
 
     def _fitted_model(self) -> Model:
         check_is_fitted(self, "model_")

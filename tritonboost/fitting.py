@@ -12,10 +12,12 @@ from tritonboost.data.binning import Binning
 from tritonboost.data.columns import Columns, read_declared
 from tritonboost.data.raw import TRAINING_SET, RawSet
 from tritonboost.data.sets import Reading, RowSet, StoredSet
+from tritonboost.data.zeros import find_sparse_columns
 from tritonboost.dataset import Dataset, GivenSet
 from tritonboost.distributed.joining import join_workers
 from tritonboost.distributed.workers import Workers
 from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.thresholds import columns_to_continue
 from tritonboost.objectives.classes import class_factors, weigh_classes
 from tritonboost.parameters import check_parameters
 from tritonboost.training.comparability import check_arguments, check_scales
@@ -62,14 +64,16 @@ def plan_fit(
     reader = _SetReader(earlier, classify, workers)
     data = reader.read_training(training, given)
     evaluated = [
-        reader.read_evaluated(each, f"validation_{index}", data) for index, each in enumerate(watched)
+        reader.read_evaluated(each, f"validation_{index}", data)
+        for index, each in enumerate(watched)
     ]
     check_scales(data.table, [each.table for each in evaluated])
     with workers.together():
         run = define_run(given, data, evaluated, earlier)
         backend = _choose_backend(given["device"] or "auto", training, data)
     backend.collectives = workers.collectives
-    return workers.share_run(run), backend
+    start = replace(run.start, sparse_columns=find_sparse_columns(_raw(training).X))
+    return workers.share_run(replace(run, start=start)), backend
 
 
 class _SetReader:
@@ -84,9 +88,9 @@ class _SetReader:
             reading = given.reading
         else:
             reading = Reading(declared=parameters, binning=Binning.of(parameters))
-        reading = replace(reading, columns=earlier and earlier.columns)
+        reading = replace(reading, columns=columns_to_continue(earlier) if earlier else None)
         stored = self._store(given, reading)
-        data = stored.select(TRAINING_SET, self._classify, earlier and earlier.classes)
+        data = stored.select(TRAINING_SET, self._classify, earlier.classes if earlier else None)
         if parameters["class_weight"] is None:
             return data
 

@@ -108,7 +108,9 @@ def check_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
 def resolve_parameters(given: Mapping[str, Any], objective: str, shape: Shape) -> Parameters:
     """Check the parameters that are set, and fill in those that are None."""
     chosen = check_parameters(given)
-    parameters = Parameters(**choose_defaults(chosen, shape) | chosen, set_by_user=frozenset(chosen))
+    parameters = Parameters(
+        **choose_defaults(chosen, shape) | chosen, set_by_user=frozenset(chosen)
+    )
     _refuse_conflicts(parameters, objective)
     return parameters
 

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.utils import Tags
 
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.data.raw import RawSet
-from tritonboost.data.sets import Reading, StoredSet, check_set
-from tritonboost.dataset import GivenSet, given_set
 from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import RawQueries
+from tritonboost.data.raw import RawSet
+from tritonboost.data.sets import Reading, read_rows
+from tritonboost.dataset import GivenSet, given_set
 from tritonboost.estimators import _Estimator
-from tritonboost.objectives.ranking_metrics import RankMetric
 from tritonboost.eval_sets import by_set, list_pairs
+from tritonboost.objectives.ranking_metrics import RankMetric
 
 
 class TritonBoostRanker(_Estimator):
@@ -73,8 +73,10 @@ class TritonBoostRanker(_Estimator):
             )  # fmt: skip
             queries = RawQueries(qid, group, group_weight, pairs, pair_weight)
             watched = (
-                RawSet(*table, *own, RawQueries(*of_queries))
-                for table, own, of_queries in zip(tables, by_rows, by_queries, strict=True)
+                RawSet(table, targets, weights, margins, RawQueries(*own))
+                for (table, targets), (weights, margins), own in zip(
+                    tables, by_rows, by_queries, strict=True
+                )
             )
             training = RawSet(X, y, sample_weight, base_margin, queries)
             return list(map(given_set, [training, *watched]))
@@ -112,7 +114,7 @@ class TritonBoostRanker(_Estimator):
             of_view, scores = scores, np.zeros(np.shape(raw.X)[0], np.float32)
             scores[raw.rows] = of_view
         raw, reading = replace(raw, X=scores[:, None]), Reading("the scored set", widens=False)
-        table, data = StoredSet(raw, reading, check_set(raw, reading)).select(reading.name, False)
+        table, data = read_rows(raw, reading, classify=False)
         return RankMetric("ndcg@10", data, NumPyBackend()).score_once(table.values.T)
 
     def __sklearn_tags__(self) -> Tags:

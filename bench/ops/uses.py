@@ -15,7 +15,7 @@ from bench.speed import load_problem
 from bench.twins import DEVICE, map_arrays, replacing_ops
 from bench.workloads import WORKLOADS
 from tritonboost.backends.base import to_host
-from tritonboost.grower.scattering import ScatteringGrower
+from tritonboost.distributed.scattering import ScatteringGrower
 from tritonboost_kernels import numpy_ops, triton_ops
 
 _MOST_FEATURES = 28

@@ -10,7 +10,7 @@ from torch import distributed
 
 from tritonboost.backends.choice import choose_backend
 from tritonboost.data.foreign import read_foreign
-from tritonboost.distributed.group import GroupWorkers
+from tritonboost.distributed.collectives import GroupCollectives
 
 
 def cards(*capabilities, built=("sm_60", "sm_75", "sm_90")):
@@ -50,7 +50,7 @@ def test_a_group_stages_where_its_backend_can_serve(config, device, staging):
         mock.patch.object(distributed, "get_backend_config", return_value=config),
         mock.patch.object(torch, "zeros") as zeros,
     ):
-        GroupWorkers(mock.Mock(distributed.ProcessGroup), device)
+        GroupCollectives(mock.Mock(distributed.ProcessGroup), device)
     assert str(zeros.call_args.kwargs["device"]) == staging
 
 

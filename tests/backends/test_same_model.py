@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 
 from scenarios import LARGE, SMALL
-from tables import TASKS, file_bytes, make_estimator, make_table, make_weights, needs_gpu
+from tables import (
+    TASKS,
+    file_bytes,
+    make_estimator,
+    make_table,
+    make_weights,
+    needs_gpu,
+    tree_bytes,
+)
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.backends.triton_backend import TritonBackend
-from tritonboost.grower.plan import plan_growth
-from tritonboost.grower.workspace import workspace_bytes
 from tritonboost.parameters import Parameters
 from tritonboost.training import history
 
@@ -76,7 +82,7 @@ def test_batches_of_classes_and_a_short_ring_change_nothing(trees_at_once, on_tr
     expected = file_bytes(make_estimator("multiclass", **parameters).fit(X, y))
     monkeypatch.setattr(history, "_RING_NODES", 2 * 3 * 7)
     for backend in NumPyBackend, TritonBackend:
-        room = trees_at_once * workspace_bytes(plan_growth(Parameters(max_depth=2), 150, 2, False))
+        room = trees_at_once * tree_bytes(Parameters(max_depth=2), 150, 2)
         monkeypatch.setattr(backend, "batch_bytes", room)
     for device in "cpu", on_triton:
         assert (

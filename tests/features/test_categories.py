@@ -23,9 +23,10 @@ from tables import (
 )
 from tritonboost import load
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.backends.schedule import OnHost
 from tritonboost.features.counting import KeyCounter
-from tritonboost.schedule import OnHost
-from tritonboost.training import boosting
+from tritonboost.grower import methods
+from tritonboost.training import trainer
 
 X, Y = make_categories()
 X_TEST, Y_TEST = make_categories(seed=1)
@@ -100,9 +101,9 @@ def test_the_memory_limit_changes_speed_but_never_the_model(task, monkeypatch):
 @pytest.mark.parametrize("task", TASKS)
 def test_a_round_never_waits_for_the_host(task, growth, monkeypatch):
     """On a GPU that makes it one graph."""
-    rounds, assemble = [], boosting.assemble
+    rounds, assemble = [], trainer.assemble
     monkeypatch.setattr(
-        boosting,
+        trainer,
         "assemble",
         lambda stages, on: rounds.append(list(stages)) or assemble(rounds[-1], on),
     )
@@ -112,9 +113,11 @@ def test_a_round_never_waits_for_the_host(task, growth, monkeypatch):
 
 
 def test_a_tree_reads_no_more_features_for_more_classes(monkeypatch):
-    widths, plan = [], boosting.plan_growth
+    widths, plan = [], methods.plan_histograms
     monkeypatch.setattr(
-        boosting, "plan_growth", lambda *given: widths.append(given[2]) or plan(*given)
+        methods,
+        "plan_histograms",
+        lambda *given: widths.append(given[1].n_features) or plan(*given),
     )
     codes = np.random.default_rng(0).integers(0, [5, 900], (1200, 2))
     for n_classes in 3, 30:

@@ -8,8 +8,7 @@ from scipy.stats import f_oneway
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.metrics import root_mean_squared_error as rmse
 
-from tables import fit_features, make_categories, make_estimator, make_qid, make_weights
-from tritonboost.data.dataset import RawSet, read_dataset
+from tables import fit_features, make_categories, make_estimator, make_qid, make_weights, read_set
 from tritonboost.data.queries import RawQueries
 from tritonboost.features.counting import sum_squares
 from tritonboost.features.derived import Component
@@ -34,15 +33,13 @@ def test_ordered_statistics_count_earlier_units_in_training_and_all_rows_afterwa
     X, y = make_categories(task, 300)
     qid = make_qid(300, [7, 1, 20], shuffled=True) if task == "ranking" else np.arange(300)
     weights = make_weights(300)
-    raw = RawSet(X, y, weights, queries=RawQueries(qid) if task == "ranking" else None)
-    data = read_dataset(raw, classify=task in ("binary", "multiclass"))
+    queries = RawQueries(qid) if task == "ranking" else None
+    data = read_set(X, y, weights, classify=task in ("binary", "multiclass"), queries=queries)
     fitted = fit_features(data, "squared_error" if task == "ranking" else None)
     key = Component(CATEGORY, 1), Component(CATEGORY, 2), Component(AT_LEAST, 0, 1, 0.25)
     features = fitted.list_features([key])
-    training, later = (
-        fitted.expand(table, features).levels
-        for table in (data.table, data.table.take(slice(None)))
-    )
+    training = fitted.training_matrix(features).levels
+    later = fitted.evaluation_matrix(data.table, fitted.match(data), features).levels
 
     time = np.argsort(fitted.permutation.rows)
     assert (
@@ -80,10 +77,10 @@ def test_ordered_statistics_count_earlier_units_in_training_and_all_rows_afterwa
 
 def test_the_sums_of_squares_give_scipys_f_statistic():
     X, y = make_categories(n_rows=500, sizes=(9, 7, 2))
-    data = read_dataset(RawSet(X, y), classify=False)
+    data = read_set(X, y)
     fitted = fit_features(data)
     backend = fitted.counter.backend
-    terms = place_terms([(y, np.float32(1))], 1, data, backend)
+    terms = place_terms([(y, np.float32(1))], 1, data.metadata, backend)
     [[(between, within)]] = fitted.counter.map_packs(
         lambda pack: sum_squares(pack, terms, backend),
         fitted.single_keys[:1],
@@ -171,7 +168,7 @@ def test_copies_are_one_unit_and_repeated_events_are_not(kind):
         X.loc[200:201, "number"] = -0.0, -np.nan
     elif kind == "queries":
         queries = RawQueries(np.arange(240) // 10)
-    data = read_dataset(RawSet(X, y[rows], queries=queries), classify=False, declaring=declaring)
+    data = read_set(X, y[rows], queries=queries, **declaring)
     units = fit_features(data, "squared_error").units
     np.testing.assert_array_equal(units.of_rows, rows // 10 if queries else rows)
 
@@ -180,7 +177,7 @@ def test_events_with_equal_features_and_outcomes_stay_apart():
     rng = np.random.default_rng(0)
     user = rng.integers(0, 300, 1200)
     X = frame(user=user, age=rng.normal(size=300)[user])
-    data = read_dataset(RawSet(X, rng.random(1200) < 0.3), classify=True)
+    data = read_set(X, rng.random(1200) < 0.3, classify=True)
     assert fit_features(data).units.size == 1200
 
 

@@ -17,10 +17,10 @@ from tables import (
     make_table,
     make_texts,
     make_vectors,
+    read_set,
 )
 from tritonboost import load
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.queries import RawQueries
 from tritonboost.features import text
 from tritonboost.features.embeddings import Discriminant
@@ -80,11 +80,11 @@ def test_a_model_without_pieces_predicts_and_trains_on_as_before(monkeypatch):
         old = estimator.fit(X, y).model_
         expected = old.predict(X)
     np.testing.assert_array_equal(old.predict(X), expected)
-    data = read_dataset(RawSet(X, y), classify=True, declaring={"text_features": ["review"]})
+    data = read_set(X, y, classify=True, text_features=["review"])
     ensemble = old._ensemble
-    task = define_task(None, Parameters(), data)
+    task = define_task(None, Parameters(), data.metadata)
     fitted = FittedFeatures(data, task, ensemble.features, Parameters(), NumPyBackend())
-    [(_, inputs)] = fitted.inputs(data.table, ensemble.transformer)
+    [(_, inputs)] = fitted.training_inputs(ensemble.transformer)
     assert np.isnan(inputs[fitted.permutation.rows[0]]).any()  # the first row knew no earlier one
     assert estimator.fit(X, y, init_model=old).score(X, y) > np.mean((expected > 0.5) == y) + 0.1
 
@@ -132,10 +132,10 @@ def test_no_training_value_depends_on_its_own_or_a_later_target(kind, task):
     queries = RawQueries(make_qid(400, [8])) if task == "ranking" else None
 
     def outputs(y):
-        raw = RawSet(frame, y, queries=queries)
-        data = read_dataset(raw, classify=task == "binary", declaring={kind: ["column"]})
+        data = read_set(frame, y, classify=task == "binary", queries=queries, **{kind: ["column"]})
         fitted = fit_features(data)
-        return fitted.training_numbers.values[:, 1:], fitted.permutation.rows
+        _, scores = fitted.training_matrix(fitted.list_features()).tables
+        return scores.values, fitted.permutation.rows
 
     before, rows = outputs(y)
     changed = y.copy()

@@ -11,10 +11,10 @@ from tables import (
     make_weights,
     saved_trees,
     targets_for,
+    tree_bytes,
     used_features,
 )
-from tritonboost.grower.plan import KEPT_BYTES, plan_growth
-from tritonboost.grower.workspace import workspace_bytes
+from tritonboost.grower.plan import KEPT_BYTES
 from tritonboost.parameters import Parameters
 
 
@@ -50,8 +50,7 @@ def test_histograms_in_batches_change_nothing(parameters, room):
 
 @pytest.mark.parametrize("max_depth", [20, 1000, 0])
 def test_memory_is_bounded_at_any_depth(max_depth):
-    plan = plan_growth(Parameters(max_depth=max_depth), 10**6, 500, False)
-    assert workspace_bytes(plan) < 1.1 * KEPT_BYTES + 400 * 10**6
+    assert tree_bytes(Parameters(max_depth=max_depth), 10**6, 500) < 1.1 * KEPT_BYTES + 400 * 10**6
 
 
 def test_a_tree_without_limits_is_as_deep_as_its_data_needs():

@@ -3,21 +3,17 @@ import pytest
 
 from bench.twins import check_twins
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.data.binning import bin_table
-from tritonboost.data.columns import Columns
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.binning import Binning, bin_table
 from tritonboost.data.sampling import SAMPLE_ROWS, sample_rows
-from tritonboost.data.table import Table
+from tritonboost.data.shard import Shard
 from tritonboost_kernels.records import Bins
 
 RNG = np.random.default_rng(0)
 
 
 def binned(column, weights=None, max_bin=256):
-    table = Table(np.asarray(column, np.float32)[:, None], Columns(1, None))
-    bins, cuts = bin_table(
-        Dataset("", table, table.values.T, weights, None, None), max_bin, 0, NumPyBackend()
-    )
+    values = np.asarray(column, np.float32)[:, None]
+    bins, cuts = bin_table(values, Shard(len(values)), weights, Binning(max_bin), NumPyBackend())
     return bins.by_column[0], cuts[0, : bins.n_cuts[0]]
 
 

@@ -7,12 +7,10 @@ import pytest
 import torch
 
 from bench.twins import DEVICE, OPS, check_twins, replacing_ops
-from tables import make_pairs, make_qid, make_weights
+from tables import make_pairs, make_qid, make_weights, read_set
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.backends.triton_backend import TritonBackend
-from tritonboost.data.dataset import RawSet, read_dataset
 from tritonboost.data.queries import Grouping, RawQueries
-from tritonboost.data.rows import Rows
 from tritonboost.objectives.ranking_losses import (
     LambdaMART,
     PairLogit,
@@ -88,8 +86,7 @@ def derive(loss, data, margins):
             np.zeros((1, 2), np.int32),
         )  # fmt: skip
     else:
-        rows = Rows(None, data.targets, None, margins)
-        loss.prepare(data, rows, queries, RandomStream(7, np.int32([3])), backend)(margins, found)
+        loss.prepare(data, data, queries, RandomStream(7, np.int32([3])), backend)(margins, found)
     return found
 
 
@@ -104,7 +101,7 @@ def test_a_stripe_gets_the_derivatives_of_its_rows_in_the_whole(kind, paired):
     rng, qid = np.random.default_rng(0), make_qid(40, [9, 1, 5])
     y, margins = rng.integers(0, 4, 40), rng.normal(size=(1, 40)).astype(np.float32)
     queries = RawQueries(qid, pairs=make_pairs(qid, y)[0] if paired else None)
-    data = read_dataset(RawSet(margins.T, y, make_weights(40), None, queries), classify=False)
+    data = read_set(margins.T, y, make_weights(40), queries=queries).metadata
     whole = derive(kind(Parameters()), data, margins)
 
     stripe = data.ranked.queries.groups.stripe(1, 3)
@@ -120,7 +117,7 @@ def test_a_stripe_gets_the_derivatives_of_its_rows_in_the_whole(kind, paired):
 
 
 def test_no_rows_give_no_loss():
-    data = read_dataset(RawSet([[0]], [1], queries=RawQueries([0])), classify=False)
+    data = read_set([[0]], [1], queries=RawQueries([0])).metadata
     empty = Queries(data.ranked.queries.groups.slice_rows(0, 0), None, np.zeros(0, np.int32))
     data = replace(data, targets=data.targets[:, :0], grouping=Grouping(empty, np.zeros(0)))
     loss, buckets = QueryRMSE(Parameters()).describe(data, NumPyBackend()), np.zeros(256, np.int64)

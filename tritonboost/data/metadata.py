@@ -1,14 +1,13 @@
 """What a set holds besides its features: targets, weights, base margins and queries."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.centring import find_offsets
 from tritonboost.data.labels import encode_labels, find_classes, refuse_other_labels
 from tritonboost.data.queries import Grouping, QueryReader
 from tritonboost.data.raw import RawSet
@@ -47,26 +46,15 @@ class Metadata:
     base_margin: np.ndarray | None  # float32 (outputs, rows)
     classes: np.ndarray | None
     grouping: Grouping | None = None
-    # The targets and margins as they were given, if they are far from zero. See `centring`.
+    # The numeric targets and margins with all the digits that they were given. See `centring`.
     given: tuple[np.ndarray, np.ndarray | None] | None = None
-    offsets: np.ndarray | None = None  # float64 (targets,): what `centred` has taken out of both
+    offsets: np.ndarray | None = None  # float64 (targets, 1 or rows), taken out of the margins
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def centred(self, offsets: np.ndarray | None) -> "Metadata":
-        """The same rows, with `offsets` taken out of the targets and the margins."""
-        n_columns = {len(each) for each in (self.targets, self.base_margin) if each is not None}
-        if offsets is None or (len(offsets) > 1 and n_columns != {len(offsets)}):
-            return self  # a wrong number of columns is refused with the task's other checks
-        targets, margins = (
-            None if each is None else (each - offsets[:, None]).astype(np.float32)
-            for each in self.given or (self.targets, self.base_margin)
-        )
-        assert targets is not None
-        return replace(self, targets=targets, base_margin=margins, given=None, offsets=offsets)
-
-    def far_offsets(self) -> np.ndarray | None:
-        """The offsets for `centred`, if a fit would lose its steps without them."""
-        return None if self.given is None else find_offsets(self.given[0])
+    @property
+    def y(self) -> np.ndarray:
+        """The targets as they were given, even if `targets` are centred."""
+        return self.targets if self.given is None else self.given[0]
 
     @property
     def n_rows(self) -> int:
@@ -151,7 +139,7 @@ class MetadataReader:
         if self._queries is not None and len(targets) > 1:
             raise ValueError(f"y of {name} must have one column to rank by, not {len(targets)}.")
         grouping = None if self._queries is None else self._queries.group(rows)
-        given = None if classify or find_offsets(targets) is None else (targets, margins)
+        given = None if classify else (targets, margins)
         targets = targets.astype(np.float32, copy=False)
         margins = None if margins is None else margins.astype(np.float32, copy=False)
         return Metadata(name, targets, self.take_weights(rows), margins, classes, grouping, given)

@@ -74,8 +74,7 @@ class StoredSet:
         if shard.is_empty:
             values = np.zeros((1, labels.columns.count), np.float32)
         if reading.widens:
-            may_add = reading.columns is None
-            columns = widen(Table(values, labels.columns), raw.X, held, shard, may_add)
+            columns = widen(Table(values, labels.columns), raw.X, held, shard)
             labels = replace(labels, columns=columns)
         weights = self._metadata.take_weights(kept)
         self.table = StoredTable(values, labels, shard, weights, reading.binning)
@@ -113,5 +112,12 @@ class StoredSet:
         rows = None if rows is None else self._given_shard.number(np.sort(rows))
         counted = self._metadata.find_counted(rows)
         if counted is not None and not len(counted):
-            raise ValueError(f"{name.capitalize()} has no rows, or none whose weight is above zero.")
+            raise ValueError(
+                f"{name.capitalize()} has no rows, or none whose weight is above zero."
+            )
         return counted
+
+
+def read_rows(raw: RawSet, reading: Reading, classify: bool) -> RowSet:
+    """Read a set for one use, in a process that holds all of its rows."""
+    return StoredSet(raw, reading, check_set(raw, reading)).select(reading.name, classify)

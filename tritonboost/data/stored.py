@@ -6,7 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.binning import BinnedTable, Binning, apply_cuts, bin_table, binning_bytes, take_bins
+from tritonboost.data.binning import (
+    BinnedTable,
+    Binning,
+    apply_cuts,
+    bin_table,
+    binning_bytes,
+    take_bins,
+)
 from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.data.shard import Shard
 from tritonboost.data.table import Table
@@ -68,7 +75,7 @@ class StoredTable:
         labels = Table(self.labels.values, Columns(values.shape[1], None))
         return StoredTable(values, labels, self.shard, self.weights, self.binning)
 
-    def with_weights(self, weights: np.ndarray) -> "StoredTable":
+    def with_weights(self, weights: np.ndarray | None) -> "StoredTable":
         """The same features, with cuts of their own under other weights."""
         return StoredTable(self.values, self.labels, self.shard, weights, self.binning)
 

@@ -18,32 +18,37 @@ _MOST_MERGED = 0.01  # of the sample's values. Any two measurements may be merge
 _EXACT_LIMIT = 1 << 24  # float32 holds every whole number up to this
 
 
-def widen(table: Table, X: Any, kept: np.ndarray | None, shard: Shard, may_add: bool) -> Columns:
+def widen(table: Table, X: Any, kept: np.ndarray | None, shard: Shard) -> Columns:
     """Overwrite the damaged columns of `table.values` with ranks, and give them their breaks.
 
     `table` was read from the rows `kept` of X, or from all. Columns that have breaks already get
-    those of these rows as well. Others get them only if `may_add`.
+    those of these rows as well. Others get them if they need them.
     """
     source, breaks = open_numbers(X, table.columns, kept), dict(table.columns.breaks or {})
-    damaged, suspects = _survey(table, source, shard) if may_add else ([], [])
+    damaged, suspects = _survey(table, source, shard)
+    thresholds = table.columns.earlier_thresholds or {}
     for column in [*breaks, *damaged, *suspects]:
         earlier = breaks.get(column, Breaks.none(NUMBERS))
         own = [] if shard.is_empty else [np.unique(source.read(column, earlier.unit)[1])]
         distinct = np.unique(np.concatenate(list(chain(*shard.collect(own)))))
         if column in suspects and not _loses_any(distinct):
             continue
+        if (own_thresholds := thresholds.get(column)) is not None:
+            earlier = Breaks.of_thresholds(own_thresholds, distinct.dtype)
         room = MOST_BREAKS - len(earlier.values)
         new = Breaks.between(earlier.unit, distinct[:: len(distinct) // room + 1])
         breaks[column] = earlier.join(new)
         if not shard.is_empty:
             source.write_ranks(column, breaks[column], table.values)
-    return replace(table.columns, breaks=dict(sorted(breaks.items())) or None)
+    breaks = dict(sorted(breaks.items()))
+    return replace(table.columns, breaks=breaks or None, earlier_thresholds=None)
 
 
 def _survey(table: Table, source: Numbers, shard: Shard) -> tuple[list[int], list[int]]:
     """The columns of which float32 merges much of a sample, and others that need a closer look."""
     inexact = set().union(*shard.collect([] if shard.is_empty else source.list_inexact()))
-    numeric = sorted(inexact.difference(table.columns.breaks or ()))
+    in_sets = (at for at, own in (table.columns.earlier_thresholds or {}).items() if own is None)
+    numeric = sorted(inexact.difference(table.columns.breaks or (), in_sets))
     if not numeric:
         return [], []
     rows = shard.find(np.unique(np.arange(_SAMPLE_ROWS) * shard.n_rows // _SAMPLE_ROWS))

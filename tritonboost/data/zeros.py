@@ -5,6 +5,8 @@ matrix as we do, although XGBoost takes its absent entries as missing. The rule 
 values, so that a sparse matrix and its dense form still give one model.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tritonboost.backends.base import to_host
@@ -14,6 +16,14 @@ from tritonboost_kernels.records import Array
 
 _SAMPLED_CELLS = 1 << 18  # so that other tables cost next to nothing
 _LEAST_ZEROS = 1 / 3  # from here on, a sparse matrix of float64 saves memory
+
+
+def find_sparse_columns(X: Any) -> tuple[int, ...]:
+    """The columns in which a sparse matrix leaves out entries. A dense table has none."""
+    if not hasattr(X, "toarray"):
+        return ()
+    n_stored = np.bincount(X.tocoo().col, minlength=X.shape[1])
+    return tuple(np.flatnonzero(n_stored < X.shape[0]).tolist())
 
 
 def find_zero_columns(table: Table, shard: Shard) -> list[int]:

@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.data.categories import Coded
-from tritonboost.data.columns import NUMBER, Columns
+from tritonboost.data.categories import Coded, read_labels
+from tritonboost.data.columns import CATEGORY, NUMBER, Columns, read_declared
 from tritonboost.data.foreign import on_host
+from tritonboost.data.frames import has_categorical_type
 from tritonboost.data.metadata import MetadataReader
+from tritonboost.data.numerals import spells_measurements
 from tritonboost.data.queries import QueryReader, RawQueries, read_whole_numbers
 from tritonboost.data.raw import RawSet
 from tritonboost.data.sets import CheckedSet, Reading
-from tritonboost.data.table import Table, find_columns, read_training_table
+from tritonboost.data.table import Table, find_columns, read_column, read_training_table
 from tritonboost.data.vectors import read_numbers, read_targets, read_vector, refuse_rows
 from tritonboost.distributed.collectives import GroupCollectives
 from tritonboost.distributed.shard import WorkerShard
@@ -48,16 +50,34 @@ def check_spread_set(workers: GroupCollectives, raw: RawSet, reading: Reading) -
 
 
 def _agree_on_columns(workers: GroupCollectives, X: Any, declaring: Mapping[str, Any]) -> Columns:
-    """A worker whose rows of a column are all missing may not see that it holds labels."""
+    """The kinds that one process would find. A worker's own rows may suggest others."""
     with workers.together():
         columns = find_columns(X, declaring)
     workers.agree({"the number of columns": columns.count, "the columns' names": columns.names})
-    found = [each for each in workers.gather(columns.kinds) if each is not None]
-    kinds = tuple(
-        next((kind for kind in own if kind != NUMBER), NUMBER) for own in zip(*found, strict=True)
-    )
+    workers.agree({"the declared columns": read_declared(declaring, columns)})
+    found = workers.gather(columns.kinds or (NUMBER,) * columns.count)
+    kinds = []
+    for column, own in enumerate(zip(*found, strict=True)):
+        is_agreed = len(set(own)) == 1
+        kinds.append(own[0] if is_agreed else _judge_strings(workers, X, columns, column))
     times = {key: own for each in workers.gather(columns.breaks or {}) for key, own in each.items()}
-    return replace(columns, kinds=kinds or None, breaks=dict(sorted(times.items())) or None)
+    return replace(
+        columns,
+        kinds=None if set(kinds) <= {NUMBER} else tuple(kinds),
+        breaks=dict(sorted(times.items())) or None,
+    )
+
+
+def _judge_strings(workers: GroupCollectives, X: Any, columns: Columns, column: int) -> str:
+    """Whether a column that only some workers take for labels spells measurements, as a whole."""
+    with workers.together():
+        given = read_column(X, column)
+        own = has_categorical_type(given), read_labels(given, columns.label(column)).compact()
+    are_declared, parts = zip(*workers.gather(own), strict=True)
+    codes, labels, _ = Coded.join(parts)
+    strings = np.array(labels, object)[codes]
+    is_numeric = not any(are_declared) and spells_measurements(strings, columns.label(column))
+    return NUMBER if is_numeric else CATEGORY
 
 
 def _without_numbers(table: Table) -> Table:

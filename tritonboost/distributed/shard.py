@@ -78,10 +78,13 @@ def _hold(data: Metadata, shard: WorkerShard) -> Metadata:
         grouping = None if shard.is_empty else data.grouping.slice_rows(rows)
     weights = None if data.weights is None else data.weights[rows]
     margins = None if data.base_margin is None else data.base_margin[:, rows]
-    targets = data.targets[:, rows]
+    offsets = data.offsets
+    if offsets is not None and offsets.shape[1] > 1:
+        offsets = offsets[:, rows]
     return Metadata(
-        data.name, targets, weights, margins, data.classes, grouping, offsets=data.offsets
-    )
+        data.name, data.targets[:, rows], weights, margins, data.classes, grouping,
+        (data.y[:, rows], None), offsets,
+    )  # fmt: skip
 
 
 def _refuse_spanning_queries(data: Metadata, bounds: tuple[int, ...]) -> None:

@@ -46,4 +46,6 @@ def stripe(
     for name, given in by_row.items():
         if np.shape(given)[:1] not in [(), (n_rows,)]:
             raise ValueError(f"{name} has {np.shape(given)[0]:,} rows, but X has {n_rows:,}.")
-    return {name: take_rows(given, rows) for name, given in by_row.items() if given is not None} | own
+    return {
+        name: take_rows(given, rows) for name, given in by_row.items() if given is not None
+    } | own

@@ -7,9 +7,9 @@ from typing import cast
 
 import numpy as np
 
-from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.base import Backend
 from tritonboost.data.categories import WAS_TEXT, Coded, Label
-from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns
+from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT
 from tritonboost.data.matrix import FeatureMatrix
 from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable
@@ -88,7 +88,7 @@ class FittedFeatures:
         self._tables = _with_scores(data.table, [self._training[each] for each in self._outputs])
 
     def list_features(self, combinations: Sequence[Key] = ()) -> list[Feature]:
-        """What trees may split on, in a matrix's order: floats, shared levels, each output's own."""
+        """What trees may split on: floats, then shared levels, then each output's own."""
         keys = [*self.single_keys, *combinations]
         self._encode(keys)
         shared = [*self._data.table.columns.of_kind(NUMBER), *self._outputs, *self._flags]
@@ -153,14 +153,18 @@ class FittedFeatures:
         known = {place: self._training.get(each) for each, place in places.items()}
         if counted := [each for each in places if isinstance(each, Ctr)]:
             recounted = format_1.recount(counted, self._data.metadata, self._seed, self.counter)
-            known |= {places[each]: own[self._data.table.shard.rows] for each, own in recounted.items()}
+            known |= {
+                places[each]: own[self._data.table.shard.rows] for each, own in recounted.items()
+            }
         return {place: values for place, values in known.items() if values is not None}
 
     def _encode(self, keys: Iterable[Key]) -> None:
         new = [key for key in dict.fromkeys(keys) if key not in self._encoded]
         for table, of_rows in self._encoder.encode(new):
             columns = [TargetStatistic(table, index) for index in range(len(table.levels))]
-            self._training.update(zip(columns, of_rows[:, self._data.table.shard.rows], strict=True))
+            self._training.update(
+                zip(columns, of_rows[:, self._data.table.shard.rows], strict=True)
+            )
             size = self._n_outputs
             self._encoded[table.key] = [
                 tuple(columns[first : first + size]) for first in range(0, len(columns), size)

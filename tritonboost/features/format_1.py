@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from tritonboost.backends.base import to_host
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata
 from tritonboost.features.counting import KeyCounter, Pack
 from tritonboost.features.derived import Ctr, Key
 from tritonboost.features.permutation import draw_permutation
@@ -21,7 +21,7 @@ from tritonboost_kernels.categorical.records import Counts
 
 
 def recount(
-    statistics: Sequence[Ctr], data: Dataset, seed: int, counter: KeyCounter
+    statistics: Sequence[Ctr], data: Metadata, seed: int, counter: KeyCounter
 ) -> dict[Ctr, np.ndarray]:
     """float32 (rows,) for each statistic whose table was counted from just these rows."""
     backend, by_key = counter.backend, dict[Key, list[Ctr]]()

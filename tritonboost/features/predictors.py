@@ -45,7 +45,9 @@ def fit_embedding(
         scores = []
         for times in later:
             known = slice(min(times.start, MOST_VECTORS))
-            fitted = fit(column, data.table.labels.vectors[column][rows[known]], classes[known], n_classes)
+            fitted = fit(
+                column, data.table.labels.vectors[column][rows[known]], classes[known], n_classes
+            )
             if times.start < times.stop:
                 scores.append(fitted.apply(data.table.labels.take(rows[times]), backend))
         unknown = np.full((learned[0].stop, fitted.width), np.nan, np.float32)

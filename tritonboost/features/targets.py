@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata
 from tritonboost.data.sampling import sample_rows
 from tritonboost.objectives.task import Task
 from tritonboost_kernels.categorical.records import MeanTerms
@@ -20,7 +20,7 @@ _TOP_GRADE = 15
 _FAR_RANGES = 8  # a target this many times the 1% to 99% range beyond it counts as if it were there
 
 
-def choose_terms(data: Dataset, task: Task, backend: Backend) -> tuple[MeanTerms, str]:
+def choose_terms(data: Metadata, task: Task, backend: Backend) -> tuple[MeanTerms, str]:
     """What target statistics average, and its name among `derived.MEASURES`."""
     objective, margins, targets = task.objective, data.base_margin, _read_targets(data)
     ones = [np.float32(1)] * task.n_outputs
@@ -48,7 +48,7 @@ def choose_terms(data: Dataset, task: Task, backend: Backend) -> tuple[MeanTerms
 
 
 def place_terms(
-    pairs: Iterable[tuple[Array, Array]], n_outputs: int, data: Dataset, backend: Backend
+    pairs: Iterable[tuple[Array, Array]], n_outputs: int, data: Metadata, backend: Backend
 ) -> MeanTerms:
     """From each output's numerators and denominators, before the weights of `data`."""
     values = backend.zeros((n_outputs, 2, data.n_rows), np.float32)
@@ -68,7 +68,7 @@ def scale_terms(values: Array, maxima: np.ndarray, backend: Backend) -> MeanTerm
     return MeanTerms(values, backend.upload(scale_for(maxima, bits)))
 
 
-def classify_targets(data: Dataset, seed: int) -> tuple[np.ndarray, int]:
+def classify_targets(data: Metadata, seed: int) -> tuple[np.ndarray, int]:
     """(targets, rows) of the labels, or of a numeric target's quarters, and how many there are."""
     if data.classes is not None:
         return data.targets.astype(np.intp), len(data.classes)
@@ -76,7 +76,7 @@ def classify_targets(data: Dataset, seed: int) -> tuple[np.ndarray, int]:
     return grades * N_QUARTERS // (top + 1), N_QUARTERS
 
 
-def grade_targets(data: Dataset, seed: int) -> tuple[np.ndarray, int]:
+def grade_targets(data: Metadata, seed: int) -> tuple[np.ndarray, int]:
     """(targets, rows) of whole numbers from 0 by rank, and the highest that there may be."""
     top, sample = min(_TOP_GRADE, (2**31 - 1) // data.n_rows), sample_rows(data.n_rows, seed)
 
@@ -90,7 +90,7 @@ def grade_targets(data: Dataset, seed: int) -> tuple[np.ndarray, int]:
     return np.stack(list(grade())), top
 
 
-def _read_targets(data: Dataset) -> np.ndarray:
+def _read_targets(data: Metadata) -> np.ndarray:
     """Given pairs with no y, each row's share of wins."""
     queries = None if data.grouping is None else data.grouping.queries
     if queries is None or queries.groups.pairs is None or data.targets.any():

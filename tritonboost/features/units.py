@@ -13,8 +13,8 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.columns import NUMBER, TEXT
 from tritonboost.data.metadata import Metadata
-from tritonboost.data.sets import RowSet
 from tritonboost.data.sampling import sample_rows
+from tritonboost.data.sets import RowSet
 from tritonboost.data.table import row_blocks
 from tritonboost.features.derived import Component
 from tritonboost.features.packing import pack_keys

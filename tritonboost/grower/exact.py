@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tritonboost.grower.base import Grower
-from tritonboost.grower.settings import Growth
 from tritonboost.grower.plan import ROOT, Step
+from tritonboost.grower.settings import Growth
 from tritonboost.grower.workspace import ExactWorkspace
 from tritonboost_kernels.records import SortedColumns, SortedTable
 

@@ -7,7 +7,7 @@ nodes and build both siblings in reused slots. Sums are exact, so the tree is th
 """
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class Step(NamedTuple):
 ROOT = Step(n_open=1, first_slot=0, subtract=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TableSize:
     """The training table, as far as a plan depends on it."""
 
@@ -87,7 +87,7 @@ def plan_levels(parameters: Parameters, size: TableSize) -> Plan:
     policy, depth, leaves = _limit_tree(parameters, size.n_summed_rows)
     steps = [Step(min(2**level, leaves)) for level in range(1, min(depth, _MOST_LEVELS))]
     repeated = [Step(leaves)] * _STEPS_BETWEEN_LOOKS if depth > _MOST_LEVELS else []
-    return Plan(*astuple(size), policy, depth, 2 * leaves - 1, steps, repeated)
+    return Plan(policy, depth, 2 * leaves - 1, steps, repeated, **vars(size))
 
 
 def plan_histograms(parameters: Parameters, size: TableSize) -> Plan:
@@ -115,7 +115,7 @@ def plan_histograms(parameters: Parameters, size: TableSize) -> Plan:
         n_left = sum(-(-min(2**level, leaves // 2 * 2) // batch.n_open) for level in levels)
     if n_left > _MOST_BATCHED_STEPS:
         n_left, repeated = 0, [batch] * _STEPS_BETWEEN_LOOKS
-    return Plan(*astuple(size), policy, depth, 2 * leaves - 1, steps + [batch] * n_left, repeated)
+    return Plan(policy, depth, 2 * leaves - 1, steps + [batch] * n_left, repeated, **vars(size))
 
 
 def _limit_tree(parameters: Parameters, n_rows: int) -> tuple[str, int, int]:

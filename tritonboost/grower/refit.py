@@ -46,7 +46,7 @@ def quantile_stages(
 
 
 def newton_stages(growth: Growth, rows: Rows, n_steps: int) -> Iterator[Stage]:
-    """Take further Newton steps, each from the derivatives at the margins plus the leaves so far."""
+    """Take more Newton steps, each from the derivatives at the margins plus the leaves so far."""
     backend, trees = growth.backend, growth.trees
     ops, derivatives, sums = backend.ops, growth.derivatives, _allocate_sums(growth)
     leaves = backend.zeros(rows.margins.shape, np.int32)

@@ -80,7 +80,12 @@ class HistogramWorkspace(Workspace):
     """With the histograms of `n_scanned` features, by default of all."""
 
     def __init__(
-        self, plan: Plan, layout: EntryLayout, n_trees: int, zeros: Allocate, n_scanned: int | None = None
+        self,
+        plan: Plan,
+        layout: EntryLayout,
+        n_trees: int,
+        zeros: Allocate,
+        n_scanned: int | None = None,
     ) -> None:
         n_scanned = n_scanned or plan.n_features
         width = padded_width(n_scanned)

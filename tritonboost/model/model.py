@@ -212,7 +212,9 @@ def _unpack(X: Any, base_margin: Any) -> tuple[Any, Any]:
     """A `Dataset` stands for its rows of the table that it was made from, and for their margins."""
     if not isinstance(X, StoredSet):
         return X, base_margin
-    return X.raw.take(X.raw.X), X.raw.take(X.raw.base_margin) if base_margin is None else base_margin
+    return X.raw.take(X.raw.X), X.raw.take(
+        X.raw.base_margin
+    ) if base_margin is None else base_margin
 
 
 def check_n_jobs(n_jobs: Any) -> int:

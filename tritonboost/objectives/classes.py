@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost.checks import Number
-from tritonboost.data.dataset import Dataset, RawSet
-from tritonboost.data.vectors import read_vector
+from tritonboost.data.metadata import Metadata
 from tritonboost.objectives.averages import class_shares
 
 _ANSWERS = [
@@ -20,33 +19,15 @@ _ANSWERS = [
 _RARE = 1 / 3
 
 
-def weigh_classes(
-    class_weight: Any, data: Dataset, raw: RawSet, read: Callable[[RawSet], Dataset]
-) -> Dataset:
-    """Multiply each row's weight by its class's. `data` is what `read` made of `raw`."""
-    if class_weight is None:
-        return data
-    factors = _class_factors(class_weight, data)
-    if factors.all():
-        data = data.with_own(weights=_row_weights(factors, data.own))
-        return data if data.shard is None else replace(data, weights=_row_weights(factors, data))
-    if data.is_idle:
-        return read(raw)
-    # Reading is what drops the rows of weight zero, so it is done again.
-    weights = _row_weights(factors, data.own)
-    if raw.sample_weight is not None:
-        given = read_vector(raw.sample_weight, "sample_weight", np.shape(raw.sample_weight))
-        kept, weights = weights, given.astype(np.float32)
-        weights[weights > 0] = kept
-    return read(replace(raw, sample_weight=weights))
-
-
-def _row_weights(factors: np.ndarray, data: Dataset) -> np.ndarray:
+def weigh_classes(data: Metadata, factors: np.ndarray) -> Metadata:
+    """The same rows, each with its weight multiplied by its class's factor."""
     weights = factors[data.targets[0].astype(np.intp)]
-    return (weights if data.weights is None else weights * data.weights).astype(np.float32)
+    weights = weights if data.weights is None else weights * data.weights
+    return replace(data, weights=weights.astype(np.float32))
 
 
-def _class_factors(class_weight: Any, data: Dataset) -> np.ndarray:
+def class_factors(class_weight: Any, data: Metadata) -> np.ndarray:
+    """float64 (classes,), from the parameter `class_weight`."""
     if data.classes is None:
         raise ValueError("class_weight is for TritonBoostClassifier. Use sample_weight.")
     if isinstance(class_weight, str) and class_weight == "balanced":
@@ -72,7 +53,7 @@ def _class_factors(class_weight: Any, data: Dataset) -> np.ndarray:
     return factors
 
 
-def find_positive(pos_label: Any, data: Dataset, scale: float, metrics: list[Any]) -> int:
+def find_positive(pos_label: Any, data: Metadata, scale: float, metrics: list[Any]) -> int:
     """The positive class's place among two. `scale` is `scale_pos_weight`."""
     if data.classes is None or len(data.classes) != 2:
         if pos_label is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata
 from tritonboost_kernels.common.elementary.reference import LOG2_E, exp64, log64
 from tritonboost_kernels.ranking.groups import Groups, ranks_within, rows_at
 
@@ -11,9 +11,12 @@ _TOP_GRADE = 31
 _TINY_GRADE = 1e-9  # below it 2**y - 1 is a line, and the subtraction would lose its digits
 
 
-def dcg_gains(targets: np.ndarray) -> np.ndarray:
-    """As float32: 2**y - 1 for grades, but y itself for amounts such as clicks."""
-    if not _TINY_GRADE < targets.max() <= _TOP_GRADE:
+def dcg_gains(targets: np.ndarray, highest: float) -> np.ndarray:
+    """As float32: 2**y - 1 for grades, but y itself for amounts such as clicks.
+
+    The `highest` target of the set decides which they are.
+    """
+    if not _TINY_GRADE < highest <= _TOP_GRADE:
         return targets.astype(np.float32)
     whole = targets.astype(np.int32)
     gains = ((1 << np.arange(_TOP_GRADE + 1)) - 1).astype(np.float32)[whole]
@@ -26,7 +29,7 @@ def dcg_discounts(n_ranks: int) -> np.ndarray:
     return 1 / (log64(np.arange(n_ranks) + 2.0) * LOG2_E)
 
 
-def rows_worst_first(data: Dataset, backend: Backend) -> np.ndarray:
+def rows_worst_first(data: Metadata, backend: Backend) -> np.ndarray:
     """The rows, query by query, by rising target."""
     order = backend.zeros(data.n_rows, np.int64)
     queries = data.ranked.place(backend)

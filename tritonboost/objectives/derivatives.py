@@ -3,89 +3,159 @@
 from collections.abc import Iterator
 from functools import partial
 from inspect import signature
-from typing import Any
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
-from tritonboost.data.dataset import Dataset
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.schedule import OnHost, Stage
 from tritonboost.data.foreign import is_foreign, read_foreign
-from tritonboost.data.rows import Rows
-from tritonboost.objectives.averages import weighted_mean
+from tritonboost.data.metadata import Metadata
+from tritonboost.data.shard import Shard
+from tritonboost.objectives.losses import LogLink
 from tritonboost.objectives.ranking_losses import PairwiseLoss, QueryRMSE
+from tritonboost.objectives.sizes import mean_weight
 from tritonboost.objectives.task import Task
-from tritonboost.schedule import OnHost, Stage
 from tritonboost_kernels.records import Array, RandomStream
 
 
 class Derivatives:
-    def __init__(
-        self, task: Task, data: Dataset, rows: Rows, stream: RandomStream, backend: Backend
-    ) -> None:
-        """`stream` is for the losses that draw their pairs."""
-        self._task, self._rows, self._backend = task, rows, backend
-        n_outputs, n_rows = rows.margins.shape
-        self.values = backend.zeros((n_outputs, 2, n_rows), np.float32)
-        self.maxima = backend.zeros((n_outputs, 2), np.int32)
+    """Of a loss that takes each row by itself, as `compute_gradients` knows it."""
+
+    def __init__(self, task: Task, data: Metadata, held: Metadata, backend: Backend) -> None:
+        """`data` is of all training rows, and `held` of those that have margins here."""
+        self._task, self._held, self._backend = task, held, backend
+        self.values = backend.zeros((task.n_outputs, 2, held.n_rows), np.float32)
+        self.maxima = backend.zeros((task.n_outputs, 2), np.int32)  # the largest magnitudes' bits
+        self.mean_weight = mean_weight(data)
+        if isinstance(task.objective, LogLink) and data.offsets is not None:
+            self.mean_weight *= task.objective.hessian_scale(data)  # it hides errors as weights do
         self._settings = backend.upload(task.settings())
-        self._weights, self._handed_over, loss = rows.weights, {}, task.objective
-        self.mean_weight = 1.0 if data.weights is None else weighted_mean(data.weights, None)
-        self._is_idle, self._offsets = data.is_idle, backend.upload_all(data.offsets)
-        if self._is_idle:
-            return
-        if task.function is not None or isinstance(loss, PairwiseLoss):
-            self._given = backend.zeros((2, n_outputs, n_rows), np.float32)
-        if task.function is not None:
-            if rows.weights is not None and "sample_weight" in signature(task.function).parameters:
-                self._weights, self._handed_over = None, {"sample_weight": rows.weights}
-        elif isinstance(loss, PairwiseLoss):
-            self._derive_pairs = loss.prepare(
-                data, rows, data.own.ranked.place(backend), stream, backend
-            )
-            if data.own.weights is not None:
-                self._weights = backend.upload(
-                    data.own.weights / np.float32(loss.mean_weight(data))
-                )
-        elif isinstance(loss, QueryRMSE):
-            self._query_loss = loss.describe(data.own, backend), data.own.ranked.place(backend)
+        self._targets, self._weights = task.weighted_for_gradients(held).on(backend)
 
     def stages(self, margins: Array) -> Iterator[Stage]:
-        """Bring `values` and `maxima` up to date with `margins`."""
-        task, ops = self._task, self._backend.ops
-        if self._is_idle:
-            yield partial(self.maxima.__setitem__, slice(None), 0)
-        elif task.function is not None:
-            yield OnHost(partial(self._ask_user, task.function, margins))
-            yield partial(self._compute, "given", *self._given)
-        elif isinstance(task.objective, PairwiseLoss):
-            yield partial(self._derive_pairs, margins, self._given)
-            yield partial(self._compute, "given", *self._given)
-        elif isinstance(task.objective, QueryRMSE):
-            yield partial(
-                ops.derive_query_loss, *self._query_loss, margins, self.values, self.maxima
-            )
-        else:
-            yield partial(self._compute, task.name, margins, self._rows.targets)
-        yield partial(self._backend.workers.all_reduce, self.maxima, "max")
+        """Bring `values` and `maxima` up to date with float32 (outputs, rows) of `margins`."""
+        yield from self._derive(margins)
+        yield partial(self._backend.all_reduce, self.maxima, "max")
+
+    def _derive(self, margins: Array) -> Iterator[Stage]:
+        yield partial(self._compute, self._task.name, margins, self._targets)
 
     def _compute(self, loss: str, margins: Array, targets: Array) -> None:
         self._backend.ops.compute_gradients(
             loss, self._settings, margins, targets, self._weights, self.values, self.maxima
         )
 
-    def _ask_user(self, function: Any, margins: Array) -> None:
-        y, raw = _for_user(self._rows.targets), _for_user(margins)
-        if self._offsets is not None:
-            y, raw = y + self._offsets, raw + self._offsets
-        shape = tuple(raw.shape)
-        result = function(y, raw, **{name: each * 1 for name, each in self._handed_over.items()})
+
+class _OfNoRows(Derivatives):
+    def _derive(self, margins: Array) -> Iterator[Stage]:
+        yield partial(self.maxima.__setitem__, slice(None), 0)
+
+
+class _OfQueries(Derivatives):
+    def __init__(
+        self, loss: QueryRMSE, task: Task, data: Metadata, held: Metadata, backend: Backend
+    ) -> None:
+        super().__init__(task, data, held, backend)
+        self._loss, self._queries = loss.describe(held, backend), held.ranked.place(backend)
+
+    def _derive(self, margins: Array) -> Iterator[Stage]:
+        derive = self._backend.ops.derive_query_loss
+        yield partial(derive, self._loss, self._queries, margins, self.values, self.maxima)
+
+
+class _WeightedAfterwards(Derivatives):
+    """A first stage fills `_unweighted`, and `compute_gradients` only applies the weights."""
+
+    def __init__(self, task: Task, data: Metadata, held: Metadata, backend: Backend) -> None:
+        super().__init__(task, data, held, backend)
+        self._unweighted = backend.zeros((2, task.n_outputs, held.n_rows), np.float32)
+
+    def _derive(self, margins: Array) -> Iterator[Stage]:
+        yield self._first_stage(margins)
+        yield partial(self._compute, "given", *self._unweighted)
+
+    def _first_stage(self, margins: Array) -> Stage:
+        raise NotImplementedError
+
+
+class _OfPairs(_WeightedAfterwards):
+    def __init__(
+        self,
+        loss: PairwiseLoss,
+        stream: RandomStream,
+        task: Task,
+        data: Metadata,
+        held: Metadata,
+        backend: Backend,
+    ) -> None:
+        super().__init__(task, data, held, backend)
+        self._derive_pairs = loss.prepare(data, held, held.ranked.place(backend), stream, backend)
+        if held.weights is not None:
+            self._weights = backend.upload(held.weights / np.float32(loss.mean_weight(data)))
+
+    def _first_stage(self, margins: Array) -> Stage:
+        return partial(self._derive_pairs, margins, self._unweighted)
+
+
+class _InFloat64(_WeightedAfterwards):
+    """On the host, for targets under a log link that differ only in digits that float32 lacks."""
+
+    def _first_stage(self, margins: Array) -> Stage:
+        return OnHost(partial(self._derive_on_host, margins))
+
+    def _derive_on_host(self, margins: Array) -> None:
+        loss, held = self._task.objective, self._held
+        assert isinstance(loss, LogLink)
+        derivatives = loss.derive(to_host(margins) + held.offsets, held.y)
+        with np.errstate(over="ignore"):  # the trainer notices
+            self._unweighted[:] = self._backend.upload(np.array(derivatives, np.float32))
+
+
+class _OfFunction(_WeightedAfterwards):
+    """From the user's `objective(y, raw)`, which gets the weights if it has a `sample_weight`."""
+
+    def __init__(self, task: Task, data: Metadata, held: Metadata, backend: Backend) -> None:
+        super().__init__(task, data, held, backend)
+        assert task.function is not None
+        self._function, self._offsets = task.function, backend.upload_all(held.offsets)
+        if held.offsets is not None:
+            self._targets = backend.upload(held.y.astype(np.float64))
+        self._handed_over: dict[str, Array] = {}
+        if self._weights is not None and "sample_weight" in signature(task.function).parameters:
+            self._weights, self._handed_over = None, {"sample_weight": self._weights}
+
+    def _first_stage(self, margins: Array) -> Stage:
+        return OnHost(partial(self._ask_user, margins))
+
+    def _ask_user(self, margins: Array) -> None:
+        raw = _for_user(margins if self._offsets is None else margins + self._offsets)
+        shape, weights = tuple(raw.shape), {key: own * 1 for key, own in self._handed_over.items()}
+        result = self._function(_for_user(self._targets), raw, **weights)
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise ValueError("The objective must return two arrays: gradients and hessians.")
-        for given, array in zip(self._given, result, strict=True):
+        for unweighted, array in zip(self._unweighted, result, strict=True):
             array = read_foreign(array) if is_foreign(array) else np.asarray(array, np.float32)
             if tuple(array.shape) != shape:
                 raise ValueError(f"The objective returned shape {tuple(array.shape)}, not {shape}.")
-            given[:] = self._backend.upload(array).reshape(shape[0], -1).T
+            unweighted[:] = self._backend.upload(array).reshape(shape[0], -1).T
+
+
+def make_derivatives(
+    task: Task, data: Metadata, shard: Shard, stream: RandomStream, backend: Backend
+) -> Derivatives:
+    """The derivatives of a task's loss. `stream` is for the losses that draw their pairs."""
+    loss, common = task.objective, (task, data, shard.hold(data), backend)
+    if shard.is_empty:
+        return _OfNoRows(*common)
+    if task.function is not None:
+        return _OfFunction(*common)
+    if isinstance(loss, PairwiseLoss):
+        return _OfPairs(loss, stream, *common)
+    if isinstance(loss, QueryRMSE):
+        return _OfQueries(loss, *common)
+    if isinstance(loss, LogLink) and data.offsets is not None:
+        return _InFloat64(*common)
+    return Derivatives(*common)
 
 
 def _for_user(array: Array) -> Array:

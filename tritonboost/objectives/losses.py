@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.data.dataset import Dataset
+from tritonboost.data import centring
+from tritonboost.data.metadata import Metadata
 from tritonboost.objectives import sizes
 from tritonboost.objectives.averages import class_shares, quantile, weighted_mean
 from tritonboost.parameters import Parameters
+from tritonboost_kernels.common.elementary.reference import exp64
 
 _LEAST_SHARE = 1e-6
 _LEAST_MEAN = 1e-30
@@ -17,6 +19,8 @@ _CHECKED_ROWS = 4093
 _HUBER_STEP = 6.0  # in slopes; up to a rate of 0.5, a step of this length cannot start a cycle
 _LOG_STEP = 4.0
 _MANY_ZEROS = 0.6  # with a lower share, few leaves hold nothing else
+# Near the best on simulated tables of 1,000 rows, from weak signal to almost no noise.
+_POSITIVES_PER_DEVIANCE, _MOST_POSITIVES, _POISSON_POSITIVES = 80, 150, 60
 DOMAINS = {
     "of any size": lambda low, high: True,
     "from 0 to 1": lambda low, high: low >= 0 and high <= 1,
@@ -25,8 +29,9 @@ DOMAINS = {
 }
 
 
-def check_domain(data: Dataset, domain: str, user: str) -> None:
-    low, high = data.targets.min(), data.targets.max()
+def check_domain(data: Metadata, domain: str, user: str) -> None:
+    lows, highs = data.target_ranges if data.offsets is None else (data.y, data.y)
+    low, high = lows.min(), highs.max()
     if not DOMAINS[domain](low, high):
         raise ValueError(
             f"{user} needs y {domain}, but y of {data.name} runs from {low} to {high}."
@@ -48,30 +53,38 @@ class Objective:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
 
-    def n_outputs(self, data: Dataset) -> int:
+    def n_outputs(self, data: Metadata) -> int:
         return len(data.targets)
 
     def setting(self) -> float | tuple[float, ...]:
         """The loss's parameter: one for all outputs, or one for each."""
         return 0.0
 
-    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+    def centre(self, sets: list[Metadata]) -> list[Metadata]:
+        """The training and evaluation sets, less an offset if float32 needs one."""
+        return centring.centre_differences(sets) if self.link == "identity" else sets
+
+    def unset_parameters(self, data: Metadata) -> dict[str, Any]:
         """What this loss needs in place of XGBoost's values, unless the user says otherwise."""
         return {}
 
-    def hessian_scale(self, data: Dataset) -> float:
+    def hessian_scale(self, data: Metadata) -> float:
         """The unweighted hessians, over those that XGBoost's penalties were made for."""
         return 1.0
 
-    def mean_weight(self, data: Dataset) -> float:
+    def mean_weight(self, data: Metadata) -> float:
         """What the rows' weights are divided by."""
         return 1.0
 
-    def noise(self, data: Dataset) -> float:
+    def noise(self, data: Metadata) -> float:
         """How many times the usual penalty keeps a leaf from trusting a few rows too far."""
         return 1.0
 
-    def intercepts(self, data: Dataset) -> list[float]:
+    def penalty(self, data: Metadata) -> float:
+        """The least `reg_lambda` of the default trees, for weights of 1."""
+        return 0.0
+
+    def intercepts(self, data: Metadata) -> list[float]:
         """The margin that each output starts from. `data` has the weights of the gradients."""
         means = [weighted_mean(each, data.weights) for each in data.targets]
         if self.link == "identity":
@@ -95,7 +108,7 @@ class _Robust(Objective):
 
     is_robust = True
 
-    def intercepts(self, data: Dataset) -> list[float]:
+    def intercepts(self, data: Metadata) -> list[float]:
         return [quantile(each, data.weights, 0.5) for each in data.targets]
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
@@ -109,7 +122,7 @@ class Huber(_Robust):
     def setting(self) -> float | tuple[float, ...]:
         return self.parameters.huber_slope
 
-    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+    def unset_parameters(self, data: Metadata) -> dict[str, Any]:
         slopes = np.array(sizes.typical_errors(data))
         # Far from its target a row has almost no hessian, and Newton's step has no end.
         steps = _HUBER_STEP * slopes
@@ -137,7 +150,7 @@ class Quantile(_Robust):
     name = metric = "quantile"
     refits_quantile = True
 
-    def n_outputs(self, data: Dataset) -> int:
+    def n_outputs(self, data: Metadata) -> int:
         if len(data.targets) > 1 and len(self.setting()) > 1:
             raise ValueError("quantile_alpha must be one level when y has several columns.")
         return max(len(data.targets), len(self.setting()))
@@ -145,61 +158,98 @@ class Quantile(_Robust):
     def setting(self) -> tuple[float, ...]:
         return self.parameters.quantile_alpha
 
-    def intercepts(self, data: Dataset) -> list[float]:
+    def intercepts(self, data: Metadata) -> list[float]:
         return [quantile(y, data.weights, level) for y in data.targets for level in self.setting()]
 
 
-class _LogLink(Objective):
+class LogLink(Objective):
+    """Tweedie's family, in which the variance of y is a power of its mean."""
+
     link = "exponent"
     domain = "of 0 or more"
+    power: float
 
-    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+    def centre(self, sets: list[Metadata]) -> list[Metadata]:
+        return centring.centre_ratios(sets)
+
+    def derive(self, margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradients and hessians of `compute_gradients`, for float64 (outputs, rows)."""
+        scale, ratio = exp64((2 - self.power) * margins), y * exp64(-margins)
+        return scale * (1 - ratio), scale * (2 - self.power + (self.power - 1) * ratio)
+
+    def unset_parameters(self, data: Metadata) -> dict[str, Any]:
         # Under gamma, Newton's step down to a tenth of the prediction is 9, where 2.3 would do.
         return {"max_delta_step": _LOG_STEP}
+
+    def penalty(self, data: Metadata) -> float:
+        # A leaf of a few small y sinks, and the next large y there costs without bound. So the
+        # penalty is the hessian of as many rows as hold enough positive y, which grows with their
+        # scatter. That may as well be signal, hence the limit.
+        zeros = sizes.share_of_zeros(data)
+        if not (share := 1 - zeros):
+            return 0.0
+        wanted = _POSITIVES_PER_DEVIANCE * sizes.relative_deviance(data, self.power)
+        n_positives = min(wanted, _MOST_POSITIVES, 2 * data.n_rows * share)
+        n_positives *= 1 + zeros * zeros  # a leaf of nothing but zeros sinks in every round
+        mean = share * sizes.mean_of_positives(data)
+        return n_positives / share * sizes.power(mean, 2 - self.power)
 
     def margin_of(self, value: float) -> float:
         return _log(max(value, _LEAST_MEAN))
 
 
-class Poisson(_LogLink):
+class Poisson(LogLink):
     name = "poisson"
     metric = "poisson-nloglik"
+    power = 1.0
+
+    def derive(self, margins: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gradients, hessians = super().derive(margins, y)
+        return gradients, hessians * exp64(np.array([self.setting()], np.float64))
 
     def setting(self) -> float | tuple[float, ...]:
         return self.parameters.max_delta_step
 
-    def unset_parameters(self, data: Dataset) -> dict[str, Any]:
+    def unset_parameters(self, data: Metadata) -> dict[str, Any]:
         return {"max_delta_step": 0.7}  # XGBoost's
 
-    def hessian_scale(self, data: Dataset) -> float:
+    def penalty(self, data: Metadata) -> float:
+        # Large counts scatter by their signal, so only zeros are taken as a sign of noise.
+        zeros = sizes.share_of_zeros(data)
+        n_positives = min(_POISSON_POSITIVES * zeros * zeros, 2 * data.n_rows * (1 - zeros))
+        return n_positives * sizes.median_of_positives(data)
+
+    def hessian_scale(self, data: Metadata) -> float:
         return sizes.mean_of_positives(data)
 
 
-class Gamma(_LogLink):
+class Gamma(LogLink):
     name = "gamma"
     metric = "gamma-deviance"
     domain = "above 0"
+    power = 2.0
 
-    def noise(self, data: Dataset) -> float:
+    def noise(self, data: Metadata) -> float:
         # Its scatter may as well be signal, so the penalty stays that of a few rows.
-        deviance = sizes.gamma_deviance(data)
+        deviance = sizes.relative_deviance(data, self.power) if data.offsets is None else 0
         return min(deviance * deviance, 30, data.n_rows / 30)
 
 
-class Tweedie(_LogLink):
+class Tweedie(LogLink):
     name = "tweedie"
 
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(parameters)
+        self.power = self.setting()
         self.metric = f"tweedie-nloglik@{self.setting():g}"
 
     def setting(self) -> float:
         return self.parameters.tweedie_variance_power
 
-    def hessian_scale(self, data: Dataset) -> float:
+    def hessian_scale(self, data: Metadata) -> float:
         return sizes.power(sizes.mean_of_positives(data), 2 - self.setting())
 
-    def noise(self, data: Dataset) -> float:
+    def noise(self, data: Metadata) -> float:
         # A leaf of zeros sinks in every round, and the next claim there then costs without bound.
         # So the penalty is the hessian of as many rows as hold some claims.
         zeros, power = sizes.share_of_zeros(data), self.setting()
@@ -215,10 +265,10 @@ class LogLoss(Objective):
     link = "sigmoid"
     domain = "from 0 to 1"
 
-    def hessian_scale(self, data: Dataset) -> float:
+    def hessian_scale(self, data: Metadata) -> float:
         return sizes.mean_of_positives(data) if data.classes is None else 1.0
 
-    def intercepts(self, data: Dataset) -> list[float]:
+    def intercepts(self, data: Metadata) -> list[float]:
         means = [weighted_mean(each, data.weights) for each in data.targets]
         if self.parameters.scale_pos_weight != 1:
             return [4 * mean - 2 for mean in means]  # one Newton step from 0, as in XGBoost
@@ -235,11 +285,11 @@ class Softmax(Objective):
     name = link = "softmax"
     metric = "mlogloss"
 
-    def n_outputs(self, data: Dataset) -> int:
+    def n_outputs(self, data: Metadata) -> int:
         assert data.classes is not None
         return len(data.classes)
 
-    def intercepts(self, data: Dataset) -> list[float]:
+    def intercepts(self, data: Metadata) -> list[float]:
         shares = class_shares(data.targets[0], self.n_outputs(data), data.weights)
         margins = [_log(share + _LEAST_SHARE) for share in shares]
         centre = math.fsum(margins) / len(margins)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.dataset import Dataset
-from tritonboost.data.rows import Rows
+from tritonboost.data.centring import centre_queries
+from tritonboost.data.metadata import Metadata
 from tritonboost.objectives.averages import weighted_mean
 from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, rows_worst_first
 from tritonboost.objectives.losses import Objective
@@ -27,7 +27,12 @@ _YETIRANK_WEIGHTS = 0.15 * np.cumprod([1] + [0.85] * 255) / _REPEATS  # the rest
 class RankingLoss(Objective):
     compares_rows = True
 
-    def intercepts(self, data: Dataset) -> list[float]:
+    def centre(self, sets: list[Metadata]) -> list[Metadata]:
+        if self.domain != "of any size":  # y is an amount, so its zero has a meaning
+            return sets
+        return centre_queries(sets, of_residuals=self.name == "query_rmse")
+
+    def intercepts(self, data: Metadata) -> list[float]:
         return [0.0]  # a constant changes no order
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
@@ -38,7 +43,7 @@ class QueryRMSE(RankingLoss):
     name = metric = "query_rmse"
     gradient_sizes = Objective.gradient_sizes
 
-    def describe(self, data: Dataset, backend: Backend) -> QueryLoss:
+    def describe(self, data: Metadata, backend: Backend) -> QueryLoss:
         with np.errstate(over="ignore"):
             totals = self.totals(data).astype(np.float32)
         settings = self.parameters.query_softmax_beta, self.parameters.query_softmax_lambda
@@ -47,12 +52,12 @@ class QueryRMSE(RankingLoss):
             QueryLoss(self.name, *settings, data.targets[0], data.weights, totals, tiling)
         )
 
-    def totals(self, data: Dataset) -> np.ndarray:
+    def totals(self, data: Metadata) -> np.ndarray:
         """Of each group. Their sum is the metric's divisor."""
         queries = data.ranked.queries
         return np.bincount(queries.ids, self._masses(data)[rows_at(queries)])
 
-    def _masses(self, data: Dataset) -> np.ndarray:
+    def _masses(self, data: Metadata) -> np.ndarray:
         return np.ones(data.n_rows) if data.weights is None else data.weights.astype(np.float64)
 
 
@@ -61,11 +66,11 @@ class QuerySoftMax(QueryRMSE):
     domain = "of 0 or more"
     gradient_sizes = RankingLoss.gradient_sizes
 
-    def hessian_scale(self, data: Dataset) -> float:
+    def hessian_scale(self, data: Metadata) -> float:
         beta = self.parameters.query_softmax_beta
         return beta * beta * mean_of_positives(data)
 
-    def _masses(self, data: Dataset) -> np.ndarray:
+    def _masses(self, data: Metadata) -> np.ndarray:
         return super()._masses(data) * data.targets[0]
 
 
@@ -74,25 +79,38 @@ class PairwiseLoss(RankingLoss, ABC):
 
     @abstractmethod
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
+        self,
+        data: Metadata,
+        held: Metadata,
+        queries: Queries,
+        stream: RandomStream,
+        backend: Backend,
     ) -> Derive:
-        """A function that fills float32 (2, 1, rows) with derivatives before the rows' weights."""
+        """A function that fills float32 (2, 1, rows) with derivatives before the rows' weights.
+
+        It takes the margins of the `held` rows of `data`, whose `queries` are on the device.
+        """
 
 
 class PairLogit(PairwiseLoss):
     name = metric = "pair_logit"
 
-    def hessian_scale(self, data: Dataset) -> float:
+    def hessian_scale(self, data: Metadata) -> float:
         weights = data.ranked.queries.groups.pair_weights
         return 1.0 if weights is None else weighted_mean(weights, None)
 
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
+        self,
+        data: Metadata,
+        held: Metadata,
+        queries: Queries,
+        stream: RandomStream,
+        backend: Backend,
     ) -> Derive:
-        ops, groups = backend.ops, data.ranked.queries.groups
+        ops, groups, targets = backend.ops, data.ranked.queries.groups, held.on(backend)[0]
         if groups.pairs is None or groups.pair_weights is None:
             return lambda margins, sums: ops.derive_generated_pairs(
-                queries, margins, rows.targets[0], stream, sums
+                queries, margins, targets[0], stream, sums
             )
         heaviest = np.bincount(groups.pairs.ravel(), np.repeat(groups.pair_weights, 2)).max()
         exponent = 61 - math.frexp(heaviest)[1]
@@ -103,7 +121,7 @@ class YetiRank(PairwiseLoss):
     name = "yetirank"
     metric = f"ndcg@{TOP_RANKS}"
 
-    def hessian_scale(self, data: Dataset) -> float:
+    def hessian_scale(self, data: Metadata) -> float:
         # However long a query is, its pairs together weigh about one gap between its targets.
         queries = data.ranked.queries
         targets = data.targets[0, rows_at(queries)].astype(np.float64)
@@ -113,9 +131,14 @@ class YetiRank(PairwiseLoss):
         return gap * len(means) / data.n_rows * min(max(len(means) / 8, 1), TOP_RANKS)
 
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
+        self,
+        data: Metadata,
+        held: Metadata,
+        queries: Queries,
+        stream: RandomStream,
+        backend: Backend,
     ) -> Derive:
-        order = backend.zeros(data.own.n_rows, np.int64)
+        order, targets = backend.zeros(held.n_rows, np.int64), held.on(backend)[0]
         rank_weights = backend.upload(_YETIRANK_WEIGHTS.astype(np.float32))
 
         def derive(margins: Array, sums: Array) -> None:
@@ -123,7 +146,7 @@ class YetiRank(PairwiseLoss):
             for repeat in range(_REPEATS):
                 backend.ops.sort_queries(queries, margins[0], stream, repeat, order)
                 backend.ops.add_neighbour_pairs(
-                    queries, margins, rows.targets[0], order, rank_weights, sums
+                    queries, margins, targets[0], order, rank_weights, sums
                 )
 
         return derive
@@ -136,19 +159,23 @@ class LambdaMART(PairwiseLoss):
     centres_trees = False
 
     def prepare(
-        self, data: Dataset, rows: Rows, queries: Queries, stream: RandomStream, backend: Backend
+        self,
+        data: Metadata,
+        held: Metadata,
+        queries: Queries,
+        stream: RandomStream,
+        backend: Backend,
     ) -> Derive:
-        gains = dcg_gains(data.targets[0])[data.own_rows]  # their kind follows from all rows
-        data = data.own
-        groups = data.ranked.queries.groups
+        gains = dcg_gains(held.targets[0], highest=data.target_ranges[1][0])
+        groups = held.ranked.queries.groups
         discounts = dcg_discounts(int(groups.sizes.max()))
-        ideals = ideal_dcg(groups, gains[rows_worst_first(data, backend)], discounts[:TOP_RANKS])
+        ideals = ideal_dcg(groups, gains[rows_worst_first(held, backend)], discounts[:TOP_RANKS])
         inverses = np.divide(1, ideals, np.zeros_like(ideals), where=ideals > 0)
         spans = cut_spans(groups, RANKED_ROWS)
         lambdas = backend.upload_all(
             Lambdas(gains, discounts.astype(np.float32), inverses.astype(np.float32), spans)
         )
-        order = backend.zeros(data.n_rows, np.int64)
+        order = backend.zeros(held.n_rows, np.int64)
 
         def derive(margins: Array, sums: Array) -> None:
             backend.ops.sort_queries(queries, margins[0], None, 0, order)
@@ -156,5 +183,5 @@ class LambdaMART(PairwiseLoss):
 
         return derive
 
-    def mean_weight(self, data: Dataset) -> float:
+    def mean_weight(self, data: Metadata) -> float:
         return math.fsum(data.ranked.weights.tolist()) / len(data.ranked.weights)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, rows_worst_first
 from tritonboost.objectives.losses import check_domain
@@ -28,7 +28,7 @@ _READING_ON = np.cumprod([1] + [0.85] * 255)  # PFound's reader; the rest are un
 
 
 def make_ranking_metric(
-    name: str, parameters: Parameters, data: Dataset, backend: Backend
+    name: str, parameters: Parameters, data: Metadata, backend: Backend
 ) -> Metric:
     kind, has_cutoff, cutoff = name.partition("@")
     if data.grouping is None:
@@ -48,7 +48,7 @@ class RankMetric(Metric):
     n_sums = 1
     maximize = True
 
-    def __init__(self, name: str, data: Dataset, backend: Backend) -> None:
+    def __init__(self, name: str, data: Metadata, backend: Backend) -> None:
         self.name, self.backend = name, backend
         self.kind, _, cutoff = name.partition("@")
         check_domain(data, _BY_RANK[self.kind], name)
@@ -57,7 +57,7 @@ class RankMetric(Metric):
         rows = rows_worst_first(data, backend)  # the sort is stable, so this settles ties
 
         if self.kind == "ndcg":
-            relevance, discounts = dcg_gains(targets), dcg_discounts(n_ranks)
+            relevance, discounts = dcg_gains(targets, targets.max()), dcg_discounts(n_ranks)
             divisors = ideal_dcg(groups, relevance[rows], discounts)
         else:
             is_pfound = self.kind == "pfound"
@@ -94,7 +94,7 @@ class RankMetric(Metric):
 class MeanQueryLoss(Metric):
     n_sums = 1
 
-    def __init__(self, loss: QueryRMSE, data: Dataset, backend: Backend) -> None:
+    def __init__(self, loss: QueryRMSE, data: Metadata, backend: Backend) -> None:
         self.name, self.backend = loss.name, backend
         check_domain(data, loss.domain, loss.name)
         self.total = math.fsum(loss.totals(data).tolist())
@@ -114,7 +114,7 @@ class MeanPairLoss(Metric):
     name = "pair_logit"
     n_sums = 2
 
-    def __init__(self, data: Dataset, backend: Backend) -> None:
+    def __init__(self, data: Metadata, backend: Backend) -> None:
         queries = data.ranked.queries
         targets = data.targets[0, rows_at(queries)]
         if (

@@ -1,14 +1,23 @@
 """How large and how scattered the targets are, with the same bits on every machine."""
 
+import math
+
 import numpy as np
 
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata, remembered
 from tritonboost.data.sampling import sample_rows
 from tritonboost.objectives.averages import quantile, weighted_mean
-from tritonboost_kernels.common.elementary.reference import exp64, log64
+from tritonboost_kernels.common.elementary.reference import exp32, exp64, log64
 
 
-def typical_errors(data: Dataset) -> list[float]:
+@remembered
+def mean_weight(data: Metadata) -> float:
+    """Of the rows. It is 1 if they have no weights."""
+    return 1.0 if data.weights is None else weighted_mean(data.weights, None)
+
+
+@remembered
+def typical_errors(data: Metadata) -> list[float]:
     """Each target's median distance from its median, or from `base_margin`, among those not 0."""
     rows, sizes = sample_rows(data.n_rows, 0), []
     # Given weights, `quantile` does not interpolate, so the centre is one of the targets.
@@ -26,27 +35,59 @@ def typical_errors(data: Dataset) -> list[float]:
     return sizes
 
 
-def mean_of_positives(data: Dataset) -> float:
+@remembered
+def mean_of_positives(data: Metadata) -> float:
     """The least over the targets. It is 1 or more for counts and labels, however rare they are."""
     means = [
         weighted_mean(y[kept], None if data.weights is None else data.weights[kept])
-        for y in data.targets
+        for y in _amounts(data)
         if (kept := y > 0).any()
     ]
     return min(means, default=1.0)
 
 
-def share_of_zeros(data: Dataset) -> float:
+@remembered
+def median_of_positives(data: Metadata) -> float:
     """The least over the targets."""
-    return min(weighted_mean((y == 0).astype(np.float32), data.weights) for y in data.targets)
+    medians = [
+        quantile(y[kept], None if data.weights is None else data.weights[kept], 0.5)
+        for y in _amounts(data)
+        if (kept := y > 0).any()
+    ]
+    return min(medians, default=1.0)
 
 
-def gamma_deviance(data: Dataset) -> float:
-    """Of the best constant; the least over the targets."""
-    rows = sample_rows(data.n_rows, 0)
+@remembered
+def share_of_zeros(data: Metadata) -> float:
+    """The least over the targets."""
+    return min(weighted_mean((y == 0).astype(np.float32), data.weights) for y in _amounts(data))
+
+
+@remembered
+def relative_deviance(data: Metadata, power: float) -> float:
+    """Tweedie's mean deviance from 1 of y over its mean; the least over the targets.
+
+    `power` is above 1 and at most 2. With a `base_margin`, y is first divided by its prediction.
+    """
+    rows, deviances = sample_rows(data.n_rows, 0), []
     weights = None if data.weights is None else data.weights[rows]
-    targets = data.targets[:, rows].astype(np.float64)
-    return min(-2 * weighted_mean(log64(y / weighted_mean(y, weights)), weights) for y in targets)
+    for output, y in enumerate(data.targets[:, rows].astype(np.float64)):
+        if data.base_margin is not None:
+            y = y * exp32(-data.base_margin[output, rows])
+        if not y.any():  # positive y are so rare that the sample has none
+            deviances.append(math.inf)
+            continue
+        logs = log64(y / weighted_mean(y, weights))
+        if power == 2:
+            deviances.append(-2 * weighted_mean(logs, weights))
+        else:
+            moment = weighted_mean(np.where(y > 0, exp64((2 - power) * logs), 0), weights)
+            deviances.append(2 * (1 - moment) / ((power - 1) * (2 - power)))
+    return min(deviances)
+
+
+def _amounts(data: Metadata) -> np.ndarray:
+    return data.targets if data.offsets is None else data.y
 
 
 def power(base: float, exponent: float) -> float:

@@ -7,35 +7,27 @@ from typing import Any
 import numpy as np
 
 from tritonboost.checks import Choice, Number
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata, remembered
 from tritonboost.objectives import losses, ranking_losses
 from tritonboost.objectives.losses import Objective
 from tritonboost.parameters import Parameters
 
 CUSTOM = "custom"
 
-# XGBoost's and CatBoost's spellings follow ours.
-REGRESSION: dict[type[Objective], list[str]] = {
-    Objective: ["reg:squarederror", "RMSE", "MultiRMSE"],
-    losses.AbsoluteError: ["reg:absoluteerror", "MAE"],
-    losses.Huber: ["reg:pseudohubererror", "Huber"],
-    losses.Quantile: ["reg:quantileerror", "Quantile"],
-    losses.Poisson: ["count:poisson", "Poisson"],
-    losses.Gamma: ["reg:gamma"],
-    losses.Tweedie: ["reg:tweedie", "Tweedie"],
-    losses.LogLoss: ["reg:logistic", "binary:logistic", "CrossEntropy"],
-}
-CLASSIFICATION: dict[type[Objective], list[str]] = {
-    losses.LogLoss: ["binary:logistic", "Logloss", "CrossEntropy"],
-    losses.Softmax: ["multi:softprob", "multi:softmax", "MultiClass"],
-}
-RANKING: dict[type[Objective], list[str]] = {
-    ranking_losses.QueryRMSE: ["QueryRMSE"],
-    ranking_losses.QuerySoftMax: ["QuerySoftMax"],
-    ranking_losses.PairLogit: ["rank:pairwise", "PairLogit"],
-    ranking_losses.LambdaMART: ["rank:ndcg", "LambdaMart"],
-    ranking_losses.YetiRank: ["YetiRank"],
-}
+
+def _by_name(*kinds: type[Objective]) -> dict[str, type[Objective]]:
+    return {each.name: each for each in kinds}
+
+
+REGRESSION = _by_name(
+    Objective, losses.AbsoluteError, losses.Huber, losses.Quantile, losses.Poisson, losses.Gamma,
+    losses.Tweedie, losses.LogLoss,
+)  # fmt: skip
+CLASSIFICATION = _by_name(losses.LogLoss, losses.Softmax)
+RANKING = _by_name(
+    ranking_losses.QueryRMSE, ranking_losses.QuerySoftMax, ranking_losses.PairLogit,
+    ranking_losses.LambdaMART, ranking_losses.YetiRank,
+)  # fmt: skip
 _VALUES = {"sigmoid": Number(0, 1, "()"), "exponent": Number(ends="()")}
 
 
@@ -55,7 +47,7 @@ class Task:
     def settings(self) -> np.ndarray:
         return np.full(self.n_outputs, self.objective.setting(), np.float32)
 
-    def check(self, data: Dataset) -> None:
+    def check(self, data: Metadata) -> None:
         losses.check_domain(data, self.objective.domain, self.name)
         if self.objective.n_outputs(data) != self.n_outputs:
             raise ValueError(
@@ -67,22 +59,22 @@ class Task:
                 f"has {self.n_outputs} outputs."
             )
 
-    def weighted_for_gradients(self, data: Dataset) -> Dataset:
+    def weighted_for_gradients(self, data: Metadata) -> Metadata:
         """`scale_pos_weight` weighs gradients, but neither cuts nor metrics."""
         factor = np.float32(self.objective.parameters.scale_pos_weight)
         if factor == 1:
             return data
         if len(data.targets) > 1:
             raise ValueError("scale_pos_weight needs y to have one column.")
-        weights = np.where(data.targets[0] == self.positive, factor, np.float32(1))
-        return replace(data, weights=weights if data.weights is None else weights * data.weights)
+        return _scale_positives(data, self.positive, factor)
 
-    def bias(self, data: Dataset) -> np.ndarray:
+    def bias(self, data: Metadata) -> np.ndarray:
         """float64 (outputs,): from `base_score`, or the best constant."""
         scores = self.objective.parameters.base_score
         if scores is None and self.function is None:
-            intercepts = np.array(self.objective.intercepts(data), np.float32).astype(np.float64)
-            return intercepts if data.offsets is None else intercepts + data.offsets
+            is_scaled = self.objective.parameters.scale_pos_weight != 1
+            key = "intercepts", self.name, self.objective.setting(), is_scaled
+            return data.remember(key, lambda: self._intercepts(data)).copy()
         scores = scores or (0.5,)
         if len(scores) not in (1, self.n_outputs):
             raise ValueError(
@@ -94,11 +86,24 @@ class Task:
         kind = np.float32 if data.offsets is None else np.float64
         return np.full(self.n_outputs, margins, kind).astype(np.float64)
 
+    def _intercepts(self, data: Metadata) -> np.ndarray:
+        objective, offsets = self.objective, data.offsets
+        if offsets is not None and (objective.link != "identity" or offsets.shape[1] > 1):
+            return np.array(objective.intercepts(replace(data, targets=data.y)))
+        intercepts = np.array(objective.intercepts(data), np.float32).astype(np.float64)
+        return intercepts if offsets is None else intercepts + offsets[:, 0]
 
-def find_loss(objective: Any, data: Dataset) -> type[Objective]:
+
+@remembered
+def _scale_positives(data: Metadata, positive: int, factor: np.float32) -> Metadata:
+    weights = np.where(data.targets[0] == positive, factor, np.float32(1))
+    return replace(data, weights=weights if data.weights is None else weights * data.weights)
+
+
+def find_loss(objective: Any, data: Metadata) -> type[Objective]:
     classes = data.classes
     has_pairs = data.grouping is not None and data.grouping.queries.groups.pairs is not None
-    if has_pairs and objective not in (None, "pair_logit", *RANKING[ranking_losses.PairLogit]):
+    if has_pairs and objective not in (None, "pair_logit"):
         raise ValueError(f"Given pairs need objective='pair_logit', not {objective!r}.")
     if objective is None or callable(objective):
         if data.grouping is not None:
@@ -106,25 +111,18 @@ def find_loss(objective: Any, data: Dataset) -> type[Objective]:
         if classes is None:
             return Objective
         return losses.LogLoss if len(classes) == 2 else losses.Softmax
-    spellings = REGRESSION if classes is None else CLASSIFICATION
+    known = REGRESSION if classes is None else CLASSIFICATION
     if data.grouping is not None:
-        spellings = RANKING | spellings
-    elif str(objective) in by_name(RANKING):
+        known = RANKING | known
+    elif str(objective) in RANKING:
         raise ValueError(f"objective {objective!r} needs queries. Use TritonBoostRanker.")
-    known = by_name(spellings)
     loss = known[Choice(known).check("objective", objective)]
     if loss is losses.LogLoss and classes is not None and len(classes) > 2:
-        if objective == "binary:logistic":  # XGBoost's default, which it replaces likewise
-            return losses.Softmax
         raise ValueError(f"{objective} needs two classes, but y has {len(classes)}. Use 'softmax'.")
     return loss
 
 
-def by_name(spellings: dict[type[Objective], list[str]]) -> dict[str, type[Objective]]:
-    return {name: loss for loss, others in spellings.items() for name in (loss.name, *others)}
-
-
-def define_task(objective: Any, parameters: Parameters, data: Dataset) -> Task:
+def define_task(objective: Any, parameters: Parameters, data: Metadata) -> Task:
     loss = find_loss(objective, data)(parameters)
     task = Task(loss, objective if callable(objective) else None, loss.n_outputs(data))
     task.check(data)

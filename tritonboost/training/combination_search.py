@@ -20,11 +20,11 @@ from tritonboost.features.numbering import DerivedNumbering
 from tritonboost.features.targets import scale_terms
 from tritonboost.grower.constraints import ColumnConstraints
 from tritonboost.model.trees import Trees
+from tritonboost.objectives.penalties import hessian_unit
 from tritonboost.parameters import Parameters
 from tritonboost.training.candidates import CombinationRules, choose_winners, propose, score_keys
 from tritonboost.training.margins import starting_margins
 from tritonboost.training.run import PreparedRun, PreparedSet, Run
-from tritonboost.training.scaling import hessian_unit
 from tritonboost.training.trainer import RunState, Trainer, choose_method
 from tritonboost_kernels.categorical.records import MeanTerms, Permutation
 from tritonboost_kernels.records import Array

@@ -20,7 +20,9 @@ Scores = dict[str, dict[str, list[float]]]  # by set, then by metric, then by ro
 MOST_WAITING_ROUNDS = 256
 
 
-def list_metrics(given: Sequence[Any], task: Task, data: Metadata, backend: Backend) -> list[Metric]:
+def list_metrics(
+    given: Sequence[Any], task: Task, data: Metadata, backend: Backend
+) -> list[Metric]:
     """The metrics of one set, from their names and functions. By default it is the loss's own."""
     metrics = [make_metric(each, task, data, backend) for each in given or [task.objective.metric]]
     names = [metric.name for metric in metrics]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritonboost.data.dataset import Dataset
+from tritonboost.data.metadata import Metadata
 from tritonboost.data.sampling import sample_rows
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
@@ -12,12 +12,18 @@ _SMALL_QUANTILE = 0.05
 _WIDEST_RANGE = 4096  # leaves a small value at least four steps of the rounding
 
 
-def needs_high_precision(parameters: Parameters, data: Dataset, task: Task) -> bool:
+def needs_high_precision(parameters: Parameters, data: Metadata, task: Task) -> bool:
+    """By the parameter `precision`, or else by the number of rows and their gradients' range."""
     if parameters.precision != "auto":
         return parameters.precision == "high"
     if data.n_rows < _FEW_ROWS or task.function is not None:  # a user's gradients are unknown
         return True
-    rows = sample_rows(data.n_rows, parameters.random_state)
+    key = "precision", task.name, task.objective.setting(), parameters.random_state
+    return data.remember(key, lambda: _has_wide_range(data, task, parameters.random_state))
+
+
+def _has_wide_range(data: Metadata, task: Task, seed: int) -> bool:
+    rows = sample_rows(data.n_rows, seed)
     if data.weights is not None and _ranges_widely(data.weights, rows):
         return True
     if task.name in ("pair_logit", "query_softmax"):  # their gradients grow with the query

@@ -52,7 +52,9 @@ def _prepare_derived(run: Run, backend: Backend) -> PreparedRun:
 
     def finish(data: RowSet, matrix: FeatureMatrix, inputs: Inputs) -> PreparedSet:
         margins = starting_margins(data, start, inputs, backend)
-        return PreparedSet(matrix.as_floats(backend) if is_exact else matrix, data.metadata, margins)
+        return PreparedSet(
+            matrix.as_floats(backend) if is_exact else matrix, data.metadata, margins
+        )
 
     training = finish(
         run.data, fitted.training_matrix(features), fitted.training_inputs(start.transformer)

@@ -10,8 +10,8 @@ from tritonboost.data.sets import RowSet
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.trees import Trees
-from tritonboost.training.run import Run
 from tritonboost.training.margins import starting_margins
+from tritonboost.training.run import Run
 from tritonboost.training.start import starting_ensemble
 from tritonboost_kernels.records import Array
 

@@ -51,7 +51,9 @@ def starting_ensemble(earlier: Ensemble | None, data: RowSet, task: Task) -> Ens
     levels = levels if len(levels) > 1 else ()
     if earlier is None:
         bias = task.bias(task.weighted_for_gradients(data.metadata))
-        bare = Ensemble(Trees.empty(), bias, task.name, link, data.table.columns, data.metadata.classes)
+        bare = Ensemble(
+            Trees.empty(), bias, task.name, link, data.table.columns, data.metadata.classes
+        )
         return replace(bare, quantile_levels=levels)
     if (earlier.link, len(earlier.bias)) != (link, task.n_outputs):
         raise ValueError(

@@ -15,7 +15,7 @@ from tritonboost.grower.plan import TableSize
 from tritonboost.grower.refit import centring_stages, newton_stages, quantile_stages
 from tritonboost.grower.settings import Sampling, count_features, prepare_growth
 from tritonboost.objectives.averages import integer_weights
-from tritonboost.objectives.derivatives import Derivatives
+from tritonboost.objectives.derivatives import Derivatives, make_derivatives
 from tritonboost.training.evaluation import Evaluation, EvaluationSet, list_metrics
 from tritonboost.training.history import History, TreeDecoder
 from tritonboost.training.run import PreparedRun
@@ -50,9 +50,8 @@ class RunState:
         )
 
         self._round_number = backend.upload(np.full(task.n_outputs, run.start.n_rounds, np.int32))
-        derivatives = Derivatives(
-            task, training.metadata, training.shard, self._rows, self._stream(Purpose.PAIRS), backend
-        )
+        pairs = self._stream(Purpose.PAIRS)
+        derivatives = make_derivatives(task, training.metadata, training.shard, pairs, backend)
         self._growth = prepare_growth(
             method.plan, parameters, prepared.constraints, self._sampling(), derivatives, backend
         )
@@ -95,7 +94,9 @@ class RunState:
         elif (n_steps := run.parameters.leaf_estimation_iterations) > 1:
             yield from newton_stages(growth, self._rows, n_steps - 1)
         if run.task.objective.centres_trees:
-            yield from centring_stages(growth, self._rows, None if weights is None else weights[held])
+            yield from centring_stages(
+                growth, self._rows, None if weights is None else weights[held]
+            )
 
     def _sampling(self) -> Sampling:
         parameters, training = self.prepared.run.parameters, self.prepared.training
@@ -142,8 +143,12 @@ class Trainer:
 def choose_method(prepared: PreparedRun, backend: Backend) -> TreeMethod:
     """The run's tree method, with its plan of growth. It takes no device memory yet."""
     run, features = prepared.run, prepared.training.features
-    is_high = run.parameters.precision == "high"
-    size = TableSize(*features.shape, prepared.training.metadata.n_rows, is_high)
+    size = TableSize(
+        n_rows=features.shape[0],
+        n_features=features.shape[1],
+        n_summed_rows=prepared.training.metadata.n_rows,
+        high_precision=run.parameters.precision == "high",
+    )
     if run.parameters.tree_method == "exact":
         return ExactMethod(features, size, run.task.n_outputs, run.parameters, backend)
     return HistogramMethod(

@@ -45,7 +45,10 @@ def warn_if_underfitted(run: Run, ensemble: Ensemble) -> None:
 
 def _barely_moves(run: Run, ensemble: Ensemble) -> bool:
     objective = run.task.objective
-    has_units = objective.link == "identity" and not objective.compares_rows
-    error = min(typical_errors(run.data.metadata)) if has_units and run.task.function is None else 1.0
+    has_units = objective.link == "identity" or run.data.metadata.offsets is not None
+    has_units &= not objective.compares_rows
+    error = (
+        min(typical_errors(run.data.metadata)) if has_units and run.task.function is None else 1.0
+    )
     largest = np.abs(ensemble.trees.value[ensemble.trees.left == 0]).max()
     return bool(largest < _LEAST_REACH * error * run.parameters.learning_rate)

@@ -17,6 +17,7 @@ from tritonboost.features.derived import (
     Fitted,
     LevelScale,
     LevelTable,
+    Masked,
     Nonzero,
     OneHot,
     Predictor,
@@ -49,7 +50,7 @@ _SOURCES: dict[str, tuple[Any, dict[str, tuple[str, str]]]] = {
 }
 _KIND_NAMES: dict[type, str] = {
     OneHot: "flag", WordFlag: "word", Subset: "subset", Nonzero: "nonzero",
-    TargetStatistic: "encoded", PredictorScore: "output",
+    Masked: "masked", TargetStatistic: "encoded", PredictorScore: "output",
 }  # fmt: skip
 
 
@@ -57,7 +58,7 @@ def describe_features(features: Features) -> dict[str, Any]:
     sources: dict[Fitted, int] = {}
 
     def describe(each: Derived) -> dict[str, Any]:
-        if isinstance(each, OneHot | WordFlag | Subset | Nonzero):
+        if isinstance(each, OneHot | WordFlag | Masked | Subset | Nonzero):
             return {"kind": _KIND_NAMES[type(each)], **vars(each)}
         source = sources.setdefault(each.source, len(sources))
         if isinstance(each, TargetStatistic | PredictorScore):
@@ -187,6 +188,9 @@ class _Reader:
             return OneHot(self._read_coded_column(record["column"]), _read_code(record["code"]))
         if record["kind"] == "nonzero":
             return Nonzero(self._read_column(record["column"], NUMBER))
+        if record["kind"] == "masked":
+            ends = read_numbers([record["low"], record["high"]], "a mask's end", np.float32)
+            return Masked(self._read_column(record["column"], NUMBER), *ends.tolist())
         if record["kind"] == "subset":
             column = read_index(record["column"], "a column's number", self._columns.count)
             return Subset(column, tuple(read_numbers(record["codes"], "codes", np.int32).tolist()))
