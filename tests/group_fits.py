@@ -5,6 +5,7 @@ import pickle
 import sys
 import time
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,12 @@ from tables import (
     make_vectors,
     make_weights,
 )
-from tritonboost import stripe
+from tritonboost import Dataset, stripe
 from tritonboost.callback import Checkpoint
 
 SAMPLING = dict(subsample=0.7, colsample_bytree=0.8, n_estimators=4)
 N_ROWS = 300
+VIEWED = "times and close numbers", "quantile", "categories"
 SOME_ZERO = make_weights(N_ROWS) * (np.arange(N_ROWS) % 5 > 0)
 
 
@@ -52,6 +54,8 @@ def list_cases():
     steps = np.arange(N_ROWS) * 37 % 101
     timed = frame.assign(number=1.7e9 + frame.number.astype(float), at=steps.astype("M8[s]"))
     timed["id"] = 2**40 + 2**30 * (steps % 3) + (np.arange(N_ROWS) == 290)
+    spelled = frame.assign(number=(steps + (np.arange(N_ROWS) >= 150) / 2).astype(str))
+    spelled["number"] = spelled.number.str.removesuffix(".0")  # whole ones, on the first worker
     qid, grades = make_qid(N_ROWS, [1, 30, 8]), make_table("ranking", N_ROWS, missing=0.1)[1]
     margin = 1e9 * (1 + steps)
     wide = make_table("multiclass", N_ROWS, 130, missing=0.1)
@@ -81,6 +85,7 @@ def list_cases():
         ),
         "wide": case("multiclass", dict(monotone_constraints={129: 1}, n_estimators=2), wide),
         "times and close numbers": case("binary", {}, (timed, target), sample_weight=SOME_ZERO),
+        "numbers among strings": case("binary", {}, (spelled, target)),
         "categories": case("binary", dict(scale_pos_weight=2), (frame, target)),
         "combinations": case(
             "binary", dict(grow_policy="symmetric"), (frame, target), sample_weight=SOME_ZERO
@@ -114,6 +119,19 @@ def fit(task, parameters, arguments, **more):
         **arguments, **watched, init_model=init_model
     )
     return file_bytes(pickle.loads(pickle.dumps(estimator))), estimator.evals_result_
+
+
+def fit_views(name, share=lambda arguments: arguments, **machine):
+    """Views of a Dataset. Of three workers, the last has no row of the first view."""
+    task, parameters, arguments = list_cases()[name]
+    places = share({"X": np.arange(N_ROWS)})["X"]
+    data = Dataset(**share(arguments), **machine)
+    training, watched = (places < 190) & (places % 3 > 0), places % 3 == 0
+    estimator = make_estimator(
+        task, **parameters, class_weight={0: 1, 1: 1} if name == "categories" else None
+    )
+    estimator.set_params(device="auto").fit(data.subset(training), eval_set=data.subset(watched))
+    return file_bytes(estimator), estimator.evals_result_
 
 
 def share_of(arguments, rank, size, leave_idle):
@@ -203,6 +221,9 @@ def main(folder, rank, size, backend, device):
             results["resumed"] = fit(
                 task, parameters, own, n_estimators=2, init_model=checkpoint, **machine
             )
+        for name in VIEWED:
+            share = partial(share_of, rank=rank, size=size, leave_idle=False)
+            results[f"views of {name}"] = fit_views(name, share, **machine)
         results["errors"] = list_errors(rank, size, machine)
         if size == 2:
             machine["process_group"] = distributed.new_group(timeout=timedelta(seconds=6))

@@ -1,6 +1,6 @@
 """The rule that fills in unset parameters from the table's shape. `docs/defaults.md` states it.
 
-It reads no values of the table and nothing of the machine, so every device and worker agrees.
+It reads no values of the table and nothing of the machine, so every device agrees.
 """
 
 import math

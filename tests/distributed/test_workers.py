@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import coo_array
 
-from group_fits import fit, list_cases
+from group_fits import VIEWED, fit, fit_views, list_cases
 from tables import make_estimator, make_table, needs_gpu
 from tritonboost import stripe
 
@@ -52,6 +52,7 @@ def run_group(folder, size, backend="gloo", device="cpu", **variables):
 
 def test_groups_of_one_two_and_three_equal_a_single_process(tmp_path):
     expected = {name: fit(*case) for name, case in list_cases().items()}
+    expected |= {f"views of {name}": fit_views(name, device="cpu") for name in VIEWED}
     for size in 2, 1, 3:  # the group of two leaves the checkpoint that the others resume
         for rank, results in enumerate(run_group(tmp_path / str(size), size)):
             assert [name for name in expected if results[name] != expected[name]] == []

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from tritonboost.data.objects import as_array
 from tritonboost.data.queries import RawQueries
 
 TRAINING_SET = "the training set"  # its name in messages
@@ -24,7 +25,11 @@ class RawSet:
 
     def take(self, by_row: Any) -> Any:
         """The set's rows of X, or of another argument that has a value for each of X's rows."""
-        return by_row if self.rows is None or by_row is None else take_rows(by_row, self.rows)
+        if self.rows is None or by_row is None:
+            return by_row
+        return take_rows(
+            as_array(by_row) if isinstance(by_row, list | tuple) else by_row, self.rows
+        )
 
 
 def take_rows(data: Any, rows: slice | np.ndarray) -> Any:

@@ -4,7 +4,6 @@ import numpy as np
 
 from tritonboost.data.metadata import Metadata
 from tritonboost.data.sampling import sample_rows
-from tritonboost.defaults import wants_xgboost_trees
 from tritonboost.objectives.sizes import mean_weight
 from tritonboost.objectives.task import Task
 
@@ -13,21 +12,24 @@ _LIGHT_SHARE = 0.05
 _SUMMARY_ROWS = 1000  # the fewer rows under this, the likelier that heavy weights are counts
 
 
-def hessian_unit(task: Task, data: Metadata) -> float:
-    """What penalties and least sums of hessians are multiplied by."""
-    unit, rest = _split_weights(task, data)
+def hessian_unit(task: Task, data: Metadata, our_trees: bool) -> float:
+    """What penalties and least sums of hessians are multiplied by.
+
+    `our_trees` says whether their shape is our own choice, and not one that XGBoost would match.
+    """
+    unit, rest = _split_weights(task, data, our_trees)
     scale = task.objective.hessian_scale(data) if task.function is None else 1.0
     return unit * _if_small(scale * max(rest, 1))
 
 
 def least_penalty(task: Task, data: Metadata) -> float:
     """The `reg_lambda` that keeps the many rounds of the default trees from fitting noise."""
-    if not _has_default_trees(task) or data.offsets is not None:  # centred targets barely scatter
+    if data.offsets is not None:  # centred targets barely scatter
         return 0.0
-    return _split_weights(task, data)[0] * task.objective.penalty(data)
+    return _split_weights(task, data, our_trees=True)[0] * task.objective.penalty(data)
 
 
-def _split_weights(task: Task, data: Metadata) -> tuple[float, float]:
+def _split_weights(task: Task, data: Metadata, our_trees: bool) -> tuple[float, float]:
     """The weight that stands for one observation, and how many of those a mean row holds.
 
     Counts nearly always include small ones. Where all weights are heavy, as in a survey, their
@@ -39,14 +41,9 @@ def _split_weights(task: Task, data: Metadata) -> tuple[float, float]:
     mean = mean_weight(data) / divisor
     light = np.quantile(data.weights[sample_rows(data.n_rows, 0)], _LIGHT_SHARE, method="lower")
     common = float(light) / divisor * min(data.n_rows / _SUMMARY_ROWS, 1)
-    if common > NEAR and _has_default_trees(task):
+    if common > NEAR and our_trees:
         return common, mean / common
     return _if_small(mean), mean
-
-
-def _has_default_trees(task: Task) -> bool:
-    parameters = task.objective.parameters
-    return not wants_xgboost_trees(parameters.set_by_user, parameters.tree_method)
 
 
 def _if_small(factor: float) -> float:

@@ -90,8 +90,8 @@ def _probing_run(run: Run) -> Run:
     parameters = Parameters(
         n_estimators=_ROUNDS, learning_rate=_RATE, grow_policy="symmetric", min_child_weight=0,
         max_depth=min(max((data.n_rows // _ROWS_FOR_A_LEAF).bit_length(), 1), _DEPTH),
-        reg_lambda=_PENALTY * hessian_unit(run.task, data), random_state=given.random_state,
-        max_delta_step=step, precision=given.precision,
+        reg_lambda=_PENALTY * hessian_unit(run.task, data, our_trees=True), max_delta_step=step,
+        precision=given.precision, random_state=given.random_state,
     )  # fmt: skip
     start = replace(run.start, trees=Trees.empty()).between(0, 0)
     return replace(run, parameters=parameters, start=start, evaluation_sets=())
@@ -105,7 +105,7 @@ def _prepare_probe(
     numbering = DerivedNumbering(
         probe.start.columns.count, len(margins), probe.start.features, features, fitted.codes
     )
-    training = PreparedSet(fitted.training_matrix(features), probe.data.metadata, margins)
+    training = PreparedSet(fitted.training_matrix(features), probe.data.metadata, lambda: margins)
     constraints = constrain_features(probe.constraints, features)
     return PreparedRun(probe, training, (), constraints, numbering)
 

@@ -38,10 +38,10 @@ class EvaluationSet:
         self, data: PreparedSet, table: WalkedTable, metrics: list[Metric], backend: Backend
     ) -> None:
         self.name, self.metrics = data.metadata.name, metrics
-        self._table, self._margins, self._shard = table, data.margins, data.shard
+        self._table, self._margins, self._shard = table, data.start_margins(), data.shard
         self._backend = backend
         # Metrics get all rows, since a curve or a user's metric is no sum over rows.
-        margins = data.shard.gather(data.margins, np.float32, backend)
+        margins = data.shard.gather(self._margins, np.float32, backend)
         self.rows = Rows(table, *data.metadata.on(backend), margins)
 
     def add_trees(self, trees: GrownTrees, rate: float) -> None:

@@ -1,9 +1,9 @@
 """Finish the features before any tree grows: categories, text and vectors become numbers."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.binning import binning_bytes
 from tritonboost.data.matrix import FeatureMatrix
 from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable
@@ -22,8 +22,7 @@ def prepare(run: Run, backend: Backend) -> PreparedRun:
     """The features that the run's trees will grow on, and the margins that they start from."""
     n_rows, n_columns = run.data.metadata.n_rows, run.data.table.columns.count
     if run.data.table.columns.kinds is None and not run.start.features.derived:
-        with backend.running(binning_bytes(n_rows, n_columns) + 20 * n_rows * run.task.n_outputs):
-            return _prepare_numbers(run, backend)
+        return _prepare_numbers(run, backend)
     n_outputs = run.task.n_outputs
     n_levels = (n_columns + _TYPICAL_COMBINATIONS) * (1 + 2 * n_outputs)
     with backend.running(key_bytes(n_rows, n_outputs) + 3 * n_rows * n_levels):  # roughly
@@ -32,7 +31,8 @@ def prepare(run: Run, backend: Backend) -> PreparedRun:
 
 def _prepare_numbers(run: Run, backend: Backend) -> PreparedRun:
     def finish(data: RowSet) -> PreparedSet:
-        margins = starting_margins(data, run.start, plain_inputs(data.table, backend), backend)
+        inputs = plain_inputs(data.table, backend)
+        margins = partial(starting_margins, data, run.start, inputs, backend)
         return PreparedSet(FeatureMatrix([data.table]), data.metadata, margins)
 
     evaluated = [finish(_with_zeros(each, run.data.table)) for each in run.evaluation_sets]
@@ -51,10 +51,9 @@ def _prepare_derived(run: Run, backend: Backend) -> PreparedRun:
         features = [(each,) for feature in features for each in feature]
 
     def finish(data: RowSet, matrix: FeatureMatrix, inputs: Inputs) -> PreparedSet:
-        margins = starting_margins(data, start, inputs, backend)
-        return PreparedSet(
-            matrix.as_floats(backend) if is_exact else matrix, data.metadata, margins
-        )
+        margins = starting_margins(data, start, inputs, backend)  # now, so that `fitted` can go
+        matrix = matrix.as_floats(backend) if is_exact else matrix
+        return PreparedSet(matrix, data.metadata, lambda: margins)
 
     training = finish(
         run.data, fitted.training_matrix(features), fitted.training_inputs(start.transformer)

@@ -37,11 +37,12 @@ class PreparedSet(NamedTuple):
 
     features: FeatureMatrix
     metadata: Metadata
-    margins: Array  # float32 (outputs, held rows) on the device, which the rounds add to
+    # Gives float32 (outputs, held rows) on the device, which the rounds then add to.
+    start_margins: Callable[[], Array]
 
     @property
     def shard(self) -> Shard:
-        """Which of the set's rows `features` and `margins` hold."""
+        """Which of the set's rows the features and the margins hold."""
         return self.features.tables[0].shard
 
 

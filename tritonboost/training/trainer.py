@@ -35,7 +35,7 @@ class RunState:
         ]
 
         weighted = task.weighted_for_gradients(training.shard.hold(training.metadata))
-        self._rows = Rows(method.load(), *weighted.on(backend), training.margins)
+        self._rows = Rows(method.load(), *weighted.on(backend), training.start_margins())
         sets = [
             EvaluationSet(each, method.load_evaluated(each.features), own, backend)
             for each, own in zip(prepared.evaluated, metrics, strict=True)
