@@ -16,10 +16,12 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.runtime import Autotuner, JITFunction, driver
 
-from bench.twins import OPS, PTX_OPS, map_arrays, replacing_ops
 from forests import predict_with_every_test
+from replacing import replacing_ops
 from scenarios import SMALL
-from tritonboost_kernels import numpy_ops, triton_ops
+from tritonboost_kernels.cases import Call
+from tritonboost_kernels.registry import all_ops
+from tritonboost_kernels.tuning import TUNED_KERNELS
 
 TARGETS = {
     "sm_80": GPUTarget("cuda", 80, 32),
@@ -47,27 +49,32 @@ def compile_instead_of_launching(target):
             )
             compiled[kernel.hash] = kernel
 
-    def both_ways(op, *arguments, **options):
-        for shared in {False, target.backend == "cuda"}:
-            op(*arguments, **options, shared=shared)
-
     if target.backend == "hip":
         torch.version.hip = "offline"  # read by each kernel's configs, on its first use
     Autotuner.run = run
-    for op in PTX_OPS:
-        setattr(triton_ops, op, partial(both_ways, getattr(triton_ops, op)))
     driver.set_active(OfflineDriver(target))
     return compiled
 
 
-def compile_and_run_reference(op, *arguments, **options):
-    """So the fit goes on through real states, and reaches what only they lead to."""
-    getattr(triton_ops, op)(*map_arrays(arguments, torch.tensor), **options)
-    getattr(numpy_ops, op)(*arguments, **options)
+def compile_call(op, call, has_ptx):
+    for options in op.cases.list_options(has_ptx):
+        call.map(torch.tensor).run(op.kernel, **options)
 
 
-def use_everything(n_rows=None, **changes):
-    with replacing_ops(**{op: partial(compile_and_run_reference, op) for op in OPS}):
+def compile_cases(names, has_ptx):
+    for op in map(all_ops().get, names):
+        for case in op.cases.checked:
+            compile_call(op, op.cases.build(case), has_ptx)
+
+
+def compile_fits(has_ptx, n_rows=None, **changes):
+    def compile_and_run_reference(op, *arguments, **options):
+        """So the fit goes on through real states, and reaches what only they lead to."""
+        compile_call(op, Call(*arguments, **options), has_ptx)
+        op.reference(*arguments, **options)
+
+    ops = {name: partial(compile_and_run_reference, op) for name, op in all_ops().items()}
+    with replacing_ops(**ops):
         for scenario in SMALL.values():
             table = scenario.table | ({"n_rows": n_rows} if n_rows else {})
             replace(scenario, table=table).fit_and_predict(**changes)
@@ -92,9 +99,17 @@ def describe(kernel):
 
 
 if __name__ == "__main__":
-    compiled = compile_instead_of_launching(TARGETS[sys.argv[1]])
-    use_everything()
-    kernels = [describe(kernel) for kernel in compiled.values()]
-    use_everything(n_rows=480, max_depth=5)
-    use_everything(n_rows=161, max_depth=1)
-    print(json.dumps({"kernels": kernels, "for_new_shapes": len(compiled) - len(kernels)}))
+    target = TARGETS[sys.argv[1]]
+    compiled, has_ptx = compile_instead_of_launching(target), target.backend == "cuda"
+    compile_fits(has_ptx)
+    n_for_fits = len(compiled)
+    compile_fits(has_ptx, n_rows=480, max_depth=5)
+    compile_fits(has_ptx, n_rows=161, max_depth=1)
+    for_new_shapes = len(compiled) - n_for_fits
+    compile_cases(all_ops(), has_ptx)
+    report = {
+        "kernels": [describe(kernel) for kernel in compiled.values()],
+        "for_new_shapes": for_new_shapes,
+        "defined": [kernel.base_fn.__name__ for kernel in TUNED_KERNELS],
+    }
+    print(json.dumps(report))

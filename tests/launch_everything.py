@@ -4,19 +4,19 @@ The argument says which of its configs each kernel takes.
 """
 
 import sys
-from functools import partial
 
-from bench.twins import OPS, PTX_OPS, kernels_of, only_config
 from forests import predict_with_every_test
 from scenarios import SMALL
 from tritonboost.backends.triton_backend import TritonBackend
-from tritonboost_kernels import triton_ops
+from tritonboost_kernels.registry import all_ops
+from tritonboost_kernels.testing import HAS_PTX, only_config, to_device
 
 TritonBackend.replayable = lambda self, step: step  # a graph cannot hold uncached allocations
-kernels = list({kernel for op in OPS for kernel in kernels_of(op)})
-with only_config(kernels, int(sys.argv[1])):
-    for number, scenario in enumerate(SMALL.values()):
-        for op in PTX_OPS:
-            setattr(triton_ops, op, partial(getattr(triton_ops, op), shared=number % 3 < 2))
+with only_config(int(sys.argv[1])):
+    for op in all_ops().values():
+        for case in op.cases.checked:
+            for options in op.cases.list_options(HAS_PTX):
+                op.cases.build(case).map(to_device).run(op.kernel, **options)
+    for scenario in SMALL.values():
         scenario.fit_and_predict("cuda")
     predict_with_every_test("cuda")

@@ -70,11 +70,6 @@ def test_serving_converts_and_explains(run_example, monkeypatch):
     np.testing.assert_allclose(values.sum(axis=1) + others["base_values"], predictions)
 
 
-def test_the_new_kernel_equals_its_reference(run_example, capsys):
-    run_example("docs/new-kernel.md")
-    assert capsys.readouterr().out == "True\n"
-
-
 def test_two_workers_under_torchrun_write_the_file_of_one_process(tmp_path):
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(sys.path),

@@ -13,10 +13,9 @@ from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from bench.twins import replacing_ops
+from replacing import references, replacing_ops
 from tables import file_bytes, make_estimator, make_pairs, make_qid, make_table, make_weights
 from tritonboost import TritonBoostRanker, TritonBoostRegressor
-from tritonboost_kernels import numpy_ops
 
 OBJECTIVES = ["query_rmse", "query_softmax", "pair_logit", "lambdamart", "yetirank"]
 X, Y = make_table("ranking", 600)
@@ -94,7 +93,7 @@ def test_subsample_keeps_or_drops_whole_queries(max_depth):
     qid, sampled = make_qid(600, [6], shuffled=True), []
 
     def note(*arguments, **options):
-        numpy_ops.round_gradients(*arguments, **options)
+        references.round_gradients(*arguments, **options)
         gradients = arguments[-1]
         if gradients.pairs is None:
             rows = gradients.entries[0, : gradients.n_sampled[0]] & 0xFFFFFFFF

@@ -12,6 +12,8 @@ import triton.language as tl
 _TRIALS = 4
 _HEAD_START_CYCLES = 1_000_000  # about 0.5 ms, longer than Python takes to launch a kernel
 
+TUNED_KERNELS: list[Any] = []  # every kernel that `tuned` has made so far
+
 
 def _can_overlap() -> bool:
     if torch.version.hip or triton.knobs.runtime.interpret or not torch.cuda.is_available():
@@ -76,7 +78,8 @@ def tuned(
         autotune = triton.autotune(
             list(configs), list(key), do_bench=_time, cache_results=True, **options
         )
-        return autotune(kernel)
+        TUNED_KERNELS.append(autotune(kernel))
+        return TUNED_KERNELS[-1]
 
     return decorate
 

@@ -12,12 +12,14 @@ import pytest
 import torch
 from torch import distributed
 
-from bench.twins import OPS, count_configs
 from tables import file_bytes, make_estimator, make_table, make_weights, needs_gpu
 from tritonboost.backends.triton_backend import TritonBackend
+from tritonboost_kernels.registry import all_ops
+from tritonboost_kernels.tuning import TUNED_KERNELS
 
 pytestmark = needs_gpu
-MOST_CONFIGS = max(map(count_configs, OPS))
+KERNELS = [op.kernel for op in all_ops().values()]  # importing them fills TUNED_KERNELS
+MOST_CONFIGS = max(len(kernel.configs) for kernel in TUNED_KERNELS)
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy"])

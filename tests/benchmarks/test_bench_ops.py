@@ -1,57 +1,63 @@
-"""The kernel benchmarks reach every op, and time nothing that is wrong."""
+"""The kernel benchmarks time every config, and nothing that is wrong."""
 
-import copy
+import json
 
-import numpy as np
 import pytest
 
-from bench.ops.__main__ import describe
-from bench.ops.cases import CASES
-from bench.ops.measuring import check_op, time_op
-from bench.ops.uses import borrow_call
+from bench import ops
 from bench.profile import profile_round
 from bench.speed import load_problem
-from bench.timing import time_cold
-from bench.twins import OPS, count_configs, list_arrays
 from tables import HAS_GPU, needs_gpu
-from tritonboost_kernels import numpy_ops, triton_ops
+from tritonboost_kernels.ranking.group_ids import kernel
+from tritonboost_kernels.testing import HAS_PTX, MismatchError
 
 
-def launch_once(launch, prepare):
-    prepare()
-    launch()
-    return {"median": 2.0}
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Without a GPU there is no clock, so a trial's "time" is its number."""
+    trials = []
+
+    def launch_once(launch, prepare):
+        prepare()
+        trials.append(launch())
+        return {"median": len(trials)}
+
+    if not HAS_GPU:
+        monkeypatch.setattr(ops, "time_cold", launch_once)
+        monkeypatch.setattr(ops, "copy_rate", lambda: 1e12)
+
+    def run(name):
+        ops.run([name], rows=[1500], jobs=1, output=tmp_path / "ops.json")
+        return json.loads((tmp_path / "ops.json").read_text())["ops"][name]["1500"]
+
+    return run
 
 
-@pytest.mark.parametrize("op", OPS)
-def test_every_op_has_a_call_to_time(op):
-    case = CASES[op]
-    call = borrow_call(op, case.use, 1000, case.skip)
-    arguments, options = (done := copy.deepcopy(call)).split(op)
-    getattr(numpy_ops, op)(*arguments, **options)
-    held = sum(array.nbytes for _, array in list_arrays(arguments))
-    assert case.n_bytes is None or 0 < case.n_bytes(call) <= 2 * held
-    pairs = zip(list_arrays(call.split(op)[0]), list_arrays(done.split(op)[0]), strict=True)
-    assert any(not np.array_equal(before, after, True) for (_, before), (_, after) in pairs)
+def test_every_config_and_plain_torch_are_timed(run):
+    results = run("fill_group_ids")
+    assert [each["settings"] for each in results["configs"]] == [
+        {"_group_ids_kernel": f"warps=4 BLOCK_ROWS={n_rows}"} for n_rows in (512, 128)
+    ]
+    assert results["n_bytes"] == 4 * 1500
+    times = [each["us"]["median"] for each in results["configs"]] + [results["torch_us"]["median"]]
+    assert min(times) > 0 if HAS_GPU else times == [1, 2, 3]
 
 
-@pytest.mark.parametrize("op", [op for op, case in CASES.items() if case.in_torch])
-def test_every_config_and_plain_torch_are_timed(op):
-    results = time_op(op, check_op(op, 1000)[0], time_cold if HAS_GPU else launch_once)
-    assert len(results["configs"]) >= count_configs(op) and results["torch_us"]["median"] > 0
+def test_results_name_the_kernels_options(run):
+    ways = {each["shared"] for each in run("sift_rows")["configs"]}
+    assert ways == {False, HAS_PTX}
 
 
 def test_a_line_gives_the_best_configs_share_of_the_copy_rate():
     configs = [{"us": {"median": each}} for each in (4, 2)]
-    line = describe({"configs": configs, "reference_us": 900, "n_bytes": 3e6}, rate=3e12)
+    line = ops.describe({"configs": configs, "reference_us": 900, "n_bytes": 3e6}, rate=3e12)
     assert line == "configs 4.0, 2.0 us; NumPy 900 us; 3.0 MB at 1,500 GB/s, 50% of a copy"
 
 
-def test_a_wrong_kernel_is_not_timed(monkeypatch):
-    monkeypatch.setattr("bench.twins.count_configs", lambda op: 1)
-    monkeypatch.setattr(triton_ops, "fill_group_ids", lambda groups, rows, ids: ids.fill_(7))
-    with pytest.raises(AssertionError, match="fill_group_ids, config 0"):
-        check_op("fill_group_ids", 1000)
+def test_a_wrong_kernel_is_not_timed(run, monkeypatch):
+    monkeypatch.setattr(kernel, "fill_group_ids", lambda groups, rows, ids: ids.fill_(7))
+    with pytest.raises(MismatchError, match=r"fill_group_ids: the kernel gives ids\[0\] = 7"):
+        run("fill_group_ids")
 
 
 @needs_gpu

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from bench.twins import check_twins
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.binning import bin_table
 from tritonboost.data.columns import Columns
@@ -9,6 +8,7 @@ from tritonboost.data.dataset import Dataset
 from tritonboost.data.sampling import SAMPLE_ROWS, sample_rows
 from tritonboost.data.table import Table
 from tritonboost_kernels.records import Bins
+from tritonboost_kernels.testing import checked
 
 RNG = np.random.default_rng(0)
 
@@ -43,12 +43,12 @@ def test_kernels_equal_references_on_awkward_columns(n_rows, limit):
     weights = np.random.default_rng(1).integers(1, 2**32, n_rows)
     cuts = np.zeros((8, 256), np.float32)
     limits = np.full(8, limit, np.int32)
-    check_twins("choose_cuts", *NumPyBackend().sort_columns(X), weights, limits, cuts)
+    checked("choose_cuts")(*NumPyBackend().sort_columns(X), weights, limits, cuts)
 
     cuts = np.sort(cuts, axis=1)
     cuts[:, 254:] = np.nan
     tables = np.zeros((n_rows + 3, 16), np.uint8), np.zeros((8, n_rows + 3), np.uint8)
-    check_twins("bin_features", X, cuts, 2, Bins(*tables, limits, np.zeros(8, np.int32)))
+    checked("bin_features")(X, cuts, 2, Bins(*tables, limits, np.zeros(8, np.int32)))
 
 
 def test_few_values_give_xgboosts_cuts():

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from bench.twins import check_twins
+from replacing import references
 from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
-from tritonboost_kernels.numpy_ops import compute_gradients, round_gradients
 from tritonboost_kernels.records import Gradients, RandomStream
+from tritonboost_kernels.testing import checked
 
 SETTING = 1.25
 LOSSES = {
@@ -52,7 +52,7 @@ def rounded(derivatives, high=False, round_number=0):
     *_, gradients = arguments = rounding_arguments(
         np.float32(derivatives)[None], high, round_number
     )
-    round_gradients(*arguments)
+    references.round_gradients(*arguments)
     entries = gradients.entries[0, : len(derivatives[0])]
     integers = gradients.wide[0].T if high else np.array([entries >> 48, entries << 16 >> 48])
     np.testing.assert_array_equal(gradients.totals[0], integers.sum(axis=1))
@@ -65,7 +65,7 @@ def test_derivatives_match_finite_differences(loss):
         loss, 200, spread=0.7
     )
     margins = margins.astype(np.float64)
-    compute_gradients(loss, *arguments)
+    references.compute_gradients(loss, *arguments)
     for output in range(len(margins)):
         step = 1e-4 * np.eye(len(margins))[:, [output]]
         low, middle, high = (
@@ -86,14 +86,14 @@ def test_derivatives_match_finite_differences(loss):
 @pytest.mark.parametrize("loss", [*LOSSES, "absolute_error", "quantile", "given"])
 def test_gradient_kernel_equals_reference_far_into_saturation(loss, n_rows):
     *inputs, weights, derivatives, maxima = problem(loss, n_rows, spread=30)
-    check_twins("compute_gradients", loss, *inputs, weights * np.float32(1e-5), derivatives, maxima)
+    checked("compute_gradients")(loss, *inputs, weights * np.float32(1e-5), derivatives, maxima)
 
 
 @pytest.mark.parametrize("high", [False, True])
 @pytest.mark.parametrize("size", [0, 1e-41, 1e-20, 1, 1e37])
 def test_rounding_kernel_equals_reference_at_any_scale(size, high):
     derivatives = (np.random.default_rng(0).uniform(-1, 1, (2, 2, 2049)) * size).astype(np.float32)
-    check_twins("round_gradients", *rounding_arguments(derivatives, high, round_number=7))
+    checked("round_gradients")(*rounding_arguments(derivatives, high, round_number=7))
 
 
 def test_rounding_is_unbiased_far_below_one_step():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from bench.twins import DEVICE, OPS, check_twins, replacing_ops
+from replacing import references, replacing_ops
 from tables import make_pairs, make_qid, make_weights
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.backends.triton_backend import TritonBackend
@@ -21,9 +21,10 @@ from tritonboost.objectives.ranking_losses import (
     YetiRank,
 )
 from tritonboost.parameters import Parameters
-from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.ranking.groups import Groups, Queries
 from tritonboost_kernels.records import RandomStream
+from tritonboost_kernels.registry import all_ops
+from tritonboost_kernels.testing import DEVICE, checked
 
 PAIRS = np.array([[5, 6], [0, 1], [3, 4], [0, 2], [1, 2], [6, 7], [7, 8], [5, 8]])
 
@@ -113,7 +114,7 @@ def test_a_stripe_gets_the_derivatives_of_its_rows_in_the_whole(kind, paired):
     part = replace(
         data, targets=data.targets[:, rows], weights=data.weights[rows], grouping=grouping
     )
-    with replacing_ops(**{op: lambda *a, op=op: check_twins(op, *a) for op in OPS}):
+    with replacing_ops(**{op: checked(op) for op in all_ops()}):
         found = derive(kind(Parameters()), part, margins[:, rows])
     assert stripe.bias > 0 and found.any()
     np.testing.assert_array_equal(found, whole[..., rows])
@@ -124,7 +125,7 @@ def test_no_rows_give_no_loss():
     empty = Queries(data.ranked.queries.groups.slice_rows(0, 0), None, np.zeros(0, np.int32))
     data = replace(data, targets=data.targets[:, :0], grouping=Grouping(empty, np.zeros(0)))
     loss, buckets = QueryRMSE(Parameters()).describe(data, NumPyBackend()), np.zeros(256, np.int64)
-    check_twins("sum_query_loss", loss, empty, np.zeros((1, 0), np.float32), buckets)
+    checked("sum_query_loss")(loss, empty, np.zeros((1, 0), np.float32), buckets)
     assert not buckets.any()
 
 
@@ -137,7 +138,7 @@ def test_sampled_partners_are_unbiased(monkeypatch):
 
     def sums(round_number):
         found = np.zeros((2, 1, 50), np.float32)
-        numpy_ops.derive_generated_pairs(
+        references.derive_generated_pairs(
             queries, margins, y, RandomStream(1, np.int32([round_number])), found
         )
         return found

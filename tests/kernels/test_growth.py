@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from bench.twins import replacing_ops
+from replacing import references, replacing_ops
 from tables import make_estimator, make_table, make_weights, saved_trees
-from tritonboost_kernels import numpy_ops
 
 
 def weight_and_score(gradient, hessian, rules):
@@ -89,7 +88,7 @@ def test_the_smaller_sibling_is_the_one_built():
 
     def record(bins, gradients, to_build, histograms):
         built.append(int(to_build.n_rows[0]))
-        numpy_ops.build_histograms(bins, gradients, to_build, histograms)
+        references.build_histograms(bins, gradients, to_build, histograms)
 
     X = np.arange(100.0)[:, None]
     with replacing_ops(build_histograms=record):
@@ -101,7 +100,7 @@ def test_walking_bins_agrees_with_walking_raw_features():
     margins = []
 
     def record(*arguments):
-        numpy_ops.walk_trees(*arguments)
+        references.walk_trees(*arguments)
         margins[:] = arguments[-1][0]
 
     X, y = make_table(n_rows=2000, missing=0.2)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from bench.twins import check_twins
+from replacing import references
 from tables import HAS_GPU
 from tritonboost_kernels.growth.histogram import clearing, kernel
-from tritonboost_kernels.numpy_ops import build_histograms
 from tritonboost_kernels.records import Bins, Gradients, Segments, padded_width
+from tritonboost_kernels.testing import checked
 
 
 def problem(table, values, lengths, high):
@@ -37,7 +37,7 @@ def random_problem(lengths, n_features, high):
 @pytest.mark.parametrize("high", [False, True])
 def test_reference_equals_a_loop_over_rows(high):
     table, values, arguments, segment_rows = random_problem([40, 0, 1, 300], 3, high)
-    build_histograms(*arguments)
+    references.build_histograms(*arguments)
     expected = np.zeros((4, 256, 2, 3), np.int64)
     for segment, rows in enumerate(segment_rows):
         for row in rows:
@@ -58,17 +58,14 @@ def test_reference_equals_a_loop_over_rows(high):
 )
 def test_kernel_equals_reference_on_awkward_segments(lengths, n_features, high, monkeypatch):
     monkeypatch.setattr(clearing, "CACHED_BYTES", 0)  # so whole segments are not zeroed first
-    check_twins("build_histograms", *random_problem(lengths, n_features, high)[2])
+    checked("build_histograms")(*random_problem(lengths, n_features, high)[2])
 
 
-@pytest.mark.parametrize("shared", [False, True] if HAS_GPU else [False])
 @pytest.mark.parametrize("gradient", [-(2**15), 2**15 - 1])
-def test_extreme_values_in_one_bin_do_not_overflow(gradient, shared, monkeypatch):
+def test_extreme_values_in_one_bin_do_not_overflow(gradient, monkeypatch):
     monkeypatch.setattr(kernel, "_count_processors", lambda device: 0)  # one program takes all rows
     n_rows = 70_000
     values = np.tile([gradient, gradient], (n_rows, 1))
     arguments, _ = problem(np.full((n_rows, 1), 9, np.uint8), values, [n_rows], False)
-    check_twins(
-        "build_histograms", *arguments, every_config=HAS_GPU, kernel_options={"shared": shared}
-    )
+    checked("build_histograms", config=None if HAS_GPU else 0)(*arguments)
     np.testing.assert_array_equal(arguments[-1][0, 0, 9, :, 0], values.sum(axis=0))

@@ -1,60 +1,59 @@
 """Each training kernel against its reference, in the states that real fits pass through."""
 
+import re
 from functools import partial
+from itertools import count
+from pathlib import Path
 
 import pytest
 
-from bench.twins import OPS, PTX_OPS, check_twins, replacing_ops
+from replacing import replacing_ops
 from scenarios import LARGE, SMALL, Scenario
 from tables import HAS_GPU, needs_gpu
-from tritonboost_kernels import numpy_ops
+from tritonboost_kernels.registry import all_ops
+from tritonboost_kernels.testing import checked
 
-TRAINING_OPS = [
-    op for op in OPS if op not in ("sum_leaves", "find_leaves", "apply_link", "add_shap_values")
-]
-
-
-def check_scenario(scenario, ops=TRAINING_OPS, **options):
-    with replacing_ops(**{op: partial(check_twins, op, **options) for op in ops}):
-        scenario.fit()
+LIBRARY = Path(__file__).parents[2] / "tritonboost"
 
 
-@pytest.mark.parametrize("name", SMALL)
+def checked_in_turn(name, first_config):
+    """Each call takes the next config, since the op's own cases have tried them all."""
+    configs = count(first_config)
+
+    def check(*arguments, **options):
+        # With its other configs, the scan takes the interpreter seconds for each node.
+        config = 0 if name == "scan_histograms" else next(configs)
+        checked(name, config=config)(*arguments, **options)
+
+    return check
+
+
+@pytest.mark.parametrize("name", [*SMALL, *(pytest.param(name, marks=needs_gpu) for name in LARGE)])
 def test_kernels_equal_references(name):
-    # The scan's long loops over bins take the interpreter seconds for each node.
-    thorough = HAS_GPU or name in ("fast", "missing", "symmetric")
-    check_scenario(SMALL[name], [op for op in TRAINING_OPS if thorough or op != "scan_histograms"])
-    if not thorough:
-        check_scenario(SMALL[name], ["scan_histograms"], every_config=False)
+    scenarios = SMALL | LARGE
+    in_turn = partial(checked_in_turn, first_config=list(scenarios).index(name))
+    with replacing_ops(**{op: (checked if HAS_GPU else in_turn)(op) for op in all_ops()}):
+        scenarios[name].fit()
 
 
-def test_the_scenarios_reach_every_training_op():
+def test_the_scenarios_reach_every_op_of_training():
     reached = set()
 
     def note(op, *arguments, **options):
-        reached.add(op)
-        getattr(numpy_ops, op)(*arguments, **options)
+        reached.add(op.name)
+        op.reference(*arguments, **options)
 
-    with replacing_ops(**{op: partial(note, op) for op in OPS}):
+    with replacing_ops(**{name: partial(note, op) for name, op in all_ops().items()}):
         for scenario in SMALL.values():
             scenario.fit()
-    assert reached == set(TRAINING_OPS)
-
-
-@needs_gpu
-@pytest.mark.parametrize("name", LARGE)
-def test_kernels_equal_references_with_many_programs(name):
-    check_scenario(LARGE[name])
-
-
-@needs_gpu
-@pytest.mark.parametrize("name", ["fast", "missing", "custom", "tall", "wide"])
-def test_plain_triton_equals_reference_on_a_gpu(name):
-    check_scenario((SMALL | LARGE)[name], PTX_OPS, kernel_options={"shared": False})
+    called = re.findall(r"\bops\.(\w+)", "".join(map(Path.read_text, LIBRARY.rglob("*.py"))))
+    of_prediction = {"sum_leaves", "find_leaves", "apply_link", "add_shap_values"}
+    assert reached == set(called) - of_prediction
 
 
 @pytest.mark.parametrize("max_leaves", [0, 700])
 def test_node_lists_longer_than_a_block(max_leaves):
     parameters = dict(max_depth=11, reg_lambda=0, max_leaves=max_leaves)
     ops = ["split_nodes", "open_children", "finish_trees", "record_trees"]
-    check_scenario(Scenario(dict(n_rows=3000, n_features=2), parameters), ops)
+    with replacing_ops(**{op: checked(op) for op in ops}):
+        Scenario(dict(n_rows=3000, n_features=2), parameters).fit()

@@ -1,4 +1,4 @@
-from functools import cache, partial
+from functools import cache
 from itertools import combinations
 from math import comb
 
@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
 
-from bench.twins import check_twins, replacing_ops
 from forests import SHAPES, branch_by_loop, leaf_by_loop, make_ensemble, make_rows
+from replacing import references, replacing_ops
 from tables import HAS_GPU, needs_gpu
 from tritonboost import Model
-from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.common.elementary.reference import exp32, exp64, log64
+from tritonboost_kernels.testing import checked
 
 
 @pytest.mark.parametrize("n_rows", [1, 257, pytest.param(3001, marks=needs_gpu)])
@@ -24,19 +24,19 @@ def test_every_evaluator_equals_a_loop_over_rows(shape, n_rows):
     trees = range(2 if n_rows == 1 and n_trees > 2 else 0, n_trees)
     expected = np.array([[leaf_by_loop(ensemble, tree, row) for tree in trees] for row in X])
     leaves = np.zeros(expected.shape, np.int32)
-    check_twins("find_leaves", X, forest, trees, leaves)
+    checked("find_leaves")(X, forest, trees, leaves)
     np.testing.assert_array_equal(leaves, expected)
 
     raw, values = np.ones((n_rows, 2)), forest.value[forest.roots[trees] + expected]
     bias = ensemble.bias if n_rows == 1 else np.sin(np.arange(raw.size)).reshape(raw.shape)
-    check_twins("sum_leaves", X, forest, trees, bias, raw)
+    checked("sum_leaves")(X, forest, trees, bias, raw)
     np.testing.assert_allclose(raw, values.reshape(n_rows, -1, 2).sum(axis=1) + bias, atol=1e-14)
 
 
 def test_many_rows_index_symmetric_trees_by_bits():
     ensemble = make_ensemble("symmetric")
     X, leaves = make_rows(9000, ensemble), np.zeros((9000, 6), np.int32)
-    numpy_ops.find_leaves(X, ensemble.forest, range(6), leaves)
+    references.find_leaves(X, ensemble.forest, range(6), leaves)
     assert leaves[::90].tolist() == [
         [leaf_by_loop(ensemble, tree, row) for tree in range(6)] for row in X[::90]
     ]
@@ -60,9 +60,7 @@ def expected_value(ensemble, root, node, row, known):
 def test_every_shap_equals_the_sum_over_subsets(shape, n_features):
     ensemble = make_ensemble(shape, n_features, seed=2)
     X = make_rows(600 if HAS_GPU else 3, ensemble)
-    with replacing_ops(
-        add_shap_values=partial(check_twins, "add_shap_values", every_config=HAS_GPU)
-    ):
+    with replacing_ops(add_shap_values=checked("add_shap_values", config=None if HAS_GPU else 0)):
         found = Model(ensemble).shap_values(X)
 
     @cache
@@ -105,7 +103,7 @@ def test_both_links_equal_scipy(link, n_outputs):
             "class": margins.argmax(axis=1)[:, None],
         }[link]
     result = np.zeros_like(expected)
-    check_twins("apply_link", link, raw, result)
+    checked("apply_link")(link, raw, result)
     absolute = 1e-15 if link == "log_probability" else 1e-300
     np.testing.assert_allclose(result, expected, rtol=1e-13, atol=absolute)
 

@@ -5,9 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from bench.twins import check_twins, replacing_ops
+from replacing import references, replacing_ops
 from tables import make_estimator, make_table, saved_trees
-from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.common.exact_sum.reference import add_terms, read_sum
 from tritonboost_kernels.common.hashing.reference import random_bits, shuffle
 from tritonboost_kernels.common.routing.reference import (
@@ -15,6 +14,7 @@ from tritonboost_kernels.common.routing.reference import (
     encode_candidate,
     encode_split,
 )
+from tritonboost_kernels.testing import checked
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
 
@@ -39,7 +39,7 @@ def test_every_feature_of_a_histogram_sums_to_its_node(seed):
             sums, sibling = histograms[level.slot[0, index], 0], level.sibling_slot[0, index]
             sums = (sums if sibling < 0 else sums - histograms[sibling, 0])[..., : len(bins.n_cuts)]
             assert (nodes.sums[0, level.node[0, index]] == sums.sum(axis=0).T).all()
-        numpy_ops.scan_histograms(
+        references.scan_histograms(
             histograms, bins, level, rules, constraints, nodes, *rest, **options
         )
 
@@ -53,7 +53,7 @@ def test_the_order_of_rows_within_a_node_changes_nothing(seed):
             to_build.start[0, : to_build.size[0]], to_build.stop[0], strict=False
         ):
             np.random.default_rng(seed).shuffle(gradients.entries[0, start:stop])
-        numpy_ops.build_histograms(bins, gradients, to_build, histograms)
+        references.build_histograms(bins, gradients, to_build, histograms)
 
     expected = saved_trees(random_fit(seed))
     with replacing_ops(build_histograms=shuffled):
@@ -62,7 +62,7 @@ def test_the_order_of_rows_within_a_node_changes_nothing(seed):
 
 def test_a_partition_keeps_every_entry(seed):
     def check(bins, nodes, segments, entries, child_sizes, **options):
-        numpy_ops.partition_rows(bins, nodes, segments, entries, child_sizes, **options)
+        references.partition_rows(bins, nodes, segments, entries, child_sizes, **options)
         for index in range(segments.size[0]):
             places = np.arange(segments.start[0, index], segments.stop[0, index])
             moved = (places + len(bins.by_row)) % entries.shape[1]
@@ -113,10 +113,10 @@ def test_curve_areas_ignore_the_order_of_tied_rows(seed, metric):
     areas = np.zeros((2, 1, 256), np.int64)
     rising, falling = (np.lexsort([way * np.arange(n_rows), scores])[None] for way in (1, -1))
     arguments = scores[rising], rising, targets, weights, areas[0]
-    check_twins(
-        "sum_curve_areas", metric, *arguments, one_against_rest=False, every_config=n_rows < 5000
+    checked("sum_curve_areas", config=None if n_rows < 5000 else 0)(
+        metric, *arguments, one_against_rest=False
     )
-    numpy_ops.sum_curve_areas(
+    references.sum_curve_areas(
         metric, scores[falling], falling, targets, weights, areas[1], one_against_rest=False
     )
     np.testing.assert_array_equal(areas[0], areas[1])

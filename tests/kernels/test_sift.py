@@ -1,13 +1,11 @@
 """Sifting against a walk of each row, in trees as large as a byte can number."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 
-from bench.twins import check_twins, replacing_ops
+from replacing import references, replacing_ops
 from tables import make_estimator, make_table
-from tritonboost_kernels import numpy_ops
+from tritonboost_kernels.testing import checked
 
 
 def find_node(bins, nodes, row):
@@ -29,7 +27,7 @@ def test_the_lighter_childs_sampled_rows_are_listed(parameters):
     depths = []
 
     def check(bins, nodes, segments, gradients, row_nodes, child_sizes, depth):
-        numpy_ops.sift_rows(bins, nodes, segments, gradients, row_nodes, child_sizes, depth=depth)
+        references.sift_rows(bins, nodes, segments, gradients, row_nodes, child_sizes, depth=depth)
         reached = np.array([find_node(bins, nodes, row) for row in range(len(bins.by_row))])
         np.testing.assert_array_equal(row_nodes[0], reached)
         for index, parent in enumerate(segments.node[0, : segments.size[0]]):
@@ -49,7 +47,7 @@ def test_the_lighter_childs_sampled_rows_are_listed(parameters):
 
 def test_kernel_equals_reference_with_255_nodes():
     def check(bins, nodes, *rest, depth):
-        sift = partial(check_twins, "sift_rows") if depth == 6 else numpy_ops.sift_rows
+        sift = checked("sift_rows") if depth == 6 else references.sift_rows
         sift(bins, nodes, *rest, depth=depth)
         assert nodes.n_splits[0] == 2 ** (depth + 1) - 1
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from bench.twins import replacing_ops
 from peer_models import (
     categorical_problem,
     lightgbm,
     save_catboost_with_statistics,
     xgboost,
 )
+from replacing import replacing_ops
 from tables import (
     make_estimator,
     make_texts,

@@ -111,7 +111,7 @@ sys.modules["numba"] = None
 import numpy, tritonboost
 model, X = tritonboost.load("model.json"), numpy.load("X.npy")
 numpy.savez("found.npz", model.predict(X), model.shap_values(X))
-assert not {"torch", "triton", "tritonboost_kernels.numba_ops"} & set(sys.modules)
+assert not {"torch", "triton", "tritonboost_kernels.compiling"} & set(sys.modules)
 """
     subprocess.run(
         [sys.executable, "-c", f"import sys; sys.path = {sys.path}{script}"],

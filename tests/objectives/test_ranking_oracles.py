@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from bench.twins import replacing_ops
+from replacing import references, replacing_ops
 from tables import make_pairs, make_qid, make_table, make_weights
 from tritonboost import TritonBoostRanker
-from tritonboost_kernels import numpy_ops
 
 # The three bits of a row's number give it a leaf of its own.
 X = (np.arange(5)[:, None] >> np.arange(3) & 1).astype(np.float32)
@@ -22,7 +21,7 @@ def first_derivatives(ranker, X, y, **arguments):
 
     def note(derivatives, *rest, **options):
         seen.append(derivatives[0].copy())
-        numpy_ops.round_gradients(derivatives, *rest, **options)
+        references.round_gradients(derivatives, *rest, **options)
 
     with replacing_ops(round_gradients=note):
         ranker.fit(X, y, **arguments)
@@ -162,7 +161,7 @@ def test_derivatives_give_catboosts_leaves(problem, objective, theirs, extra):
 
     settings = SHARPER if objective == "query_softmax" else {}
     sort, ranker = (
-        numpy_ops.sort_queries,
+        references.sort_queries,
         TritonBoostRanker(**ONE_STEP, objective=objective, **settings),
     )
     with replacing_ops(sort_queries=without_noise):

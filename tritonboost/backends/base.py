@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,14 @@ import numpy.typing as npt
 
 from tritonboost.distributed.base import Workers
 from tritonboost_kernels.records import Array
+from tritonboost_kernels.registry import OpTable
 
 
 class Backend(ABC):
     """A set of ops and the memory that they work on."""
 
     name: str  # as the `device` parameter spells it
-    ops: ModuleType
+    ops: OpTable
     batch_bytes: int  # for the trees or the keys that share launches; it never changes a model
     workers = Workers()
 

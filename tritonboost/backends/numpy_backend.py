@@ -1,22 +1,20 @@
-"""The CPU backend: the ops' NumPy references."""
+"""The CPU backend: each op's compiled loop if it has one, else its NumPy reference."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost_kernels import numpy_ops
 from tritonboost_kernels.records import Array
+from tritonboost_kernels.registry import OpTable
 
 
 class NumPyBackend(Backend):
     name = "cpu"
-    ops = numpy_ops
+    ops = OpTable("compiled")
     batch_bytes = 64 << 20
 
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:
@@ -59,14 +57,3 @@ class NumPyBackend(Backend):
             yield
         except MemoryError as error:
             raise self.out_of_memory(needed_bytes) from error
-
-
-@cache
-def predicting_backend() -> NumPyBackend:
-    """With Numba installed, its ops are the compiled ones, which only predict."""
-    backend = NumPyBackend()
-    if find_spec("numba"):
-        from tritonboost_kernels import numba_ops
-
-        backend.ops = numba_ops
-    return backend

@@ -14,8 +14,8 @@ from triton.runtime.cache import triton_key
 
 from tritonboost.backends.base import Backend
 from tritonboost.distributed.base import Workers
-from tritonboost_kernels import triton_ops
 from tritonboost_kernels.records import Array
+from tritonboost_kernels.registry import OpTable
 
 # Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
 _LAUNCH_LOCK = threading.RLock()
@@ -26,7 +26,7 @@ threading.Thread(target=triton_key).start()
 
 
 class TritonBackend(Backend):
-    ops = triton_ops
+    ops = OpTable("kernel")
     batch_bytes = 1 << 30
 
     def __init__(self, device: torch.device) -> None:
@@ -121,7 +121,7 @@ class _Replay:
     def _capture(self) -> torch.cuda.CUDAGraph:
         # `torch.cuda.graph` would also empty the allocator's cache, at the next fit's cost.
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.stream(torch.cuda.RandomStream()):
+        with torch.cuda.stream(torch.cuda.Stream()):
             graph.capture_begin(capture_error_mode="thread_local")
             try:
                 self._step()

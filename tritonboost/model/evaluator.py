@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.backends.numpy_backend import predicting_backend
+from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.checks import Choice
 from tritonboost.data.table import Source, row_blocks
 from tritonboost.features.matching import Matcher
@@ -77,7 +77,7 @@ class Evaluator:
                 roots = forest.roots[index * n_outputs : (index + 1) * n_outputs]
                 totals += forest.value[roots + leaves[:, index - first]]
                 if index + 1 in wanted:
-                    yield _flatten(self._finish(output, totals + bias, predicting_backend()))
+                    yield _flatten(self._finish(output, totals + bias, NumPyBackend()))
 
     def _finish(self, output: str, raw: Array, backend: Backend) -> Array:
         raw = self.ensemble.features.dialect.finish(self.ensemble.objective, output, raw, backend)

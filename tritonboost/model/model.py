@@ -11,7 +11,7 @@ from joblib import effective_n_jobs
 
 from tritonboost.backends.base import to_host
 from tritonboost.backends.choice import choose_backend
-from tritonboost.backends.numpy_backend import predicting_backend
+from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.checks import Choice, Integer
 from tritonboost.data.foreign import return_like
 from tritonboost.data.table import Source
@@ -173,7 +173,7 @@ class Model:
         if device != "cpu" and (backend := choose_backend(device, source.tensor)).name != "cpu":
             return Evaluator(self._ensemble, source, backend, 1)
         n_threads = 1 if n_jobs == 1 else effective_n_jobs(n_jobs or -1)
-        return Evaluator(self._ensemble, source, predicting_backend(), n_threads)
+        return Evaluator(self._ensemble, source, NumPyBackend(), n_threads)
 
     def _read_margin(self, given: Any, evaluator: Evaluator) -> np.ndarray | None:
         if given is None:

@@ -1,1 +1,3 @@
 """Turn features into byte bins."""
+
+OPS = ["bin_features"]

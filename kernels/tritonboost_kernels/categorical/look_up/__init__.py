@@ -1,1 +1,3 @@
 """Statistics from a model's tables."""
+
+OPS = ["look_up_statistics"]

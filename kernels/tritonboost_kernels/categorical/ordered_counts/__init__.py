@@ -1,1 +1,3 @@
 """Running counts along rows that are sorted by key, then by time."""
+
+OPS = ["count_in_order"]

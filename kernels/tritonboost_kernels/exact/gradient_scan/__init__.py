@@ -1,1 +1,3 @@
 """The segmented scan of gradients over the sorted columns, from run to run."""
+
+OPS = ["scan_gradients"]

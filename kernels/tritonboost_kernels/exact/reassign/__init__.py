@@ -1,1 +1,3 @@
 """Moving rows from the nodes just split to their children."""
+
+OPS = ["reassign_rows"]

@@ -1,1 +1,3 @@
 """The stable regrouping of each sorted column by node."""
+
+OPS = ["regroup_columns"]

@@ -1,1 +1,3 @@
 """Gradient and hessian of each loss."""
+
+OPS = ["compute_gradients"]

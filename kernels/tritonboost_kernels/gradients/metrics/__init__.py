@@ -1,1 +1,3 @@
 """Sum a loss over the rows of an evaluation set."""
+
+OPS = ["sum_losses"]

@@ -1,1 +1,3 @@
 """Round gradients to integers, whose sums do not depend on order."""
+
+OPS = ["round_gradients"]

@@ -1,1 +1,3 @@
 """Decide which features each open node may split on."""
+
+OPS = ["choose_features"]

@@ -1,1 +1,3 @@
 """Give grown trees their values in real units."""
+
+OPS = ["finish_trees"]

@@ -1,1 +1,3 @@
 """Sum gradients by bin."""
+
+OPS = ["build_histograms"]

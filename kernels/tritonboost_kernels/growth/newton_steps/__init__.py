@@ -1,1 +1,3 @@
 """Refit leaves by further Newton steps."""
+
+OPS = ["sum_by_leaf", "take_newton_steps"]

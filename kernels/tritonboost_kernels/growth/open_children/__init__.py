@@ -1,1 +1,3 @@
 """List the new children and plan their histograms."""
+
+OPS = ["open_children"]

@@ -1,1 +1,3 @@
 """Make refitted leaves obey the monotone constraints."""
+
+OPS = ["order_leaves"]

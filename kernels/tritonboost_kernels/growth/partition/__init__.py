@@ -1,1 +1,3 @@
 """Move the rows of split nodes to their children."""
+
+OPS = ["partition_rows"]

@@ -1,1 +1,3 @@
 """Start new trees."""
+
+OPS = ["plant_roots"]

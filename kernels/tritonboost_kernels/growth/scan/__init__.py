@@ -1,1 +1,3 @@
 """Subtract siblings' histograms and find each node's best split."""
+
+OPS = ["scan_histograms"]

@@ -1,1 +1,3 @@
 """Move every row down a level, and list only the rows whose histograms will be built."""
+
+OPS = ["sift_rows"]

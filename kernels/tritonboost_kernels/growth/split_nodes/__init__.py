@@ -1,1 +1,3 @@
 """Give children to the nodes whose best split is worth taking."""
+
+OPS = ["split_nodes"]

@@ -1,1 +1,3 @@
 """Send binned rows through a round's trees."""
+
+OPS = ["locate_rows", "walk_trees"]

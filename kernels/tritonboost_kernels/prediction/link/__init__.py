@@ -1,1 +1,4 @@
 """Turn raw predictions into probabilities, classes and other outputs."""
+
+OPS = ["apply_link"]
+COMPILED = ["apply_link"]

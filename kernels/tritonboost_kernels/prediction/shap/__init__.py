@@ -7,3 +7,6 @@ a row either passes all of its tests (o = 1) or not (o = 0). A player's Shapley 
 
 The integrand is a polynomial, so Gauss-Legendre quadrature is exact: four points for eight players.
 """
+
+OPS = ["add_shap_values"]
+COMPILED = ["add_shap_values"]

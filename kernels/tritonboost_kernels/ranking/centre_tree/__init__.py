@@ -1,1 +1,3 @@
 """Shift a tree so that its mean over the rows is zero."""
+
+OPS = ["centre_tree"]

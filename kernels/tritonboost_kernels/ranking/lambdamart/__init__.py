@@ -1,1 +1,3 @@
 """LambdaMART: pairs weighted by what swapping them would do to NDCG."""
+
+OPS = ["derive_lambdamart"]

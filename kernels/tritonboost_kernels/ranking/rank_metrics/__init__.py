@@ -1,1 +1,3 @@
 """NDCG, MAP, MRR and PFound."""
+
+OPS = ["sum_rank_metric"]

@@ -1,1 +1,3 @@
 """The rows of each query by falling score."""
+
+OPS = ["sort_queries"]

@@ -1,1 +1,3 @@
 """YetiRank: pairs of neighbours in noisy rankings."""
+
+OPS = ["add_neighbour_pairs"]
