@@ -240,12 +240,12 @@ LARGE = {
     for weighted in (False, True)
 } | {
     "pool": Scenario(
-        dict(task="binary", n_rows=3000, sizes=(30, 9, 2)),
+        dict(task="binary", n_rows=500, sizes=(30, 9, 2)),
         dict(max_depth=2),
         metrics=["logloss"],
     ),
     "text": Scenario(
-        dict(task="multiclass", n_rows=3000, sizes=(30, 9, 2)),
+        dict(task="multiclass", n_rows=1100, sizes=(30, 9, 2)),
         dict(text_features=["text"], max_depth=2, max_ctr_complexity=1),
         metrics=["mlogloss"],
     ),

@@ -18,9 +18,7 @@ Timer = Callable[[Callable[[], object], Callable[[], object]], dict[str, float]]
 def prepare_op(name: str, n_rows: int) -> tuple[Call, dict[str, Any]]:
     """A call on which the kernels are right, and what can be measured without a quiet GPU."""
     op = find_op(name)
-    call, reference, bytes_moved = (
-        op.cases.build(op.cases.timed, rows=n_rows), op.reference, op.cases.bytes_moved
-    )  # fmt: skip
+    call, reference = op.cases.build(op.cases.timed, rows=n_rows), op.reference
     call.map(np.copy).run(checked(name))
     done, start = call.map(np.copy), time.perf_counter()
     done.run(reference)
@@ -29,10 +27,8 @@ def prepare_op(name: str, n_rows: int) -> tuple[Call, dict[str, Any]]:
     if rival := op.cases.in_torch:
         found = rival.run(call.map(to_device).named(op)).cpu()
         np.testing.assert_allclose(found, rival.expected(done.named(op)), rtol=1e-4, atol=1e-4)
-    return call, {
-        "reference_us": reference_us,
-        "n_bytes": bytes_moved and bytes_moved(call.named(op)),
-    }
+    n_bytes = op.cases.bytes_moved(call.named(op)) if op.cases.bytes_moved else None
+    return call, {"reference_us": reference_us, "n_bytes": n_bytes}
 
 
 def time_op(name: str, call: Call, timer: Timer) -> dict[str, Any]:
@@ -47,9 +43,8 @@ def time_op(name: str, call: Call, timer: Timer) -> dict[str, Any]:
 
     results: dict[str, Any] = {"configs": []}
     for options in op.cases.list_options(HAS_PTX):
-        for trial in under_configs(
-            partial(timer, partial(live.run, op.kernel, **options), restore)
-        ):
+        launch = partial(live.run, op.kernel, **options)
+        for trial in under_configs(partial(timer, launch, restore)):
             settings = {kernel: _describe(config) for kernel, config in trial.configs.items()}
             results["configs"].append({**options, "settings": settings, "us": trial.result})
     if rival := op.cases.in_torch:
