@@ -33,7 +33,7 @@ def make_codes(size: Size, labels: int) -> np.ndarray:
 
 def make_keys(size: Size, labels: int = 1000, combined: bool = False) -> tuple[Keys, KeyColumns]:
     """Each column is a key. If `combined`, it is joined by one part of every other kind."""
-    threshold = np.float32(0.25).view(np.int32)
+    threshold = int(np.float32(0.25).view(np.int32))
     parts = [
         [(CATEGORY, key, 0, 0)]
         + combined * [(EQUALS, 0, 1, 0), (AT_LEAST, key, key % 2, threshold), (VALUE, 0, 0, 0)]
@@ -41,7 +41,7 @@ def make_keys(size: Size, labels: int = 1000, combined: bool = False) -> tuple[K
     ]
     bounds = np.cumsum([0, *map(len, parts)], dtype=np.int32)
     cells = KeyColumns(make_codes(size, labels), make_features(size, missing=combined))
-    return Keys(bounds, np.concatenate(parts, dtype=np.int32)), cells
+    return Keys(bounds, np.array(parts, np.int32).reshape(-1, 4)), cells
 
 
 class Counting:

@@ -5,6 +5,7 @@ import numpy as np
 from tritonboost_kernels.cases import Size
 from tritonboost_kernels.common.routing.reference import encode_split
 from tritonboost_kernels.records import (
+    GROUP_FEATURES,
     MISSING_BIN,
     Bins,
     GrownTrees,
@@ -42,6 +43,14 @@ def make_bins(size: Size, missing: bool = False) -> Bins:
     return Bins(by_row, by_column, n_cuts, np.full(size.features, missing, np.int32))
 
 
+def give_own_columns(bins: Bins, trees: int) -> Bins:
+    """Tree t reads feature f from column f + t, wrapping around within the first group."""
+    columns = np.tile(np.arange(len(bins.n_cuts), dtype=np.int32), (trees, 1))
+    for tree, own in enumerate(columns[:, :GROUP_FEATURES]):
+        own[:] = np.roll(own, -tree)
+    return bins._replace(columns=columns)
+
+
 def make_weights(size: Size) -> np.ndarray:
     """Positive float32 (rows,)."""
     return size.rng().uniform(0.5, 2, size.rows).astype(np.float32)
@@ -59,9 +68,14 @@ def find_maxima(derivatives: np.ndarray) -> np.ndarray:
     return np.abs(derivatives).max(axis=2).view(np.int32)
 
 
-def make_stream(key: int = 1234) -> RandomStream:
+def make_stream(key: int = 1234, units: np.ndarray | None = None) -> RandomStream:
     """A source of randomness, some rounds into a fit."""
-    return RandomStream(key, np.array([3], np.int32))
+    return RandomStream(key, np.array([3], np.int32), units)
+
+
+def make_units(size: Size, unit_rows: int) -> np.ndarray | None:
+    """For a stream in which so many rows in a row share their draw. None if each has its own."""
+    return np.arange(size.rows, dtype=np.int32) // unit_rows if unit_rows > 1 else None
 
 
 def make_settings(trees: int, penalised: bool = False) -> Regularisation:

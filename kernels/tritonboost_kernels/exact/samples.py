@@ -32,8 +32,8 @@ def grow(
     n_runs = 2 * len(layout.feature)
     node, sums = np.zeros((2, 2, n_runs), np.int32), np.zeros((2, 2, n_runs, 2), np.int64)
     runs = TileRuns(
-        np.zeros(len(columns.row), np.uint8), *np.zeros((2, n_runs), np.int32),
-        node[0], sums[0], node[1], sums[1],
+        np.zeros(len(columns.row), np.uint8), np.zeros(n_runs, np.int32),
+        np.zeros(n_runs, np.int32), node[0], sums[0], node[1], sums[1],
     )  # fmt: skip
     winners, thresholds = np.zeros(capacity, np.int64), np.zeros(capacity, np.float32)
     strays = np.zeros(size.rows, np.uint8)

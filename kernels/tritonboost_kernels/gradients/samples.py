@@ -25,7 +25,11 @@ def make_loss_inputs(
 
 
 def rounding_call(
-    derivatives: np.ndarray, layout: RowLayout, high: bool, share: int | None = None
+    derivatives: np.ndarray,
+    layout: RowLayout,
+    high: bool,
+    share: int | None = None,
+    units: np.ndarray | None = None,
 ) -> Call:
     """A call of `round_gradients`, in `high` precision or not, for a grower of that `layout`."""
     n_trees, _, n_rows = derivatives.shape
@@ -38,6 +42,6 @@ def rounding_call(
         n_sampled=np.zeros(n_trees, np.int32),
     )
     return Call(
-        derivatives, find_maxima(derivatives), make_stream(1), make_stream(2), share, 0,
+        derivatives, find_maxima(derivatives), make_stream(1), make_stream(2, units), share, 0,
         magnitude_bits(n_rows, high), gradients, by_row=layout == "by row",
     )  # fmt: skip

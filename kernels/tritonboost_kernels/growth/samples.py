@@ -9,6 +9,7 @@ from tritonboost_kernels.cases import Call, Size, reach
 from tritonboost_kernels.common.samples import (
     empty_trees,
     find_maxima,
+    give_own_columns,
     make_bins,
     make_derivatives,
     make_directions,
@@ -97,12 +98,14 @@ def grow(
     missing: bool = False,
     constrained: bool = False,
     symmetric: bool = False,
+    own_columns: bool = False,
 ) -> Steps:
     """The calls that grow `trees` side by side, by histograms. Each must run before the next.
 
     `high` is the precision, and `constrained` turns on monotone constraints and every penalty.
     """
     bins, pool = make_bins(size, missing), Pool(size, trees, layout, high, constrained)
+    bins = give_own_columns(bins, trees) if own_columns else bins
     nodes, level, gradients, n_slots = pool.nodes, pool.level, pool.gradients, 1 << pool.depth
     histograms = np.zeros((n_slots, trees, N_BINS, 2, bins.by_row.shape[1]), np.int64)
     left_sums = np.zeros((trees, n_slots, size.features, 2), np.int64)

@@ -13,9 +13,11 @@ def _in_torch(call: Arguments) -> torch.Tensor:
 @cases(
     Case(rows=1),
     Case(rows=4097, weighted=True),
-    Case(rows=130, loss="softmax", outputs=3),
+    Case(rows=130, loss="softmax", outputs=3, weighted=True),
     Case(rows=130, loss="quantile", outputs=2),
     *(Case(rows=130, loss=loss) for loss in ("squared_error", "huber", "poisson", "gamma")),
+    Case(rows=130, loss="tweedie"),
+    Case(rows=130, loss="absolute_error", weighted=True),
     bytes_moved=whole("margins", "targets", "derivatives"),
     in_torch=Rival(_in_torch, lambda call: call.derivatives),
 )

@@ -16,7 +16,7 @@ _LINK_OF = {metric: link for link, metrics in _LINKS.items() for metric in metri
 @cases(
     Case(rows=1, metric="rmse"),
     Case(rows=2049, weighted=True),
-    *(Case(rows=130, metric=metric) for metric in _LINK_OF),
+    *(Case(rows=130, metric=metric, weighted=metric == "error") for metric in _LINK_OF),
     bytes_moved=whole("margins", "targets"),
 )
 def sum_losses(size: Size, metric: str = "logloss", weighted: bool = False) -> Call:

@@ -32,6 +32,7 @@ def _root_in_torch(call: Arguments) -> torch.Tensor:
     Case(rows=1025, features=17, skew=0.5),
     Case(rows=600, features=2, nodes=4, trees=2, missing=True),
     Case(rows=300, features=2, nodes=2, layout="partitioned", high=True),
+    Case(rows=300, features=3, trees=2, own_columns=True),
     bytes_moved=_count_bytes,
     normalise=_zero_the_unused,
     in_torch=Rival(

@@ -16,6 +16,7 @@ def _sort_each_child(call: Arguments) -> None:
 @cases(
     Case(rows=4097, features=1),
     Case(rows=1500, features=3, nodes=4, trees=2, missing=True),
+    Case(rows=300, features=3, nodes=2, trees=2, own_columns=True),
     bytes_moved=lambda call: int(call.to_partition.n_rows.sum()) * 17,  # a bin, an entry both ways
     normalise=_sort_each_child,
 )

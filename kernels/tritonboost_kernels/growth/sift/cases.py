@@ -14,7 +14,7 @@ def _sort_entries(call: Arguments) -> None:
 @cases(
     Case(rows=50, features=1),
     Case(rows=4097, features=3, nodes=4, missing=True),
-    Case(rows=300, features=2, nodes=2, trees=2),
+    Case(rows=300, features=3, nodes=2, trees=2, own_columns=True),
     timed=Case(nodes=2),
     # Every row's node both ways, a bin and a pair. Entries are left out: there may be none.
     bytes_moved=lambda call: 7 * call.row_nodes.size,

@@ -3,11 +3,13 @@ import numpy as np
 from tritonboost_kernels.cases import Call, Case, Size, cases
 from tritonboost_kernels.common.hashing.reference import EVERY_ROW
 from tritonboost_kernels.common.samples import (
+    give_own_columns,
     make_bins,
     make_features,
     make_leaves,
     make_stream,
     make_trees,
+    make_units,
 )
 from tritonboost_kernels.growth.walk import reference
 from tritonboost_kernels.records import (
@@ -24,6 +26,7 @@ _CHECKED = (
     Case(rows=1, features=1),
     Case(rows=2049, features=3, nodes=11),
     *(Case(rows=130, features=3, nodes=6, trees=2, kind=kind) for kind in ("bins", "sorted")),
+    Case(rows=130, features=3, nodes=6, trees=2, kind="own columns"),
 )
 
 
@@ -37,6 +40,7 @@ def _make_walk(size: Size, trees: int, kind: str) -> tuple[WalkedTable, GrownTre
     bins, leaves = make_bins(size, missing=kind == "bins"), np.zeros((trees, size.rows), np.int32)
     if kind == "bins":
         return bins, grown
+    bins = give_own_columns(bins, trees) if kind == "own columns" else bins
     reference.locate_rows(bins, grown, make_stream(), EVERY_ROW, leaves)
     return SiftedTable(bins, (np.maximum(leaves - 1, 0) // 2).astype(np.uint8)), grown
 
@@ -55,9 +59,11 @@ def walk_trees(size: Size, trees: int = 1, kind: str = "sifted") -> Call:
 
 @cases(
     *_CHECKED,
+    Case(rows=130, features=3, nodes=6, unit_rows=4),
     timed=Case(nodes=64),
     bytes_moved=lambda call: 2 * call.leaves.size + call.leaves.nbytes,
 )
-def locate_rows(size: Size, trees: int = 1, kind: str = "sifted") -> Call:
+def locate_rows(size: Size, trees: int = 1, kind: str = "sifted", unit_rows: int = 1) -> Call:
     leaves = np.full((trees, size.rows), -2, np.int32)
-    return Call(*_make_walk(size, trees, kind), make_stream(), EVERY_ROW // 10 * 9, leaves)
+    sampling = make_stream(units=make_units(size, unit_rows))
+    return Call(*_make_walk(size, trees, kind), sampling, EVERY_ROW // 10 * 9, leaves)

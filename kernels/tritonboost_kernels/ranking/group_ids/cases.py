@@ -14,6 +14,7 @@ def _in_torch(call: Arguments) -> torch.Tensor:
 @cases(
     Case(rows=1),
     Case(rows=513, lengths=(1, 2, 130)),
+    Case(rows=130, lengths=(1, 7), shuffled=True),
     bytes_moved=whole("ids"),
     in_torch=Rival(_in_torch, lambda call: call.ids),
 )

@@ -13,6 +13,7 @@ from tritonboost_kernels.records import N_BUCKETS
 
 _CHECKED = (
     Case(rows=1450, lengths=(1, 5, 33, 129, 257, 1025)),  # each width of tile, and pieces
+    Case(rows=30, lengths=(9,), shuffled=True),
     Case(rows=700, lengths=(3, 40), skew=0.9, name="query_softmax", weighted=True, shuffled=True),
 )
 

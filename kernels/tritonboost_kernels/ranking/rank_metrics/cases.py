@@ -8,10 +8,10 @@ from tritonboost_kernels.records import N_BUCKETS
 
 
 @cases(
-    Case(rows=130, lengths=(1, 4, 70)),
+    Case(rows=130, lengths=(1, 4, 70), shuffled=True),
     Case(rows=80, lengths=(1, 70), metric="map", shuffled=True, top=80),
-    Case(rows=30, lengths=(1, 7), metric="mrr", top=3),
-    Case(rows=80, lengths=(1, 70), metric="pfound", top=80),
+    Case(rows=30, lengths=(1, 7), metric="mrr", top=3, shuffled=True),
+    Case(rows=80, lengths=(1, 70), metric="pfound", top=80, shuffled=True),
 )
 def sum_rank_metric(size: Size, metric: str = "ndcg", top: int = 32, **options: Any) -> Call:
     ranking = make_ranking(size, **options)
