@@ -9,5 +9,9 @@ references = OpTable("reference")
 
 
 def replacing_ops(**replacements):
-    """A context in which the CPU calls these functions, and the references for all other ops."""
-    return mock.patch.object(NumPyBackend, "ops", OpTable("reference", replacements))
+    """A context in which the CPU calls these functions, and the references for all other ops.
+
+    Inside another such context, that one's replacements still hold.
+    """
+    table = OpTable("reference", NumPyBackend.ops.replacements | replacements)
+    return mock.patch.object(NumPyBackend, "ops", table)

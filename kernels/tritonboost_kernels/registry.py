@@ -97,8 +97,8 @@ class OpTable:
         preferred: Literal["kernel", "compiled", "reference"],
         replacements: Mapping[str, Function] | None = None,
     ) -> None:
-        self._preferred = preferred
-        for name, function in (replacements or {}).items():
+        self._preferred, self.replacements = preferred, dict(replacements or {})
+        for name, function in self.replacements.items():
             setattr(self, find_op(name).name, function)
 
     def __getattr__(self, name: str) -> Function:

@@ -5,7 +5,6 @@ import numpy as np
 from tritonboost_kernels.cases import Size
 from tritonboost_kernels.common.routing.reference import encode_split
 from tritonboost_kernels.records import (
-    GROUP_FEATURES,
     MISSING_BIN,
     Bins,
     GrownTrees,
@@ -44,11 +43,10 @@ def make_bins(size: Size, missing: bool = False) -> Bins:
 
 
 def give_own_columns(bins: Bins, trees: int) -> Bins:
-    """Tree t reads feature f from column f + t, wrapping around within the first group."""
-    columns = np.tile(np.arange(len(bins.n_cuts), dtype=np.int32), (trees, 1))
-    for tree, own in enumerate(columns[:, :GROUP_FEATURES]):
-        own[:] = np.roll(own, -tree)
-    return bins._replace(columns=columns)
+    """Each tree gets whole groups of columns to itself, with the rows shifted by its number."""
+    by_row = np.hstack([np.roll(bins.by_row, tree, axis=0) for tree in range(trees)])
+    columns = np.arange(by_row.shape[1], dtype=np.int32).reshape(trees, -1)[:, : len(bins.n_cuts)]
+    return bins._replace(by_row=by_row, by_column=by_row.T.copy(), columns=columns.copy())
 
 
 def make_weights(size: Size) -> np.ndarray:
