@@ -1,7 +1,6 @@
 """Run one benchmark and write its results as JSON, or make the report from those results."""
 
 import argparse
-import runpy
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from bench import ops
 from bench.contenders import LIBRARIES, PEERS
 from bench.options import ROUNDS
 from bench.results import REPORTS, RESULTS
@@ -69,7 +69,9 @@ BENCHMARKS = {
         results_file="serving_{device}.json",
     ),
     "profile": Benchmark("Show where a round's time goes, kernel by kernel.", "workloads"),
-    "ops": Benchmark("Time each op under each tuning config, beside its reference."),
+    "ops": Benchmark(
+        "Time each op under each tuning config, beside its reference.", "ops --rows --jobs"
+    ),
     "query_kernels": Benchmark("Time the kernels of QueryRMSE and QuerySoftMax."),
     "traffic": Benchmark("Count the bytes that workers exchange in a round.", needs_gpu=False),
     "report": Benchmark(
@@ -115,6 +117,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         help="stop CatBoost there, and keep its loss from an earlier run with --limit 0",
     ),
     "--folder": dict(type=Path, default=REPORTS, help="the one that holds results/"),
+    **ops.OPTIONS,
     "--output": dict(type=Path, help="the JSON file to write; by default in reports/results"),
 }  # fmt: skip
 
@@ -135,10 +138,6 @@ def parse(arguments: Sequence[str]) -> tuple[str, dict[str, Any]]:
 
 def main(arguments: Sequence[str]) -> None:
     """Run the benchmark that the command line's `arguments` name."""
-    if arguments and arguments[0] == "ops":  # it reads its own options
-        sys.argv[1:] = arguments[1:]
-        runpy.run_module("bench.ops", run_name="__main__")
-        return
     name, options = parse(arguments)
     needs_gpu = BENCHMARKS[name].needs_gpu or options.get("device") == "cuda"
     if needs_gpu and not torch.cuda.is_available():

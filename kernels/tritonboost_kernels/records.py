@@ -147,7 +147,7 @@ class Gradients(NamedTuple):
 class Regularisation(NamedTuple):
     """The regularisation parameters, each float64 (trees,), in real or in fixed-point units.
 
-    The first five are XGBoost's. A split's gain must also exceed `least_gain`. `plant_roots`
+    The first five are XGBoost's. A split's gain must also exceed `min_gain`. `plant_roots`
     converts them to each tree's fixed-point units.
     """
 
@@ -156,7 +156,7 @@ class Regularisation(NamedTuple):
     min_child_weight: Array
     max_delta_step: Array
     gamma: Array
-    least_gain: Array
+    min_gain: Array
 
 
 class Nodes(NamedTuple):

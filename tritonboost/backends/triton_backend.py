@@ -13,8 +13,8 @@ import torch
 from triton.runtime.cache import triton_key
 
 from tritonboost.backends.base import Backend
-from tritonboost_kernels import triton_ops
 from tritonboost_kernels.records import Array
+from tritonboost_kernels.registry import OpTable
 
 # Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
 _LAUNCH_LOCK = threading.RLock()
@@ -25,7 +25,7 @@ threading.Thread(target=triton_key).start()
 
 
 class TritonBackend(Backend):
-    ops = triton_ops
+    ops = OpTable("kernel")
     batch_bytes = 1 << 30
 
     def __init__(self, device: torch.device) -> None:

@@ -74,7 +74,7 @@ def prepare_growth(
         max_delta_step=np.where(steps > 0, steps, math.inf),
         gamma=parameters.gamma,
         # Heavy weights make gradients look large even where the errors are tiny.
-        least_gain=_LEAST_GAIN / max(derivatives.mean_weight, 1),
+        min_gain=_LEAST_GAIN / max(derivatives.mean_weight, 1),
     )
     rules = SplitRules(
         Regularisation(*(backend.upload(np.full(n_outputs, each)) for each in penalties)),

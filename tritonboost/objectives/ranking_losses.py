@@ -14,7 +14,7 @@ from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, rows
 from tritonboost.objectives.losses import Objective
 from tritonboost.objectives.sizes import mean_of_positives
 from tritonboost_kernels.ranking.groups import Queries, rows_at
-from tritonboost_kernels.ranking.lambdamart.reference import TOP_RANKS, Lambdas
+from tritonboost_kernels.ranking.lambdamart.reference import TOP_RANKS, NdcgTerms
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
 from tritonboost_kernels.ranking.spans import RANKED_ROWS, cut_spans, tile_queries
 from tritonboost_kernels.records import Array, RandomStream
@@ -173,7 +173,7 @@ class LambdaMART(PairwiseLoss):
         inverses = np.divide(1, ideals, np.zeros_like(ideals), where=ideals > 0)
         spans = cut_spans(groups, RANKED_ROWS)
         lambdas = backend.upload_all(
-            Lambdas(gains, discounts.astype(np.float32), inverses.astype(np.float32), spans)
+            NdcgTerms(gains, discounts.astype(np.float32), inverses.astype(np.float32), spans)
         )
         order = backend.zeros(held.n_rows, np.int64)
 

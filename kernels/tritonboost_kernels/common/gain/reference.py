@@ -14,7 +14,7 @@ import numpy as np
 from tritonboost_kernels.records import Nodes, Regularisation
 
 
-def rules_of(rules: Regularisation, tree: int, dtype: type[np.floating]) -> Regularisation:
+def regularisation_of(rules: Regularisation, tree: int, dtype: type[np.floating]) -> Regularisation:
     """One tree's regularisation parameters, as scalars of `dtype`."""
     with np.errstate(over="ignore"):
         return Regularisation(*(dtype(rule[tree]) for rule in rules))
@@ -71,7 +71,7 @@ def split_gain(
     `min_child_weight`, where the children's weights go against `direction`, or where it is not
     finite.
     """
-    rules = rules_of(rules, tree, np.float32)
+    rules = regularisation_of(rules, tree, np.float32)
     parent = nodes.sums[tree].T[:, node]
     parent, left, right = (sums.astype(np.float32) for sums in (parent, left, parent - left))
     with np.errstate(all="ignore"):  # an empty child may divide by zero

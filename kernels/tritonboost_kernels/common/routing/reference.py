@@ -38,7 +38,7 @@ def goes_left(bins: np.ndarray, split: Array) -> np.ndarray:
     return (bins < boundary) | ((bins == MISSING_BIN) & (missing_left == 1))
 
 
-def is_lighter(sizes: np.ndarray) -> np.ndarray:
+def is_smaller_sibling(sizes: np.ndarray) -> np.ndarray:
     """Mark the smaller of each two siblings, the left one in a tie.
 
     `sizes` is (parents, 2): their numbers of rows, or their hessians. The result is bool of that

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritonboost_kernels.common.gain.reference import node_weight, rules_of
+from tritonboost_kernels.common.gain.reference import node_weight, regularisation_of
 from tritonboost_kernels.common.routing.reference import decode_candidate
 from tritonboost_kernels.records import GrownTrees, NodeLimits, Nodes, Regularisation
 
@@ -26,7 +26,7 @@ def finish_trees(
         output, n_nodes = first_output + tree, 2 * nodes.n_splits[tree] + 1
         used, place = np.s_[tree, :n_nodes], np.s_[output, :n_nodes]
         weight = node_weight(
-            nodes.sums[used], rules_of(rules, tree, np.float64), nodes.bounds[used].T
+            nodes.sums[used], regularisation_of(rules, tree, np.float64), nodes.bounds[used].T
         )
         gain, _ = decode_candidate(nodes.best[used])
         is_split = nodes.left[used] > 0

@@ -65,7 +65,7 @@ def _adopt_level_split_kernel(
     slot = tl.load(level.slot + root + index).to(tl.int64) * tl.num_programs(1) + tree
     total, split = decode_candidate(tl.load(best_ptr + tree))
     total = total.to(tl.float64)
-    is_enough = (total > tl.load(rules.least_gain + tree)) & (total >= tl.load(rules.gamma + tree))
+    is_enough = (total > tl.load(rules.min_gain + tree)) & (total >= tl.load(rules.gamma + tree))
     if is_enough & (index < tl.load(level.size + tree)):
         feature, missing_left = split_feature(split), split >> 8 & 1
         bin_index = tl.arange(0, N_BINS)

@@ -47,7 +47,7 @@ def adopt_level_split(
 ) -> None:
     """Give the level's best split to every open node, if it gains enough.
 
-    It must exceed `rules.least_gain` and reach `rules.gamma`, or nothing is written.
+    It must exceed `rules.min_gain` and reach `rules.gamma`, or nothing is written.
 
     - `histograms`: as for `scan_histograms`. Each node must have its own in its slot.
     - `gains`, `best`: as for `sum_level_gains`.
@@ -57,7 +57,7 @@ def adopt_level_split(
     """
     totals, splits = decode_candidate(best)
     for tree, size in enumerate(level.size):
-        if totals[tree] > rules.least_gain[tree] and totals[tree] >= rules.gamma[tree]:
+        if totals[tree] > rules.min_gain[tree] and totals[tree] >= rules.gamma[tree]:
             node, split = level.node[tree, :size], splits[tree]
             feature, missing_left, boundary = decode_split(split)
             sums = histograms[level.slot[tree, :size], tree, :, :, feature]

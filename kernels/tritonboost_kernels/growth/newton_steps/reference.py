@@ -3,7 +3,7 @@
 import numpy as np
 
 from tritonboost_kernels.common.fixed_point.reference import scale_for, to_integers
-from tritonboost_kernels.common.gain.reference import clip, newton_step, rules_of
+from tritonboost_kernels.common.gain.reference import clip, newton_step, regularisation_of
 from tritonboost_kernels.records import GrownTrees, NodeLimits, Regularisation
 
 
@@ -46,7 +46,7 @@ def take_newton_steps(
     for output, scales in enumerate(scale_for(maxima, bits)):
         used = np.s_[output, : grown.n_nodes[output]]
         gradient, hessian = (sums[:, *used].sum(axis=0) / scales).T
-        rules = rules_of(settings, output, np.float64)
+        rules = regularisation_of(settings, output, np.float64)
         with np.errstate(all="ignore"):
             moved = grown.weight[used] + newton_step(gradient, hessian, rules)
             has_min_weight = (hessian > 0) & (hessian >= rules.min_child_weight)

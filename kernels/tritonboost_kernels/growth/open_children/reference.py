@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritonboost_kernels.common.routing.reference import is_lighter
+from tritonboost_kernels.common.routing.reference import is_smaller_sibling
 from tritonboost_kernels.common.segments.reference import list_segments
 from tritonboost_kernels.records import Level, Nodes, Segments
 
@@ -41,11 +41,14 @@ def open_children(
         sizes = child_sizes[tree, places]
         start, stop = partitioned.start[tree, places, None], partitioned.stop[tree, places, None]
         if total_sizes is None:
-            is_built, middle = is_lighter(nodes.sums[tree, children, 1]), start + sizes[:, :1]
+            is_built, middle = (
+                is_smaller_sibling(nodes.sums[tree, children, 1]),
+                start + sizes[:, :1],
+            )
             nodes.start[tree, children] = np.where(is_built, start, middle)
             nodes.stop[tree, children] = np.where(is_built, middle, stop)
         else:
-            is_built = is_lighter(total_sizes[tree, places]) | (not subtract)
+            is_built = is_smaller_sibling(total_sizes[tree, places]) | (not subtract)
             moved = (start + np.int64(n_rows)) % (2 * n_rows)
             nodes.stop[tree, children] = moved + np.cumsum(sizes, axis=1)
             nodes.start[tree, children] = nodes.stop[tree, children] - sizes

@@ -31,13 +31,13 @@ def _plant_roots_kernel(
     min_child_weight = tl.maximum(tl.load(settings.min_child_weight + tree) * hessian_scale, 1.0)
     max_delta_step = tl.load(settings.max_delta_step + tree) * weight_scale
     gamma = tl.load(settings.gamma + tree) * gain_scale
-    least_gain = tl.load(settings.least_gain + tree) * tl.minimum(largest * largest, 1.0)
+    min_gain = tl.load(settings.min_gain + tree) * tl.minimum(largest * largest, 1.0)
     tl.store(rules.reg_lambda + tree, reg_lambda)
     tl.store(rules.reg_alpha + tree, reg_alpha)
     tl.store(rules.min_child_weight + tree, min_child_weight)
     tl.store(rules.max_delta_step + tree, max_delta_step)
     tl.store(rules.gamma + tree, gamma)
-    tl.store(rules.least_gain + tree, least_gain * gain_scale)
+    tl.store(rules.min_gain + tree, min_gain * gain_scale)
 
     root = tree.to(tl.int64) * capacity
     tl.store(nodes.n_splits + tree, 0)

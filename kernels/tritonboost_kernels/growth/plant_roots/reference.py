@@ -34,7 +34,7 @@ def plant_roots(
     rules.min_child_weight[:] = np.maximum(settings.min_child_weight * hessian_scale, 1)
     rules.max_delta_step[:] = settings.max_delta_step * weight_scale
     rules.gamma[:] = settings.gamma * gain_scale
-    rules.least_gain[:] = settings.least_gain * np.minimum(largest * largest, 1) * gain_scale
+    rules.min_gain[:] = settings.min_gain * np.minimum(largest * largest, 1) * gain_scale
 
     nodes.n_splits[:] = nodes.n_settled[:] = nodes.height[:] = nodes.depth[:, 0] = 0
     nodes.bounds[:, 0] = rules.max_delta_step[:, None] * [-1, 1]

@@ -73,9 +73,11 @@ def _sift_kernel(
     column = (route >> 32).to(tl.uint32).to(tl.int64) * n_rows.to(tl.uint32).to(tl.int64)
     bins = tl.load(by_column_ptr + first_row + index + column, inside).to(tl.int32)
     fields = route.to(tl.int32)
-    is_lighter, lighter = (bins - fields) & 255 < fields >> 8 & 255, fields >> 16 & 255
-    tl.store(row_nodes_ptr + cell + index, tl.where(is_lighter, lighter, fields >> 24), inside)
-    pair = tl.where(is_lighter, pair, 0)
+    is_smaller_sibling, lighter = (bins - fields) & 255 < fields >> 8 & 255, fields >> 16 & 255
+    tl.store(
+        row_nodes_ptr + cell + index, tl.where(is_smaller_sibling, lighter, fields >> 24), inside
+    )
+    pair = tl.where(is_smaller_sibling, pair, 0)
 
     if SHARED:
         ranks, counts = rank_in_shared_memory(lighter, pair)

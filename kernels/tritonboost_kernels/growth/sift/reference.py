@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritonboost_kernels.common.routing.reference import goes_left, is_lighter, split_column
+from tritonboost_kernels.common.routing.reference import goes_left, is_smaller_sibling, split_column
 from tritonboost_kernels.records import N_BINS, Bins, Gradients, Nodes, Segments
 
 _ROWS_AT_ONCE = 1 << 15  # keeps the temporaries in the processor's cache
@@ -42,7 +42,7 @@ def sift_rows(
 
         children = nodes.left[tree, parents, None] + np.arange(2)
         is_listed = np.zeros(nodes.left.shape[1], bool)
-        is_listed[children] = is_lighter(nodes.sums[tree, children, 1])
+        is_listed[children] = is_smaller_sibling(nodes.sums[tree, children, 1])
         rows = np.flatnonzero(is_listed.take(row_nodes[tree]) & (gradients.pairs[tree] != 0))
         listed = row_nodes[tree].take(rows)
         rows = rows.take(np.argsort(listed, kind="stable"))

@@ -18,7 +18,7 @@ def _load_candidates(nodes, rules, tree, node, mask, max_depth, POLICY: tl.const
     ready = (candidate != 0) & (tl.load(nodes.depth + node, mask, 0) < max_depth)
     if POLICY != "symmetric":
         gain = decode_candidate(candidate)[0].to(tl.float64)
-        ready &= (gain > tl.load(rules.least_gain + tree)) & (gain >= tl.load(rules.gamma + tree))
+        ready &= (gain > tl.load(rules.min_gain + tree)) & (gain >= tl.load(rules.gamma + tree))
     return candidate, ready
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritonboost_kernels.common.gain.reference import child_bounds, node_weight, rules_of
+from tritonboost_kernels.common.gain.reference import child_bounds, node_weight, regularisation_of
 from tritonboost_kernels.common.routing.reference import decode_candidate, decode_split
 from tritonboost_kernels.common.segments.reference import list_segments
 from tritonboost_kernels.records import Level, Nodes, Regularisation, Segments
@@ -30,7 +30,7 @@ def split_nodes(
 
     - `level`: the nodes just scanned.
     - `left_sums`: from `scan_histograms`, or None if the sums are in `nodes` already.
-    - `rules`: a gain is enough if it exceeds `least_gain` and reaches `gamma`.
+    - `rules`: a gain is enough if it exceeds `min_gain` and reaches `gamma`.
     - `monotone`: int32 (features,), each -1, 0 or 1, or None.
     - `nodes`: gets the splits, and the children with their sums and bounds.
     - `to_partition`: filled with the nodes that were split, which may be none.
@@ -51,14 +51,14 @@ def split_nodes(
         if policy == "symmetric":
             ready &= nodes.best[tree, waiting] != 0
         else:
-            ready &= (gain > rules.least_gain[tree]) & (gain >= rules.gamma[tree])
+            ready &= (gain > rules.min_gain[tree]) & (gain >= rules.gamma[tree])
         if policy == "lossguide":
             parent = waiting[ready][np.argsort(-gain[ready], kind="stable")][: min(limit, 1)]
         else:
             parent = waiting[ready][:limit]
             nodes.n_settled[tree] = np.append(waiting[ready], n_nodes)[len(parent)]
 
-        _add_children(nodes, tree, parent, rules_of(rules, tree, np.float64), monotone)
+        _add_children(nodes, tree, parent, regularisation_of(rules, tree, np.float64), monotone)
         list_segments(to_partition, tree, nodes, parent)
         child_sizes[tree, : len(parent)] = 0
 

@@ -10,7 +10,7 @@ from tritonboost_kernels.common.fixed_point.kernel import scale_for
 from tritonboost_kernels.ranking.group_ids.kernel import row_at
 from tritonboost_kernels.ranking.groups import Queries
 from tritonboost_kernels.ranking.lambdamart import reference
-from tritonboost_kernels.ranking.lambdamart.reference import Lambdas
+from tritonboost_kernels.ranking.lambdamart.reference import NdcgTerms
 from tritonboost_kernels.ranking.pairs.kernel import pair_derivatives
 from tritonboost_kernels.ranking.spans import RANKED_ROWS
 from tritonboost_kernels.tuning import config, size_class, tuned
@@ -107,7 +107,7 @@ def _normalise_lambdas_kernel(
 
 
 def derive_lambdamart(
-    lambdas: Lambdas,
+    lambdas: NdcgTerms,
     queries: Queries,
     margins: torch.Tensor,
     order: torch.Tensor,

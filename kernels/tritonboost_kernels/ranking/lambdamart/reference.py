@@ -16,7 +16,7 @@ LEAST_GAP = 0.01  # so a pair weighs at most 100
 SUM_BITS = 50  # over the query's size: room for 32 such pairs a row
 
 
-class Lambdas(NamedTuple):
+class NdcgTerms(NamedTuple):
     """The parts of NDCG that LambdaMART needs, which stay the same from round to round."""
 
     gains: Array  # float32 (rows,)
@@ -26,7 +26,7 @@ class Lambdas(NamedTuple):
 
 
 def derive_lambdamart(
-    lambdas: Lambdas,
+    lambdas: NdcgTerms,
     queries: Queries,
     margins: np.ndarray,
     order: np.ndarray,
