@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # From the bottom up. A package or module may import only from the rows before its own.
 LAYERS = [
-    ["checks", "defaults"],
+    ["defaults"],
     ["backends", "parameters"],
     ["data"],
     ["objectives", "eval_sets"],

@@ -9,8 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tritonboost.checks import Integer
 from tritonboost.model.model import Model
+from tritonboost.parameters import (
+    check,
+    integers,
+)
 
 __all__ = ["Checkpoint", "EarlyStopping", "TrainingCallback", "TrainingState"]
 
@@ -45,7 +48,7 @@ class Checkpoint:
     every: int = 100
 
     def __post_init__(self) -> None:
-        Integer(1).check("every", self.every)
+        check("every", self.every, integers(1))
 
     def check_path(self) -> None:
         """Called before the first round, so that no work is lost. It leaves nothing behind."""

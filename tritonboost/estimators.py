@@ -11,7 +11,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tritonboost.backends.choice import prediction_device
-from tritonboost.checks import Choice
 from tritonboost.compat.methods import XGBoostMethods, rounds_of
 from tritonboost.compat.parameters import accepting_other_names, translate_values
 from tritonboost.data.foreign import on_host
@@ -22,6 +21,9 @@ from tritonboost.fitting import find_workers, plan_fit
 from tritonboost.hooks import read_monitoring
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
+from tritonboost.parameters import (
+    check,
+)
 from tritonboost.routing import SplittingRequest
 from tritonboost.training.loop import train
 from tritonboost.training.start import check_kind, read_init_model
@@ -248,7 +250,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         return importances / (importances.sum() or 1)
 
     def _importance_type(self) -> str:
-        return Choice(IMPORTANCE_TYPES).check("importance_type", self.importance_type or "gain")
+        return check("importance_type", self.importance_type or "gain", IMPORTANCE_TYPES)
 
     def _adopt(self, model: Model) -> None:
         check_kind(model, is_classifier(self))

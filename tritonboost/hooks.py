@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from tritonboost.callback import Checkpoint, EarlyStopping
-from tritonboost.checks import Integer
 from tritonboost.compat.callbacks import CallbackAdapter
+from tritonboost.parameters import (
+    check,
+    integers,
+)
 from tritonboost.training.monitoring import Monitoring
 
 
@@ -55,4 +58,4 @@ def _adapt(callback: Any) -> Any:
 def _read_verbose(verbose: bool | int | None) -> int | None:
     if verbose is None:
         return None
-    return Integer(0).check("verbose", int(verbose) if isinstance(verbose, bool) else verbose)
+    return check("verbose", int(verbose) if isinstance(verbose, bool) else verbose, integers(0))

@@ -1,12 +1,13 @@
 """The parameters that shape a model: their ranges, and what they are when left unset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils._param_validation import Interval
 
-from tritonboost.checks import Choice, Integer, Number
 from tritonboost.defaults import Shape, choose_defaults
 from tritonboost_kernels.records import N_BINS
 
@@ -54,38 +55,46 @@ class Parameters:
     set_by_user: frozenset[str] = field(default=frozenset(), compare=False)
 
 
-_SHARE = Number(0, 1, "(]")
-_POSITIVE = Number(ends="()")
-_RANGES: dict[str, Integer | Number | Choice] = {
-    "n_estimators": Integer(0),
-    "learning_rate": Number(),
-    "max_depth": Integer(0),
-    "max_leaves": Integer(0),
-    "max_bin": Integer(2, N_BINS),
-    "grow_policy": Choice(("depthwise", "lossguide", "symmetric")),
-    "tree_method": Choice(("hist", "exact")),
-    "reg_lambda": Number(),
-    "reg_alpha": Number(),
-    "gamma": Number(),
-    "min_child_weight": Number(),
-    "max_delta_step": Number(),
+def integers(least: int, most: int = 2**31 - 1) -> Interval:
+    """The whole numbers from `least` through `most`, for `check`."""
+    return Interval(Integral, least, most, closed="both")
+
+
+NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+ZERO_TO_ONE = Interval(Real, 0, 1, closed="both")
+TWEEDIE_POWERS = Interval(Real, 1, 2, closed="neither")
+_SHARE = Interval(Real, 0, 1, closed="right")
+_RANGES: dict[str, Interval | Collection[str]] = {
+    "n_estimators": integers(0),
+    "learning_rate": NOT_NEGATIVE,
+    "max_depth": integers(0),
+    "max_leaves": integers(0),
+    "max_bin": integers(2, N_BINS),
+    "grow_policy": ("depthwise", "lossguide", "symmetric"),
+    "tree_method": ("hist", "exact"),
+    "reg_lambda": NOT_NEGATIVE,
+    "reg_alpha": NOT_NEGATIVE,
+    "gamma": NOT_NEGATIVE,
+    "min_child_weight": NOT_NEGATIVE,
+    "max_delta_step": NOT_NEGATIVE,
     "subsample": _SHARE,
     "colsample_bytree": _SHARE,
     "colsample_bylevel": _SHARE,
     "colsample_bynode": _SHARE,
-    "base_score": Number(-np.inf, ends="()"),
-    "scale_pos_weight": _POSITIVE,
-    "quantile_alpha": Number(0, 1, "[]"),
-    "huber_slope": _POSITIVE,
-    "tweedie_variance_power": Number(1, 2, "()"),
-    "query_softmax_beta": _POSITIVE,
-    "query_softmax_lambda": Number(),
-    "leaf_estimation_iterations": Integer(1, 100),
-    "one_hot_max_size": Integer(0, 255),
-    "max_ctr_complexity": Integer(1, 16),
-    "ctr_memory_limit": Integer(0, 2**63 - 1),
-    "precision": Choice(("auto", "fast", "high")),
-    "random_state": Integer(0, 2**32 - 1),
+    "base_score": Interval(Real, None, None, closed="neither"),
+    "scale_pos_weight": POSITIVE,
+    "quantile_alpha": ZERO_TO_ONE,
+    "huber_slope": POSITIVE,
+    "tweedie_variance_power": TWEEDIE_POWERS,
+    "query_softmax_beta": POSITIVE,
+    "query_softmax_lambda": NOT_NEGATIVE,
+    "leaf_estimation_iterations": integers(1, 100),
+    "one_hot_max_size": integers(0, 255),
+    "max_ctr_complexity": integers(1, 16),
+    "ctr_memory_limit": integers(0, 2**63 - 1),
+    "precision": ("auto", "fast", "high"),
+    "random_state": integers(0, 2**32 - 1),
 }
 _ONE_FOR_EACH_OUTPUT = ("base_score", "quantile_alpha")
 _ONE_OR_ONE_FOR_EACH = ("huber_slope", "max_delta_step")
@@ -97,6 +106,24 @@ _SETTINGS = {
     "query_softmax_beta": ("query_softmax", "query_softmax"),
     "query_softmax_lambda": ("query_softmax", "query_softmax"),
 }
+
+
+def check(name: str, value: Any, allowed: Interval | Collection[str]) -> Any:
+    """`value` in Python's own type, if it is one of some words or lies in scikit-learn's interval.
+
+    A fraction must lie there as a float32 too, which is what kernels get.
+    """
+    if not isinstance(allowed, Interval):
+        if isinstance(value, str) and value in allowed:
+            return value
+        raise ValueError(f"{name} must be one of {list(allowed)}, not {value!r}.")
+    if not isinstance(value, bool) and allowed.is_satisfied_by(value):
+        if allowed.type is Integral:
+            return int(value)
+        with np.errstate(over="ignore"):
+            if allowed.is_satisfied_by(np.float32(value)):
+                return float(value)
+    raise ValueError(f"{name} must be {allowed}, not {value!r}.")
 
 
 def check_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -146,8 +173,8 @@ def _check(name: str, value: Any) -> Any:
         return int.from_bytes(value.bytes(4))
     if name in _ONE_FOR_EACH_OUTPUT or (name in _ONE_OR_ONE_FOR_EACH and np.ndim(value)):
         values = value if np.ndim(value) == 1 and len(value) else [value]
-        return tuple(_RANGES[name].check(name, each) for each in values)
-    return _RANGES[name].check(name, value) if name in _RANGES else value
+        return tuple(check(name, each, _RANGES[name]) for each in values)
+    return check(name, value, _RANGES[name]) if name in _RANGES else value
 
 
 def _refuse_conflicts(parameters: Parameters, objective: str) -> None:

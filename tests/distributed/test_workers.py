@@ -21,7 +21,7 @@ ERRORS = {
     "width": "differ in the number of columns: 4 on worker 0, but 3",
     "type": "TypeError: .*Column 0 should hold dates and times",
     "parameter": "differ in max_depth: 3 on worker 0, but 4",
-    "bad parameter": "max_depth must be an integer",
+    "bad parameter": "max_depth must be an int in",
     "weights": "must give sample_weight",
     "eval_set": "differ in the length of eval_set",
     "query": "A query of the training set has rows on workers 0 and 1",
@@ -97,7 +97,7 @@ def test_stripes_take_whole_queries_with_their_pairs():
 
 
 def test_bad_arguments_are_named():
-    with pytest.raises(ValueError, match="worker must be an integer from 0 to 1"):
+    with pytest.raises(ValueError, match=r"worker must be an int in the range \[0, 1\]"):
         stripe([[1]], worker=2, n_workers=2)
     with pytest.raises(ValueError, match="y has 2 rows, but X has 1"):
         stripe([[1]], [1, 2], worker=0, n_workers=2)

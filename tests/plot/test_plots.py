@@ -260,7 +260,7 @@ def test_a_model_without_splits_is_drawn():
         (lambda: plot.importances(make_estimator()), NotFittedError, "not fitted"),
         (lambda: plot.importances("model.json"), TypeError, "model must be"),
         (lambda: plot.importances(fit(), max_features=0), ValueError, "max_features"),
-        (lambda: plot.tree(fit(), 5), ValueError, "index must be an integer from 0 to 4"),
+        (lambda: plot.tree(fit(), 5), ValueError, r"index must be an int in the range \[0, 4\]"),
         (lambda: plot.tree(fit(n_estimators=0)), ValueError, "no trees"),
         (lambda: plot.shap_summary(fit(), np.ones((0, 4))), ValueError, "no rows"),
         (lambda: plot.shap_summary(fit(), [[0] * 4], output_index=1), ValueError, "output_index"),

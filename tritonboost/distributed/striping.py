@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.checks import Integer
 from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import QueryReader, RawQueries
 from tritonboost.data.raw import take_rows
+from tritonboost.parameters import (
+    check,
+    integers,
+)
 from tritonboost_kernels.ranking.groups import rows_at
 
 
@@ -29,7 +32,7 @@ def stripe(
 
     Pairs go with their query and are renumbered. Interleaved queries come out grouped.
     """
-    Integer(0, Integer(1).check("n_workers", n_workers) - 1).check("worker", worker)
+    check("worker", worker, integers(0, check("n_workers", n_workers, integers(1)) - 1))
     n_rows, own = np.shape(X)[0], {}
     rows: Any = slice(*(n_rows * index // n_workers for index in (worker, worker + 1)))
     raw = RawQueries(qid, group, group_weight, pairs, pair_weight)

@@ -9,14 +9,16 @@ import numpy.typing as npt
 
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.checks import Choice
 from tritonboost.data.table import Source, row_blocks
 from tritonboost.features.matching import Matcher
 from tritonboost.model.ensemble import Ensemble
+from tritonboost.parameters import (
+    check,
+)
 from tritonboost_kernels.prediction.evaluate.forest import Forest
 from tritonboost_kernels.records import Array
 
-_OUTPUTS = Choice(("value", "raw", "probability", "log_probability", "class", "exponent", "leaf"))
+_OUTPUTS = ("value", "raw", "probability", "log_probability", "class", "exponent", "leaf")
 _OF_CLASSES = ("probability", "log_probability", "class")
 _VALUES = {"identity": "raw", "softmax": "probability"}  # other links go by their own names
 _CPU_CELLS, _GPU_CELLS = 1 << 21, 1 << 26  # of a block; a GPU needs many rows to be full
@@ -88,7 +90,7 @@ class Evaluator:
     def find_link(self, output: str) -> str:
         link, n_outputs = self.ensemble.link, len(self.ensemble.bias)
         has_classes = link == "softmax" or (link, n_outputs) == ("sigmoid", 1)
-        if _OUTPUTS.check("output", output) in _OF_CLASSES and not has_classes:
+        if check("output", output, _OUTPUTS) in _OF_CLASSES and not has_classes:
             raise ValueError(f"output={output!r} needs a model of classes. Use output='value'.")
         return _VALUES.get(link, link) if output == "value" else output
 

@@ -12,7 +12,6 @@ from joblib import effective_n_jobs
 from tritonboost.backends.base import to_host
 from tritonboost.backends.choice import choose_backend
 from tritonboost.backends.numpy_backend import NumPyBackend
-from tritonboost.checks import Choice, Integer
 from tritonboost.data.foreign import return_like
 from tritonboost.data.sets import StoredSet
 from tritonboost.data.table import Source
@@ -24,6 +23,10 @@ from tritonboost.model.formats import read_model, write_model
 from tritonboost.model.formats.native import read_native, write_native
 from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
 from tritonboost.model.thresholds import without_unused_breaks
+from tritonboost.parameters import (
+    check,
+    integers,
+)
 
 
 class Model:
@@ -78,7 +81,7 @@ class Model:
         kind: the mean "gain" or "cover", the "total_gain" or "total_cover", or the "count".
         """
         used = self._ensemble.between(0, len(self._check_rounds(None)))
-        return feature_importances(used, Choice(IMPORTANCE_TYPES).check("kind", kind))
+        return feature_importances(used, check("kind", kind, IMPORTANCE_TYPES))
 
     def predict(
         self,
@@ -119,7 +122,7 @@ class Model:
         feature_layout: Sequence[int] | None = None,
     ) -> Iterator[Any]:
         """What `predict` gives after `every` rounds, twice as many, and so on, and after all."""
-        n_rounds, step = len(self._ensemble.default_rounds), Integer(1).check("every", every)
+        n_rounds, step = len(self._ensemble.default_rounds), check("every", every, integers(1))
         X, base_margin = _unpack(X, base_margin)
         evaluator = self._open(X, device, n_jobs, feature_layout)
         if evaluator.find_link(output) == "leaf":
@@ -218,7 +221,7 @@ def _unpack(X: Any, base_margin: Any) -> tuple[Any, Any]:
 
 
 def check_n_jobs(n_jobs: Any) -> int:
-    return 1 if n_jobs is None else Integer(-(2**15), 2**15).check("n_jobs", n_jobs)
+    return 1 if n_jobs is None else check("n_jobs", n_jobs, integers(-(2**15), 2**15))
 
 
 def load(path: str | PathLike[str], format: str = "tritonboost") -> Model:

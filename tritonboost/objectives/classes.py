@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.checks import Number
 from tritonboost.data.metadata import Metadata
 from tritonboost.objectives.averages import class_shares
+from tritonboost.parameters import (
+    NOT_NEGATIVE,
+    check,
+)
 
 _ANSWERS = [
     ("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"),
@@ -39,7 +42,7 @@ def class_factors(class_weight: Any, data: Metadata) -> np.ndarray:
         )
     factors, places = np.ones(len(data.classes)), set()
     for label, weight in class_weight.items():
-        weight = Number().check(f"class_weight[{label!r}]", weight)
+        weight = check(f"class_weight[{label!r}]", weight, NOT_NEGATIVE)
         if (place := _find(label, data.classes)) is not None:
             factors[place] = weight
             places.add(place)

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import gammaln
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.checks import Choice, Number
 from tritonboost.data.centring import uncentred
 from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows
@@ -21,6 +20,11 @@ from tritonboost.objectives.ranking_metrics import RANKING_METRICS, make_ranking
 from tritonboost.objectives.restoring import OfSortedQuantiles, OfUncentred
 from tritonboost.objectives.sizes import mean_weight
 from tritonboost.objectives.task import Task
+from tritonboost.parameters import (
+    TWEEDIE_POWERS,
+    ZERO_TO_ONE,
+    check,
+)
 from tritonboost_kernels.common.elementary.reference import exp64, log64
 from tritonboost_kernels.common.exact_sum.reference import read_sum
 from tritonboost_kernels.gradients.metrics.reference import sum_losses
@@ -48,7 +52,7 @@ _METRICS = {
 }
 _OF_DIFFERENCES = ("rmse", "mae", "mphe", "quantile")
 _OF_ORDER = ("auc", "aucpr", *RANKING_METRICS)
-_AFTER_THE_SIGN = {"error": Number(0, 1, "[]"), "tweedie-nloglik": Number(1, 2, "()")}
+_AFTER_THE_SIGN = {"error": ZERO_TO_ONE, "tweedie-nloglik": TWEEDIE_POWERS}
 
 
 def check_metric_names(given: Any) -> list[Any]:
@@ -56,9 +60,7 @@ def check_metric_names(given: Any) -> list[Any]:
     metrics = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
     for metric in metrics:
         if not callable(metric):
-            Choice([*_METRICS, *RANKING_METRICS]).check(
-                "eval_metric", str(metric).partition("@")[0]
-            )
+            check("eval_metric", str(metric).partition("@")[0], [*_METRICS, *RANKING_METRICS])
     return metrics
 
 
@@ -117,7 +119,7 @@ def _named_metric(metric: str, task: Task, data: Metadata, backend: Backend) -> 
     if has_setting:
         if kind not in _AFTER_THE_SIGN or not text.replace(".", "", 1).isdigit():
             raise ValueError(f"eval_metric {metric!r}: only {list(_AFTER_THE_SIGN)} take @number.")
-        setting = _AFTER_THE_SIGN[kind].check(f"The number in eval_metric {metric!r}", float(text))
+        setting = check(f"The number in eval_metric {metric!r}", float(text), _AFTER_THE_SIGN[kind])
     if kind == "error" and task.positive == 0:
         setting = 1 - setting  # margins are those of the last class
     if kind in ("auc", "aucpr"):

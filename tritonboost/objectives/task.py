@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils._param_validation import Interval
 
-from tritonboost.checks import Choice, Number
 from tritonboost.data.metadata import Metadata, remembered
 from tritonboost.objectives import losses, ranking_losses
 from tritonboost.objectives.losses import Objective
-from tritonboost.parameters import Parameters
+from tritonboost.parameters import (
+    POSITIVE,
+    Parameters,
+    check,
+)
 
 CUSTOM = "custom"
 
@@ -28,7 +33,7 @@ RANKING = _by_name(
     ranking_losses.QueryRMSE, ranking_losses.QuerySoftMax, ranking_losses.PairLogit,
     ranking_losses.LambdaMART, ranking_losses.YetiRank,
 )  # fmt: skip
-_VALUES = {"sigmoid": Number(0, 1, "()"), "exponent": Number(ends="()")}
+_VALUES = {"sigmoid": Interval(Real, 0, 1, closed="neither"), "exponent": POSITIVE}
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ class Task:
                 f"base_score must be one number or {self.n_outputs}, not {len(scores)}."
             )
         if values := _VALUES.get(self.objective.link):
-            scores = tuple(values.check("base_score", score) for score in scores)
+            scores = tuple(check("base_score", score, values) for score in scores)
         margins = [self.objective.margin_of(score) for score in scores]
         kind = np.float32 if data.offsets is None else np.float64
         return np.full(self.n_outputs, margins, kind).astype(np.float64)
@@ -116,7 +121,7 @@ def find_loss(objective: Any, data: Metadata) -> type[Objective]:
         known = RANKING | known
     elif str(objective) in RANKING:
         raise ValueError(f"objective {objective!r} needs queries. Use TritonBoostRanker.")
-    loss = known[Choice(known).check("objective", objective)]
+    loss = known[check("objective", objective, known)]
     if loss is losses.LogLoss and classes is not None and len(classes) > 2:
         raise ValueError(f"{objective} needs two classes, but y has {len(classes)}. Use 'softmax'.")
     return loss

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from tritonboost.checks import Choice
 from tritonboost.model.model import Model
+from tritonboost.parameters import (
+    check,
+)
 from tritonboost.plot.canvas import LITERAL, open_axes
 from tritonboost.plot.subject import read_model
 from tritonboost.training.evaluation import Scores
@@ -23,7 +25,7 @@ def learning_curves(
     if not scores:
         raise ValueError("Learning curves need an estimator that was fitted with an eval_set.")
     metrics = list(next(iter(scores.values())))
-    metric = metrics[-1] if metric is None else Choice(metrics).check("metric", metric)
+    metric = metrics[-1] if metric is None else check("metric", metric, metrics)
 
     ax = open_axes(ax, 7, 4.2)
     for name, curves in scores.items():

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from tritonboost.checks import Integer
 from tritonboost.model.trees import Trees
+from tritonboost.parameters import (
+    check,
+    integers,
+)
 from tritonboost.plot.canvas import LITERAL, open_axes
 from tritonboost.plot.questions import Questions
 from tritonboost.plot.subject import join_title, name_output, read_model
@@ -48,8 +51,8 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
     ensemble = read_model(model)._ensemble
     if not (n_trees := len(ensemble.trees.sizes)):
         raise ValueError("The model has no trees.")
-    index = Integer(0, n_trees - 1).check("index", index)
-    max_depth = Integer(1).check("max_depth", max_depth)
+    index = check("index", index, integers(0, n_trees - 1))
+    max_depth = check("max_depth", max_depth, integers(1))
     nodes, is_new = ensemble.trees.between(index, index + 1), ax is None
     depth, ax = int(nodes.depths.max()), open_axes(ax, 1, 1)
 

@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.checks import Integer
 from tritonboost.data.columns import Columns
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model
+from tritonboost.parameters import (
+    check,
+    integers,
+)
 
 
 def read_model(given: Any) -> Model:
@@ -41,7 +44,7 @@ def name_output(ensemble: Ensemble, output: int) -> str:
 
 
 def choose_largest(amounts: np.ndarray, max_features: int) -> np.ndarray:
-    return np.argsort(-amounts, kind="stable")[: Integer(1).check("max_features", max_features)]
+    return np.argsort(-amounts, kind="stable")[: check("max_features", max_features, integers(1))]
 
 
 def note_choice(chosen: np.ndarray, columns: Columns) -> str:

@@ -4,10 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tritonboost.checks import Integer
 from tritonboost.data.columns import NUMBER
 from tritonboost.data.foreign import on_host
 from tritonboost.data.table import Source
+from tritonboost.parameters import (
+    check,
+    integers,
+)
 from tritonboost.plot.canvas import LITERAL, open_rows
 from tritonboost.plot.subject import (
     choose_largest,
@@ -35,7 +38,7 @@ def shap_summary(
     output_index: which class or target, in a model of several outputs.
     """
     model = read_model(model)
-    output = Integer(0, model.n_outputs - 1).check("output_index", output_index)
+    output = check("output_index", output_index, integers(0, model.n_outputs - 1))
     ensemble, columns = model._ensemble, model._ensemble.columns
     values = on_host(model.shap_values(X))
     if not (n_rows := len(values)):

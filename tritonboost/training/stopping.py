@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tritonboost.callback import EarlyStopping
-from tritonboost.checks import Choice, Integer, Number
 from tritonboost.model.ensemble import Ensemble
+from tritonboost.parameters import (
+    NOT_NEGATIVE,
+    check,
+    integers,
+)
 from tritonboost.training.evaluation import Evaluation
 
 
@@ -16,14 +20,14 @@ class Stopper:
     def __init__(self, rule: EarlyStopping, evaluation: Evaluation) -> None:
         if not evaluation.scores:
             raise ValueError("Early stopping needs an eval_set.")
-        self._patience = Integer(1).check("early_stopping_rounds", rule.rounds)
+        self._patience = check("early_stopping_rounds", rule.rounds, integers(1))
         self._min_delta, self._save_best = (
-            Number().check("min_delta", rule.min_delta),
+            check("min_delta", rule.min_delta, NOT_NEGATIVE),
             rule.save_best,
         )
         sets = evaluation.scores
-        name = Choice(sets).check("data_name", rule.data_name or list(sets)[-1])
-        metric = Choice(sets[name]).check("metric_name", rule.metric_name or list(sets[name])[-1])
+        name = check("data_name", rule.data_name or list(sets)[-1], sets)
+        metric = check("metric_name", rule.metric_name or list(sets[name])[-1], sets[name])
         maximize = rule.maximize
         if maximize is None:
             maximize = evaluation.metrics[name, metric].is_higher_better()

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tritonboost.checks import Choice
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.catboost_export import write_catboost
 from tritonboost.model.formats.catboost_import import read_catboost
@@ -22,6 +21,14 @@ from tritonboost.model.formats.soundness import check_ensemble
 from tritonboost.model.formats.ubjson import is_ubjson
 from tritonboost.model.formats.xgboost_export import write_xgboost
 from tritonboost.model.formats.xgboost_import import read_xgboost
+from tritonboost.parameters import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    TWEEDIE_POWERS,
+    ZERO_TO_ONE,
+    check,
+    integers,
+)
 
 READERS: dict[str, Callable[[bytes], Ensemble]] = {
     "tritonboost": read_native,
@@ -38,7 +45,7 @@ WRITERS: dict[str, Callable[[Ensemble], bytes]] = {
 
 
 def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
-    read, content = READERS[Choice(READERS).check("format", format)], Path(path).read_bytes()
+    read, content = READERS[check("format", format, READERS)], Path(path).read_bytes()
     try:
         with np.errstate(all="ignore"):  # what overflows is then refused as not finite
             return check_ensemble(read(content))
@@ -62,7 +69,7 @@ def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
 
 
 def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -> None:
-    write = WRITERS[Choice(WRITERS).check("format", format)]
+    write = WRITERS[check("format", format, WRITERS)]
     if Path(path).suffix == ".onnx" and format != "onnx":
         raise ValueError(f"A file named {Path(path).name!r} needs format='onnx', not {format!r}.")
     try:
