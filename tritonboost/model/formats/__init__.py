@@ -21,14 +21,7 @@ from tritonboost.model.formats.soundness import check_ensemble
 from tritonboost.model.formats.ubjson import is_ubjson
 from tritonboost.model.formats.xgboost_export import write_xgboost
 from tritonboost.model.formats.xgboost_import import read_xgboost
-from tritonboost.parameters import (
-    NOT_NEGATIVE,
-    POSITIVE,
-    TWEEDIE_POWERS,
-    ZERO_TO_ONE,
-    check,
-    integers,
-)
+from tritonboost.parameters import check
 
 READERS: dict[str, Callable[[bytes], Ensemble]] = {
     "tritonboost": read_native,
