@@ -19,14 +19,17 @@ _AMOUNT = (
 
 
 class Amounts(NamedTuple):
+    """A column's numbers, and the unit that was written beside them."""
+
     values: np.ndarray  # float64, with NaN for what is missing
     unit: str = ""  # as it is written, such as "kg", "$" or "%"
 
 
 def read_amounts(text: pa.ChunkedArray, is_point_certain: bool) -> Amounts | None:
-    """None unless all cells are amounts in one unit. Their decimal mark must be a point.
+    """Parse cells such as "$1,200.50", or return None unless all are amounts in one unit.
 
-    Unless that `is_point_certain`, a cell must show it, since 1,234 could be little more than 1.
+    The decimal mark must be a point. Unless `is_point_certain`, a column with commas must prove
+    that they mark thousands, since 1,234 could be little more than 1.
     """
     if not pc.all(pc.match_substring_regex(text, _AMOUNT)).as_py():
         return None

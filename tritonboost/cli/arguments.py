@@ -22,7 +22,7 @@ class _Parser(ArgumentParser):
         super().__init__(**settings, allow_abbrev=False)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """Each command refuses what it does not know, since only it can name the nearest flag."""
+        """Refuse unknown flags here, since only a command's own parser can name the nearest."""
         arguments, unknown = super().parse_known_args(args, namespace)
         if unknown:
             flag = unknown[0].partition("=")[0]
@@ -36,6 +36,7 @@ class _Parser(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
+    """The parser of all four commands. It raises `UsageError` for wrong flags."""
     parser = _Parser(prog="tritonboost", description="Gradient-boosted trees on the GPU or CPU.")
     parser.add_argument(
         "--version", action="version", version=f"tritonboost {tritonboost.__version__}"

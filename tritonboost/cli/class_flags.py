@@ -12,7 +12,7 @@ from tritonboost.cli.spelling import fold_label, list_some, plain_label, tidy
 
 
 def class_parameters(arguments: Namespace, task: str, y: np.ndarray) -> dict[str, Any]:
-    """Only those that are set."""
+    """`pos_label` and `class_weight`, where their flags are given, in the classes of `y`."""
     label, weights = arguments.pos_label, arguments.class_weight
     if label is None and weights is None:
         return {}

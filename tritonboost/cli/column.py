@@ -29,7 +29,7 @@ _MISSING = ("", "#N/A", "<NA>", "NaN", "nan", "\\N", *_NAMES_TOO)
 _MISSING_NUMBERS = (*_MISSING, "?", "None")  # among labels, these two may be meant
 _NUMERAL = rf"(?i)^({NUMERAL.pattern}|[+-]?nan)$"
 # With another decimal mark, thousands, a currency, a percent sign or an accountant's minus.
-_DRESSED_NUMERAL = r"(?i)^[-+(−\p{Sc}\pZ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[-)%\p{Sc}\pZ]*$"  # noqa: RUF001
+_FORMATTED_NUMERAL = r"(?i)^[-+(−\p{Sc}\pZ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[-)%\p{Sc}\pZ]*$"  # noqa: RUF001
 _ANY_VALUE = f"({_NUMERAL})|({_DRESSED_NUMERAL})|({DATE})"
 _NO_CLOCK = r"^(2[4-9]|[3-9]\d):\d\d(:\d\d)?$"  # such as a ratio or a score
 _PADDED = r"^0\d\d+$"  # months and hours have only two digits
@@ -42,6 +42,8 @@ _NUMERIC_TYPES = (
 
 
 class Column:
+    """Column number `place` of a file, with the ways to read its cells."""
+
     def __init__(self, file: DataFile, place: int) -> None:
         self._file, self._decimal = file, file.notation.decimal or "."
         self.name, cells = file.cells.field(place).name, file.cells.column(place)
@@ -52,10 +54,14 @@ class Column:
 
     @property
     def are_numbers(self) -> bool:
+        """Whether every cell that is not missing can be read as a number."""
         return self._parsed is not None
 
     def holds_labels(self) -> bool:
-        """A column of numbers with a few slips does not, so that `numbers` names the first slip."""
+        """Whether the column is categorical.
+
+        Numbers with a few typos are not, so that `numbers` reports the first typo.
+        """
         if self.is_dictionary or not self.is_text:
             return self.is_dictionary
         if self.matches(_NO_CLOCK):
@@ -74,9 +80,9 @@ class Column:
         )
 
     @property
-    def is_dressed(self) -> bool:
-        """Whether it has numbers with more than their digits, such as a unit."""
-        return self.is_text and self._bare is None and self.are_numbers
+    def is_formatted(self) -> bool:
+        """Whether the cells are numbers with formatting, such as a unit or thousands separators."""
+        return self.is_text and self._plain_numbers is None and self.are_numbers
 
     @property
     def unit(self) -> str:
@@ -84,7 +90,11 @@ class Column:
         return self._parsed.unit if self.is_text and self._parsed is not None else ""
 
     def refuse_other_unit(self, trained: str) -> None:
-        """A bare number is taken to be in the other side's unit. But 5 could be 5% or 500%."""
+        """Raise if the column's unit differs from the `trained` one.
+
+        Where only one side has a unit, both are taken to be in it, except for %: 5 could be 5% or
+        500%.
+        """
         units = {self.unit, trained}
         if len(units) > 1 and ("%" in units or "" not in units) and self._parsed is not None:
             found, wanted = (
@@ -114,13 +124,17 @@ class Column:
         return numbers
 
     def matches(self, pattern: str) -> bool:
-        """Whether any cell is text that does."""
+        """Whether any cell is text that matches the regular expression."""
         return self.is_text and bool(
             pc.any(pc.match_substring_regex(self._present, pattern)).as_py()
         )
 
     def numbers(self, alternative: str = "") -> np.ndarray:
-        """float64, with NaN for what is missing. `alternative` is advice for if they are not."""
+        """The cells as float64, with NaN for missing ones.
+
+        Otherwise raises an error that names the first bad cell, and adds the advice in
+        `alternative`.
+        """
         if self._parsed is not None:
             return self._parsed.values
         if not self.is_text:
@@ -129,8 +143,8 @@ class Column:
                 f"to numbers{alternative}."
             )
         row = pc.index(pc.match_substring_regex(self._with_points(), _NUMERAL), False).as_py()
-        if self._mostly(_DRESSED_NUMERAL) or self._mostly(MEASURE):
-            # Then a cell that is not even that is the slip.
+        if self._mostly(_FORMATTED_NUMERAL) or self._mostly(MEASURE):
+            # Among formatted numbers, blame first a cell that is no value of any kind.
             is_value = pc.match_substring_regex(self._present, f"{_ANY_VALUE}|({MEASURE})")
             row = max(row, pc.index(is_value, False).as_py())
         cell = self._present[row]
@@ -140,7 +154,7 @@ class Column:
         advice = "Correct it"
         if pc.match_substring_regex(cell, MEASURE).as_py():
             advice = "Write the whole column in one unit"
-        if pc.match_substring_regex(cell, _DRESSED_NUMERAL).as_py():
+        if pc.match_substring_regex(cell, _FORMATTED_NUMERAL).as_py():
             advice = "Write plain digits, without thousands separators or symbols"
             if other in cell.as_py() and self._decimal not in cell.as_py():
                 advice = f"Give --decimal '{other}', or '{self._decimal}' if it marks thousands"
@@ -154,7 +168,7 @@ class Column:
         as_written: bool = True,
         required: bool = False,
     ) -> pa.ChunkedArray:
-        """Text, or null. A label that is another spelling of one in `known` becomes that one.
+        """The cells as strings, or null. Another spelling of a `known` label becomes that label.
 
         With `as_codes`, a column of nothing but numerals is spelled as numbers would be. Unless
         `as_written`, a word that is typed in several ways gets its commonest spelling. Where
@@ -172,7 +186,7 @@ class Column:
         places = pc.index_in(cells, distinct)
         if not self._file.is_typed:
             names = known or self._marks_that_are_names(labels, required)
-            as_codes = as_codes and not known and self._bare is not None
+            as_codes = as_codes and not known and self._plain_numbers is not None
             labels = [self._clean(each or "", names, as_codes) for each in labels]
         if known:
             labels = self._match(labels, known, places)
@@ -185,10 +199,12 @@ class Column:
         return pa.array(labels, pa.large_string()).take(places)
 
     def refuse(self, is_bad: np.ndarray, problem: str) -> None:
+        """Raise `fault` for the first row in the boolean mask `is_bad`, if there is one."""
         if is_bad.any():
             raise self.fault(int(is_bad.argmax()), problem)
 
     def fault(self, row: int, problem: str) -> ValueError:
+        """An error that names the file, line, cell and column, and ends with `problem`."""
         cell = self.cells[row].as_py()
         shown = "an empty cell" if cell in ("", None) else quote(str(cell))
         where = f"{self._file.path}, {self._file.locate(row)}"
@@ -212,7 +228,7 @@ class Column:
     def _match(
         self, labels: list[Label], known: Collection[Label], places: pa.ChunkedArray
     ) -> list[Label]:
-        """With each unseen label replaced by the known one that it spells, if there is one."""
+        """Replace each unseen label by the known one that it is a spelling of, if any."""
         if all(each is None or each in known for each in labels):
             return labels
         exact, folded = defaultdict(list), defaultdict(list)
@@ -235,7 +251,7 @@ class Column:
         return matched
 
     def refuse_codes_for_names(self, labels: pa.ChunkedArray, known: Collection[Label]) -> None:
-        """Numbers where training had only names would all count as unseen."""
+        """Raise if all labels are numbers and training had only names: all would be unseen."""
         names, found = list(filter(None, known)), labels.unique().drop_null().to_pylist()
         if names and all(map(is_numeral, found)) and not any(map(is_numeral, names)):
             problem = f"is a number, but training had only names, such as {quote(names[0])}."
@@ -275,14 +291,14 @@ class Column:
             if not any(is_type(self.cells.type) for is_type in _NUMERIC_TYPES):
                 return None
             return Amounts(self.cells.cast(pa.float64(), safe=False).to_numpy())
-        if self._bare is not None:
-            return Amounts(self._bare)
+        if self._plain_numbers is not None:
+            return Amounts(self._plain_numbers)
         if self._decimal == "," and self.matches(r"\.") and not self.matches(r"\..*[.,]"):
             return None  # 1.234 may have come from a file with decimal points
         return read_amounts(self._with_points(), self._file.notation.decimal is not None)
 
     @cached_property
-    def _bare(self) -> np.ndarray | None:
+    def _plain_numbers(self) -> np.ndarray | None:
         """The text's values, if it is all plain numerals or all truths."""
         try:
             return self._with_points().cast(pa.float64()).to_numpy()

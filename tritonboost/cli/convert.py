@@ -7,6 +7,7 @@ from tritonboost.cli.files import check_destination, check_model_name, load_mode
 
 
 def run(arguments: Namespace) -> None:
+    """Read a model in one format, and write it in another."""
     # Three of the formats are JSON, so a file's name cannot tell them apart.
     if not (arguments.source_format or arguments.destination_format):
         raise UsageError("Give --from to import a model, or --to to export one.")

@@ -23,6 +23,8 @@ class Notation:
 
 @dataclass(frozen=True)
 class DataFile:
+    """The cells of an input file as an Arrow table, with what error messages need."""
+
     path: Path
     cells: pa.Table
     notation: Notation = Notation()
@@ -30,12 +32,13 @@ class DataFile:
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # for messages
 
     def take(self, rows: np.ndarray) -> "DataFile":
-        """`rows` are in ascending order."""
+        """Select `rows`, which must ascend. Messages still name the original lines."""
         is_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         cells = self.cells.slice(rows[0], len(rows)) if is_run else self.cells.take(rows)
         return replace(self, cells=cells, locate=lambda row: self.locate(int(rows[row])))
 
     def find(self, names: Iterable[str]) -> list[int]:
+        """The positions of the named columns. Raises if one is missing or ambiguous."""
         try:
             return find_names(names, self.cells.column_names)
         except ValueError as error:

@@ -41,13 +41,18 @@ _MOST_SHORT_YEARS = 90  # years that lie further apart may be neighbours across 
 
 
 class DateError(ValueError):
+    """A cell cannot be read as a date or time. The message says why."""
+
     def __init__(self, cell: str, problem: str) -> None:
         super().__init__(problem)
         self.cell = cell
 
 
 def read_dates(text: pa.ChunkedArray, order: str | None) -> pa.ChunkedArray:
-    """`order` is dmy or mdy. Without it, the column must show which, as 31/01/2024 does."""
+    """Parse text into timestamps or times of day.
+
+    `order` is "dmy" or "mdy"; without it, the column must show which, as 31/01/2024 does.
+    """
     for unit, zone in [("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC")]:
         with suppress(pa.ArrowInvalid):  # ISO 8601 needs no look at each cell from Python
             return text.cast(pa.timestamp(unit, zone))
@@ -89,7 +94,7 @@ def _with_century(year: str) -> int:
 
 
 def _refuse_doubtful_centuries(parts: dict[str, dict[str, str]]) -> None:
-    """Among dates of birth, 68 would otherwise come 99 years after 69."""
+    """Refuse two-digit years that may straddle the pivot, where 68 comes 99 years after 69."""
     short = {cell: own["year"] for cell, own in parts.items() if len(own.get("year", "")) == 2}
     cells = {_with_century(year): cell for cell, year in short.items()}
     if cells and (last := max(cells)) - min(cells) > _MOST_SHORT_YEARS:
@@ -98,7 +103,7 @@ def _refuse_doubtful_centuries(parts: dict[str, dict[str, str]]) -> None:
 
 
 def _join(cell: str, parts: dict[str, str], order: str) -> datetime:
-    """A time of day falls on 1970-01-01, and a month starts on its first day."""
+    """Build a UTC datetime. A bare time falls on 1970-01-01, and a bare month on its first day."""
     day, month, year = parts.get("day", "1"), parts.get("month", "1"), parts.get("year", "1970")
     if "first" in parts:
         day, month = (parts["first"], parts["next"])[:: 1 if order == "dmy" else -1]

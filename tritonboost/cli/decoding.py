@@ -7,7 +7,7 @@ _WESTERN = "windows-1252"
 
 
 def as_utf8(path: Path, content: bytes, encoding: str | None) -> bytes:
-    """Without a byte-order mark. `encoding` is the one that the user named, if any."""
+    """Recode a file as UTF-8 without a byte-order mark. `encoding` is the user's, if named."""
     try:
         text = content.decode(encoding or "utf-8")
     except UnicodeError as error:
@@ -24,7 +24,10 @@ def as_utf8(path: Path, content: bytes, encoding: str | None) -> bytes:
 
 
 def _decode_unnamed(path: Path, content: bytes) -> str:
-    """A table gives little to guess from, so a guess may only confirm Windows-1252 or UTF-16."""
+    """Decode a file that is not UTF-8 and whose encoding was not named.
+
+    A table gives little to guess from, so a guess may only confirm Windows-1252 or UTF-16.
+    """
     import chardet  # files in UTF-8 need not wait for it
 
     # It reads only the start of what it is given, and lines of ASCII tell it nothing.

@@ -38,14 +38,21 @@ class _Header:
         return sum(map(bool, self.names[1:]))
 
     def is_skipped(self, record: Sequence[str]) -> bool:
-        """As by `_parse`. In a file of one column, a blank line is a missing value."""
+        """Whether `_parse` skips this row.
+
+        In a file of one column, a blank line is missing data.
+        """
         return not any(map(str.strip, record)) and len(self.names) not in (1, len(record))
 
 
 def read_delimited(
     path: Path, content: bytes, wanted: Sequence[str], notation: Notation, keep_gaps: bool
 ) -> DataFile:
-    """The header is the row that has the `wanted` names. What lies above it is a title."""
+    """Parse UTF-8 CSV or TSV, without its row index and its rows of totals.
+
+    The header is the row that has the `wanted` names, and what lies above it is a title. With
+    `keep_gaps`, an empty row above others stays, as a row of missing values.
+    """
     csv.field_size_limit(2**31 - 1)
     header = _find_header(path, content, wanted, notation.decimal or ".")
     cells = _parse(path, content, header)
@@ -74,7 +81,7 @@ def read_delimited(
 
 
 def _find_examples(file: DataFile, is_filled: np.ndarray, keep_gaps: bool) -> np.ndarray:
-    """The rows that are neither totals nor empty. Gaps that are kept include totals among them."""
+    """The rows that are neither totals nor empty. `keep_gaps` drops only those at the end."""
     rows = np.flatnonzero(is_filled)
     is_total = find_totals(file.take(rows))
     examples, totals = rows[~is_total], rows[is_total]
@@ -200,7 +207,7 @@ def _check_rows(path: Path, content: bytes, header: _Header) -> None:
 def _rows(
     path: Path, content: bytes, header: _Header, strict: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
-    """Below the header, each with the line on which it starts."""
+    """Yield each row below the header, as the line on which it starts and its fields."""
     below = islice(_lines(content), header.line, None)
     reader, line = csv.reader(below, delimiter=header.separator, strict=strict), header.line + 1
     try:

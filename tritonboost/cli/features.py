@@ -24,7 +24,10 @@ _ALTERNATIVE = ", or give the column to --cat-features or --ignore"
 def read_training_features(
     file: DataFile, others: Collection[int], parameters: Mapping[str, Any]
 ) -> tuple[pa.Table, Columns]:
-    """Of all columns but the `others`. `parameters` may declare their kinds."""
+    """Read all columns but the `others` as features, and decide the kind of each.
+
+    `parameters` may declare kinds, as `cat_features` does.
+    """
     declared: dict[int, str] = {}
     for parameter, kind in DECLARING.items():
         for place in file.find(parameters.get(parameter, [])):
@@ -55,7 +58,7 @@ def read_training_features(
 def read_features(
     file: DataFile, places: Sequence[int], features: Columns, known: Known
 ) -> pa.Table:
-    """As training read them. `places` says where the file has each."""
+    """Read the features with the kinds and units of training. `places` are their positions."""
     kinds = features.kinds or [NUMBER] * features.count
     arrays = []
     for index, (place, kind) in enumerate(zip(places, kinds, strict=True)):
@@ -67,7 +70,7 @@ def read_features(
 
 
 def place_unnamed(file: DataFile, features: Columns) -> range:
-    """For a model that was trained on an array, a table's columns count in their order."""
+    """The positions of the features of a model without names: all columns, in their order."""
     names = file.cells.column_names
     if len(names) != features.count:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""The care that every command takes over the files it is given."""
+"""Checks of the paths that commands read and write."""
 
 import os
 import tempfile
@@ -8,7 +8,10 @@ from tritonboost.model.model import Model, load
 
 
 def check_destination(destination: Path, *inputs: Path | None) -> None:
-    """Before the work, so that a long fit does not end in a mistyped folder."""
+    """Raise if `destination` cannot be written or is one of the `inputs`.
+
+    Commands call this first, so that a long fit does not end in a mistyped folder.
+    """
     if destination.exists():
         if any(each is not None and destination.samefile(each) for each in inputs):
             raise ValueError(f"{destination} is an input of this command. Write to another file.")
@@ -26,7 +29,7 @@ def check_destination(destination: Path, *inputs: Path | None) -> None:
 
 
 def check_model_name(destination: Path, format: str) -> None:
-    """A name must not promise another format than the file will have."""
+    """Raise if the file's suffix stands for another format than the one it will have."""
     suffix = destination.suffix.lower()
     if suffix == ".cbm" or (suffix == ".onnx" and format != "onnx"):
         raise ValueError(
@@ -36,6 +39,7 @@ def check_model_name(destination: Path, format: str) -> None:
 
 
 def load_model(path: Path, format: str = "tritonboost") -> Model:
+    """`tritonboost.load`, with errors whose advice suits the command line."""
     try:
         return load(path, format)
     except ValueError as error:

@@ -27,6 +27,7 @@ _MOST_LIKELY_CLASSES = 30
 
 
 def run(arguments: Namespace) -> None:
+    """Train on a file, save the model, and print its scores."""
     parameters = given_parameters(arguments)
     if parameters.get("early_stopping_rounds") and arguments.valid is None:
         raise UsageError("--early-stopping-rounds needs --valid, the rows to stop on.")
@@ -63,13 +64,13 @@ def run(arguments: Namespace) -> None:
 
 
 def _with_units(model: Model, units: tuple[str, ...] | None) -> Model:
-    """The estimator saw plain numbers, but later files must have the same units."""
+    """Record the columns' units, which the estimator never saw, so later files must match."""
     ensemble = model._ensemble
     return Model(replace(ensemble, columns=replace(ensemble.columns, units=units)))
 
 
 def _describe(training: LabelledSet, is_task_given: bool) -> Iterator[str]:
-    """Whatever was decided for the user, in time to interrupt the fit."""
+    """Yield lines on what was decided for the user, who can then interrupt the fit."""
     features, (n_rows, n_features) = training.features, training.X.shape
     yield f"Task: {training.task}, on {n_rows:,} rows of {n_features:,} feature(s)"
     if training.task == "classification":

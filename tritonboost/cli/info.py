@@ -18,6 +18,7 @@ _PACKAGES = ("numpy", "scikit-learn", "torch", "triton", "numba", "pyarrow", "on
 
 
 def run(arguments: Namespace) -> None:
+    """Describe a model, or without one this machine's packages and GPUs."""
     model = None if arguments.model is None else load_model(arguments.model)
     print(*(_describe_machine() if model is None else _describe_model(model)), sep="\n")
 

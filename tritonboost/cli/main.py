@@ -13,7 +13,7 @@ _EXTRAS = {"pyarrow": "cli", "chardet": "cli", "onnx": "onnx"}  # by the module 
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    """Returns the exit status."""
+    """Run the command in `words`, by default the process's arguments. Returns the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:

@@ -15,7 +15,7 @@ _FEW_CLASSES = 20
 
 
 def warn_of_numeric_labels(column: Column, labels: pa.ChunkedArray) -> None:
-    """For a feature that is categorical only because it is text."""
+    """Warn if a feature is categorical only because its quantities are written as text."""
     distinct = labels.unique().drop_null().to_pylist()
     quantities = list(filter(_QUANTITY.fullmatch, distinct))
     if 2 * len(quantities) > len(distinct) and not (
@@ -29,6 +29,7 @@ def warn_of_numeric_labels(column: Column, labels: pa.ChunkedArray) -> None:
 
 
 def warn_of_numeric_classes(column: Column, classes: np.ndarray) -> None:
+    """Warn if a text target has so many classes that regression was probably meant."""
     distinct = list(dict.fromkeys(classes.tolist()))
     if len(distinct) > _FEW_CLASSES and (
         2 * len(distinct) > len(classes) or all(map(_QUANTITY.fullmatch, distinct))

@@ -18,6 +18,7 @@ _EXAMPLES = {
 
 
 def add_parameter_flags(parser: ArgumentParser) -> None:
+    """Add a flag for each parameter that can be written on a command line."""
     group = parser.add_argument_group(
         "parameters", "The estimators' parameters, with the same meanings and defaults."
     )
@@ -26,16 +27,17 @@ def add_parameter_flags(parser: ArgumentParser) -> None:
 
 
 def given_parameters(arguments: Namespace) -> dict[str, Any]:
-    """Only those that are set, so that the estimator chooses the others."""
+    """The parameters whose flags were given. The estimator chooses the others."""
     return {name: getattr(arguments, name) for name in _annotations() if name in arguments}
 
 
 def spell_flag(name: str) -> str:
+    """A parameter's flag: `max_depth` becomes `--max-depth`."""
     return "--" + name.replace("_", "-")
 
 
 def split_names(text: str) -> list[str]:
-    """As a row of CSV, so a name with a comma goes in double quotes."""
+    """Split a list of names as a row of CSV, so a name with a comma goes in double quotes."""
     return [name for row in csv.reader(text.splitlines()) for name in row if name]
 
 

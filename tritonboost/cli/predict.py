@@ -13,6 +13,7 @@ from tritonboost.model.model import Model
 
 
 def run(arguments: Namespace) -> None:
+    """Predict for the rows of a file, and print or save the result."""
     if arguments.output_file is not None:
         check_destination(arguments.output_file, arguments.data, arguments.model)
     format = choose_format(arguments.output_file)

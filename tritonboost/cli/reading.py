@@ -18,7 +18,7 @@ _SVMLIGHT = re.compile(
 
 
 class InputFile:
-    """Its bytes are read once, so it may be a pipe."""
+    """A data file's bytes and format. It is read only once, so it may be a pipe."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path, content = path, path.read_bytes()
@@ -41,7 +41,7 @@ class InputFile:
         *,
         keep_gaps: bool = False,
     ) -> DataFile:
-        """It must have the `wanted` columns, and those of `features` if these have names.
+        """Parse the file, which must have the `wanted` columns and the named `features`.
 
         With `keep_gaps`, an empty row above others is a row of missing values.
         """

@@ -19,6 +19,7 @@ _SIGNATURES = {
 
 
 def refuse_other_formats(path: Path, content: bytes) -> None:
+    """Raise an error that names the format, if the file starts like one that is not read."""
     for what, signature in _SIGNATURES.items():
         if re.match(signature, content):
             advice = "Unpack it" if what == "compressed" else "Save the table as CSV or Parquet"

@@ -14,7 +14,7 @@ _UNCODED = re.compile(r"[+-]?(0|[1-9][0-9]{0,38})(\.[0-9]*([eE][+-]?[0-9]{1,2})?
 
 
 def tidy(text: str) -> str:
-    """Without what an editor or a system adds unseen."""
+    """Remove invisible differences: outer spaces, Unicode forms and kinds of line ending."""
     # After ", " a quote is part of the field to a CSV reader, though not to the writer.
     if '"' in text and (quoted := re.fullmatch(r' +"(.*)" *', text)):
         text = quoted[1]
@@ -31,11 +31,12 @@ def plain_label(label: str, decimal: str = ".") -> str:
 
 
 def is_numeral(text: str) -> bool:
+    """Whether the text looks like a number, with either decimal mark."""
     return re.fullmatch(r"[-+.,]*[0-9][-+.,0-9eE]*", text) is not None
 
 
 def fold_label(label: str) -> str:
-    """Without what typists vary: case, the width of letters and spaces, and a closing full stop."""
+    """Remove what typists vary: case, the width of letters and spaces, and a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
@@ -64,11 +65,15 @@ def _is_plainly_cased(label: str) -> bool:
 
 
 def plain_name(name: str) -> str:
+    """A column's name without differences of case, spacing and underscores."""
     return " ".join(tidy(name).casefold().replace("_", " ").split())
 
 
 def find_names(wanted: Iterable[str], header: Sequence[str]) -> list[int]:
-    """Places in `header`. Case, spaces and underscores count only where they tell names apart."""
+    """The positions of the `wanted` names in `header`.
+
+    Case, spaces and underscores count only where they tell names apart.
+    """
     if not (wanted := list(wanted)):
         return []
     exact, alike = defaultdict(list), defaultdict(list)
@@ -86,6 +91,7 @@ def find_names(wanted: Iterable[str], header: Sequence[str]) -> list[int]:
 
 
 def describe_missing(missing: Sequence[str], header: Sequence[str]) -> str:
+    """A message that names the missing columns and the most similar ones in the header."""
     nearest_first = sorted(
         filter(None, header),
         key=lambda name: -difflib.SequenceMatcher(None, missing[0], name).ratio(),
@@ -94,10 +100,11 @@ def describe_missing(missing: Sequence[str], header: Sequence[str]) -> str:
 
 
 def quote(text: str) -> str:
-    """For a message, which must stay short whatever a file holds."""
+    """Quote text for a message, cut to 60 characters."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def list_some(names: Sequence[str], most: int = 6) -> str:
+    """Quote the first few names for a message, and count the rest."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(quote, names[:most])) + rest

@@ -15,7 +15,10 @@ from tritonboost_kernels.records import MAX_FEATURES
 
 
 def read_svmlight(path: Path, content: bytes, features: Columns | None) -> DataFile:
-    """With a model's `features`, the file gets just those: what it leaves out is zero."""
+    """Parse SVMlight into dense columns, with zero for absent entries.
+
+    Given a model's `features`, the result has exactly those.
+    """
     try:
         matrix, labels, queries = load_svmlight_file(
             io.BytesIO(re.sub(rb"\r\n?", b"\n", content)), zero_based=True, query_id=True
@@ -37,7 +40,7 @@ def read_svmlight(path: Path, content: bytes, features: Columns | None) -> DataF
 
 
 def _refuse_shifted(present: range, trained: range, path: Path) -> None:
-    """Where both ends are off by one, each feature may stand in its neighbour's place."""
+    """Raise if both ends of the numbering are off by one, so that all features may be shifted."""
     if {present.start, trained.start} == {0, 1} and len(present) == len(trained):
         raise ValueError(
             f"{path} numbers its features from {present[0]} to {present[-1]}, but training's ran "

@@ -15,6 +15,7 @@ _NO_VALUE = "leaves the row without a value. Fill it in, or remove the row."
 
 
 def choose_task(target: Column, objective: str | None, has_queries: bool) -> str:
+    """Choose "ranking", "classification" or "regression" from the target and the flags."""
     loss = translate_objective(objective)
     if has_queries or loss in RANKING:
         return "ranking"
@@ -29,17 +30,18 @@ def choose_task(target: Column, objective: str | None, has_queries: bool) -> str
 
 
 def read_targets(column: Column) -> np.ndarray:
+    """A numeric target as float64. Missing and infinite values are refused."""
     return _read_finite(column, "")
 
 
 def read_classes(column: Column) -> np.ndarray:
-    """Integers if the labels are whole numbers, else their text: 007 and true stay as they are."""
+    """Class labels: integers if all are whole numbers, else text. 007 and true stay text."""
     labels = _require(column, column.labels(as_codes=False, as_written=False, required=True))
     if not column.is_text and not column.is_dictionary:
         values = column.cells.to_numpy()
         if values.dtype.kind in "biu":
             return values
-    is_plain = column.are_numbers and not column.is_dressed
+    is_plain = column.are_numbers and not column.is_formatted
     if column.holds_labels() or not is_plain or column.matches(f"({_TRUTH})|{_CODE}"):
         return labels
     values = _read_finite(column, "")
@@ -48,7 +50,7 @@ def read_classes(column: Column) -> np.ndarray:
 
 
 def read_known_classes(column: Column, classes: np.ndarray) -> np.ndarray:
-    """Labels that must be among training's `classes`, however they are spelled here."""
+    """Read labels as training's `classes`, however they are spelled here, and refuse others."""
     place_of = {spell_label(each, column.name): place for place, each in enumerate(classes)}
     places = np.array([place_of.get(each, -1) for each in column.labels(place_of).to_pylist()])
     column.refuse(places < 0, "is not one of training's classes.")
@@ -56,12 +58,14 @@ def read_known_classes(column: Column, classes: np.ndarray) -> np.ndarray:
 
 
 def read_weights(column: Column) -> np.ndarray:
+    """Row weights as float64, which must be finite and not negative."""
     weights = _read_finite(column, "")
     column.refuse(weights < 0, "is a negative weight.")
     return weights
 
 
 def read_ids(column: Column) -> np.ndarray:
+    """Query ids as strings. Every row must have one."""
     return _require(column, column.labels(required=True))
 
 

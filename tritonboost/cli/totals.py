@@ -1,4 +1,4 @@
-"""Rows that sum up others, as a spreadsheet adds them. They are no examples.
+"""Finds the rows of totals that a spreadsheet adds, which are not training examples.
 
 A word alone proves nothing, since Total is also a company. The rest of the row must bear it out.
 """
@@ -28,7 +28,7 @@ _ROUNDING = 2e-3  # cells are saved as they are shown
 
 
 def find_totals(file: DataFile) -> np.ndarray:
-    """Whether each row is one. The file has no empty rows."""
+    """A boolean mask of the rows that summarise others. The file must have no empty rows."""
     n_rows = file.cells.num_rows
     is_total, end = _find_subtotals(file), n_rows
     while end > max(n_rows - _MOST_CLOSING, 2) and _captions(file, end - 1):
@@ -120,7 +120,7 @@ def _find_subtotals(file: DataFile) -> np.ndarray:
 
 
 def _pairs(file: DataFile, above: np.ndarray, row: int) -> list[tuple[np.ndarray, float]]:
-    """For each number in `row`, the numbers of its column in the rows `above`, and itself."""
+    """Pair each number in `row` with its column's numbers in the rows `above`: (array, number)."""
     pairs, body, closing = [], file.take(above), file.take(np.array([row]))
     for place in range(file.cells.num_columns):
         cell, column = Column(closing, place), Column(body, place)
@@ -137,7 +137,7 @@ def _stands_out(terms: np.ndarray, value: float) -> bool:
 
 
 def _half_unit(value: float) -> float:
-    """Of its last digit."""
+    """Half a unit in the value's last decimal place."""
     return 0.5 * 10.0 ** -len(np.format_float_positional(value).partition(".")[2])
 
 

@@ -22,6 +22,8 @@ from tritonboost.data.columns import CATEGORY, Columns
 
 @dataclass(frozen=True)
 class LabelledSet:
+    """A file's features, targets, weights and queries, ready for `fit`."""
+
     task: str
     features: Columns
     X: pa.Table
@@ -32,6 +34,7 @@ class LabelledSet:
 
 
 def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> LabelledSet:
+    """Read the training file, and decide the task and the kind of each feature."""
     file, places = _open(arguments.data, arguments, None)
     target = Column(file, places["target"])
     objective = parameters.get("objective")
@@ -45,6 +48,7 @@ def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> La
 
 
 def read_validation_set(arguments: Namespace, training: LabelledSet) -> LabelledSet:
+    """Read the `--valid` file with the kinds, units and classes of the training set."""
     features = training.features
     file, places = _open(arguments.valid, arguments, features)
     target = Column(file, places["target"])

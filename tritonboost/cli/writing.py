@@ -20,6 +20,7 @@ _HARMLESS = re.compile(r"[-+]+|[-+][0-9.]+")  # nothing to run
 
 
 def choose_format(path: Path | None) -> str:
+    """ "csv", "tsv" or "parquet", by the path's suffix. Raises for those of other formats."""
     suffix = "" if path is None else path.suffix.lower()
     if suffix in _UNWRITTEN:
         raise ValueError(
@@ -31,6 +32,7 @@ def choose_format(path: Path | None) -> str:
 def write_predictions(
     predictions: np.ndarray, output: str, classes: np.ndarray | None, format: str
 ) -> bytes:
+    """The bytes of a table of predictions in `format`, with a row for each input row."""
     if predictions.ndim == 1:
         header, columns = ["prediction"], [predictions]
     else:

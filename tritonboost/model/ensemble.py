@@ -20,6 +20,8 @@ LINKS = ("identity", "sigmoid", "softmax", "exponent", "square")
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
+    """A model's trees, bias, link, input columns and derived features. Immutable."""
+
     trees: Trees  # tree t adds to output t % outputs
     bias: np.ndarray  # float64 (outputs,)
     objective: str
@@ -36,33 +38,38 @@ class Ensemble:
 
     @property
     def n_rounds(self) -> int:
+        """The number of boosting rounds. Each has one tree for each output."""
         return len(self.trees.sizes) // len(self.bias)
 
     @property
     def default_rounds(self) -> range:
+        """The rounds that predictions use: through the best one after early stopping, else all."""
         return range(self.n_rounds if self.best_iteration is None else self.best_iteration + 1)
 
     @cached_property
     def forest(self) -> Forest:
+        """The trees, packed for the prediction ops."""
         return pack_forest(self.trees, self.features, self.columns.count)
 
     @cached_property
     def transformer(self) -> Transformer:
+        """The object that computes the derived features from a block of input rows."""
         return Transformer(
             self.features, place_inputs(self.features, self.columns.count), self.columns.count
         )
 
     @cached_property
     def vocabularies(self) -> dict[int, Vocabulary]:
+        """The labels or tokens that the model knows, by input column."""
         return list_vocabularies(self.features)
 
     def columns_read(self) -> list[tuple[int, ...]]:
-        """By each feature of the trees."""
+        """For each feature that trees can split on, the input columns that it is computed from."""
         features: list[int | Derived] = [*range(self.columns.count), *self.features.derived]
         return list(map(columns_of, features))
 
     def between(self, start: int, stop: int) -> "Ensemble":
-        """Just these rounds, and the derived columns that they use, in the order of their use."""
+        """Keep rounds `start` to `stop - 1`, and the derived features they use, in order of use."""
         trees = self.trees.between(start * len(self.bias), stop * len(self.bias))
         if not (self.features.derived or self.features.codes):
             return replace(self, trees=trees)
@@ -79,7 +86,10 @@ class Ensemble:
 
 
 def share_among_columns(read: Sequence[tuple[int, ...]], n_columns: int) -> csr_array:
-    """(len(read), columns): what reads several columns belongs to them equally."""
+    """A sparse (features, columns) matrix that divides each feature equally among its columns.
+
+    `read` lists the input columns of each feature.
+    """
     sizes = np.array([len(each) for each in read])
     entries = np.repeat(1 / sizes, sizes), np.concatenate(read), np.cumsum([0, *sizes])
     return csr_array(entries, (len(read), n_columns))

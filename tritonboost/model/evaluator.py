@@ -27,7 +27,7 @@ _STAGED_CELLS = 1 << 24
 
 @dataclass(frozen=True)
 class Evaluator:
-    """Of one model on one X."""
+    """Computes one model's predictions for one X on one backend."""
 
     ensemble: Ensemble
     source: Source
@@ -35,12 +35,14 @@ class Evaluator:
     n_threads: int
 
     def predict(self, output: str, rounds: range, base_margin: np.ndarray | None) -> Array:
-        """The result is on the backend's device if X is on a GPU, else on the host."""
+        """Predict from the trees of `rounds`: (rows,) or (rows, values).
+
+        `base_margin`, (outputs, rows), replaces the bias. The result is on the backend's device if
+        X is on a GPU, else on the host.
+        """
         ops, n_outputs = self.backend.ops, len(self.ensemble.bias)
-        link, trees = (
-            self.find_link(output),
-            range(rounds.start * n_outputs, rounds.stop * n_outputs),
-        )
+        link = self.find_link(output)
+        trees = range(rounds.start * n_outputs, rounds.stop * n_outputs)
         # Only a range from round 0 has the bias, so that adjacent ranges add up.
         bias = self.ensemble.bias if rounds.start == 0 else np.zeros(n_outputs)
 
@@ -62,13 +64,11 @@ class Evaluator:
     def stages(
         self, output: str, stops: list[int], base_margin: np.ndarray | None
     ) -> Iterator[np.ndarray]:
-        """On the host, the predictions of the rounds before each of the rising `stops`."""
+        """Yield the predictions after each number of rounds in the rising `stops`, on the host."""
         ensemble, (n_rows, _) = self.ensemble, self.source.shape
         n_outputs, forest, wanted = len(ensemble.bias), ensemble.forest, set(stops)
-        totals, step = (
-            np.zeros((n_rows, n_outputs)),
-            max(_STAGED_CELLS // max(n_rows * n_outputs, 1), 1),
-        )
+        totals = np.zeros((n_rows, n_outputs))
+        step = max(_STAGED_CELLS // max(n_rows * n_outputs, 1), 1)
         bias = ensemble.bias if base_margin is None else base_margin.T
         for first in range(0, max(stops, default=0), step):
             rounds = range(first, min(first + step, stops[-1]))
@@ -88,6 +88,7 @@ class Evaluator:
         return _apply_link(self.find_link(output), raw, backend)
 
     def find_link(self, output: str) -> str:
+        """The name of the link that gives `output`. Raises if the model has no such output."""
         link, n_outputs = self.ensemble.link, len(self.ensemble.bias)
         has_classes = link == "softmax" or (link, n_outputs) == ("sigmoid", 1)
         if check("output", output, _OUTPUTS) in _OF_CLASSES and not has_classes:
@@ -101,14 +102,22 @@ class Evaluator:
         dtype: npt.DTypeLike,
         scratch_columns: int = 0,
     ) -> Array:
-        """`compute` gets a block's features, the forest and the block's rows."""
+        """Call `compute` on blocks of rows, and join the results into (rows, `n_columns`).
+
+        `compute` gets a block's features, the forest and the block's slice of rows. If it needs
+        `scratch_columns` of working memory for each row, the blocks shrink to allow for that.
+        """
         backend, source, transformer = self.backend, self.source, self.ensemble.transformer
-        n_rows, forest, stays = source.shape[0], self.ensemble.forest, source.tensor is not None
+        n_rows, forest, stays_on_device = (
+            source.shape[0],
+            self.ensemble.forest,
+            source.tensor is not None,
+        )
         matcher = Matcher(self.ensemble.vocabularies, self.ensemble.columns)
         with backend.running(8 * (len(forest.nodes) + n_rows * n_columns)):
             width = max(transformer.width, n_columns, scratch_columns, len(forest.feature) // 4)
             forest, tables = backend.upload_all(forest), transformer.tables_on(backend)
-            result = (backend.zeros if stays else np.empty)((n_rows, n_columns), dtype)
+            result = (backend.zeros if stays_on_device else np.empty)((n_rows, n_columns), dtype)
 
             def fill(rows: slice) -> None:
                 block = compute(
@@ -116,9 +125,9 @@ class Evaluator:
                     forest,
                     rows,
                 )
-                result[rows] = block if stays else to_host(block)
+                result[rows] = block if stays_on_device else to_host(block)
 
-            cells = _CPU_CELLS if backend.name == "cpu" else _GPU_CELLS if stays else None
+            cells = _CPU_CELLS if backend.name == "cpu" else _GPU_CELLS if stays_on_device else None
             blocks = list(row_blocks(n_rows, width, max(-(-n_rows // self.n_threads), 256), cells))
             if self.n_threads > 1 and len(blocks) > 1:
                 with ThreadPoolExecutor(self.n_threads) as pool:
@@ -137,7 +146,7 @@ def _describe_result(link: str, n_outputs: int) -> tuple[int, type[np.generic]]:
 
 
 def _order_quantiles(raw: Array, levels: tuple[float, ...], backend: Backend) -> Array:
-    """Each row's least value goes to the lowest level, and so on. That never raises their loss."""
+    """Sort each row's values into the order of their levels. That never raises their loss."""
     ranks = np.argsort(np.argsort(levels, kind="stable"))
     return backend.sort_columns(raw.T)[0][:, ranks.tolist()]
 

@@ -21,13 +21,13 @@ _MOST_PLAYERS = 512  # on one path
 
 
 class Explainer:
+    """The root-to-leaf paths of some rounds of a model, prepared for path-dependent TreeSHAP."""
+
     def __init__(self, ensemble: Ensemble, rounds: range) -> None:
         n_outputs, read = len(ensemble.bias), ensemble.columns_read()
         players = {columns: index for index, columns in enumerate(dict.fromkeys(read))}
-        self.rounds, self._shares = (
-            rounds,
-            share_among_columns(list(players), ensemble.columns.count),
-        )
+        self.rounds = rounds
+        self._shares = share_among_columns(list(players), ensemble.columns.count)
         trees = ensemble.trees.between(rounds.start * n_outputs, rounds.stop * n_outputs)
         nodes = ensemble.forest.nodes[ensemble.forest.roots[rounds.start * n_outputs] :]
         output = np.repeat(np.arange(len(trees.sizes)) % n_outputs, trees.sizes)
@@ -42,6 +42,10 @@ class Explainer:
         self._expected = self._expected + (ensemble.bias if rounds.start == 0 else 0)
 
     def explain(self, evaluator: Evaluator) -> Array:
+        """The SHAP values of the evaluator's rows, with the expected value as the last column.
+
+        float64 (rows, columns + 1), or (rows, outputs, columns + 1) for several outputs.
+        """
         backend, n_outputs = evaluator.backend, len(self._expected)
         n_players, n_columns = self._shares.shape
         paths = backend.upload_all(self.paths)
@@ -66,7 +70,7 @@ class Explainer:
 def _trace_paths(
     trees: Trees, leaves: np.ndarray, nodes: np.ndarray, target: np.ndarray, scale: float
 ) -> tuple[Paths, np.ndarray]:
-    """And the share of the cover that reaches each leaf. A leaf that is a root has no path."""
+    """Each leaf's path, and the share of the cover that reaches it. A root leaf has no path."""
     parents, has_path = trees.parents, trees.depths[leaves] > 0
     lengths = trees.depths[leaves[has_path]]
     first_step = np.cumsum(np.insert(lengths, 0, 0), dtype=np.int64)
@@ -100,7 +104,10 @@ def _trace_paths(
 
 
 def _choose_rules(n_players: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each path's first point and their number, then all points and weights."""
+    """Choose a Gauss-Legendre rule for each path, by its number of players.
+
+    Returns each path's first point and number of points, then all points and all weights.
+    """
     if n_players.max(initial=0) > _MOST_PLAYERS:
         raise ValueError(f"SHAP takes at most {_MOST_PLAYERS} different features on a path.")
     n_points = -(-n_players // (2 * POINTS)) * POINTS

@@ -1,4 +1,4 @@
-"""From a model's trees to the form that evaluators walk, which `evaluate.forest` describes."""
+"""Packs a model's trees for the prediction ops. `evaluate.forest` describes the layout."""
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from tritonboost_kernels.records import N_BINS
 
 
 def place_inputs(features: Features, n_columns: int) -> dict[Derived, int]:
-    """The derived columns that are computed, with their places after the user's in a block."""
+    """Give each derived feature that must be computed a column after the `n_columns` inputs."""
     computed = (each for each in features.derived if not isinstance(each, Subset | Nonzero))
     return {each: n_columns + index for index, each in enumerate(computed)}
 
 
 def pack_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
+    """Pack each node into one integer, and each feature's thresholds into a table of cuts."""
     places, derived = place_inputs(features, n_columns), features.derived
     inputs = [
         each.column if isinstance(each, Subset | Nonzero) else places[each] for each in derived
@@ -51,7 +52,7 @@ def pack_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
     depth = np.maximum.reduceat(trees.depths, roots[:-1]).astype(np.int32)
     return Forest(
         roots, depth, _find_symmetric(trees, depth, index, test), nodes, trees.value,
-        source[feature],         is_nonzero[feature].astype(np.uint8), cuts,
+        source[feature], is_nonzero[feature].astype(np.uint8), cuts,
         _pack_sets([each for each in derived if isinstance(each, Subset)]),
     )  # fmt: skip
 
@@ -59,7 +60,10 @@ def pack_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
 def _find_symmetric(
     trees: Trees, depth: np.ndarray, index: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
-    """In a complete tree that is numbered level by level, node i's left child is 2i + 1."""
+    """Flag the trees that are complete and have one test for each level: uint8 (trees,).
+
+    In a complete tree that is numbered level by level, node i's left child is 2i + 1.
+    """
     is_first_of_level = index & (index + 1) == 0
     is_like_the_last = is_first_of_level | (test == np.roll(test, 1))
     is_regular = (trees.left == 2 * index + 1) & is_like_the_last & ~form.tests_a_set(test)
@@ -69,7 +73,10 @@ def _find_symmetric(
 
 
 def _gather_cuts(features: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The feature and the cuts of each column of bytes, then each split's column and boundary."""
+    """Group the splits' distinct thresholds into columns of cuts that a byte can index.
+
+    Returns each such column's feature and cuts, then each split's column and boundary.
+    """
     bits = (thresholds + 0).view(np.int32)  # -0 is 0
     keys = (features.astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF))
     _, first, cut = np.unique(keys, return_index=True, return_inverse=True)

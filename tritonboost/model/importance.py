@@ -9,10 +9,12 @@ IMPORTANCE_TYPES = ("gain", "cover", "count", "total_gain", "total_cover", "weig
 
 
 def feature_importances(ensemble: Ensemble, kind: str) -> np.ndarray:
-    trees, shares = (
-        ensemble.trees,
-        share_among_columns(ensemble.columns_read(), ensemble.columns.count),
-    )
+    """Each input column's importance of one of the `IMPORTANCE_TYPES`: float64 (columns,).
+
+    A split on a feature that is derived from several columns counts for them equally.
+    """
+    trees = ensemble.trees
+    shares = share_among_columns(ensemble.columns_read(), ensemble.columns.count)
     is_split = trees.left > 0
 
     def total(amounts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The public face of a fitted model."""
+"""`Model`, through which users predict, explain and save, and `load`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -41,10 +41,12 @@ class Model:
 
     @property
     def objective(self) -> str:
+        """The name of the loss that the model was trained on."""
         return self._ensemble.objective
 
     @property
     def n_rounds(self) -> int:
+        """The number of boosting rounds, including any after `best_iteration`."""
         return self._ensemble.n_rounds
 
     @property
@@ -54,11 +56,12 @@ class Model:
 
     @property
     def n_features(self) -> int:
+        """The number of columns that X must have."""
         return self._ensemble.columns.count
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
-        """The columns of the frame that the model was trained on, if it was."""
+        """The column names of the training frame, or None if X had none."""
         return self._ensemble.columns.names
 
     @property
@@ -73,10 +76,11 @@ class Model:
 
     @property
     def best_score(self) -> float | None:
+        """After early stopping, the watched metric's value at `best_iteration`."""
         return self._ensemble.best_score
 
     def feature_importances(self, kind: str = "gain") -> np.ndarray:
-        """Over the splits on each feature, in the rounds that predictions use by default.
+        """Each feature's importance, float64 (features,), in the rounds used by default.
 
         kind: the mean "gain" or "cover", the "total_gain" or "total_cover", or the "count".
         """
@@ -121,7 +125,9 @@ class Model:
         n_jobs: int | None = None,
         feature_layout: Sequence[int] | None = None,
     ) -> Iterator[Any]:
-        """What `predict` gives after `every` rounds, twice as many, and so on, and after all."""
+        """Yield what `predict` gives after each `every` rounds, and after the last default
+        round.
+        """
         n_rounds, step = len(self._ensemble.default_rounds), check("every", every, integers(1))
         X, base_margin = _unpack(X, base_margin)
         evaluator = self._open(X, device, n_jobs, feature_layout)
@@ -140,7 +146,7 @@ class Model:
         n_jobs: int | None = None,
         feature_layout: Sequence[int] | None = None,
     ) -> Any:
-        """Each feature's share of the raw prediction by path-dependent TreeSHAP, then the mean.
+        """Each feature's SHAP value, by path-dependent TreeSHAP, then the expected raw prediction.
 
         The shape is (rows, features + 1), or (rows, outputs, features + 1) for several outputs.
         """
@@ -212,15 +218,18 @@ class Model:
 
 
 def _unpack(X: Any, base_margin: Any) -> tuple[Any, Any]:
-    """A `Dataset` stands for its rows of the table that it was made from, and for their margins."""
+    """Replace a `Dataset` by its rows of the original table, and by its base margin if none is
+    given.
+    """
     if not isinstance(X, StoredSet):
         return X, base_margin
-    return X.raw.take(X.raw.X), X.raw.take(
-        X.raw.base_margin
-    ) if base_margin is None else base_margin
+    if base_margin is None:
+        base_margin = X.raw.take(X.raw.base_margin)
+    return X.raw.take(X.raw.X), base_margin
 
 
 def check_n_jobs(n_jobs: Any) -> int:
+    """Check `n_jobs` and return it, with None as 1."""
     return 1 if n_jobs is None else check("n_jobs", n_jobs, integers(-(2**15), 2**15))
 
 

@@ -1,4 +1,4 @@
-"""A model's thresholds on columns that it sees as ranks, when the columns' breaks change."""
+"""Rewrites a model's thresholds on columns that it sees as ranks, when their breaks change."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -30,7 +30,10 @@ _ZERO_ENDS = np.array([-ZERO, np.nextafter(np.float32(ZERO), np.float32(1))], np
 
 
 def columns_to_continue(ensemble: Ensemble) -> Columns:
-    """Its columns, with what a further fit needs in order to give breaks to those without."""
+    """The model's columns for a further fit, with its thresholds on those without breaks.
+
+    That fit needs them if it gives such a column breaks.
+    """
     plain = set(ensemble.columns.of_kind(NUMBER)).difference(ensemble.columns.breaks or {})
     in_sets = {each.column: None for each in ensemble.features.derived if isinstance(each, Subset)}
     thresholds = _list_thresholds(ensemble, plain)
@@ -38,9 +41,9 @@ def columns_to_continue(ensemble: Ensemble) -> Columns:
 
 
 def with_breaks(ensemble: Ensemble, breaks: Mapping[int, Breaks] | None) -> Ensemble:
-    """The same model. `breaks` must hold all that it splits at.
+    """An equivalent model that ranks by `breaks`, which must include every value it splits at.
 
-    In a column that had none, those are `Breaks.of_thresholds`.
+    For a column that had no breaks, those values are `Breaks.of_thresholds`.
     """
     if not breaks:
         return ensemble
@@ -60,7 +63,7 @@ def with_breaks(ensemble: Ensemble, breaks: Mapping[int, Breaks] | None) -> Ense
 
 
 def without_unused_breaks(ensemble: Ensemble) -> Ensemble:
-    """A fit has one between any two of a column's values."""
+    """Drop the breaks that no split uses. A fit has one between any two of a column's values."""
     if not (old := ensemble.columns.breaks):
         return ensemble
     used = _list_thresholds(ensemble, old)
@@ -68,7 +71,10 @@ def without_unused_breaks(ensemble: Ensemble) -> Ensemble:
 
 
 def with_float32_thresholds(ensemble: Ensemble) -> Ensemble:
-    """For a library that reads X as float32, if that decides every training row alike."""
+    """Turn thresholds on ranks into float32 values, for a library that reads X as float32.
+
+    Raises if that could send a training row the other way.
+    """
     ensemble = without_unused_breaks(ensemble)
     old = ensemble.columns.breaks or {}
     for column, own in old.items():
@@ -85,7 +91,7 @@ def with_float32_thresholds(ensemble: Ensemble) -> Ensemble:
 
 
 def _list_thresholds(ensemble: Ensemble, columns: Collection[int]) -> dict[int, np.ndarray]:
-    """float32: all that the model compares each of these columns with."""
+    """All float32 thresholds that the model compares each of these columns with."""
     found = defaultdict(list)
 
     def note(column: int, thresholds: np.ndarray) -> np.ndarray:
@@ -97,7 +103,7 @@ def _list_thresholds(ensemble: Ensemble, columns: Collection[int]) -> dict[int, 
 
 
 def _change_all(ensemble: Ensemble, columns: Collection[int], change: Change) -> Ensemble:
-    """The thresholds on these columns: those of the trees, of masks, and of the tests in keys."""
+    """Apply `change` to these columns' thresholds: in trees, masks and the components of keys."""
     trees, derived = ensemble.trees, ensemble.features.derived
     masked = (each.column if isinstance(each, Masked | Nonzero) else -1 for each in derived)
     compared = np.array([*range(ensemble.columns.count), *masked])[trees.feature]
@@ -108,14 +114,16 @@ def _change_all(ensemble: Ensemble, columns: Collection[int], change: Change) ->
         nodes = splits[slice(*np.searchsorted(compared, [column, column + 1]))]
         threshold[nodes] = change(column, threshold[nodes])
 
-    def change_part(part: Component) -> Component:
-        if part.kind != AT_LEAST or part.column not in columns:
-            return part
-        return part._replace(threshold=change(part.column, np.array([part.threshold], "f")).item())
+    def change_component(component: Component) -> Component:
+        if component.kind != AT_LEAST or component.column not in columns:
+            return component
+        return component._replace(
+            threshold=change(component.column, np.array([component.threshold], "f")).item()
+        )
 
     @cache
     def change_table(table: Any) -> Any:
-        return replace(table, key=tuple(map(change_part, table.key)))
+        return replace(table, key=tuple(map(change_component, table.key)))
 
     def change_derived(each: Derived) -> Derived:
         if isinstance(each, TargetStatistic | Ctr):

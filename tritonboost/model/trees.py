@@ -19,7 +19,7 @@ NODE_FIELDS: dict[str, type[np.generic]] = {
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """`docs/model-file.md` describes the fields."""
+    """An array for each node field, over all trees. `docs/model-file.md` describes the fields."""
 
     sizes: np.ndarray  # int64: the nodes in each tree
     left: np.ndarray
@@ -32,16 +32,19 @@ class Trees:
 
     @staticmethod
     def empty() -> "Trees":
+        """An instance without trees."""
         return Trees(*(np.zeros(0, dtype) for dtype in (np.int64, *NODE_FIELDS.values())))
 
     @staticmethod
     def concatenate(parts: Sequence["Trees"]) -> "Trees":
+        """Join the trees of all `parts`, in order."""
         if len(filled := [part for part in parts if len(part.sizes)]) == 1:
             return filled[0]
         names = ["sizes", *NODE_FIELDS]
         return Trees(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def between(self, start: int, stop: int) -> "Trees":
+        """Trees `start` to `stop - 1`, as views of these arrays."""
         nodes = slice(self.sizes[:start].sum(), self.sizes[:stop].sum())
         return Trees(self.sizes[start:stop], *(getattr(self, name)[nodes] for name in NODE_FIELDS))
 
@@ -59,12 +62,12 @@ class Trees:
 
     @property
     def roots(self) -> np.ndarray:
-        """Each tree's first node, then the number of nodes."""
+        """int64 (trees + 1,): each tree's first node, then the number of nodes."""
         return np.cumsum(np.insert(self.sizes, 0, 0))
 
     @cached_property
     def parents(self) -> np.ndarray:
-        """Counted over all trees. A root is its own parent."""
+        """Each node's parent, as an index into all nodes. A root is its own parent."""
         parent, is_split = np.arange(len(self.left)), self.left > 0
         left = (np.repeat(self.roots[:-1], self.sizes) + self.left)[is_split]
         parent[left] = parent[left + 1] = np.flatnonzero(is_split)
@@ -72,7 +75,7 @@ class Trees:
 
     @cached_property
     def depths(self) -> np.ndarray:
-        """Of each node. The jumps double, so even a chain takes few steps."""
+        """int32 (nodes,): each node's depth. Pointer jumping takes few steps even on a chain."""
         above = self.parents
         depth = (above != np.arange(len(above))).astype(np.int32)
         while (further := depth[above]).any():

@@ -38,6 +38,7 @@ WRITERS: dict[str, Callable[[Ensemble], bytes]] = {
 
 
 def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
+    """Read and check a model file. Any fault in it raises a `ValueError` that names the cause."""
     read, content = READERS[check("format", format, READERS)], Path(path).read_bytes()
     try:
         with np.errstate(all="ignore"):  # what overflows is then refused as not finite
@@ -62,6 +63,7 @@ def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
 
 
 def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -> None:
+    """Write the model to `path` in one of the formats of `WRITERS`."""
     write = WRITERS[check("format", format, WRITERS)]
     if Path(path).suffix == ".onnx" and format != "onnx":
         raise ValueError(f"A file named {Path(path).name!r} needs format='onnx', not {format!r}.")
@@ -73,7 +75,7 @@ def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """Whole or not at all. A file that was there passes on its permissions."""
+    """Write a file atomically. If it replaces one, it keeps that file's permissions."""
     if path.is_char_device() or path.is_fifo():  # these must stay what they are
         path.write_bytes(content)
         return

@@ -1,4 +1,4 @@
-"""Trees in our numbering, from another library's nodes."""
+"""Builds trees in our node numbering from another library's nodes."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from tritonboost.model.trees import NODE_FIELDS, Trees
 
 
 class Test(NamedTuple):
-    """Values from the threshold on go right."""
+    """The condition of a split. Values at or above the threshold go right."""
 
     feature: int | Derived
     threshold: float
@@ -23,6 +23,8 @@ class Test(NamedTuple):
 
 
 class Node(NamedTuple):
+    """An imported node: a split with a test and two children, or a leaf with a value."""
+
     test: Test | None = None
     children: tuple[Any, ...] = ()  # whatever names the left and the right one to the reader
     value: float = 0.0
@@ -31,6 +33,8 @@ class Node(NamedTuple):
 
 
 class Assembly:
+    """Collects imported trees one by one, and numbers the derived features that they test."""
+
     def __init__(self, columns: Columns) -> None:
         self.columns = check_columns(columns)
         self._derived: dict[Derived, int] = {}
@@ -43,7 +47,11 @@ class Assembly:
         describe: Callable[[Any], Node],
         identify: Callable[[Any], Hashable] = lambda name: name,
     ) -> None:
-        """Level by level from the root, so nodes that it does not reach are left out."""
+        """Add the tree under `root`, level by level. Nodes that it does not reach are left out.
+
+        `describe` turns the importer's handle of a node into a `Node`. `identify` turns it into a
+        hashable key, by which a node that is reached twice is refused.
+        """
         waiting, seen, nodes = [root], set(), []
         for name in waiting:
             require(identify(name) not in seen, "the nodes do not form trees: one is reached twice")
@@ -63,6 +71,7 @@ class Assembly:
         self._sizes.append(len(nodes))
 
     def trees(self) -> Trees:
+        """All trees added so far."""
         table = np.array(self._nodes, np.float64).reshape(-1, len(NODE_FIELDS))
         fields = (
             column.astype(dtype)
@@ -73,6 +82,7 @@ class Assembly:
     def features(
         self, codes: Mapping[int, Mapping[Label, int]], dialect: Dialect = OURS
     ) -> Features:
+        """The derived features that the trees test, with the categories' `codes` by column."""
         return Features(tuple(self._derived), codes, dialect)
 
     def _number(self, feature: int | Derived) -> int:
@@ -84,6 +94,7 @@ class Assembly:
 def describe_columns(
     count: int, names: Sequence[str] | None, labelled: Mapping[int, object]
 ) -> Columns:
+    """The checked `Columns` of an imported model. Those in `labelled` are categorical."""
     check_columns(Columns(count, None))
     require(all(0 <= column < count for column in labelled), "a feature's number is out of range")
     kinds = (
@@ -95,6 +106,7 @@ def describe_columns(
 
 
 def spell_labels(categories: Sequence[Any]) -> tuple[Label, ...]:
+    """Turn a column's categories into labels, and refuse missing or repeated ones."""
     labels = tuple(spell_label(each, "of categories") for each in categories)
     require(None not in labels, "a category is missing")
     require(len(set(labels)) == len(labels), "two categories are spelled alike")
@@ -102,5 +114,5 @@ def spell_labels(categories: Sequence[Any]) -> tuple[Label, ...]:
 
 
 def code_in_order(labels: Sequence[Label]) -> dict[Label, int]:
-    """For libraries that number a column's categories, and send missing values their own way."""
+    """Code each label by its position, and a missing value apart, as XGBoost and LightGBM do."""
     return {label: code for code, label in enumerate(labels)} | {None: MISSING_CODE}

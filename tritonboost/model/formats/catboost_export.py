@@ -19,6 +19,7 @@ _LABEL_TYPES = {"U": "String", "O": "String", "f": "Float", "b": "Boolean"}
 
 
 def write_catboost(ensemble: Ensemble) -> bytes:
+    """The model as CatBoost's JSON: oblivious trees if all are symmetric, else nested ones."""
     ensemble = exportable(ensemble)
     trees, n_outputs = ensemble.trees, len(ensemble.bias)
     require(loss := _LOSSES[ensemble.link][n_outputs > 1], "it has no exponent of several outputs")
@@ -41,7 +42,7 @@ def write_catboost(ensemble: Ensemble) -> bytes:
             return {"split": splits[node], **children}
         return {"value": leaves[node].squeeze().tolist(), "weight": trees.cover[node]}
 
-    # Its estimators choose their default output by the flat one.
+    # CatBoost's estimators choose their default output by the loss in `flat_params`.
     named = {"loss_function": {"type": loss, "params": {}}, "flat_params": {"loss_function": loss}}
     about: dict[str, Any] = {"params": named}
     if (classes := ensemble.classes) is not None:
@@ -68,7 +69,7 @@ def write_catboost(ensemble: Ensemble) -> bytes:
 def _describe_features(
     ensemble: Ensemble,
 ) -> tuple[list[dict[str, Any]], dict[int, dict[str, Any]]]:
-    """And the split of each node that has one."""
+    """CatBoost's record of each float feature, and of each inner node's split, by node."""
     trees, features, splits, n_borders = ensemble.trees, [], {}, 0
     inner = np.flatnonzero(trees.left)
     inner = inner[np.argsort(trees.feature[inner], kind="stable")]

@@ -27,6 +27,7 @@ _EMPTY_SLOT = str(2**64 - 1)
 
 
 def read_catboost(content: bytes) -> Ensemble:
+    """Import a CatBoost model from the bytes of its JSON file."""
     document = json.loads(content)
     features, about = _Features(document), document.get("model_info", {})
     symmetric, others = document.get("oblivious_trees") or [], document.get("trees") or []
@@ -74,7 +75,7 @@ def read_catboost(content: bytes) -> Ensemble:
 
 
 def _read_labels(about: Any, n_classes: int) -> np.ndarray:
-    """Classes that training never saw are named but have no output."""
+    """The class of each output. The file also names classes that training never saw."""
     names, places = about.get("class_names") or [], about.get("class_to_label") or []
     if about.get("class_label_type") == "Float":
         names = list(map(float, names))
@@ -93,7 +94,7 @@ def _count_outputs(symmetric: list[Any], others: list[Any]) -> int:
 
 
 def _list_outputs(trees: list[Any], n_outputs: int) -> list[range]:
-    """Those that each tree adds to. In our exports the trees take turns, and add 0 to the rest."""
+    """The outputs that each tree adds to: all, except in our exports, where trees take turns."""
     turns = [index % n_outputs for index in range(len(trees))]
     take_turns = len(trees) % n_outputs == 0 and all(
         _adds_only_to(tree, turn, n_outputs) for tree, turn in zip(trees, turns, strict=True)
@@ -111,11 +112,17 @@ def _adds_only_to(node: Any, output: int, n_outputs: int) -> bool:
 def _symmetric_node(
     tests: list[Test], values: list[float], weights: Any, place: tuple[int, int]
 ) -> Node:
-    """The last split is the highest bit of a leaf's index, and so our root."""
-    n_left, index = place
-    if n_left == 0:
+    """Describe the node at `place`, which is (levels below it, index within its level).
+
+    CatBoost's last split is the highest bit of a leaf's index, and so our root.
+    """
+    n_levels_below, index = place
+    if n_levels_below == 0:
         return Node(value=values[index], cover=float(weights[index]) if weights else None)
-    return Node(tests[n_left - 1], ((n_left - 1, 2 * index), (n_left - 1, 2 * index + 1)))
+    return Node(
+        tests[n_levels_below - 1],
+        ((n_levels_below - 1, 2 * index), (n_levels_below - 1, 2 * index + 1)),
+    )
 
 
 def _nested_node(
@@ -129,16 +136,14 @@ def _nested_node(
 
 
 class _Features:
-    """A split is a place in the list of every feature's tests, end to end."""
+    """The file's features. A split's index counts through all their tests, end to end."""
 
     def __init__(self, document: Any) -> None:
         info, self._counts = document["features_info"], document.get("ctr_data") or {}
         is_plain = not (info.get("text_features") or info.get("embedding_features"))
         require(is_plain, "text and embedding features are not supported")
-        self._floats, self._categories = (
-            info.get("float_features") or [],
-            info.get("categorical_features") or [],
-        )
+        self._floats = info.get("float_features") or []
+        self._categories = info.get("categorical_features") or []
         names = {
             each["flat_feature_index"]: each.get("feature_id")
             for each in self._floats + self._categories
@@ -171,6 +176,7 @@ class _Features:
             self._tests += [Test(statistic, threshold, 0) for threshold in thresholds.tolist()]
 
     def test(self, split: Any) -> Test:
+        """The test that a split's record refers to."""
         return self._tests[read_index(split["split_index"], "split_index", len(self._tests))]
 
     def _float_test(self, feature: Any, border: Any) -> Test:
@@ -178,7 +184,7 @@ class _Features:
         threshold = round_up(np.array(border, np.float32), strictly=True).item()
         return Test(_column(feature), threshold, int(not is_true))
 
-    def _read_part(self, element: Any) -> Component:
+    def _read_component(self, element: Any) -> Component:
         if element["combination_element"] == "float_feature":
             feature = self._floats[
                 read_index(element["float_feature_index"], "a feature's number", len(self._floats))
@@ -229,7 +235,7 @@ class _Features:
         require(
             len(hashes) and table.min() >= 0 and ctr["elements"], "a table of counts is unsound"
         )
-        return CountTable.of(tuple(map(self._read_part, ctr["elements"])), hashes, table)
+        return CountTable.of(tuple(map(self._read_component, ctr["elements"])), hashes, table)
 
 
 def _column(feature: Any) -> int:

@@ -13,7 +13,11 @@ LARGEST = float(np.finfo(np.float32).max)
 
 
 def exportable(ensemble: Ensemble, can_sort: bool = False) -> Ensemble:
-    """The rounds that predictions use, or one of empty trees, since libraries need some."""
+    """The model's default rounds with float32 thresholds. Raises if it cannot be exported.
+
+    A model without rounds gets one of empty trees, since the other libraries need some. `can_sort`
+    says that the format can sort a row's quantiles.
+    """
     ensemble = with_float32_thresholds(ensemble.between(0, len(ensemble.default_rounds)))
     if ensemble.columns.kinds is not None or ensemble.features.derived:
         read = {

@@ -1,4 +1,7 @@
-"""Checked values out of a model file. A problem is a `ValueError` that finishes a sentence."""
+"""Reads and checks the values of a model file.
+
+A fault raises a `ValueError` whose message completes "Cannot read the model file: ...".
+"""
 
 import json
 import math
@@ -10,15 +13,18 @@ _INFINITIES = {"inf": math.inf, "-inf": -math.inf}  # JSON has no such numbers
 
 
 def to_json(document: Any, escape: bool = True) -> bytes:
+    """Compact JSON in UTF-8. With `escape`, characters outside ASCII are escaped."""
     text = json.dumps(document, separators=(",", ":"), allow_nan=False, ensure_ascii=escape)
     return f"{text}\n".encode()
 
 
 def spell_threshold(threshold: float) -> float | str:
+    """A threshold as JSON can hold it: an infinity becomes "inf" or "-inf"."""
     return str(threshold) if math.isinf(threshold) else threshold
 
 
 def read_numbers(values: Any, name: str, dtype: type[np.generic]) -> np.ndarray:
+    """Turn the list in field `name` into a 1-D array. Only a "threshold" may be infinite."""
     if name == "threshold":
         values = [_INFINITIES.get(cut, cut) if isinstance(cut, str) else cut for cut in values]
     kinds = {int} if issubclass(dtype, np.integer) else {int, float}
@@ -39,10 +45,12 @@ def are_distinct(values: Any, length: int, kinds: set[type]) -> bool:
 
 
 def require(condition: object, problem: str) -> None:
+    """Raise `ValueError(problem)` unless the condition holds."""
     if not condition:
         raise ValueError(problem)
 
 
 def read_index(value: Any, name: str, stop: int, start: int = 0) -> int:
+    """Return `value` if it is an int in `range(start, stop)`, and else raise."""
     require(type(value) is int and start <= value < stop, f"{name} is out of range")
     return int(value)

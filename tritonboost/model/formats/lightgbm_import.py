@@ -40,6 +40,7 @@ _ZERO_ENDS = np.array([-float(np.float32(ZERO)), np.nextafter(float(np.float32(Z
 
 
 def read_lightgbm(content: bytes) -> Ensemble:
+    """Import a LightGBM model from the bytes of its text file."""
     body, is_whole, tail = content.decode().replace("\r\n", "\n").partition("\nend of trees")
     require(body.startswith("tree\n"), "it is not a LightGBM text model")
     require(is_whole, "it is cut short")
@@ -79,10 +80,12 @@ def _read_fields(block: str) -> dict[str, str]:
 def _place_categories(
     lists: tuple[tuple[Label, ...], ...], header: dict[str, str], tail: str
 ) -> dict[int, dict[Label, int]]:
-    """The file lists a frame's categories in order, but not which columns they belong to.
+    """Match the file's lists of categories to columns, and return each column's codes.
 
-    Usually those are the columns that were split by sets. If the lists do not fit them, as with
-    ordered categories, all columns count as numbers. Either way a frame has the last word.
+    The file lists a frame's categories in order, but not which columns they belong to. Usually
+    those are the columns that were split by sets. If the lists do not fit them, as with ordered
+    categories, all columns count as numbers. Either way, the categorical columns of a frame that is
+    given for prediction override this guess.
     """
     infos = header["feature_infos"].split(" ")
     columns = [column for column, info in enumerate(infos) if info[:1] not in "[n"]
@@ -98,7 +101,10 @@ def _place_categories(
 
 
 def _list_breaks(blocks: list[dict[str, str]], columns: Columns) -> dict[int, Breaks]:
-    """LightGBM compares in float64. Tests of sets need the values themselves."""
+    """Make breaks of the thresholds, so that ranks reproduce LightGBM's float64 comparisons.
+
+    A column that is tested against sets gets none, since those tests need the values themselves.
+    """
     features, kinds, thresholds = (
         np.array([each for block in blocks for each in block.get(name, "").split()], np.float64)
         for name in ("split_feature", "decision_type", "threshold")
@@ -119,7 +125,7 @@ def _list_breaks(blocks: list[dict[str, str]], columns: Columns) -> dict[int, Br
 
 
 def _convert_threshold(threshold: float, breaks: Breaks | None) -> float:
-    """From the greatest value that goes left to the least rank or float32 that goes right."""
+    """Turn the greatest value that goes left into the least rank or float32 that goes right."""
     if breaks is None or threshold == np.inf:
         return round_up(np.array(threshold), strictly=True).item()
     return float(np.searchsorted(breaks.values, threshold, "right") + 1)

@@ -27,6 +27,7 @@ FORMAT_VERSION = 2  # each version only adds to the one before
 
 
 def write_native(ensemble: Ensemble) -> bytes:
+    """The bytes of the model's file, in the current format version."""
     columns = {name: getattr(ensemble.trees, name).tolist() for name in NODE_FIELDS}
     columns["threshold"] = list(map(spell_threshold, columns["threshold"]))
     document = {
@@ -62,6 +63,7 @@ def write_native(ensemble: Ensemble) -> bytes:
 
 
 def read_native(content: bytes) -> Ensemble:
+    """Parse a model file of any format version so far. `check_ensemble` checks its structure."""
     document = json.loads(content)
     is_ours = isinstance(document, dict) and document.get("format") == FORMAT
     require(is_ours, "it is not a TritonBoost model; for another library's, give its format")
@@ -101,10 +103,8 @@ def _describe_breaks(column: int, breaks: Breaks) -> dict[str, Any]:
 
 
 def _read_breaks(record: Any, columns: Columns) -> tuple[int, Breaks]:
-    column, listed = (
-        read_index(record["column"], "a column's number", columns.count),
-        record["values"],
-    )
+    column = read_index(record["column"], "a column's number", columns.count)
+    listed = record["values"]
     require(columns.kinds is None or columns.kinds[column] == NUMBER, "breaks are not of numbers")
     require(record["unit"] in UNITS, f"the unit {record['unit']!r} is unknown")
     kind: type[np.generic] = np.float64

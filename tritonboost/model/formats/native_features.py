@@ -39,7 +39,11 @@ from tritonboost.model.formats.fields import (
 )
 from tritonboost_kernels.categorical import records
 
-_PARTS = {"category": records.CATEGORY, "equals": records.EQUALS, "at_least": records.AT_LEAST}
+_COMPONENT_KINDS = {
+    "category": records.CATEGORY,
+    "equals": records.EQUALS,
+    "at_least": records.AT_LEAST,
+}
 # Each kind of source with its arrays: their types, and their axes by letter.
 _SOURCES: dict[str, tuple[Any, dict[str, tuple[str, str]]]] = {
     "levels": (LevelTable, {"hashes": ("<i8", "n"), "levels": ("u1", "cm")}),
@@ -55,6 +59,7 @@ _KIND_NAMES: dict[type, str] = {
 
 
 def describe_features(features: Features) -> dict[str, Any]:
+    """The model file's fields for the categories, the fitted tables and the derived features."""
     sources: dict[Fitted, int] = {}
 
     def describe(each: Derived) -> dict[str, Any]:
@@ -84,8 +89,13 @@ def _describe_source(source: Fitted) -> dict[str, Any]:
     record: dict[str, Any] = {"kind": kind}
     if isinstance(source, LevelTable | CountTable):
         record["key"] = [
-            [list(_PARTS)[part.kind], part.column, part.code, spell_threshold(part.threshold)]
-            for part in source.key
+            [
+                list(_COMPONENT_KINDS)[component.kind],
+                component.column,
+                component.code,
+                spell_threshold(component.threshold),
+            ]
+            for component in source.key
         ]
     else:
         record["column"] = source.columns[0]
@@ -100,6 +110,7 @@ def _describe_source(source: Fitted) -> dict[str, Any]:
 
 
 def read_features(document: dict[str, Any], columns: Columns) -> Features:
+    """Read and check the fields that `describe_features` wrote."""
     return _Reader(document, columns).features
 
 
@@ -158,7 +169,7 @@ class _Reader:
         if kind in (LevelTable, CountTable):
             require((arrays["hashes"][:-1] < arrays["hashes"][1:]).all(), "hashes are out of order")
             require(record["key"], "a key is empty")
-            key = tuple(self._read_part(*each) for each in record["key"])
+            key = tuple(self._read_component(*each) for each in record["key"])
             if kind is CountTable:
                 return CountTable.of(key, **arrays)
             scales = tuple(map(_read_scale, record["scales"]))
@@ -172,10 +183,10 @@ class _Reader:
         require(are_distinct(tokens, lengths["n"], {str}), "tokens do not match their counts")
         return TokenCounts((self._read_column(record["column"], TEXT),), tuple(tokens), **arrays)
 
-    def _read_part(self, kind: Any, column: Any, code: Any, threshold: Any) -> Component:
-        require(kind in _PARTS, f"the part {kind!r} is unknown")
+    def _read_component(self, kind: Any, column: Any, code: Any, threshold: Any) -> Component:
+        require(kind in _COMPONENT_KINDS, f"the part {kind!r} is unknown")
         return Component(
-            _PARTS[kind],
+            _COMPONENT_KINDS[kind],
             self._read_column(column, NUMBER)
             if kind == "at_least"
             else self._read_coded_column(column),
@@ -238,7 +249,7 @@ def _read_code(value: Any) -> int:
 def _read_array(
     record: Any, name: str, dtype: str, axes: str, lengths: dict[str, int]
 ) -> np.ndarray:
-    """Axes with the same letter must agree with those in `lengths`."""
+    """Decode a base64 array. `axes` has a letter for each axis, and `lengths` their known sizes."""
     shape = read_numbers(record["shape"], f"the shape of {name}", np.int64).tolist()
     require(len(shape) == len(axes) and min(shape) > 0, f"{name} has the wrong shape")
     for axis, length in zip(axes, shape, strict=True):

@@ -11,6 +11,7 @@ _OPERATORS = {"identity": "Identity", "sigmoid": "Sigmoid", "softmax": "Softmax"
 
 
 def write_onnx(ensemble: Ensemble) -> bytes:
+    """The model as a serialised ONNX graph around one `TreeEnsembleRegressor`."""
     try:
         from onnx import TensorProto, helper
     except ImportError:

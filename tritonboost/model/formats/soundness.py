@@ -1,4 +1,4 @@
-"""What must hold of any model that was read. Compiled code follows its indices blindly."""
+"""Checks of any model that was read, needed because compiled code trusts its indices."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ _MOST_SET_BITS = 1 << 31
 
 
 def check_columns(columns: Columns) -> Columns:
+    """Return `columns`, or raise if its names, kinds or units do not match its count."""
     count = read_index(columns.count, "n_features", MAX_FEATURES + 1, start=1)
     if columns.names is not None:
         require(
@@ -32,6 +33,7 @@ def check_columns(columns: Columns) -> Columns:
 
 
 def read_classes(labels: Any) -> np.ndarray:
+    """Turn a list of distinct class labels of one type into an array, or raise."""
     fits = are_distinct(labels, len(labels), {str, int, float, bool}) and all(
         each == each for each in labels
     )
@@ -40,6 +42,7 @@ def read_classes(labels: Any) -> np.ndarray:
 
 
 def check_ensemble(ensemble: Ensemble) -> Ensemble:
+    """Return the model, or raise if its outputs, trees or derived features are inconsistent."""
     link, n_outputs, trees = ensemble.link, len(ensemble.bias), ensemble.trees
     check_columns(ensemble.columns)
     require(isinstance(ensemble.objective, str), "the objective is not a name")

@@ -10,11 +10,12 @@ _CONSTANTS = {"Z": None, "T": True, "F": False}
 
 
 def is_ubjson(content: bytes) -> bool:
-    """In JSON, an object's brace is never followed by the type of a length."""
+    """Whether the bytes start as a UBJSON object: a brace, then a marker that JSON never has."""
     return content[:2] in (b"{i", b"{U", b"{I", b"{l", b"{L", b"{#", b"{$")
 
 
 def read_ubjson(content: bytes) -> Any:
+    """Parse UBJSON into dicts, lists, strings and numbers."""
     return _Reader(content).value()
 
 

@@ -14,6 +14,7 @@ _NO_PARENT = 2**31 - 1
 
 
 def write_xgboost(ensemble: Ensemble) -> bytes:
+    """The model as XGBoost's JSON."""
     ensemble = exportable(ensemble)
     _refuse_if_absent_entries_differ(ensemble)
     n_outputs, n_features, trees = len(ensemble.bias), ensemble.columns.count, ensemble.trees
@@ -52,7 +53,10 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
 
 
 def _refuse_if_absent_entries_differ(ensemble: Ensemble) -> None:
-    """An absent entry of a sparse matrix is zero to us, and missing to XGBoost."""
+    """Raise if a split tells zero from NaN in a column that was sparse in training.
+
+    An absent entry of a sparse matrix is zero to us, and missing to XGBoost.
+    """
     trees = ensemble.trees
     is_sparse = (trees.left > 0) & np.isin(trees.feature, ensemble.sparse_columns)
     if len(parting := trees.feature[is_sparse & (trees.default_left != (trees.threshold > 0))]):
@@ -64,9 +68,9 @@ def _refuse_if_absent_entries_differ(ensemble: Ensemble) -> None:
 
 
 def _split_bias(bias: np.ndarray, link: str) -> tuple[float, np.ndarray]:
-    """`base_score`, and what the first trees must add.
+    """Divide the bias into `base_score` and a rest that the first round's trees must add.
 
-    It is one float32 for all outputs, since XGBoost before 3.1 ignores a list without a word.
+    The score is one float32 for all outputs, since XGBoost before 3.1 silently ignores a list.
     """
     shared = bias[0] if (bias == bias[0]).all() else np.float64(0)
     if link == "sigmoid":
@@ -80,7 +84,7 @@ def _split_bias(bias: np.ndarray, link: str) -> tuple[float, np.ndarray]:
 
 
 def _describe_objective(ensemble: Ensemble) -> dict[str, Any]:
-    """Only the link matters to predictions, so each loss becomes the plainest with its link."""
+    """The simplest XGBoost objective with the model's link, which is all that predictions use."""
     if ensemble.link == "softmax":
         classes = {"num_class": str(len(ensemble.bias))}
         return {"name": "multi:softprob", "softmax_multiclass_param": classes}
@@ -92,7 +96,7 @@ def _describe_objective(ensemble: Ensemble) -> dict[str, Any]:
 
 
 def _positive_covers(tree: Trees) -> np.ndarray:
-    """A symmetric tree may have empty nodes, by which XGBoost's SHAP values would divide."""
+    """The covers, with those of empty nodes raised above 0: XGBoost's SHAP divides by them."""
     cover = tree.cover.copy()
     if not cover.all():
         cover = np.maximum(cover, 1e-8 * cover[0] or 1)

@@ -35,6 +35,7 @@ _UNSIGNED_BITS = {12: 16, 14: 32, 16: 64}  # by the type of categories; UBJSON s
 
 
 def read_xgboost(content: bytes) -> Ensemble:
+    """Import an XGBoost model from the bytes of its JSON or UBJSON file."""
     document = read_ubjson(content) if is_ubjson(content) else json.loads(content)
     learner, is_recent = document["learner"], document["version"] >= [3, 4]
     booster, objective = learner["gradient_booster"], learner["objective"]["name"]
@@ -97,7 +98,7 @@ def _read_bias(base_score: str, link: str, n_outputs: int) -> np.ndarray:
 
 
 def _read_levels(objective: Any) -> tuple[float, ...]:
-    """Rising, since XGBoost sorts a row's values whatever the order of its levels."""
+    """The quantile levels, sorted, since XGBoost sorts a row's values whatever their order."""
     listed = objective["quantile_loss_param"]["quantile_alpha"]
     levels = np.array(listed.strip("[]()").split(","), np.float64)
     require(np.isfinite(levels).all(), "quantile_alpha is not finite")
@@ -120,11 +121,9 @@ def _read_labels(encoding: Any, is_recent: bool) -> list[Any]:
 
 
 def _add_tree(assembly: Assembly, tree: Any, weight: float) -> None:
-    lefts, rights, conditions = (
-        tree["left_children"],
-        tree["right_children"],
-        tree["split_conditions"],
-    )
+    lefts = tree["left_children"]
+    rights = tree["right_children"]
+    conditions = tree["split_conditions"]
     listed = (tree.get(f"categories_{name}", []) for name in ("nodes", "segments", "sizes"))
     spans = {node: slice(start, start + size) for node, start, size in zip(*listed, strict=True)}
     n_listed = sum(span.stop - span.start for span in spans.values() if span.stop > span.start)
