@@ -1,1 +1,1 @@
-"""Tables in: checks, targets and bins."""
+"""Reads and checks the user's tables and targets, and bins or sorts the features."""

@@ -29,7 +29,7 @@ class Binning:
 
     @staticmethod
     def of(parameters: Mapping[str, Any]) -> "Binning":
-        """By the checked parameters `max_bin` and `random_state`, either of which may be unset."""
+        """Read the checked parameters `max_bin` and `random_state`, which may be unset."""
         return Binning(parameters.get("max_bin") or N_BINS, parameters.get("random_state") or 0)
 
 
@@ -45,7 +45,7 @@ def bin_table(
         cuts = _choose_cuts(values, shard, weights, has_missing, binning, backend)
         bins = apply_cuts(values, cuts, backend)
         has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
-        # Only NaN too rare for the sample finds its bin taken, and makes for a second pass.
+        # If the sample missed a column's NaN, values may have taken their bin: then bin again.
         if not (has_missing & (to_host(bins.n_cuts) == MISSING_BIN)).any():
             return BinnedTable(bins, cuts)
         del bins
@@ -82,7 +82,7 @@ def binning_bytes(n_rows: int, n_features: int) -> int:
 
 
 def _integer_weights(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
-    """From 1 to 2**32, so that running sums are exact on every device."""
+    """The weights of `rows` as integers from 1 to 2**32, so running sums are exact everywhere."""
     if weights is None:
         return np.ones(len(rows), np.int64)
     chosen = weights[rows].astype(np.float64)

@@ -20,7 +20,7 @@ _OVERFLOW = 2.0**128  # where float32 has infinity, to the rules of rounding
 
 @dataclass(frozen=True, eq=False)
 class Breaks:
-    """A value's rank is the number of breaks at or below it."""
+    """The sorted boundaries of one column. A value's rank is the number at or below it."""
 
     unit: str
     values: np.ndarray  # rising: float64, or 64-bit integers
@@ -28,11 +28,12 @@ class Breaks:
 
     @staticmethod
     def none(unit: str) -> "Breaks":
+        """An instance without breaks, under which every value has rank 0."""
         return Breaks(unit, np.zeros(0, np.int64), np.zeros(0, bool))
 
     @staticmethod
     def between(unit: str, distinct: np.ndarray) -> "Breaks":
-        """Halfway between rising values, and always above the lower one."""
+        """Breaks halfway between the rising `distinct` values, and always above the lower one."""
         low, high = distinct[:-1], distinct[1:]
         if distinct.dtype.kind == "f":
             with np.errstate(invalid="ignore"):
@@ -62,7 +63,7 @@ class Breaks:
         return Breaks(NUMBERS, values, np.zeros(len(values), bool))
 
     def rank(self, column: Array) -> Array:
-        """float32, of a NumPy array or a GPU tensor, with NaN where it has NaN."""
+        """The float32 ranks of a 1-D NumPy array or GPU tensor. NaN stays NaN."""
         ranks: Array
         if isinstance(column, np.ndarray):
             ranks = np.searchsorted(self.values, column, "right").astype(np.float32)
@@ -77,6 +78,7 @@ class Breaks:
         return ranks
 
     def join(self, other: "Breaks") -> "Breaks":
+        """The union of two sets of breaks."""
         if not len(self.values) or not len(other.values):
             return self if len(self.values) else other
         values = np.union1d(self.values, other.values)
@@ -89,7 +91,7 @@ class Breaks:
         return Breaks(self.unit, self.values[places], self.is_blurred[places])
 
     def translate(self, thresholds: np.ndarray, into: np.ndarray) -> np.ndarray:
-        """Thresholds on the ranks as float32 `into[k]`, where they stand for break k."""
+        """Map thresholds on ranks to float32: one that stands for break k becomes `into[k]`."""
         result = np.where(thresholds > 0, np.float32("inf"), np.float32("-inf"))
         inside = self._is_inside(thresholds)
         result[inside] = into[np.ceil(thresholds[inside]).astype(np.intp) - 1]
@@ -112,7 +114,7 @@ class Breaks:
 
 
 def round_up(values: np.ndarray, *, strictly: bool = False) -> np.ndarray:
-    """The least float32 at or above each, or `strictly` above."""
+    """The least float32 at or above each value, or with `strictly` above it."""
     with np.errstate(over="ignore"):
         nearest = values.astype(np.float32)
         is_short = nearest <= values if strictly else nearest < values

@@ -29,20 +29,22 @@ class Coded(NamedTuple):
     origins: np.ndarray | None = None  # uint8 (labels,), or None if all were text
 
     def origin(self, place: int) -> int:
+        """The type that label number `place` had: `WAS_TEXT`, `WAS_NUMBER` or `WAS_FLOAT32`."""
         return WAS_TEXT if self.origins is None else self.origins.item(place)
 
     def take(self, rows: slice | np.ndarray) -> "Coded":
+        """Select rows, and keep the whole list of labels."""
         return self._replace(codes=self.codes[rows])
 
     def compact(self) -> "Coded":
-        """Without the unused labels."""
+        """Drop the labels that no row has, and renumber the codes."""
         used, codes = factorise_integers(self.codes)
         origins = None if self.origins is None else self.origins[used]
         return Coded(codes, [self.labels[code] for code in used.tolist()], origins)
 
     @staticmethod
     def join(parts: Sequence["Coded"]) -> "Coded":
-        """Their rows, one part after another."""
+        """Concatenate the rows of several coded columns."""
         firsts = accumulate((len(each.labels) for each in parts), initial=0)
         codes = [each.codes + first for each, first in zip(parts, firsts, strict=False)]
         origins = [
@@ -89,13 +91,15 @@ def _evidently_holds_labels(series: Series) -> bool:
 
 
 def read_labels(column: Series | np.ndarray, name: object) -> Coded:
-    """Labels are compared as text, so 7, 7.0 and "7" are one, as are True and "True"."""
+    """Code a column by its labels as text, so that 7, 7.0 and "7" are one label, as are True and
+    "True".
+    """
     distinct, codes = factorise(column, name)
     return Coded(codes, [*_spell_all(distinct, name), None], _find_origins(distinct))
 
 
 def read_vectors(column: Series | np.ndarray, name: object, first_row: int) -> np.ndarray:
-    """float32 (rows, width), from a column with one vector in each row."""
+    """Read a column with one vector in each row as float32 (rows, width)."""
     if not isinstance(column, np.ndarray):
         column = wrap(column)
         refuse_rows(column.is_null().to_numpy(), f"The embedding {name!r} is missing", first_row)
@@ -114,7 +118,7 @@ def read_vectors(column: Series | np.ndarray, name: object, first_row: int) -> n
 
 
 def _find_origins(values: np.ndarray) -> np.ndarray | None:
-    """With a last place for the missing value."""
+    """The origin of each value and then of the missing one, or None if all are text."""
     if values.dtype.kind in "biuf":
         return np.full(len(values) + 1, _origin_of(values.dtype.type), np.uint8)
     if values.dtype != object or set(map(type, values.tolist())) <= {str, type(None)}:
@@ -135,6 +139,7 @@ def _spell_all(values: np.ndarray, name: object) -> list[Label]:
 
 
 def spell_label(value: Any, name: object) -> Label:
+    """A value as a label's text, or None if it is missing. Errors name the column `name`."""
     if isinstance(value, str):
         return str(value)
     if is_missing(value):

@@ -20,7 +20,7 @@ _LEAST_MEDIAN = 1e-30
 
 
 def centre_differences(sets: list[Metadata]) -> list[Metadata]:
-    """For a loss of `y - margin`. The targets become y less the offset."""
+    """Subtract an offset from targets and margins, for a loss of `y - margin`."""
     if _have_margins(sets):
         y, margins = sets[0].y, _margin_offsets(sets[0])
         if _is_far(np.abs(margins).max(axis=1), y - margins).any():
@@ -33,7 +33,7 @@ def centre_differences(sets: list[Metadata]) -> list[Metadata]:
 
 
 def centre_ratios(sets: list[Metadata]) -> list[Metadata]:
-    """For a log link. The targets become `y / exp(offset) - 1`, which only features learn from.
+    """Centre for a log link: targets become `y / exp(offset) - 1`, which only features use.
 
     Gradients and metrics need more digits than float32 has, and take `Metadata.y` on the host.
     """
@@ -49,7 +49,7 @@ def centre_ratios(sets: list[Metadata]) -> list[Metadata]:
 
 
 def centre_queries(sets: list[Metadata], *, of_residuals: bool) -> list[Metadata]:
-    """For a loss that does not see a shift of one query's targets, so each has its own.
+    """Shift each query's targets towards zero, for a loss that ignores such shifts.
 
     With `of_residuals` it is a loss of `y - margin`, and `base_margin` may be taken out as well.
     """
@@ -123,7 +123,7 @@ def _divide(data: Metadata, offsets: np.ndarray) -> Metadata:
 
 
 def _with_offsets(data: Metadata, targets: np.ndarray, offsets: np.ndarray) -> Metadata:
-    """`offsets`, float64 (targets, 1 or rows), leave the margins. `targets` replace the set's."""
+    """Replace the targets, and take float64 (targets, 1 or rows) `offsets` out of the margins."""
     assert data.given is not None
     margins, targets = data.given[1], targets.astype(np.float32)
     margins = None if margins is None else (margins - offsets).astype(np.float32)

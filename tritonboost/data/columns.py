@@ -16,6 +16,8 @@ DECLARING = {"cat_features": CATEGORY, "text_features": TEXT, "embedding_feature
 
 @dataclass(frozen=True)
 class Columns:
+    """The number, names and kinds of a table's columns."""
+
     count: int
     names: tuple[str, ...] | None
     kinds: tuple[str, ...] | None = None  # None if all are numbers
@@ -28,16 +30,17 @@ class Columns:
     earlier_thresholds: Mapping[int, np.ndarray | None] | None = field(default=None, compare=False)
 
     def of_kind(self, *kinds: str) -> list[int]:
+        """The positions of the columns of any of these `KINDS`."""
         if self.kinds is None:
             return list(range(self.count)) if NUMBER in kinds else []
         return [column for column, kind in enumerate(self.kinds) if kind in kinds]
 
     def label(self, column: int) -> object:
-        """For messages."""
+        """A column's name for messages, or its position if it has none."""
         return column if self.names is None else self.names[column]
 
     def place(self, column: Any, parameter: str) -> int:
-        """Of a column that the user gave by position or by name."""
+        """The position of a column that the user gave in `parameter`, by position or by name."""
         is_position = isinstance(column, Integral) and not isinstance(column, bool)
         places = {int(column)} if is_position and 0 <= int(column) < self.count else set()
         if (is_position or isinstance(column, str)) and str(column) in self._by_name:
@@ -56,7 +59,7 @@ class Columns:
         return {name: column for column, name in enumerate(self.names or ())}
 
     def __getstate__(self) -> dict[str, object]:
-        """Without what is cached."""
+        """Pickle the fields, without cached properties."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
@@ -72,6 +75,7 @@ def read_declared(parameters: Mapping[str, Any], columns: Columns) -> dict[int, 
 
 
 def as_list(given: Any, parameter: str) -> list[Any]:
+    """The value of `parameter` as a list. A string or a scalar is refused."""
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise ValueError(f"{parameter} needs a list where it has {given!r}.")
     return list(given)

@@ -18,7 +18,10 @@ _FEW_ROWS = 4096  # Python's dictionary is done with these before a library gain
 
 
 def factorise(column: Series | np.ndarray, name: object) -> Factors:
-    """The work follows the rows, however many other categories the column's type lists."""
+    """Find a column's distinct values, and each row's index among them, int32 (rows,).
+
+    The time depends on the rows, however many other categories the column's type lists.
+    """
     if isinstance(column, np.ma.MaskedArray):
         return _with_nulls(_factorise_array(column.compressed(), name), np.ma.getmaskarray(column))
     if isinstance(column, np.ndarray):
@@ -31,7 +34,10 @@ def factorise(column: Series | np.ndarray, name: object) -> Factors:
 
 
 def factorise_integers(values: np.ndarray) -> Factors:
-    """The distinct values rise. Ids usually fill a short range, and then need no sort."""
+    """`factorise` for integers, with the distinct values sorted.
+
+    Ids usually fill a short range, and then need no sort.
+    """
     low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
     if high - low >= min(4 * len(values), 2**31) or high >= 2**63:
         return _factorise_by_sorting(values)
@@ -61,7 +67,7 @@ def arrow_text(series: Series) -> Any:
 
 
 def _factorise_natively(series: Series, name: object) -> Factors | None:
-    """None for a type that the series' library has no quicker way with."""
+    """Factorise in the series' own library, or return None if that has no quicker way."""
     if is_polars_series(series):
         return _factorise_polars(series, name)
     if (text := arrow_text(series)) is not None:
@@ -139,7 +145,7 @@ def _example_rows(codes: np.ndarray) -> np.ndarray:
 
 
 def _used_categories(indices: np.ndarray) -> Factors:
-    """Of a dictionary's indices, where -1 is a null."""
+    """Factorise a dictionary's indices, among which -1 is a null."""
     used, codes = factorise_integers(indices)
     if len(used) == 0 or used[0] >= 0:
         return used, codes

@@ -13,12 +13,13 @@ _HOST = 1  # among DLPack's kinds of device
 
 
 def is_foreign(data: object) -> bool:
+    """Whether `data` is an array of another library than NumPy that supports DLPack."""
     speaks_dlpack = hasattr(data, "__dlpack_device__") and hasattr(data, "ndim")
     return speaks_dlpack and not isinstance(data, np.ndarray)
 
 
 def read_foreign(data: Any) -> Array:
-    """A NumPy array if `data` is on the host, else a torch tensor. Memory is shared."""
+    """View a DLPack array as a NumPy array if it is on the host, else as a torch tensor."""
     import torch
 
     if isinstance(data, torch.Tensor):

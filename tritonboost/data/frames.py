@@ -22,8 +22,10 @@ _PLAIN = "?efd" + np.typecodes["AllInteger"]
 
 
 class Frame:
+    """A view of a data frame whose columns are reached by position."""
+
     def __init__(self, frame: nw.DataFrame, order: Sequence[int] | None = None) -> None:
-        """`order` gives the place in `frame` of each column, unless they are all, as they come."""
+        """`order` selects and reorders the columns of `frame`. None keeps them all."""
         self._frame, self._native = frame, frame.to_native()
         self._library = frame.implementation
         n_rows, width = frame.shape
@@ -37,9 +39,11 @@ class Frame:
         return Frame(self._frame[rows], self._order)
 
     def select(self, columns: Sequence[int]) -> "Frame":
+        """A view of the columns at these positions."""
         return Frame(self._frame, [self._order[each] for each in columns])
 
     def column(self, column: int) -> Series:
+        """The column at this position, as a series of the frame's own library."""
         if column not in self._series:
             get = self._native.to_series if self._library.is_polars() else self._native.__getitem__
             self._series[column] = get(self._keys[self._order[column]])
@@ -63,7 +67,7 @@ class Frame:
         return [column for column in columns if not fits(column)]
 
     def read_plain(self, columns: Sequence[int]) -> Iterator[tuple[list[int], np.ndarray]]:
-        """Some of `columns` at a time, with their values as (columns, rows).
+        """Yield a few of `columns` at a time, with their values as an array (columns, rows).
 
         Those that `plain_numbers` does not read are left out.
         """
@@ -88,15 +92,18 @@ def plain_numbers(series: Series) -> np.ndarray | None:
 
 
 def wrap(series: Series) -> nw.Series:
+    """Wrap a series of any library in Narwhals' common interface."""
     return nw.from_native(without_views(series), series_only=True)
 
 
 def every_nth(column: Series | np.ndarray, step: int) -> Series | np.ndarray:
+    """Rows 0, `step`, 2 * `step` and so on of a series or an array."""
     column = without_views(column)
     return column.iloc[::step] if is_pandas_series(column) else column[::step]
 
 
 def has_categorical_type(column: Series | np.ndarray) -> bool:
+    """Whether the column's type is a categorical, an enum or an Arrow dictionary."""
     if isinstance(column, np.ndarray):
         return False
     kind = column.type if is_pyarrow_chunked_array(column) else column.dtype

@@ -6,6 +6,7 @@ import numpy as np
 
 
 def find_classes(labels: np.ndarray) -> np.ndarray:
+    """The sorted distinct labels. Raises if there is only one, or if y looks continuous."""
     if labels.dtype.kind not in "biufUO":
         raise TypeError(f"Class labels must be numbers, booleans or strings, not {labels.dtype}.")
     classes = _distinct(labels)
@@ -26,13 +27,18 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
 
 
 def _most_classes(n_rows: int, are_numbers: bool) -> int:
-    """Each class costs a tree a round, so whole prices or counts would keep a fit busy for days."""
+    """The most classes allowed.
+
+    Each costs a tree a round, so prices or counts that are taken for classes would keep a fit busy
+    for days.
+    """
     if are_numbers:
         return max(20, min(n_rows // 2, max(100, isqrt(25 * n_rows))))
     return max(100, n_rows // 2)
 
 
 def refuse_other_labels(labels: np.ndarray, classes: np.ndarray, name: str) -> None:
+    """Raise if any label is not among `classes`."""
     if others := set(_distinct(labels).tolist()) - set(classes.tolist()):
         raise ValueError(f"{name} has the label {min(others)!r}, which the model has no class for.")
 
@@ -47,7 +53,7 @@ def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def _distinct(labels: np.ndarray) -> np.ndarray:
-    """Sorted. Python's strings are slow to compare, so they are hashed first."""
+    """The sorted distinct labels. Python's strings compare slowly, so they are hashed first."""
     if labels.dtype == object:
         labels = np.fromiter(set(labels.tolist()), object)
     return np.unique(labels)

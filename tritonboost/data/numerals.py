@@ -17,8 +17,8 @@ _NULLS = {"nan", "none", "<na>"}
 _MARKS = {*_NULLS, "", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "null", "\\n", "missing"}
 _FRACTION = re.compile(r"[.,]\d|\de-\d", re.IGNORECASE)
 # With a decimal comma, thousands, a currency or a percent sign, which only the user can undo.
-_DRESSED = re.compile(r"[-+$€£¥ ]*\d+(([ ,']\d{3})*(\.\d+)?|([ .]\d{3})*,\d+)[%$€£ ]*")
-_LEAST_DRESSED = 100  # fewer, like "$9.99" and "$19.99", serve well as labels
+_FORMATTED = re.compile(r"[-+$€£¥ ]*\d+(([ ,']\d{3})*(\.\d+)?|([ .]\d{3})*,\d+)[%$€£ ]*")
+_LEAST_FORMATTED = 100  # fewer, like "$9.99" and "$19.99", serve well as labels
 _NEARLY_ALL = 0.9
 _LEAST_FRACTIONAL = 0.25  # some measurements are whole, and are often written without a point
 _SAMPLED_ROWS = 1024
@@ -43,10 +43,10 @@ def spells_measurements(strings: Series | np.ndarray, name: object) -> bool:
     # Ids that were floats read "7.0". Only a mark from a file shows that those are measurements.
     if not counts.keys() & _MARKS - _NULLS:
         fractional = {each for each in fractional if not float(each).is_integer()}
-    dressed = {each for each in cells if each not in numerals and _DRESSED.fullmatch(each)}
-    if len(dressed) + len(numerals) >= _LEAST_DRESSED:
-        numerals |= dressed
-        fractional.update(filter(_FRACTION.search, dressed))
+    formatted = {each for each in cells if each not in numerals and _FORMATTED.fullmatch(each)}
+    if len(formatted) + len(numerals) >= _LEAST_FORMATTED:
+        numerals |= formatted
+        fractional.update(filter(_FRACTION.search, formatted))
     share = max(
         len(numerals) / len(cells),
         sum(counts[each] for each in numerals) / sum(counts[each] for each in cells),
@@ -61,7 +61,7 @@ def are_strings(values: Iterable[object]) -> bool:
 
 
 def read_numerals(strings: np.ndarray, name: object) -> np.ndarray:
-    """float64. The usual marks for a missing value are NaN, and "True" and "False" are 1 and 0."""
+    """Parse strings as float64. Marks of missing values are NaN, and True and False 1 and 0."""
     distinct, codes = factorise(strings, name)
     return np.array([*(_read_numeral(each, name) for each in distinct.tolist()), np.nan])[codes]
 
@@ -80,11 +80,11 @@ def _read_numeral(cell: str, name: object) -> float:
 
 
 def _looks_fractional(cell: str) -> bool:
-    return bool(_FRACTION.search(cell) and (NUMERAL.fullmatch(cell) or _DRESSED.fullmatch(cell)))
+    return bool(_FRACTION.search(cell) and (NUMERAL.fullmatch(cell) or _FORMATTED.fullmatch(cell)))
 
 
 def _count_cells(strings: Series | np.ndarray, name: object) -> dict[str, int]:
-    """The rows of each string, trimmed and in lower case."""
+    """Count the rows of each string, after trimming it and putting it in lower case."""
     distinct, codes = factorise(strings, name)
     counts: dict[str, int] = {}
     for cell, n_rows in zip(distinct.tolist(), np.bincount(codes).tolist(), strict=False):

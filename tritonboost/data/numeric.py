@@ -15,7 +15,7 @@ from tritonboost_kernels.records import Array
 
 
 def is_numeric_matrix(source: Any) -> bool:
-    """As opposed to a frame, or a matrix of objects, strings or times."""
+    """Whether `source` is a matrix of numbers, and no frame or matrix of other values."""
     if isinstance(source, np.ndarray):
         return source.dtype.kind in "biuf"
     return not isinstance(source, Frame)
@@ -32,11 +32,14 @@ class Numbers:
     """The numeric columns of a frame, a NumPy array or a GPU tensor."""
 
     def __init__(self, source: Any, columns: Columns, kept: np.ndarray | None = None) -> None:
-        """Only the rows `kept` count, except in `to_float32`."""
+        """All methods but `to_float32` see only the rows `kept`, if those are given."""
         self._source, self._columns, self._kept = source, columns, kept
 
     def to_float32(self) -> Array:
-        """(rows, columns), with ranks where columns have breaks. It may be the source itself."""
+        """Convert to float32 (rows, columns), with ranks in the columns that have breaks.
+
+        The result may be the source itself.
+        """
         source, breaks = self._source, self._columns.breaks or {}
         with np.errstate(over="ignore"):
             if not is_numeric_matrix(source):
@@ -61,7 +64,7 @@ class Numbers:
         return [] if is_exact and is_numeric_matrix(source) else self._columns.of_kind(NUMBER)
 
     def take(self, rows: np.ndarray, columns: list[int]) -> np.ndarray:
-        """float64 (rows, columns), on the host."""
+        """Some rows of some columns, as float64 (rows, columns) on the host."""
         rows, source = rows if self._kept is None else self._kept[rows], self._source
         if is_numeric_matrix(source):
             return to_host(unmask(source[rows]))[:, columns].astype(np.float64)
@@ -94,7 +97,7 @@ class Numbers:
         return is_present, values.astype(np.int64)
 
     def write_ranks(self, column: int, breaks: Breaks, values: Array) -> None:
-        """To that column of `values`."""
+        """Write a column's ranks among `breaks` into that column of `values`, (rows, columns)."""
         if breaks.unit == NUMBERS and is_numeric_matrix(self._source):
             own = unmask(self._source[:, column])
             values[:, column] = breaks.rank(own if self._kept is None else own[self._kept])
@@ -105,7 +108,7 @@ class Numbers:
                 values[is_present, column] = breaks.rank(present)
 
     def _gather(self, numeric: list[int], dtype: type = np.float32) -> np.ndarray:
-        """With zeros in the other columns."""
+        """An array of the source's shape with the `numeric` columns filled, and zeros elsewhere."""
         values, left = np.zeros(self._source.shape, dtype, order="F"), dict.fromkeys(numeric)
         for some, block in (
             self._source.read_plain(numeric) if isinstance(self._source, Frame) else ()

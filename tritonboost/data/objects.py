@@ -6,12 +6,13 @@ import numpy as np
 
 
 def as_array(data: Any) -> np.ndarray:
-    """From a list that mixes text with numbers or NaN, NumPy by itself would make text of all."""
+    """Convert to an array. A list with text stays objects, or NumPy would make text of NaN."""
     array = np.asanyarray(data)
     return np.array(data, object) if array is not data and array.dtype.kind == "U" else array
 
 
 def is_missing(value: Any) -> bool:
+    """Whether a Python value is None, NaN or pandas' NA."""
     if isinstance(value, float | np.floating):
         return bool(value != value)
     return value is None or type(value).__name__ == "NAType"

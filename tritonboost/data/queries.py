@@ -16,7 +16,7 @@ from tritonboost_kernels.records import Array
 
 @dataclass(frozen=True)
 class RawQueries:
-    """The user's arguments, unchecked."""
+    """The user's arguments about queries and pairs, not yet checked."""
 
     qid: Any = None
     group: Any = None
@@ -27,11 +27,13 @@ class RawQueries:
 
 @dataclass(frozen=True)
 class Grouping:
+    """How a set's rows are grouped into queries, and each query's weight."""
+
     queries: Queries  # on the host
     weights: np.ndarray  # float64 (groups,)
 
     def place(self, backend: Backend, rows: np.ndarray | None = None) -> Queries:
-        """On the device. `rows` may give another order within each query."""
+        """Copy the queries to the device. `rows` may give another order within each query."""
         rows = self.queries.rows if rows is None else rows.astype(np.int32)
         groups = backend.upload_all(self.queries.groups)
         ids = backend.zeros(len(self.queries.ids), np.int32)
@@ -39,7 +41,7 @@ class Grouping:
         return Queries(groups, None if rows is None else backend.upload(rows), ids)
 
     def slice_rows(self, rows: slice) -> "Grouping":
-        """Of rows that hold whole queries."""
+        """The grouping of a range of rows, which must hold whole queries."""
         groups, index, ids = self.queries
         own = Queries(
             groups.slice_rows(rows.start, rows.stop),
@@ -49,7 +51,7 @@ class Grouping:
         return Grouping(own, self.weights[ids[rows.start] :][: len(own.groups.sizes)])
 
     def query_of_rows(self, backend: Backend) -> Array:
-        """int32, on the device."""
+        """Each row's query number, in X's order: int32 (rows,) on the device."""
         queries = self.place(backend)
         backend.ops.fill_group_ids(queries.groups, queries.rows, queries.ids)
         return queries.ids
@@ -80,6 +82,7 @@ class QueryReader:
             )[self._query]
 
     def group(self, kept: np.ndarray | None) -> Grouping:
+        """Group the rows `kept`, or all if None. Pairs with a row that is not kept are dropped."""
         chosen = slice(None) if kept is None else kept
         ids = self._query if kept is None else _number_by_appearance(self._query[kept])
         rows = (
@@ -141,6 +144,7 @@ def _number_by_appearance(ids: np.ndarray) -> np.ndarray:
 
 
 def read_whole_numbers(data: Any, name: str) -> np.ndarray:
+    """Convert to an int64 array, and raise if any value is not a whole number."""
     try:
         values = np.asarray(on_host(data), np.float64)
     except (TypeError, ValueError, OverflowError) as error:

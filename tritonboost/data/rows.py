@@ -7,6 +7,8 @@ from tritonboost_kernels.records import Array, WalkedTable
 
 @dataclass(frozen=True)
 class Rows:
+    """A set's features, targets, weights and current margins, on the device."""
+
     table: WalkedTable
     targets: Array  # float32 (targets, rows)
     weights: Array | None  # float32 (rows,)

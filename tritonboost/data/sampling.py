@@ -8,7 +8,10 @@ SAMPLE_ROWS = 1 << 17  # 512 for each bin
 
 
 def sample_rows(n_rows: int, seed: int) -> np.ndarray:
-    """One row from each of `SAMPLE_ROWS` equal stretches, so that sorted tables are covered too."""
+    """A stratified sample: one row of each of `SAMPLE_ROWS` equal stretches, or all rows.
+
+    It covers a sorted table too.
+    """
     if n_rows <= SAMPLE_ROWS:
         return np.arange(n_rows)
     bounds = np.arange(SAMPLE_ROWS + 1) * n_rows // SAMPLE_ROWS

@@ -101,7 +101,7 @@ class StoredSet:
         return RowSet(TableView(self.table, places), metadata)
 
     def number_rows(self, is_chosen: np.ndarray) -> np.ndarray:
-        """The caller's numbers of some rows of `select`'s result, which a bool for each marks."""
+        """The caller's row numbers for a boolean mask over the rows of `select`'s result."""
         rows = self._find_counted(self.reading.name)
         return self._given_shard.find(
             np.flatnonzero(is_chosen) if rows is None else rows[is_chosen]

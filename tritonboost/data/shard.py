@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Shard:
-    """All of the rows. `distributed/` has the subclass for a process that holds only some.
+    """The rows of a set that this process holds: here all, in `distributed/`'s subclass some.
 
     Targets, weights and labels are small, and are always known for all rows. Numeric features,
     margins and gradients exist only for the *held* rows.
@@ -34,11 +34,11 @@ class Shard:
         return False
 
     def hold(self, metadata: Metadata) -> Metadata:
-        """From the metadata of all rows to that of the held ones."""
+        """Narrow the metadata of all rows to the held ones."""
         return metadata
 
     def find(self, rows: np.ndarray) -> np.ndarray:
-        """Where those of the rising `rows` that are held lie among the held rows."""
+        """The positions among the held rows of those of the rising `rows` that are held."""
         return rows
 
     def number(self, held: np.ndarray) -> np.ndarray:
@@ -50,15 +50,18 @@ class Shard:
         return Shard(len(rows))
 
     def collect(self, value: Value) -> list[Value]:
-        """What every process that has a shard of the set passes here, in the order of the rows."""
+        """Gather one value from each process that has a shard of the set, in the order of rows."""
         return [value]
 
     def sample(self, values: Array, rows: np.ndarray, backend: Backend) -> Array:
-        """Some rising `rows` among all, on the device. `values` is float32 (held rows, columns)."""
+        """Fetch the rising `rows` of the whole set to the device, from whoever holds them.
+
+        `values` is float32 (held rows, columns).
+        """
         return backend.upload(values, rows)
 
     def gather(self, held: Array, dtype: npt.DTypeLike, backend: Backend) -> Array:
-        """From a device array (anything, held rows) to (anything, all rows). May be no copy."""
+        """Turn a device array (n, held rows) into (n, all rows). It may return `held` itself."""
         return held
 
     def refresh(self, gathered: Array, held: Array) -> None:

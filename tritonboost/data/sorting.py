@@ -10,7 +10,7 @@ _LEAST_BLOCKS = 16  # a sort needs some 40 bytes a cell, more than the whole fit
 
 
 def count_tiles(table: Table) -> np.ndarray:
-    """For each column."""
+    """How many tiles each column's present values fill. Raises if there are too many in all."""
     n_tiles = np.maximum(-(-table.n_present // TILE), 1)
     if n_tiles.sum() > MAX_TILES:
         raise ValueError(
@@ -21,6 +21,7 @@ def count_tiles(table: Table) -> np.ndarray:
 
 
 def sort_table(table: Table, n_outputs: int, backend: Backend) -> SortedTable:
+    """Sort each column's present values with their rows, on the device."""
     (n_rows, n_features), lengths, n_tiles = table.values.shape, table.n_present, count_tiles(table)
     start = np.cumsum([0, *lengths])
     rows, values = (backend.zeros(max(start[-1], 1), kind) for kind in (np.int32, np.float32))

@@ -80,7 +80,7 @@ class StoredTable:
         return StoredTable(self.values, self.labels, self.shard, weights, self.binning)
 
     def numbers(self) -> Array:
-        """float32 (held rows, numeric columns)."""
+        """Just the numeric columns: float32 (held rows, numeric columns)."""
         columns = self.columns.of_kind(NUMBER)
         is_range = columns and columns[-1] - columns[0] < len(columns)  # which needs no copy
         return self.values[:, slice(columns[0], columns[-1] + 1) if is_range else columns]

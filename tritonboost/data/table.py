@@ -49,6 +49,7 @@ class Table:
     vectors: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     def take(self, rows: slice | np.ndarray) -> "Table":
+        """Select rows of all columns."""
         coded = {column: each.take(rows) for column, each in self.coded.items()}
         vectors = {column: each[rows] for column, each in self.vectors.items()}
         return Table(self.values[rows], self.columns, coded, vectors)
@@ -59,6 +60,7 @@ class Table:
 
     @property
     def on_gpu(self) -> bool:
+        """Whether `values` is a GPU tensor."""
         return not isinstance(self.values, np.ndarray)
 
     @cached_property
@@ -83,7 +85,7 @@ def read_training_table(
     *,
     least_rows: int = 1,
 ) -> Table:
-    """For training or evaluating on. If `columns` are given, X must match them.
+    """Check and convert all of X for training or evaluation. It must match any `columns`.
 
     `declaring` holds the parameters that give columns their kinds.
     """
@@ -112,7 +114,7 @@ def open_matched(X: Any, columns: Columns) -> Any:
 
 
 def open_numbers(X: Any, columns: Columns, kept: np.ndarray | None) -> Numbers:
-    """Of an X that has been read with these `columns`."""
+    """Open the numeric columns of an X that was read with `columns`, in their original types."""
     source = open_matched(X, columns)
     return Numbers(
         _Sparse(source) if hasattr(source, "toarray") else _densify(source), columns, kept
@@ -150,7 +152,7 @@ class Source:
     """An X to predict for. It is converted a block at a time, so memory does not grow with it."""
 
     def __init__(self, X: Any, columns: Columns, layout: Any = None, dialect: Any = None) -> None:
-        """`dialect` is that of the model's features."""
+        """`layout` is `feature_layout`, and `dialect` is that of the model's features."""
         (source, names), self._dialect = _open(X), dialect
         self._layout = None if layout is None else _read_layout(layout, columns, source.shape[1])
         source = _match(source, names, columns) if layout is None else source
@@ -162,7 +164,7 @@ class Source:
         self._lock = Lock()
 
     def read(self, rows: slice) -> Table:
-        """Threads may call this at the same time."""
+        """Convert a range of rows to a `Table`. Threads may call this at the same time."""
         n_rows = rows.stop - rows.start
         is_short = 0 < n_rows < min(_LEAST_FRAME_ROWS, self.shape[0]) and rows.step is None
         if not (is_short and isinstance(self._source, Frame)):

@@ -11,7 +11,7 @@ from tritonboost.data.objects import as_array, is_missing
 
 
 def read_targets(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
-    """Labels or numbers, (rows,) or (rows, columns), none of them missing or infinite."""
+    """Read labels or numbers, (rows,) or (rows, columns). None may be missing or infinite."""
     values = _read_rows(data, name, table_shape)
     if values.dtype == object and values.ndim == 2:
         values = np.column_stack([_unbox(column, name) for column in values.T])
@@ -48,6 +48,7 @@ def read_numbers(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarr
 
 
 def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
+    """Read float32 (rows,) weights, which must be finite, not negative, and not all zero."""
     weights = _to_float32(read_vector(data, name, table_shape), name)
     refuse_rows(weights < 0, f"{name} is negative")
     if not weights.any():
@@ -56,6 +57,7 @@ def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarr
 
 
 def refuse_rows(is_bad: np.ndarray, problem: str, first_row: int = 0) -> None:
+    """Raise `problem` with the first row in which the mask `is_bad` is set, if there is one."""
     if is_bad.any():
         raise ValueError(f"{problem}, first in row {first_row + np.argwhere(is_bad)[0, 0]}.")
 

@@ -57,7 +57,7 @@ def fill_with_zeros(table: Table, columns: list[int]) -> Array:
 
 
 def _count(values: Array, shard: Shard) -> np.ndarray:
-    """Each column's zeros, and its missing values."""
+    """Count each column's zeros and missing values over all shards: int64 (2, columns)."""
     counts = np.zeros((2, values.shape[1]), np.int64)
     for block in (values[rows] for rows in row_blocks(*values.shape)):
         counts += [to_host((block == 0).sum(0)), to_host((block != block).sum(0))]

@@ -1,1 +1,1 @@
-"""Losses: their domains, starting margins and links."""
+"""Losses, with their derivatives, links and intercepts, and the metrics."""

@@ -8,6 +8,7 @@ _ROWS_AT_ONCE = 1 << 15
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray | None) -> float:
+    """The weighted mean of `values`, (rows,). None stands for equal weights."""
     total = _weighted_sums(values, weights)[0]
     if weights is None:
         return total / len(values)
@@ -15,13 +16,14 @@ def weighted_mean(values: np.ndarray, weights: np.ndarray | None) -> float:
 
 
 def class_shares(places: np.ndarray, n_classes: int, weights: np.ndarray | None) -> np.ndarray:
+    """Each class's share of the weight, float64 (classes,). `places` has each row's class."""
     ones = np.broadcast_to(np.float32(1), len(places))
     totals = _weighted_sums(ones, weights, places, n_classes)
     return totals / math.fsum(totals)
 
 
 def quantile(values: np.ndarray, weights: np.ndarray | None, level: float) -> float:
-    """By the rule that `leaf_quantiles` applies to leaves."""
+    """The weighted quantile of `values`, (rows,), by the rule of the op `leaf_quantiles`."""
     level = float(np.float32(level))
     if weights is None:
         return float(np.quantile(values.astype(np.float64), level, method="weibull"))
@@ -32,7 +34,7 @@ def quantile(values: np.ndarray, weights: np.ndarray | None, level: float) -> fl
 
 
 def integer_weights(weights: np.ndarray) -> np.ndarray:
-    """Positive and in proportion, with a sum that float64 holds exactly."""
+    """The weights scaled to positive int64, with a sum that float64 holds exactly."""
     exponent = 52 - len(weights).bit_length() - math.frexp(weights.max())[1]
     return np.ceil(np.ldexp(weights.astype(np.float64), exponent)).astype(np.int64)
 

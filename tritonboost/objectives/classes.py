@@ -30,7 +30,7 @@ def weigh_classes(data: Metadata, factors: np.ndarray) -> Metadata:
 
 
 def class_factors(class_weight: Any, data: Metadata) -> np.ndarray:
-    """float64 (classes,), from the parameter `class_weight`."""
+    """Each class's factor on its rows' weights, from `class_weight`: float64 (classes,)."""
     if data.classes is None:
         raise ValueError("class_weight is for TritonBoostClassifier. Use sample_weight.")
     if isinstance(class_weight, str) and class_weight == "balanced":
@@ -57,7 +57,10 @@ def class_factors(class_weight: Any, data: Metadata) -> np.ndarray:
 
 
 def find_positive(pos_label: Any, data: Metadata, scale: float, metrics: list[Any]) -> int:
-    """The positive class's place among two. `scale` is `scale_pos_weight`."""
+    """The index, 0 or 1, of the positive class. `scale` is `scale_pos_weight`.
+
+    Raises if the labels leave it open, and `scale` or one of the `metrics` depends on it.
+    """
     if data.classes is None or len(data.classes) != 2:
         if pos_label is not None:
             raise ValueError("pos_label is for TritonBoostClassifier with two classes.")
@@ -85,7 +88,7 @@ def find_positive(pos_label: Any, data: Metadata, scale: float, metrics: list[An
 def ask_about_positive(
     function: Callable[..., float], classes: np.ndarray, positive: int
 ) -> tuple[Callable[..., float], int]:
-    """A metric of two classes, and the place of the class whose probability it must get.
+    """Bind a binary metric's `pos_label`. Also returns the class whose probability it takes.
 
     That is the last, as scikit-learn's metrics expect, unless the function has a `pos_label`.
     """
@@ -110,6 +113,6 @@ def _is_one_sided(metric: Any) -> bool:
 
 
 def _find(label: Any, classes: np.ndarray) -> int | None:
-    """A label may also be given by its text, as on the command line."""
+    """The index of a label among the classes. Its text matches too, as on the command line."""
     labels = enumerate(classes.tolist())
     return next((place for place, own in labels if own == label or str(own) == str(label)), None)

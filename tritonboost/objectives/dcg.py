@@ -12,7 +12,7 @@ _TINY_GRADE = 1e-9  # below it 2**y - 1 is a line, and the subtraction would los
 
 
 def dcg_gains(targets: np.ndarray, highest: float) -> np.ndarray:
-    """As float32: 2**y - 1 for grades, but y itself for amounts such as clicks.
+    """Each row's float32 gain: 2**y - 1 for grades, but y itself for amounts such as clicks.
 
     The `highest` target of the set decides which they are.
     """
@@ -26,11 +26,12 @@ def dcg_gains(targets: np.ndarray, highest: float) -> np.ndarray:
 
 
 def dcg_discounts(n_ranks: int) -> np.ndarray:
+    """The discounts 1 / log2(rank + 1) for ranks 1 to `n_ranks`, as float64."""
     return 1 / (log64(np.arange(n_ranks) + 2.0) * LOG2_E)
 
 
 def rows_worst_first(data: Metadata, backend: Backend) -> np.ndarray:
-    """The rows, query by query, by rising target."""
+    """The numbers of all rows, query by query, and within each by rising target."""
     order = backend.zeros(data.n_rows, np.int64)
     queries = data.ranked.place(backend)
     backend.ops.sort_queries(queries, backend.upload(-data.targets[0]), None, 0, order)
@@ -38,7 +39,10 @@ def rows_worst_first(data: Metadata, backend: Backend) -> np.ndarray:
 
 
 def ideal_dcg(groups: Groups, rising_gains: np.ndarray, discounts: np.ndarray) -> np.ndarray:
-    """Of each group, over as many ranks as there are discounts."""
+    """Each group's DCG in its best order, over as many ranks as there are discounts.
+
+    `rising_gains` has the rows' gains in the order of `rows_worst_first`.
+    """
     tops = Groups.of_sizes(np.minimum(groups.sizes, len(discounts)))
     group, rank = np.repeat(np.arange(len(tops.sizes)), tops.sizes), ranks_within(tops)
     last = groups.offsets - groups.bias + groups.sizes - 1

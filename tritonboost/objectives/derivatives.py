@@ -19,10 +19,13 @@ from tritonboost_kernels.records import Array, RandomStream
 
 
 class Derivatives:
-    """Of a loss that takes each row by itself, as `compute_gradients` knows it."""
+    """Computes gradients and hessians into `values`, float32 (outputs, 2, held rows).
+
+    This class serves the pointwise losses of `compute_gradients`, and its subclasses the others.
+    """
 
     def __init__(self, task: Task, data: Metadata, held: Metadata, backend: Backend) -> None:
-        """`data` is of all training rows, and `held` of those that have margins here."""
+        """`data` describes all training rows, and `held` those that this process holds."""
         self._task, self._held, self._backend = task, held, backend
         self.values = backend.zeros((task.n_outputs, 2, held.n_rows), np.float32)
         self.maxima = backend.zeros((task.n_outputs, 2), np.int32)  # the largest magnitudes' bits
@@ -33,7 +36,9 @@ class Derivatives:
         self._targets, self._weights = task.weighted_for_gradients(held).on(backend)
 
     def stages(self, margins: Array) -> Iterator[Stage]:
-        """Bring `values` and `maxima` up to date with float32 (outputs, rows) of `margins`."""
+        """Yield the stages that update `values` and `maxima` from float32 (outputs, rows)
+        margins.
+        """
         yield from self._derive(margins)
         yield partial(self._backend.all_reduce, self.maxima, "max")
 
@@ -98,7 +103,7 @@ class _OfPairs(_WeightedAfterwards):
 
 
 class _InFloat64(_WeightedAfterwards):
-    """On the host, for targets under a log link that differ only in digits that float32 lacks."""
+    """Derivatives on the host, for log-link targets that differ in digits that float32 lacks."""
 
     def _first_stage(self, margins: Array) -> Stage:
         return OnHost(partial(self._derive_on_host, margins))
@@ -112,7 +117,7 @@ class _InFloat64(_WeightedAfterwards):
 
 
 class _OfFunction(_WeightedAfterwards):
-    """From the user's `objective(y, raw)`, which gets the weights if it has a `sample_weight`."""
+    """Derivatives from the user's `objective(y, raw)`, with weights if it has `sample_weight`."""
 
     def __init__(self, task: Task, data: Metadata, held: Metadata, backend: Backend) -> None:
         super().__init__(task, data, held, backend)
@@ -159,5 +164,5 @@ def make_derivatives(
 
 
 def _for_user(array: Array) -> Array:
-    """Rows first, and a copy, so that the function may write to it."""
+    """A copy of (outputs, rows) as (rows,) or (rows, outputs), which the user may write to."""
     return (array[0] if len(array) == 1 else array.T) * 1

@@ -6,25 +6,28 @@ from collections.abc import Callable
 import numpy as np
 
 # Even the best predictions stay this far inside their range, where logarithms are finite.
-_DOUBT = 1e-3
+_INSET = 1e-3
 
 
 def rises_with_quality(
     score: Callable[[np.ndarray], float], targets: np.ndarray, link: str, n_outputs: int
 ) -> bool | None:
-    """None if the scores do not tell. `targets` and what `score` takes are (rows, columns)."""
+    """Whether `score` is higher for good predictions than for bad ones; None if unclear.
+
+    `targets`, and the predictions that `score` takes, are (rows, columns).
+    """
     truth = targets.astype(np.float64)
     if link == "softmax":
         truth = truth == np.arange(n_outputs)
-        good = truth * (1 - _DOUBT) + _DOUBT / n_outputs
+        good = truth * (1 - _INSET) + _INSET / n_outputs
         wrong = [np.roll(good, 1, axis=1), np.full_like(good, 1 / n_outputs)]
     elif link == "sigmoid":
-        good = truth * (1 - _DOUBT) + _DOUBT / 2
+        good = truth * (1 - _INSET) + _INSET / 2
         wrong = [1 - good, np.full_like(good, 0.5)]
     else:
         truth = np.broadcast_to(truth, (len(truth), n_outputs))
         mean = truth.mean(axis=0)
-        good = truth + _DOUBT * (np.where(truth.any(axis=0), mean, 1) - truth)
+        good = truth + _INSET * (np.where(truth.any(axis=0), mean, 1) - truth)
         # Correlations do not see a shift, and measures of bias do not see the order.
         ranks = good.argsort(axis=0).argsort(axis=0)
         backwards = np.take_along_axis(np.sort(good, axis=0)[::-1], ranks, axis=0)

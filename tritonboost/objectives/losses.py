@@ -30,6 +30,7 @@ DOMAINS = {
 
 
 def check_domain(data: Metadata, domain: str, user: str) -> None:
+    """Raise unless the targets lie in one of the `DOMAINS`. `user` names the loss or metric."""
     lows, highs = data.target_ranges if data.offsets is None else (data.y, data.y)
     low, high = lows.min(), highs.max()
     if not DOMAINS[domain](low, high):
@@ -39,7 +40,7 @@ def check_domain(data: Metadata, domain: str, user: str) -> None:
 
 
 class Objective:
-    """Squared error, from which the others differ in a few points each."""
+    """The base class of the losses, and itself squared error."""
 
     name = "squared_error"
     link = "identity"  # from raw predictions to values
@@ -54,6 +55,7 @@ class Objective:
         self.parameters = parameters
 
     def n_outputs(self, data: Metadata) -> int:
+        """The number of margins that each row has, which is the number of trees in a round."""
         return len(data.targets)
 
     def setting(self) -> float | tuple[float, ...]:
@@ -65,11 +67,11 @@ class Objective:
         return centring.centre_differences(sets) if self.link == "identity" else sets
 
     def unset_parameters(self, data: Metadata) -> dict[str, Any]:
-        """What this loss needs in place of XGBoost's values, unless the user says otherwise."""
+        """This loss's own defaults, which replace XGBoost's for parameters that are not set."""
         return {}
 
     def hessian_scale(self, data: Metadata) -> float:
-        """The unweighted hessians, over those that XGBoost's penalties were made for."""
+        """The size of the unweighted hessians, relative to what XGBoost's penalties assume."""
         return 1.0
 
     def mean_weight(self, data: Metadata) -> float:
@@ -77,7 +79,7 @@ class Objective:
         return 1.0
 
     def noise(self, data: Metadata) -> float:
-        """How many times the usual penalty keeps a leaf from trusting a few rows too far."""
+        """A factor on the default penalty, so that a leaf does not trust a few noisy rows."""
         return 1.0
 
     def penalty(self, data: Metadata) -> float:
@@ -89,7 +91,8 @@ class Objective:
         means = [weighted_mean(each, data.weights) for each in data.targets]
         if self.link == "identity":
             means = [
-                _undragged(*each, data.weights) for each in zip(means, data.targets, strict=True)
+                _mean_or_median(*each, data.weights)
+                for each in zip(means, data.targets, strict=True)
             ]
         return list(map(self.margin_of, means))
 
@@ -116,6 +119,8 @@ class _Robust(Objective):
 
 
 class Huber(_Robust):
+    """The pseudo-Huber loss: quadratic for errors below `huber_slope`, and linear beyond."""
+
     name = "huber"
     metric = "mphe"
 
@@ -138,6 +143,8 @@ class Huber(_Robust):
 
 
 class AbsoluteError(_Robust):
+    """Absolute error. Each leaf is refitted to the median of its rows' residuals."""
+
     name = "absolute_error"
     metric = "mae"
     refits_quantile = True
@@ -147,6 +154,8 @@ class AbsoluteError(_Robust):
 
 
 class Quantile(_Robust):
+    """The pinball loss at each level of `quantile_alpha`. Leaves are refitted to quantiles."""
+
     name = metric = "quantile"
     refits_quantile = True
 
@@ -163,7 +172,7 @@ class Quantile(_Robust):
 
 
 class LogLink(Objective):
-    """Tweedie's family, in which the variance of y is a power of its mean."""
+    """The base of the losses with a log link: Tweedie's family, whose variance is mean**power."""
 
     link = "exponent"
     domain = "of 0 or more"
@@ -199,6 +208,8 @@ class LogLink(Objective):
 
 
 class Poisson(LogLink):
+    """The Poisson loss, for counts. Hessians grow by exp(`max_delta_step`), as in XGBoost."""
+
     name = "poisson"
     metric = "poisson-nloglik"
     power = 1.0
@@ -224,6 +235,8 @@ class Poisson(LogLink):
 
 
 class Gamma(LogLink):
+    """The gamma deviance, for positive amounts."""
+
     name = "gamma"
     metric = "gamma-deviance"
     domain = "above 0"
@@ -236,6 +249,8 @@ class Gamma(LogLink):
 
 
 class Tweedie(LogLink):
+    """The Tweedie loss, for amounts with many zeros, such as insurance claims."""
+
     name = "tweedie"
 
     def __init__(self, parameters: Parameters) -> None:
@@ -261,6 +276,8 @@ class Tweedie(LogLink):
 
 
 class LogLoss(Objective):
+    """Binary cross-entropy, for two classes or for targets from 0 to 1."""
+
     name = metric = "logloss"
     link = "sigmoid"
     domain = "from 0 to 1"
@@ -282,6 +299,8 @@ class LogLoss(Objective):
 
 
 class Softmax(Objective):
+    """Multiclass cross-entropy, with one output for each class."""
+
     name = link = "softmax"
     metric = "mlogloss"
 
@@ -301,8 +320,8 @@ class Softmax(Objective):
         return (1 / np.maximum(np.bincount(places), 1))[places]
 
 
-def _undragged(mean: float, targets: np.ndarray, weights: np.ndarray | None) -> float:
-    """The median, where a few wild targets have dragged the mean far outside all the others.
+def _mean_or_median(mean: float, targets: np.ndarray, weights: np.ndarray | None) -> float:
+    """The mean, or the median if a few outliers have dragged the mean far outside the rest.
 
     From that mean, every row would have the same large error. Any split of it loses to the penalty,
     so the trees would stay stumps for as many rounds as it takes to come back.
@@ -320,5 +339,5 @@ def _keep_from_ends(share: float) -> float:
 
 
 def _log(value: float) -> float:
-    """Correctly rounded, unlike the platform's, so the same on every machine."""
+    """The natural logarithm, correctly rounded, and so the same on every machine."""
     return float(Decimal(value).ln(Context(prec=30)))

@@ -16,6 +16,7 @@ class Metric(ABC):
     maximize = False
 
     def is_higher_better(self) -> bool:
+        """Whether early stopping should maximise this metric."""
         return self.maximize
 
     @abstractmethod
@@ -23,4 +24,5 @@ class Metric(ABC):
         """Launch the work that fills `sums`, int64 (n_sums, 256) and zero."""
 
     @abstractmethod
-    def score(self, rows: Rows, sums: np.ndarray) -> float: ...
+    def score(self, rows: Rows, sums: np.ndarray) -> float:
+        """The metric's value, from a host copy of the `sums` that `add_to` filled."""

@@ -30,29 +30,29 @@ from tritonboost_kernels.common.exact_sum.reference import read_sum
 from tritonboost_kernels.gradients.metrics.reference import sum_losses
 from tritonboost_kernels.records import N_BUCKETS, Array
 
-_BY_ITSELF = ("identity", "sigmoid", "exponent")
+_POINTWISE_LINKS = ("identity", "sigmoid", "exponent")
 # The links that a metric can score, and the targets.
 _METRICS = {
-    "rmse": (_BY_ITSELF, "of any size"),
-    "rmsle": (_BY_ITSELF, "of 0 or more"),
-    "mae": (_BY_ITSELF, "of any size"),
-    "mape": (_BY_ITSELF, "of any size"),
-    "mphe": (_BY_ITSELF, "of any size"),
-    "quantile": (_BY_ITSELF, "of any size"),
+    "rmse": (_POINTWISE_LINKS, "of any size"),
+    "rmsle": (_POINTWISE_LINKS, "of 0 or more"),
+    "mae": (_POINTWISE_LINKS, "of any size"),
+    "mape": (_POINTWISE_LINKS, "of any size"),
+    "mphe": (_POINTWISE_LINKS, "of any size"),
+    "quantile": (_POINTWISE_LINKS, "of any size"),
     "logloss": (("sigmoid",), "from 0 to 1"),
-    "error": (_BY_ITSELF, "from 0 to 1"),
+    "error": (_POINTWISE_LINKS, "from 0 to 1"),
     "poisson-nloglik": (("exponent",), "of 0 or more"),
     "gamma-nloglik": (("exponent",), "above 0"),
     "gamma-deviance": (("exponent",), "above 0"),
     "tweedie-nloglik": (("exponent",), "of 0 or more"),
     "mlogloss": (("softmax",), "of any size"),
     "merror": (("softmax",), "of any size"),
-    "auc": ((*_BY_ITSELF, "softmax"), "from 0 to 1"),
-    "aucpr": ((*_BY_ITSELF, "softmax"), "from 0 to 1"),
+    "auc": ((*_POINTWISE_LINKS, "softmax"), "from 0 to 1"),
+    "aucpr": ((*_POINTWISE_LINKS, "softmax"), "from 0 to 1"),
 }
 _OF_DIFFERENCES = ("rmse", "mae", "mphe", "quantile")
 _OF_ORDER = ("auc", "aucpr", *RANKING_METRICS)
-_AFTER_THE_SIGN = {"error": ZERO_TO_ONE, "tweedie-nloglik": TWEEDIE_POWERS}
+_SUFFIX_RANGES = {"error": ZERO_TO_ONE, "tweedie-nloglik": TWEEDIE_POWERS}
 
 
 def check_metric_names(given: Any) -> list[Any]:
@@ -67,6 +67,7 @@ def check_metric_names(given: Any) -> list[Any]:
 def make_metric(
     metric: str | Callable[..., float], task: Task, data: Metadata, backend: Backend
 ) -> Metric:
+    """Build the metric for a name or a user's function, on the set that `data` describes."""
     if callable(metric):
         return UserMetric(metric, task, data, backend)
     kind, ranks = str(metric).partition("@")[0], _quantile_ranks(task)
@@ -117,9 +118,9 @@ def _named_metric(metric: str, task: Task, data: Metadata, backend: Backend) -> 
         "tweedie-nloglik": parameters.tweedie_variance_power,
     }.get(kind, 0.5)
     if has_setting:
-        if kind not in _AFTER_THE_SIGN or not text.replace(".", "", 1).isdigit():
+        if kind not in _SUFFIX_RANGES or not text.replace(".", "", 1).isdigit():
             raise ValueError(f"eval_metric {metric!r}: only {list(_AFTER_THE_SIGN)} take @number.")
-        setting = check(f"The number in eval_metric {metric!r}", float(text), _AFTER_THE_SIGN[kind])
+        setting = check(f"The number in eval_metric {metric!r}", float(text), _SUFFIX_RANGES[kind])
     if kind == "error" and task.positive == 0:
         setting = 1 - setting  # margins are those of the last class
     if kind in ("auc", "aucpr"):
@@ -130,6 +131,8 @@ def _named_metric(metric: str, task: Task, data: Metadata, backend: Backend) -> 
 
 
 class MeanLoss(Metric):
+    """The weighted mean of a pointwise loss, summed by the op `sum_losses`."""
+
     n_sums = 1
 
     def __init__(
@@ -156,7 +159,11 @@ class MeanLoss(Metric):
 
 
 class CurveArea(Metric):
-    """For several classes, each against the rest: auc weighs them by size and aucpr equally."""
+    """The area under the ROC curve (auc) or the precision-recall curve (aucpr).
+
+    With several classes, each is scored against the rest: auc weighs them by size, and aucpr
+    equally.
+    """
 
     maximize = True
 
@@ -202,7 +209,7 @@ class CurveArea(Metric):
 
 
 class HostMetric(Metric):
-    """It reads the margins as they stand, so it must be scored after every round."""
+    """A metric that reads the current margins on the host, so it is scored after every round."""
 
     n_sums = 0
     task: Task
@@ -257,7 +264,7 @@ class Float64Loss(HostMetric):
 
 
 class UserMetric(HostMetric):
-    """`function(y, predictions)` on NumPy arrays, so that scikit-learn's metrics serve."""
+    """The user's `function(y, predictions)` on NumPy arrays, such as a scikit-learn metric."""
 
     def __init__(
         self, function: Callable[..., float], task: Task, data: Metadata, backend: Backend

@@ -30,7 +30,7 @@ def least_penalty(task: Task, data: Metadata) -> float:
 
 
 def _split_weights(task: Task, data: Metadata, our_trees: bool) -> tuple[float, float]:
-    """The weight that stands for one observation, and how many of those a mean row holds.
+    """Factor the mean weight into that of one observation, and the observations in a mean row.
 
     Counts nearly always include small ones. Where all weights are heavy, as in a survey, their
     common factor adds no observations, and would only switch the penalty off.

@@ -25,6 +25,8 @@ _YETIRANK_WEIGHTS = 0.15 * np.cumprod([1] + [0.85] * 255) / _REPEATS  # the rest
 
 
 class RankingLoss(Objective):
+    """The base of the losses that compare only rows of the same query."""
+
     compares_rows = True
 
     def centre(self, sets: list[Metadata]) -> list[Metadata]:
@@ -40,10 +42,13 @@ class RankingLoss(Objective):
 
 
 class QueryRMSE(RankingLoss):
+    """CatBoost's QueryRMSE: squared error after each query's mean residual is subtracted."""
+
     name = metric = "query_rmse"
     gradient_sizes = Objective.gradient_sizes
 
     def describe(self, data: Metadata, backend: Backend) -> QueryLoss:
+        """The record of this loss on `data` that the query ops take, on the device."""
         with np.errstate(over="ignore"):
             totals = self.totals(data).astype(np.float32)
         settings = self.parameters.query_softmax_beta, self.parameters.query_softmax_lambda
@@ -53,7 +58,7 @@ class QueryRMSE(RankingLoss):
         )
 
     def totals(self, data: Metadata) -> np.ndarray:
-        """Of each group. Their sum is the metric's divisor."""
+        """Each query's total weight, float64 (queries,). Their sum is the metric's divisor."""
         queries = data.ranked.queries
         return np.bincount(queries.ids, self._masses(data)[rows_at(queries)])
 
@@ -62,6 +67,8 @@ class QueryRMSE(RankingLoss):
 
 
 class QuerySoftMax(QueryRMSE):
+    """CatBoost's QuerySoftMax: cross-entropy of the targets with a softmax over each query."""
+
     name = metric = "query_softmax"
     domain = "of 0 or more"
     gradient_sizes = RankingLoss.gradient_sizes
@@ -75,6 +82,8 @@ class QuerySoftMax(QueryRMSE):
 
 
 class PairwiseLoss(RankingLoss, ABC):
+    """The base of the losses that sum over pairs of rows within a query."""
+
     centres_trees = True
 
     @abstractmethod
@@ -93,6 +102,8 @@ class PairwiseLoss(RankingLoss, ABC):
 
 
 class PairLogit(PairwiseLoss):
+    """CatBoost's PairLogit: the logistic loss of given pairs, or of pairs drawn by target."""
+
     name = metric = "pair_logit"
 
     def hessian_scale(self, data: Metadata) -> float:
@@ -118,6 +129,8 @@ class PairLogit(PairwiseLoss):
 
 
 class YetiRank(PairwiseLoss):
+    """CatBoost's YetiRank: a pairwise loss of neighbours in noisy rankings of each query."""
+
     name = "yetirank"
     metric = f"ndcg@{TOP_RANKS}"
 
@@ -153,6 +166,8 @@ class YetiRank(PairwiseLoss):
 
 
 class LambdaMART(PairwiseLoss):
+    """A pairwise logistic loss, weighted by how much swapping the pair would change NDCG."""
+
     name = "lambdamart"
     metric = f"ndcg@{TOP_RANKS}"
     domain = "of 0 or more"

@@ -30,6 +30,7 @@ _READING_ON = np.cumprod([1] + [0.85] * 255)  # PFound's reader; the rest are un
 def make_ranking_metric(
     name: str, parameters: Parameters, data: Metadata, backend: Backend
 ) -> Metric:
+    """Build one of the `RANKING_METRICS` from its name, which may have a cutoff: "ndcg@10"."""
     kind, has_cutoff, cutoff = name.partition("@")
     if data.grouping is None:
         raise ValueError(f"eval_metric {name!r} needs queries. Use TritonBoostRanker.")
@@ -43,7 +44,7 @@ def make_ranking_metric(
 
 
 class RankMetric(Metric):
-    """A weighted mean over the queries that have something relevant."""
+    """NDCG, MAP, MRR or PFound, as a weighted mean over the queries with a relevant row."""
 
     n_sums = 1
     maximize = True
@@ -81,7 +82,7 @@ class RankMetric(Metric):
         return read_sum(sums[0]) / self.total_weight
 
     def score_once(self, margins: np.ndarray) -> float:
-        """Outside a fit, on the CPU."""
+        """Score float32 (1, rows) margins outside a fit. The backend must be the CPU's."""
         self._add(margins, buckets := np.zeros(N_BUCKETS, np.int64))
         return read_sum(buckets) / self.total_weight
 
@@ -92,6 +93,8 @@ class RankMetric(Metric):
 
 
 class MeanQueryLoss(Metric):
+    """`QueryRMSE` or `QuerySoftMax` as a metric."""
+
     n_sums = 1
 
     def __init__(self, loss: QueryRMSE, data: Metadata, backend: Backend) -> None:
@@ -111,6 +114,8 @@ class MeanQueryLoss(Metric):
 
 
 class MeanPairLoss(Metric):
+    """The weighted mean logistic loss of the given or the generated pairs."""
+
     name = "pair_logit"
     n_sums = 2
 

@@ -24,7 +24,10 @@ class _Restoring(Metric):
 
 
 class OfSortedQuantiles(_Restoring):
-    """`ranks` holds each output's place among the levels."""
+    """A metric of several quantiles, sorted in each row as `predict` sorts them.
+
+    `ranks` holds each output's place among the levels.
+    """
 
     def __init__(self, metric: Metric, ranks: list[int], data: Metadata, backend: Backend) -> None:
         super().__init__(metric, (len(ranks), data.n_rows), backend)
@@ -38,7 +41,7 @@ class OfSortedQuantiles(_Restoring):
 
 
 class OfUncentred(_Restoring):
-    """For a metric of the order of rows, which was made for `uncentred(data)`."""
+    """A metric of the order of rows, built for `uncentred(data)`, with the offsets added back."""
 
     def __init__(self, metric: Metric, n_outputs: int, data: Metadata, backend: Backend) -> None:
         super().__init__(metric, (n_outputs, data.n_rows), backend)

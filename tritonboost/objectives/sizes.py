@@ -12,7 +12,7 @@ from tritonboost_kernels.common.elementary.reference import exp32, exp64, log64
 
 @remembered
 def mean_weight(data: Metadata) -> float:
-    """Of the rows. It is 1 if they have no weights."""
+    """The mean of the rows' weights, or 1 if they have none."""
     return 1.0 if data.weights is None else weighted_mean(data.weights, None)
 
 
@@ -37,7 +37,10 @@ def typical_errors(data: Metadata) -> list[float]:
 
 @remembered
 def mean_of_positives(data: Metadata) -> float:
-    """The least over the targets. It is 1 or more for counts and labels, however rare they are."""
+    """The weighted mean of the y above 0, or with several targets the least such mean.
+
+    It is 1 or more for counts and labels, however rare they are.
+    """
     means = [
         weighted_mean(y[kept], None if data.weights is None else data.weights[kept])
         for y in _amounts(data)
@@ -48,7 +51,7 @@ def mean_of_positives(data: Metadata) -> float:
 
 @remembered
 def median_of_positives(data: Metadata) -> float:
-    """The least over the targets."""
+    """The weighted median of the y above 0, or with several targets the least such median."""
     medians = [
         quantile(y[kept], None if data.weights is None else data.weights[kept], 0.5)
         for y in _amounts(data)
@@ -59,13 +62,13 @@ def median_of_positives(data: Metadata) -> float:
 
 @remembered
 def share_of_zeros(data: Metadata) -> float:
-    """The least over the targets."""
+    """The weighted share of rows whose y is 0, or with several targets the least such share."""
     return min(weighted_mean((y == 0).astype(np.float32), data.weights) for y in _amounts(data))
 
 
 @remembered
 def relative_deviance(data: Metadata, power: float) -> float:
-    """Tweedie's mean deviance from 1 of y over its mean; the least over the targets.
+    """The mean Tweedie deviance of y / mean(y) from 1, or the least among several targets.
 
     `power` is above 1 and at most 2. With a `base_margin`, y is first divided by its prediction.
     """
@@ -91,4 +94,5 @@ def _amounts(data: Metadata) -> np.ndarray:
 
 
 def power(base: float, exponent: float) -> float:
+    """`base ** exponent` for a positive base, with the same bits on every machine."""
     return float(exp64(exponent * log64(np.array([base])))[0])

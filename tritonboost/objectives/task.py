@@ -38,7 +38,10 @@ _VALUES = {"sigmoid": Interval(Real, 0, 1, closed="neither"), "exponent": POSITI
 
 @dataclass(frozen=True)
 class Task:
-    """With a user's `function`, the task's default `objective` lends only its link and metric."""
+    """The loss of a fit and its number of outputs.
+
+    With a user's `function`, `objective` is the task's default, and gives only its link and metric.
+    """
 
     objective: Objective
     function: Callable[[Any, Any], Any] | None
@@ -47,12 +50,15 @@ class Task:
 
     @property
     def name(self) -> str:
+        """The loss's name, or "custom" for a user's function."""
         return self.objective.name if self.function is None else CUSTOM
 
     def settings(self) -> np.ndarray:
+        """The loss's parameter for each output: float32 (outputs,)."""
         return np.full(self.n_outputs, self.objective.setting(), np.float32)
 
     def check(self, data: Metadata) -> None:
+        """Raise if a set's targets or base margins do not suit this loss."""
         losses.check_domain(data, self.objective.domain, self.name)
         if self.objective.n_outputs(data) != self.n_outputs:
             raise ValueError(
@@ -65,7 +71,10 @@ class Task:
             )
 
     def weighted_for_gradients(self, data: Metadata) -> Metadata:
-        """`scale_pos_weight` weighs gradients, but neither cuts nor metrics."""
+        """The rows with `scale_pos_weight` applied.
+
+        It weighs gradients, but not cuts or metrics.
+        """
         factor = np.float32(self.objective.parameters.scale_pos_weight)
         if factor == 1:
             return data
@@ -74,7 +83,7 @@ class Task:
         return _scale_positives(data, self.positive, factor)
 
     def bias(self, data: Metadata) -> np.ndarray:
-        """float64 (outputs,): from `base_score`, or the best constant."""
+        """The starting margins, float64 (outputs,): from `base_score`, or the best constant."""
         scores = self.objective.parameters.base_score
         if scores is None and self.function is None:
             is_scaled = self.objective.parameters.scale_pos_weight != 1
@@ -106,6 +115,7 @@ def _scale_positives(data: Metadata, positive: int, factor: np.float32) -> Metad
 
 
 def find_loss(objective: Any, data: Metadata) -> type[Objective]:
+    """The class of the loss that `objective` names. None or a function gives the default."""
     classes = data.classes
     has_pairs = data.grouping is not None and data.grouping.queries.groups.pairs is not None
     if has_pairs and objective not in (None, "pair_logit"):
@@ -128,6 +138,7 @@ def find_loss(objective: Any, data: Metadata) -> type[Objective]:
 
 
 def define_task(objective: Any, parameters: Parameters, data: Metadata) -> Task:
+    """Build the task for `objective`, and check the training set against it."""
     loss = find_loss(objective, data)(parameters)
     task = Task(loss, objective if callable(objective) else None, loss.n_outputs(data))
     task.check(data)

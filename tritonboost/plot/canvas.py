@@ -11,7 +11,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def open_axes(ax: "Axes | None", width: float, height: float) -> "Axes":
-    """The size, in inches, is that of a new figure."""
+    """Return `ax`, or if it is None the axes of a new figure of this size in inches."""
     if ax is not None:
         return ax
     try:

@@ -44,7 +44,7 @@ def learning_curves(
 
 
 def _first_round(model: Model, scores: Scores, n_scored: int) -> int:
-    """The rounds of an `init_model` have no scores."""
+    """The round of the first score. It is not 0 after an `init_model`, which has no scores."""
     if model.best_iteration != model.n_rounds - 1:
         return model.n_rounds - n_scored
     # `save_best` may have dropped rounds that were scored, so count back from the best score.

@@ -43,7 +43,7 @@ class _Page(NamedTuple):
 
 
 def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = None) -> "Axes":
-    """The tree `round * n_outputs + output` of a `Model` or a fitted estimator.
+    """Draw tree number `round * n_outputs + output` of a `Model` or a fitted estimator.
 
     A new figure grows to fit the tree. It is cut at `max_depth`, or sooner where it could not be
     read, and the title says so.
@@ -112,7 +112,7 @@ def _leaf_values(nodes: Trees, root: int) -> list[float]:
 
 
 def _tint(share: float) -> tuple[float, ...]:
-    """From blue at -1 through white to red at 1, and light enough to read on."""
+    """A colour from blue at -1 through white to red at 1, light enough to read on."""
     full = (1, 0.62, 0.6) if share > 0 else (0.55, 0.75, 1)
     return tuple(1 - abs(share) * (1 - each) for each in full)
 

@@ -34,6 +34,8 @@ _AVERAGES = {
 
 
 class Question(NamedTuple):
+    """A split's text, and the sides that "yes" and missing values go to."""
+
     phrases: list[str]  # a line may break between them
     yes_is_left: bool = True
     missing_is_left: bool | None = None  # None if that depends on more than this split
@@ -41,10 +43,13 @@ class Question(NamedTuple):
 
 
 class Questions:
+    """Puts the splits of one model into words."""
+
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
 
     def ask(self, feature: int, threshold: float, default_left: bool) -> Question:
+        """Describe a split on one of the trees' features by the user's columns and labels."""
         n_columns, derived = self._ensemble.columns.count, self._ensemble.features.derived
         match feature if feature < n_columns else derived[feature - n_columns]:
             case OneHot(column, code):
@@ -95,8 +100,8 @@ class Questions:
 
     def _key(self, key: Key) -> list[str]:
         phrases: list[str] = []
-        for part in key:
-            first, *others = self._part(part)
+        for component in key:
+            first, *others = self._component(component)
             phrases += [f"& {first}" if phrases else f"by {first}", *others]
         return phrases
 
@@ -114,7 +119,7 @@ class Questions:
         return f"{amount} < {cut:.4g}"
 
     def _statistic(self, statistic: Ctr, threshold: float) -> str:
-        """Likewise for file format 1, whose rates and ranks have 16 levels or 254."""
+        """Like `_level`, for file format 1, whose rates and ranks have 16 levels or 254."""
         formula = statistic.formula
         if not (formula.is_whole and 0 < threshold < 256):
             return f"statistic < {threshold:.4g}"
@@ -129,13 +134,13 @@ class Questions:
             amount = f"mean rank of y{f'[{formula.channel}]' if n_channels > 1 else ''}"
         return f"{amount} < {level / (16 if formula.strength == 1 else 254):.4g}"
 
-    def _part(self, part: Component) -> list[str]:
-        if part.kind == CATEGORY:
-            return [self._name(part.column)]
-        name, test = self._name(part.column), f"< {self._spell(part.column, part.threshold)}"
-        if part.kind == EQUALS:
-            name, test = self._equality(part.column, part.code)
-        elif part.threshold == -math.inf:
+    def _component(self, component: Component) -> list[str]:
+        if component.kind == CATEGORY:
+            return [self._name(component.column)]
+        name, test = self._name(component.column), f"< {self._spell(part.column, part.threshold)}"
+        if component.kind == EQUALS:
+            name, test = self._equality(component.column, component.code)
+        elif component.threshold == -math.inf:
             test = "is missing"
         return [f"({name}", f"{test})"]
 
@@ -144,10 +149,10 @@ class Questions:
         method = "discriminant" if isinstance(source, Discriminant) else "neighbours' vote"
         width = source.width
         if isinstance(source, TokenCounts):
-            n_leads = count_class_margins(len(source.texts))
-            method, width = "Naive Bayes", n_leads
-            if index >= n_leads:
-                method, index, width = "BM25", index - n_leads, len(source.texts)
+            n_margins = count_class_margins(len(source.texts))
+            method, width = "Naive Bayes", n_margins
+            if index >= n_margins:
+                method, index, width = "BM25", index - n_margins, len(source.texts)
         # Counted from the end, since of two classes only the second may have a score.
         classes, target = self._ensemble.classes, f"quarter {index + 1} of y"
         if classes is not None and width <= len(classes):
@@ -156,5 +161,5 @@ class Questions:
 
 
 def _spell(threshold: float) -> str:
-    """With the fewest digits that tell it from every other float32."""
+    """The threshold with the fewest digits that tell it from every other float32."""
     return str(np.float32(threshold)).removesuffix(".0")

@@ -62,7 +62,7 @@ def shap_summary(
 
 
 def _draw_dots(ax: "Axes", values: np.ndarray, ranks: np.ndarray) -> None:
-    """Both are (columns, rows). A rank of NaN is drawn grey."""
+    """Draw SHAP values coloured by ranks, both (columns, rows). A rank of NaN is grey."""
     from matplotlib.colors import LinearSegmentedColormap
 
     # No light middle, which would look like the grey.
@@ -87,7 +87,7 @@ def _spread(piles: np.ndarray) -> np.ndarray:
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """From 0 to 1, so that no outlier takes all the colours. Equal values get equal ranks."""
+    """Ranks from 0 to 1, so that no outlier takes all the colours. Ties get equal ranks."""
     is_present = ~np.isnan(values)
     present, ranks = values[is_present], np.full(len(values), np.nan)
     if len(present):
