@@ -30,7 +30,7 @@ _MISSING_NUMBERS = (*_MISSING, "?", "None")  # among labels, these two may be me
 _NUMERAL = rf"(?i)^({NUMERAL.pattern}|[+-]?nan)$"
 # With another decimal mark, thousands, a currency, a percent sign or an accountant's minus.
 _FORMATTED_NUMERAL = r"(?i)^[-+(−\p{Sc}\pZ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[-)%\p{Sc}\pZ]*$"  # noqa: RUF001
-_ANY_VALUE = f"({_NUMERAL})|({_DRESSED_NUMERAL})|({DATE})"
+_ANY_VALUE = f"({_NUMERAL})|({_FORMATTED_NUMERAL})|({DATE})"
 _NO_CLOCK = r"^(2[4-9]|[3-9]\d):\d\d(:\d\d)?$"  # such as a ratio or a score
 _PADDED = r"^0\d\d+$"  # months and hours have only two digits
 _FEW_SIZES = 20  # as many measures, such as 1 kg and 500 g, may be meant as labels
