@@ -51,7 +51,7 @@ class Checkpoint:
         check("every", self.every, integers(1))
 
     def check_path(self) -> None:
-        """Called before the first round, so that no work is lost. It leaves nothing behind."""
+        """Raise if `path` cannot be written. A fit calls this first, so that no work is lost."""
         path, problem = Path(self.path).resolve(), None
         try:
             if path.is_dir():
@@ -92,13 +92,17 @@ class TrainingCallback:
     EvalsLog = dict[str, dict[str, list[float]]]
 
     def before_training(self, model: Any) -> Any:
+        """Called once, before the first round."""
         return model
 
     def before_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        """Called before round `epoch`, with the scores so far. Return True to stop."""
         return False
 
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        """Called after round `epoch`, with the scores so far. Return True to stop."""
         return False
 
     def after_training(self, model: Any) -> Any:
+        """Called once, after the last round."""
         return model

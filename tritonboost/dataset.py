@@ -118,7 +118,10 @@ GivenSet = RawSet | Dataset
 
 
 def given_set(raw: RawSet) -> GivenSet:
-    """The Dataset that stands in `raw` for X, if one does. Its `queries` say whether to rank."""
+    """The Dataset that was passed as X, checked against the other arguments, or else `raw`.
+
+    `raw.queries` is set exactly if the estimator ranks.
+    """
     if not isinstance(data := raw.X, Dataset):
         return raw
     beside = [name for name in _list_given(raw) if name not in ("X", "queries")]

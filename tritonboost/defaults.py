@@ -20,6 +20,8 @@ _XGBOOST_ROUNDS, _XGBOOST_RATE = 100, 0.3
 
 
 class Shape(NamedTuple):
+    """The kind of task and the size of the table: all that the defaults depend on."""
+
     task: str  # "regression", "binary", "multiclass" or "ranking"
     n_rows: int
     n_columns: int
@@ -28,7 +30,10 @@ class Shape(NamedTuple):
 
 
 def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
-    """Values that yield to the user's `chosen` ones. What neither has is as in XGBoost."""
+    """Defaults for the parameters, given the user's `chosen` ones, which override them.
+
+    A parameter that is in neither keeps XGBoost's default.
+    """
     if wants_xgboost_trees(chosen, chosen.get("tree_method")):
         rate = chosen.get("learning_rate", _XGBOOST_RATE)
         n_rounds = round(_choose_budget(shape, chosen) / max(rate, 1e-6))
@@ -40,6 +45,7 @@ def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
 
 
 def wants_xgboost_trees(set_by_user: Collection[str], tree_method: str | None) -> bool:
+    """Whether the user set a parameter that asks for XGBoost's trees in place of our default."""
     return not _TREE_PARAMETERS.isdisjoint(set_by_user) or tree_method == "exact"
 
 
@@ -56,7 +62,7 @@ def _choose_trees(shape: Shape) -> dict[str, Any]:
 
 
 def _choose_budget(shape: Shape, trees: Mapping[str, Any]) -> float:
-    """How far a model can go before it overfits is the budget: its rounds times their rate."""
+    """The product of rounds and learning rate that a model can take before it overfits."""
     root, is_symmetric = _root_of_rows(shape), trees.get("grow_policy") == "symmetric"
     factors = {
         "regression": 0.4,

@@ -293,7 +293,7 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
         iteration_range: tuple[int, int] | None = None,
         validate_features: bool = True,
     ) -> Any:
-        """float64 (rows,), or (rows, outputs) for several targets or quantiles.
+        """Predict the targets: float64 (rows,), or (rows, outputs) for several outputs.
 
         output_margin: give the raw sums of the trees, before the loss's link.
         iteration_range: the rounds to use, as (start, stop). By default, through the best or last.

@@ -27,7 +27,7 @@ def list_pairs(eval_set: Any, targets: Any = None) -> list[tuple[Any, Any]]:
 
 
 def by_set(n_sets: int, **lists: Any) -> list[tuple[Any, ...]]:
-    """From arguments with an entry for each evaluation set, the entries of each set."""
+    """Regroup arguments that have an entry for each evaluation set into a tuple for each set."""
     for name, given in lists.items():
         if given is not None and (not isinstance(given, Sized) or len(given) != n_sets):
             found = f"{len(given)} entries" if isinstance(given, Sized) else "no entries"

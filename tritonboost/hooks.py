@@ -15,7 +15,10 @@ from tritonboost.training.monitoring import Monitoring
 def read_monitoring(
     given: Mapping[str, Any], early_stopping_rounds: int | None, verbose: bool | int | None
 ) -> Monitoring:
-    """`given` holds the estimator's parameters. The other two are `fit`'s, which win if set."""
+    """Collect a fit's callbacks, early stopping and verbosity.
+
+    `given` holds the estimator's parameters. The other two arguments are `fit`'s, which win if set.
+    """
     callbacks = [] if given["callbacks"] is None else given["callbacks"]
     if not isinstance(callbacks, list | tuple):
         raise ValueError(f"callbacks must be a list of callables, not {callbacks!r}.")

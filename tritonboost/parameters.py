@@ -16,7 +16,7 @@ MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
 
 @dataclass(frozen=True)
 class Parameters:
-    """Checked and complete. These values are XGBoost's.
+    """The checked parameters of a fit, all filled in. The defaults here are XGBoost's.
 
     `defaults.py` and `training/scaling.py` may choose others. A tuple has a value for each output.
     """
@@ -109,7 +109,7 @@ _SETTINGS = {
 
 
 def check(name: str, value: Any, allowed: Interval | Collection[str]) -> Any:
-    """`value` in Python's own type, if it is one of some words or lies in scikit-learn's interval.
+    """Return `value` as a plain Python value, or raise if it is not among the `allowed`.
 
     A fraction must lie there as a float32 too, which is what kernels get.
     """
@@ -152,7 +152,7 @@ def find_unread_settings(objective: str, metrics: Sequence[Any]) -> dict[str, st
 
 
 def refuse_unread_settings(parameters: Parameters, objective: str, metrics: Sequence[Any]) -> None:
-    """A loss's setting that nothing would read shows that another loss was meant."""
+    """Raise if the user set another loss's parameter, which shows that they meant that loss."""
     for name, loss in find_unread_settings(objective, metrics).items():
         if name in parameters.set_by_user:
             raise ValueError(
@@ -162,7 +162,7 @@ def refuse_unread_settings(parameters: Parameters, objective: str, metrics: Sequ
 
 
 def refuse_other_lengths(parameters: Parameters, n_outputs: int) -> None:
-    """A parameter with several values needs one for each output."""
+    """Raise if a parameter with several values does not have one for each output."""
     for name in _ONE_OR_ONE_FOR_EACH:
         if (count := np.size(getattr(parameters, name))) not in (1, n_outputs):
             raise ValueError(f"{name} must be one number or {n_outputs}, not {count}.")

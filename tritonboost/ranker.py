@@ -106,7 +106,7 @@ class TritonBoostRanker(_Estimator):
         group: Any = None,
         group_weight: Any = None,
     ) -> float:
-        """NDCG@10. A `Dataset` brings its own y, weights and queries."""
+        """The mean NDCG@10 over the queries. A `Dataset` brings its own y, weights and queries."""
         given = given_set(RawSet(X, y, sample_weight, None, RawQueries(qid, group, group_weight)))
         raw = given if isinstance(given, RawSet) else given.raw
         scores = on_host(self.predict(X, output_margin=True)).astype(np.float32)

@@ -22,11 +22,15 @@ class Backend(ABC):
     collectives = Collectives()
 
     @abstractmethod
-    def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array: ...
+    def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array:
+        """A new array of zeros on this device."""
 
     @abstractmethod
     def upload(self, array: Array, rows: np.ndarray | None = None) -> Array:
-        """A host array or a GPU tensor, or just its `rows`, here and row-major. May be no copy."""
+        """Bring a host array or GPU tensor, or just its `rows`, to this device, row-major.
+
+        The result may share memory with `array`.
+        """
 
     def upload_all(self, record: Any) -> Any:
         """A named tuple with each of its arrays, at any depth, uploaded."""
@@ -40,17 +44,20 @@ class Backend(ABC):
 
     @abstractmethod
     def sort_columns(self, table: Array) -> tuple[Array, Array]:
-        """Each column in rising order with NaN last, and its rows: both (columns, rows)."""
+        """Sort each column, with NaN last. Returns values and row numbers, both (columns, rows)."""
 
     @abstractmethod
     def sort_keys(self, keys: Array) -> tuple[Array, Array]:
-        """int64 keys, rising along the last axis, and where each came from. Ties stay in order."""
+        """Sort int64 keys stably along the last axis. Returns them and their original positions."""
 
     @abstractmethod
     def nearest(
         self, stored: np.ndarray, vectors: np.ndarray, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """On the host, for each of `vectors`: the least `count` distances, and their rows."""
+        """Find each vector's `count` nearest `stored` ones by Euclidean distance.
+
+        Returns the distances and the row numbers, both (vectors, count) on the host.
+        """
 
     @abstractmethod
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
@@ -58,13 +65,14 @@ class Backend(ABC):
 
     @abstractmethod
     def running(self, needed_bytes: int) -> AbstractContextManager[None]:
-        """The context for any work here. Lack of memory leaves it as a `MemoryError`."""
+        """A context for all work on this device. It turns lack of memory into a `MemoryError`."""
 
     def all_reduce(self, array: Array, operation: Reduction = "sum") -> Array:
         """Turn a sum or a maximum over this process's rows into one over all rows, in place."""
         return self.collectives.all_reduce(array, operation)
 
     def out_of_memory(self, needed_bytes: int) -> MemoryError:
+        """The error for running out of memory, with the amount needed and advice."""
         return MemoryError(
             f"Out of memory on {self.name}: this needs about {needed_bytes / 1e9:,.2f} GB. "
             "Use fewer rows or features, or a smaller max_depth."

@@ -15,7 +15,7 @@ _OLDEST_CARD = 70  # before Volta there are no atomics of the kind that Triton e
 
 
 def choose_backend(device: str, data: Array) -> Backend:
-    """Where the choice of a GPU is left open, it is the one that holds `data`."""
+    """The backend for `device`. Where the choice of GPU is open, it is the one with `data`."""
     device = _read_device(device)
     if device == "cpu":
         return NumPyBackend()

@@ -8,7 +8,7 @@ Reduction = Literal["sum", "max"]
 
 
 class Collectives:
-    """For a process that holds all rows, so that its sums are complete already.
+    """Reductions over all rows. This class does nothing: its one process holds them all.
 
     `distributed/` has the subclass for rows that are spread over processes.
     """

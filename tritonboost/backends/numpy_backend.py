@@ -13,6 +13,8 @@ from tritonboost_kernels.registry import OpTable
 
 
 class NumPyBackend(Backend):
+    """NumPy arrays in host memory, with ops that run on the CPU."""
+
     name = "cpu"
     ops = OpTable("compiled")
     batch_bytes = 64 << 20

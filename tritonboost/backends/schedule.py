@@ -21,6 +21,7 @@ class OnHost:
 
 
 def assemble(stages: Iterable[Stage], backend: Backend) -> Stage:
+    """Join the stages into one callable. Those between `OnHost` stages share a CUDA graph."""
     parts: list[Stage] = []
     for on_host, group in groupby(stages, lambda stage: isinstance(stage, OnHost)):
         together = partial(_run_all, list(group))

@@ -25,6 +25,8 @@ threading.Thread(target=triton_key).start()
 
 
 class TritonBackend(Backend):
+    """torch tensors on one device, with Triton kernels as ops."""
+
     ops = OpTable("kernel")
     batch_bytes = 1 << 30
 
@@ -112,7 +114,10 @@ class _Replay:
         self._after()
 
     def _capture_with_room(self) -> torch.cuda.CUDAGraph:
-        """Some ops allocate. A graph cannot use the blocks that torch keeps, nor release them."""
+        """Capture, and on lack of memory empty torch's cache and try again.
+
+        Some ops allocate, and a graph can neither use the cached blocks nor release them.
+        """
         with suppress(torch.OutOfMemoryError):
             return self._capture()
         torch.cuda.empty_cache()

@@ -1,1 +1,1 @@
-"""Other libraries' names, translated at the door. Nothing behind the estimators sees them."""
+"""Other libraries' names, which the estimators translate before any other code sees them."""

@@ -35,7 +35,7 @@ class CallbackAdapter:
 
 
 class _LazyModel:
-    """Most callbacks ignore their model, and fetching it each round would be slow."""
+    """Fetches the model only when it is used. Most callbacks ignore it, and fetching is slow."""
 
     def __init__(self, state: TrainingState) -> None:
         self._state = state

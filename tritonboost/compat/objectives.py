@@ -24,7 +24,5 @@ OUR_NAMES = {other: ours for ours, others in _SPELLINGS.items() for other in oth
 def translate_objective(objective: Any, classify: bool = False) -> Any:
     """Our name for the loss. A function, and a name that is not theirs, stay as they are."""
     if classify and objective == "binary:logistic":
-        return (
-            None  # XGBoost's default, which gives way to softmax under more classes, as ours does
-        )
+        return None  # XGBoost's default, which like ours becomes softmax for more classes
     return OUR_NAMES.get(objective, objective) if isinstance(objective, str) else objective

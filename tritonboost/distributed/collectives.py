@@ -22,7 +22,7 @@ _reduce_scatter = (
 
 
 class GroupCollectives(Collectives):
-    """Every worker of the group must make the same calls in the same order."""
+    """Collectives over a process group. All workers must make the same calls in one order."""
 
     def __init__(self, group: Any, device: object = None) -> None:
         """Under NCCL, arrays pass through the card that `device` names, or the current one."""
@@ -72,7 +72,7 @@ class GroupCollectives(Collectives):
         return values
 
     def after_replay(self) -> None:
-        """torch's timeout does not cover collectives in a graph, but this one waits behind them."""
+        """Run one plain collective behind a graph's, which torch's timeout does not cover."""
         distributed.all_reduce(self._pulse, group=self._group)
 
     def vote(self, ask: Callable[[], object]) -> bool:
@@ -89,7 +89,7 @@ class GroupCollectives(Collectives):
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """An error inside, where no collective may be called, is raised on every worker."""
+        """A context whose errors are raised on every worker. Call no collective inside it."""
         try:
             yield
         except Exception as error:

@@ -68,7 +68,7 @@ class GroupWorkers(Workers):
         )
 
     def _put_to_vote(self, hooks: Sequence[Hook]) -> list[Hook]:
-        """One worker may have callbacks that the others lack, such as a checkpoint."""
+        """Wrap hooks so that all stop if one worker's says so. Workers' callbacks may differ."""
 
         def vote(state: TrainingState) -> bool:
             return self.collectives.vote(partial(call_all, hooks, state))

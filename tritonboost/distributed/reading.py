@@ -86,7 +86,10 @@ def _without_numbers(table: Table) -> Table:
 
 
 def _read_vectors(raw: RawSet, name: str, shape: tuple[int, ...]) -> dict[str, Any]:
-    """Only what cannot be checked once the workers' rows are joined is checked here."""
+    """Read this worker's targets, weights and queries, with the checks that cannot wait.
+
+    The other checks follow once the workers' rows are joined.
+    """
     vectors = vars(raw.queries or RawQueries()) | {
         key: getattr(raw, key) for key in ("y", "sample_weight", "base_margin")
     }

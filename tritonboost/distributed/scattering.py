@@ -82,7 +82,7 @@ class ScatteringGrower(HistogramGrower):
         self.split_nodes(max_splits)  # `accept_splits` has given the nodes their children's sums
 
     def _own_features(self, array: Array | None, dtype: type[np.generic]) -> Array | None:
-        """Along the last axis. Features past the table's end get zeros, and so never a split."""
+        """This worker's share of the last axis. Features past the end get zeros, so never split."""
         if array is None:
             return None
         own = self.backend.zeros((*array.shape[:-1], self.share), dtype)

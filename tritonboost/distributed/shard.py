@@ -21,7 +21,7 @@ class WorkerShard(Shard):
 
     @staticmethod
     def between(bounds: np.ndarray, workers: GroupCollectives) -> "WorkerShard":
-        """From each worker's first row, followed by the number of all rows."""
+        """Build a shard from `bounds`: each worker's first row, then the number of all rows."""
         return WorkerShard(int(bounds[-1]), tuple(bounds.tolist()), workers)
 
     @property

@@ -12,14 +12,17 @@ from tritonboost.training.run import Run
 
 
 class Workers:
-    """A process that is alone, for which these steps are trivial. `GroupWorkers` fills them in."""
+    """The steps that keep workers in agreement: trivial here, for one process alone.
+
+    `GroupWorkers` implements them for a process group.
+    """
 
     collectives = Collectives()  # for the backend
     process_group: Any = None
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """An error inside, where no collective may be called, is raised on every worker."""
+        """A context whose errors are raised on every worker. Call no collective inside it."""
         yield
 
     def agree(self, settings: Mapping[str, Any]) -> None:

@@ -28,15 +28,18 @@ _SMALL_ARRAYS_BYTES = 1 << 14  # for each key and output: its sums' buckets, and
 
 
 class Pack(NamedTuple):
-    """Some keys, counted."""
+    """A batch of keys, with the rows sorted by each key's labels and the sums along them.
+
+    A row's *time* is its position in the permutation.
+    """
 
     keys: Sequence[Key]
     hashes: Array  # int64 (keys, times), sorted
-    times: Array  # likewise: where each came from
+    times: Array  # likewise: the position in the permutation that each came from
     counts: Counts
 
     def count_labels(self) -> np.ndarray:
-        """For each key, on the host."""
+        """The number of distinct labels of each key: int64 (keys,) on the host."""
         return to_host(self.counts.numbers[:, 0, -1]).astype(np.int64) + 1
 
 
@@ -62,7 +65,7 @@ class KeyCounter:
         permutation: Permutation,
         terms: MeanTerms,
     ) -> list[Result]:
-        """What `use` gives for each pack, end to end. Only one pack exists at a time."""
+        """Count the keys pack by pack, and join what `use` returns. One pack exists at a time."""
         cells, locate = self._gather_cells(keys)
         most = self._limit // key_bytes(len(permutation.rows), len(terms.scales))
         size, results = min(max(most, 1), _MOST_KEYS), list[Result]()
@@ -93,8 +96,10 @@ class KeyCounter:
         return Pack(keys, hashes, times, counts)
 
     def _gather_cells(self, keys: Sequence[Key]) -> tuple[KeyColumns, Locate]:
-        """With the numeric columns that the keys test."""
-        tested = sorted({part.column for key in keys for part in key if part.kind == AT_LEAST})
+        """The codes and the numeric columns that the keys read, and a way to find each."""
+        tested = sorted(
+            {component.column for key in keys for component in key if component.kind == AT_LEAST}
+        )
         columns = self.backend.zeros((1, 1), np.float32)
         if tested:
             columns = self._table.read_columns(tested, self.backend)
@@ -102,12 +107,12 @@ class KeyCounter:
 
 
 def sum_squares(pack: Pack, terms: MeanTerms, backend: Backend) -> np.ndarray:
-    """float64 (keys, outputs, 2): between the labels, and within them."""
+    """The sums of squares between the labels and within them: float64 (keys, outputs, 2)."""
     buckets = backend.zeros((len(pack.keys), len(terms.scales), 2, N_BUCKETS), np.int64)
     backend.ops.sum_squares(pack.counts, terms.scales, buckets)
     return read_sums(to_host(buckets))
 
 
 def key_bytes(n_rows: int, n_outputs: int) -> int:
-    """To count one key: its hashes and their sort, the running sums, and its table."""
+    """The memory that counting one key takes: hashes, their sort, running sums and its table."""
     return n_rows * (64 + 36 * n_outputs) + _SMALL_ARRAYS_BYTES * n_outputs

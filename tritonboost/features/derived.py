@@ -14,7 +14,11 @@ from tritonboost_kernels.categorical.records import CATEGORY
 
 
 class Component(NamedTuple):
-    """A categorical column, or a test of a column. `categorical.records` has the kinds."""
+    """One element of a key: a categorical column, or a test of a column.
+
+    A *key* is what a target statistic groups rows by: one column, or a combination of components.
+    `categorical.records` has the kinds.
+    """
 
     kind: int
     column: int
@@ -25,17 +29,19 @@ class Component(NamedTuple):
 Key = tuple[Component, ...]
 
 
-def make_key(parts: Iterable[Component]) -> Key:
-    return tuple(sorted(set(parts)))
+def make_key(components: Iterable[Component]) -> Key:
+    """A key in canonical form: its components sorted, and without repeats."""
+    return tuple(sorted(set(components)))
 
 
 def columns_in(key: Key) -> tuple[int, ...]:
-    return tuple(sorted({part.column for part in key}))
+    """The input columns that a key reads, in rising order."""
+    return tuple(sorted({component.column for component in key}))
 
 
 def complexity(key: Key) -> int:
-    """The categorical columns, and one more for any number of tests."""
-    n_columns = sum(part.kind == CATEGORY for part in key)
+    """A key's size for `max_ctr_complexity`: its categorical columns, plus 1 if it has tests."""
+    n_columns = sum(component.kind == CATEGORY for component in key)
     return n_columns + (n_columns < len(key))
 
 
@@ -43,7 +49,7 @@ def complexity(key: Key) -> int:
 class Fitted:
     """Something learned from the training rows. It equals any other with the same contents."""
 
-    columns: tuple[int, ...]  # of the user's that it reads
+    columns: tuple[int, ...]  # the input columns that it reads
 
     def __hash__(self) -> int:
         return hash((self.columns, getattr(self, "key", None)))
@@ -95,6 +101,7 @@ class CountTable(Fitted):
 
     @staticmethod
     def of(key: Key, hashes: np.ndarray, counts: np.ndarray) -> "CountTable":
+        """Build the table, with its `columns` taken from the key."""
         return CountTable(columns_in(key), key, hashes, counts)
 
 
@@ -104,10 +111,11 @@ class Predictor(Fitted):
 
     @property
     def width(self) -> int:
+        """The number of scores that `apply` gives for each row."""
         raise NotImplementedError
 
     def apply(self, table: Table, backend: Backend) -> np.ndarray:
-        """float32 (rows, width), on the host."""
+        """Score the table's rows: float32 (rows, width) on the host."""
         raise NotImplementedError
 
 
@@ -122,7 +130,7 @@ class CtrFormula(NamedTuple):
     is_whole: int = 1  # 1 to round it down
 
     def apply(self, count: np.ndarray, hits: np.ndarray) -> np.ndarray:
-        """In float32."""
+        """The statistic as float32, from equally shaped arrays of counts and hits."""
         count, hits = count.astype(np.float32), hits.astype(np.float32)
         if self.channel < 0:  # the exponent and two bits of the mantissa
             return np.maximum((count.view(np.int32) >> 21) - (127 << 2) + 1, 0).astype(np.float32)
@@ -142,23 +150,29 @@ class TargetStatistic:
 
 @dataclass(frozen=True)
 class Ctr:
+    """A CatBoost-style counter: a formula applied to the counts of a row's label."""
+
     source: CountTable
     formula: CtrFormula
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        """By position, since release 1's pickles call the formula otherwise."""
+        """Restore the fields by position, since release 1's pickles give the formula another
+        name.
+        """
         vars(self).update(zip(("source", "formula"), state.values(), strict=True))
 
 
 @dataclass(frozen=True)
 class PredictorScore:
+    """Score number `index` of a model of text or embeddings."""
+
     source: Predictor
     index: int
 
 
 @dataclass(frozen=True)
 class OneHot:
-    """1 in the rows of one category."""
+    """A feature that is 1 in the rows of one category, and else 0."""
 
     column: int
     code: int
@@ -166,7 +180,7 @@ class OneHot:
 
 @dataclass(frozen=True)
 class WordFlag:
-    """1 in the texts that hold a token."""
+    """A feature that is 1 in the texts that hold a token, and else 0."""
 
     column: int
     token: str
@@ -212,7 +226,10 @@ def columns_of(feature: Derived | int) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A tree's feature `n + k`, in a model of n columns, is `derived[k]`."""
+    """A model's derived features and category codes.
+
+    In a model of n columns, a tree's feature `n + k` is `derived[k]`.
+    """
 
     derived: tuple[Derived, ...] = ()
     codes: Mapping[int, Mapping[Label, int]] = field(default_factory=dict)  # by categorical column

@@ -17,7 +17,7 @@ from tritonboost_kernels.records import Array
 
 
 class Dialect(NamedTuple):
-    """The defaults are our own ways."""
+    """How an imported model's library reads X and reports values. The defaults are ours."""
 
     absent_is_missing: bool = False  # of the entries of a sparse matrix
     # For each categorical column of the training frame, the labels of the codes 0, 1 and so on.
@@ -69,7 +69,7 @@ class Dialect(NamedTuple):
 
     @property
     def _has_names(self) -> bool:
-        """If so, a table of nothing but numbers cannot be one of labels."""
+        """Whether some label is no numeral, so that a table of only numbers must hold codes."""
         labels = (each for own in self.labels for each in own if each is not None)
         return not all(map(NUMERAL.fullmatch, labels))
 
@@ -78,7 +78,7 @@ OURS = Dialect()
 
 
 def _fill_absent(matrix: Any) -> np.ndarray:
-    """A stored zero stays one."""
+    """Densify a sparse matrix with NaN for its absent entries. A stored zero stays zero."""
     entries, dense = matrix.tocoo(), matrix.astype(np.float32).toarray()
     is_absent = np.ones(dense.shape, bool)
     is_absent[entries.row, entries.col] = False
@@ -89,7 +89,7 @@ def _fill_absent(matrix: Any) -> np.ndarray:
 def _code_in_turn(
     frame: Frame, columns: Columns, labelled: list[int], lists: Sequence[Sequence[Label]]
 ) -> np.ndarray:
-    """All columns as numbers. As in LightGBM, a label that its list lacks is missing."""
+    """The frame as numbers, with labels coded by `lists`. As in LightGBM, others are missing."""
     if len(labelled) != len(lists):
         raise ValueError(
             f"The model was trained on {len(lists)} column(s) of categories, but X has labels in "

@@ -1,4 +1,4 @@
-"""What a vector's place among the training vectors says about its class."""
+"""Features of embeddings: linear discriminant analysis, and a vote of nearest neighbours."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,7 @@ class Discriminant(Predictor):
     def fit(
         column: int, vectors: np.ndarray, classes: np.ndarray, n_classes: int
     ) -> "Discriminant":
+        """Fit to (rows, dimensions) `vectors` and their (rows,) classes, with OAS shrinkage."""
         from sklearn.covariance import oas  # slow to import, and not needed to predict
 
         vectors, is_member = vectors.astype(np.float64), classes[:, None] == np.arange(n_classes)
@@ -55,6 +56,7 @@ class Neighbours(Predictor):
 
     @staticmethod
     def fit(column: int, vectors: np.ndarray, classes: np.ndarray, n_classes: int) -> "Neighbours":
+        """Store float32 (rows, dimensions) `vectors` with their (rows,) classes."""
         counted = np.arange(n_classes)[-count_class_margins(n_classes) :]
         return Neighbours((column,), vectors, (classes[:, None] == counted).astype(np.uint8))
 

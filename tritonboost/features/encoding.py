@@ -34,14 +34,14 @@ _LEAST_STRENGTH, _MOST_STRENGTH = 1e-6, 50  # of the prior of a plain mean, in r
 
 
 class Encoding(NamedTuple):
-    """One key, encoded."""
+    """A key's table for prediction, and the levels that the training rows get."""
 
     table: LevelTable
     of_rows: Array  # uint8 (the table's columns, rows): the levels to train on
 
 
 class _Column(NamedTuple):
-    """A row of `Statistics`."""
+    """The settings of one statistic of one output. It becomes a row of `Statistics`."""
 
     output: int
     is_ordered: bool
@@ -63,13 +63,18 @@ class Encoder:
         counter: KeyCounter,
     ) -> None:
         """`permutation` and `terms` are on the counter's backend. `measure` names the terms."""
-        self._units, self._timeline, self._terms, self._measure = units, permutation, terms, measure
+        self._units, self._permutation, self._terms, self._measure = (
+            units,
+            permutation,
+            terms,
+            measure,
+        )
         self._counter, self._backend, self._scales = counter, counter.backend, to_host(terms.scales)
         self._is_by_label, self._offsets = _is_by_label(data, units), data.metadata.offsets
 
     def encode(self, keys: Sequence[Key]) -> list[Encoding]:
-        """The columns of each table go by statistic, and within that by output."""
-        return self._counter.map_packs(self._encode_pack, keys, self._timeline, self._terms)
+        """Compute each key's statistics. Its columns go by statistic, and within that by output."""
+        return self._counter.map_packs(self._encode_pack, keys, self._permutation, self._terms)
 
     def _encode_pack(self, pack: Pack) -> Iterator[Encoding]:
         backend, counts, n_outputs = self._backend, pack.counts, len(self._scales)
@@ -96,7 +101,11 @@ class Encoder:
     def _plan(
         self, key: Key, sums: Array, totals: np.ndarray, squares: np.ndarray
     ) -> list[_Column]:
-        """`sums` are by label. `totals`, and the `squares` between and within, are (outputs, 2)."""
+        """Choose a key's statistics: plain means if they are reliable, else ordered ones.
+
+        `sums` are by label. `totals`, and the `squares` between and within labels, are (outputs,
+        2).
+        """
         n_labels, n_observations = sums.shape[2], self._units.n_observations
         means, row_weights = totals[:, 0] / totals[:, 1], totals[:, 1] / n_observations
         spreads = squares.sum(axis=1)
@@ -130,7 +139,7 @@ class Encoder:
         ]
 
     def _has_reliable_means(self, key: Key, n_labels: int, explained: float) -> bool:
-        """`explained` is the share of the variance that lies between the labels."""
+        """Whether plain means are safe. `explained` is the share of variance between labels."""
         n_observations = self._units.n_observations
         if n_observations < 2 * n_labels:  # too few to tell a label's mean from its noise
             return self._is_by_label and len(key) == 1 and n_labels == self._units.size
@@ -145,7 +154,9 @@ class Encoder:
     def _find_levels(
         self, pack: Pack, plans: list[list[_Column]], n_labels: np.ndarray
     ) -> tuple[Array, list[np.ndarray]]:
-        """Of the rows, on the device, and each key's `LevelTable.levels`."""
+        """Bin the statistics: the rows' levels on the device, and each key's
+        `LevelTable.levels`.
+        """
         backend, columns = self._backend, [column for plan in plans for column in plan]
         key = np.repeat(np.arange(len(plans), dtype=np.int32), list(map(len, plans)))
         output, is_ordered, prior, strength, own_cuts = zip(*columns, strict=True)
@@ -157,10 +168,10 @@ class Encoder:
             key, np.array(output, np.int32), np.array(is_ordered, np.int32),
             np.array(prior, np.float64), np.array(strength, np.float64), cuts, starts[:-1],
         )  # fmt: skip
-        of_rows = backend.zeros((len(columns), len(self._timeline.rows)), np.uint8)
+        of_rows = backend.zeros((len(columns), len(self._permutation.rows)), np.uint8)
         of_labels = backend.zeros(int(starts[-1]), np.uint8)
         backend.ops.bin_statistics(
-            pack.counts, pack.times, self._timeline.rows, self._terms.scales,
+            pack.counts, pack.times, self._permutation.rows, self._terms.scales,
             backend.upload_all(statistics), of_rows, of_labels,
         )  # fmt: skip
         levels = to_host(of_labels)
@@ -199,7 +210,7 @@ def _variance_ratio(explained: np.ndarray, n_labels: int, n_observations: float)
 
 
 def _separate(means: np.ndarray, most: int) -> np.ndarray:
-    """Cuts between all the means if so many suffice. Else half go by rank, and half by size."""
+    """At most `most` cuts: between all means, or else half spaced by rank and half by value."""
     distinct = np.unique(means)
     cuts = distinct[:-1] + np.diff(distinct) / 2
     if len(cuts) <= most:

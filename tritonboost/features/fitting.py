@@ -51,11 +51,11 @@ class FittedFeatures:
     def __init__(
         self, data: RowSet, task: Task, earlier: Features, parameters: Parameters, backend: Backend
     ) -> None:
-        """The codes of an `earlier` model's labels are kept."""
+        """Fit to the training rows. Labels keep the codes that an `earlier` model gave them."""
         self._data, self._backend, self._seed = data, backend, parameters.random_state
         self._training: dict[Derived, Array] = {}  # the values that the held rows train on
         self._encoded: dict[Key, list[Feature]] = {}
-        self._outputs: list[PredictorScore] = []
+        self._scores: list[PredictorScore] = []
         self._flags: list[OneHot | WordFlag] = []
         self.codes: dict[int, dict[Label, int]] = {}
         self.counted: list[int] = []  # the categorical columns that are not one-hot
@@ -84,19 +84,19 @@ class FittedFeatures:
         for column in labels.columns.of_kind(TEXT):
             self._add_text(column, earlier)
         for column in labels.columns.of_kind(EMBEDDING):
-            self._add_outputs(fit_embedding(data, column, self.permutation, self._seed, backend))
-        self._tables = _with_scores(data.table, [self._training[each] for each in self._outputs])
+            self._add_scores(fit_embedding(data, column, self.permutation, self._seed, backend))
+        self._tables = _with_scores(data.table, [self._training[each] for each in self._scores])
 
     def list_features(self, combinations: Sequence[Key] = ()) -> list[Feature]:
         """What trees may split on: floats, then shared levels, then each output's own."""
         keys = [*self.single_keys, *combinations]
         self._encode(keys)
-        shared = [*self._data.table.columns.of_kind(NUMBER), *self._outputs, *self._flags]
+        shared = [*self._data.table.columns.of_kind(NUMBER), *self._scores, *self._flags]
         encoded = sorted((feature for key in keys for feature in self._encoded[key]), key=len)
         return [*((each,) for each in shared), *encoded]
 
     def training_matrix(self, features: Sequence[Feature]) -> FeatureMatrix:
-        """The training rows, with ordered values wherever a row's own target was learned from.
+        """The training rows' features, with ordered values for all that use the target.
 
         `features` are from `list_features`. Only flags and statistics may have been left out.
         """
@@ -114,7 +114,7 @@ class FittedFeatures:
         self, table: StoredTable, matched: Table, features: Sequence[Feature]
     ) -> FeatureMatrix:
         """An evaluation set, with the values that predictions use. `matched` is from `match`."""
-        sources = (each.source for each in self._outputs if each.index == 0)
+        sources = (each.source for each in self._scores if each.index == 0)
         scores = [each.apply(matched, self._backend) for each in sources]
         return self._fill_matrix(_with_scores(table, scores), matched, features, {})
 
@@ -140,7 +140,7 @@ class FittedFeatures:
         columns: dict[Derived, Array],
     ) -> FeatureMatrix:
         """Levels that `columns` lacks are looked up for `rows`, and added to it."""
-        n_floats = len(rows.columns.of_kind(NUMBER)) + len(self._outputs)
+        n_floats = len(rows.columns.of_kind(NUMBER)) + len(self._scores)
         stepped = cast(Sequence[Sequence[Derived]], features[n_floats:])
         lacking = [each for feature in stepped for each in feature if each not in columns]
         columns |= self._look_up(rows, lacking)
@@ -148,7 +148,11 @@ class FittedFeatures:
         return FeatureMatrix(tables, levels, [max(map(_highest_level, each)) for each in stepped])
 
     def _recall(self, places: Mapping[Derived, int]) -> dict[int, Array]:
-        """Where these rows give the same table again, they are the rows that it came from."""
+        """The ordered values that an earlier model's features had in training, by their place.
+
+        They are known where these rows give the same table again, and so are the rows that it came
+        from.
+        """
         self._encode([each.source.key for each in places if isinstance(each, TargetStatistic)])
         known = {place: self._training.get(each) for each, place in places.items()}
         if counted := [each for each in places if isinstance(each, Ctr)]:
@@ -171,7 +175,7 @@ class FittedFeatures:
             ]
 
     def _look_up(self, table: Table, derived: Sequence[Derived]) -> dict[Derived, Array]:
-        """Their levels, as new rows get them."""
+        """The levels of `derived` features for the table's rows, as prediction computes them."""
         if not derived:
             return {}
         backend, n_rows = self._backend, len(table.values)
@@ -187,7 +191,7 @@ class FittedFeatures:
     def _add_category(
         self, column: int, coded: Coded, known: Mapping[Label, int], most_one_hot: int
     ) -> None:
-        """Codes follow the labels' order, so no frame's own order of categories leaves a trace."""
+        """Code a column's labels in sorted order, so a frame's own order of categories is moot."""
         coded = coded.compact()
         aliases = _find_aliases(coded, known)
         present = {aliases.get(each, each) for each in coded.labels}
@@ -213,12 +217,12 @@ class FittedFeatures:
         for tokens in {each.tokens for each in own if isinstance(each, TokenCounts)} - {(*words,)}:
             self._keep_scores(fit_text(self._data, column, tokens, self.permutation, self._seed))
         if words:
-            self._add_outputs(fit_text(self._data, column, words, self.permutation, self._seed))
+            self._add_scores(fit_text(self._data, column, words, self.permutation, self._seed))
         # Without words there is a constant, since a table needs a column.
         self._flags += [WordFlag(column, token) for token in (flagged if words else [""])]
 
-    def _add_outputs(self, scored: Iterable[Scored]) -> None:
-        self._outputs += self._keep_scores(scored)
+    def _add_scores(self, scored: Iterable[Scored]) -> None:
+        self._scores += self._keep_scores(scored)
 
     def _keep_scores(self, scored: Iterable[Scored]) -> list[PredictorScore]:
         kept = []

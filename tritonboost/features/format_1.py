@@ -23,7 +23,7 @@ from tritonboost_kernels.categorical.records import Counts
 def recount(
     statistics: Sequence[Ctr], data: Metadata, seed: int, counter: KeyCounter
 ) -> dict[Ctr, np.ndarray]:
-    """float32 (rows,) for each statistic whose table was counted from just these rows."""
+    """The ordered float32 (rows,) values of each statistic whose table came from these rows."""
     backend, by_key = counter.backend, dict[Key, list[Ctr]]()
     for each in statistics:
         by_key.setdefault(each.source.key, []).append(each)

@@ -21,13 +21,13 @@ _LEAST_UNSEEN_ROWS = 5  # fewer may well all be new
 
 
 def respell(table: Table, known: Mapping[int, Vocabulary]) -> Table:
-    """With labels as training spelled them."""
+    """The table with its labels spelled as in training."""
     coded = {column: each.respell(table.coded[column]) for column, each in known.items()}
     return replace(table, coded={**table.coded, **coded})
 
 
 class Matcher:
-    """Serves one X, which may come in blocks and from several threads."""
+    """Matches the labels of one X to training's. X may come in blocks, and from many threads."""
 
     def __init__(self, known: Mapping[int, Vocabulary], columns: Columns, name: str = "X") -> None:
         self._known, self._columns, self._name = known, columns, name
@@ -45,7 +45,7 @@ class Matcher:
         return replace(table, coded={**table.coded, **coded})
 
     def conclude(self, *, warn: bool = True) -> None:
-        """After the last block, for what only the whole of X can show."""
+        """After the last block, refuse codes given for names, and warn if nearly all are unseen."""
         for column, examples in sorted(self._examples.items()):
             n_unseen, n_present = self._n_unseen[column], self._n_present[column]
             if self._n_numerals[column] == n_present and len(examples) > 1:

@@ -10,7 +10,7 @@ from tritonboost.features.fitting import Feature
 
 
 class Numbering:
-    """For trees that grow on the user's own columns, whose numbers stay as they are."""
+    """Maps the grower's feature numbers to the model's. Without derived ones they are equal."""
 
     def __init__(self, features: Features) -> None:
         self.features = features  # the model's

@@ -16,29 +16,42 @@ from tritonboost.features.derived import (
 from tritonboost_kernels.categorical.combine_keys.reference import extend_hashes
 from tritonboost_kernels.categorical.records import AT_LEAST, CATEGORY, Keys, Tables
 
-Locate = Callable[[Component], int]  # from a part to the place of its column in some `KeyColumns`
+Locate = Callable[
+    [Component], int
+]  # from a component to the place of its column in some `KeyColumns`
 LookedUp = TargetStatistic | Ctr | OneHot
 
 
 def locating(coded: Iterable[int], tested: Iterable[int] | None = None) -> Locate:
-    """For cells with the codes of the columns `coded`, and the values of `tested` or of all."""
+    """Build the function that finds a component's column in `KeyColumns`.
+
+    Those hold the codes of the columns `coded`, and the values of the columns `tested`, or of all
+    if that is None.
+    """
     row = {column: index for index, column in enumerate(coded)}
     place = {column: index for index, column in enumerate(tested or ())}
-    return lambda part: (
-        place.get(part.column, part.column) if part.kind == AT_LEAST else row[part.column]
+    return lambda component: (
+        place.get(component.column, component.column)
+        if component.kind == AT_LEAST
+        else row[component.column]
     )
 
 
-def pack_keys(keys: Sequence[Key], locate: Locate = lambda part: part.column) -> Keys:
-    """On the host."""
-    parts = [part for key in keys for part in key]
-    packed = np.array([(part.kind, locate(part), part.code, 0) for part in parts], np.int32)
-    packed[:, 3] = np.array([part.threshold for part in parts], np.float32).view(np.int32)
+def pack_keys(keys: Sequence[Key], locate: Locate = lambda component: component.column) -> Keys:
+    """Flatten keys into the record that the ops read, on the host."""
+    components = [component for key in keys for component in key]
+    packed = np.array(
+        [(component.kind, locate(component), component.code, 0) for component in components],
+        np.int32,
+    )
+    packed[:, 3] = np.array([component.threshold for component in components], np.float32).view(
+        np.int32
+    )
     return Keys(np.cumsum([0, *map(len, keys)], dtype=np.int32), packed)
 
 
 def pack_tables(columns: Mapping[LookedUp, int], locate: Locate) -> Tables:
-    """`columns` says where each is to be written."""
+    """Flatten the features' tables for `look_up_statistics`. `columns` says where each goes."""
     by_source: dict[LevelTable | CountTable | OneHot, list[LookedUp]] = {}
     for each in columns:
         by_source.setdefault(each if isinstance(each, OneHot) else each.source, []).append(each)
@@ -62,7 +75,7 @@ def _list_labels(source: LevelTable | CountTable | OneHot) -> tuple[Key, np.ndar
 
 
 def _list_values(derived: LookedUp) -> np.ndarray:
-    """For each label of its table, and then for an unseen one."""
+    """The feature's value for each label of its table, and then for an unseen one."""
     if isinstance(derived, OneHot):
         return np.array([1, 0], np.uint8)
     if isinstance(derived, TargetStatistic):

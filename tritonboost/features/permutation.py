@@ -1,4 +1,4 @@
-"""The random order in which training rows become history to each other.
+"""The random order of the training rows for ordered statistics, as in CatBoost.
 
 A feature that uses the target is computed, in training, from earlier rows alone. With its own
 target left in, or merely left out, the trees could read that target back from it.
@@ -14,14 +14,14 @@ _N_STRETCHES = 32
 
 
 def draw_permutation(units: np.ndarray, seed: int, backend: Backend) -> Permutation:
-    """On the host. `units` is int32 (rows,), and the rows of one unit stay together."""
+    """Shuffle the rows, on the host. `units` is int32 (rows,); a unit's rows stay together."""
     noise = random_bits(stream_key(seed, Purpose.TIME), units)  # one to one, so units never tie
     rows = to_host(backend.sort_keys(backend.upload(noise.astype(np.int64)))[1])
     return Permutation(rows.astype(np.int32), units.take(rows))
 
 
 def cut_stretches(permutation: Permutation, most: int) -> list[slice]:
-    """The times up to about `most`, cut between units. The early stretches are shorter."""
+    """Cut the first `most` or so positions into slices of whole units, the early ones shorter."""
     n_rows = len(permutation.rows)
     cuts = min(most, n_rows) * np.arange(_N_STRETCHES + 1) ** 2 // _N_STRETCHES**2
     starts = np.append(np.flatnonzero(np.diff(permutation.units, prepend=-1)), n_rows)

@@ -23,7 +23,10 @@ _LONGEST = 4  # letters, of which a syllable counts as two
 
 
 def find_pieces(text: str) -> set[str]:
-    """Each stands between asterisks, as no word does: a model without pieces finds none."""
+    """The tokens of a text's unspaced runs, and of its words with combining marks.
+
+    Each stands between asterisks, as no word does, so a model without such tokens matches none.
+    """
     if text.isascii():
         return set()
     parts = _UNSPACED.split(unicodedata.normalize("NFKC", text).lower())

@@ -20,7 +20,7 @@ Scored = tuple[Predictor, np.ndarray]  # with float32 (times, its outputs) for t
 def fit_text(
     data: RowSet, column: int, words: Sequence[str], permutation: Permutation, seed: int
 ) -> Iterator[Scored]:
-    """One model for each target."""
+    """Fit Naive Bayes and BM25 to a text column. Yields a model and scores for each target."""
     found = find_tokens(data.table.labels.coded[column].take(permutation.rows), words)
     targets, n_classes = classify_targets(data.metadata, seed)
     for classes in targets[:, permutation.rows]:
@@ -36,7 +36,7 @@ def fit_text(
 def fit_embedding(
     data: RowSet, column: int, permutation: Permutation, seed: int, backend: Backend
 ) -> Iterator[Scored]:
-    """A discriminant and a vote of neighbours for each target."""
+    """Yield a discriminant and a vote of neighbours for each target, with training's scores."""
     rows, learned = permutation.rows, cut_stretches(permutation, MOST_VECTORS)
     later = [*learned[1:], slice(learned[-1].stop, len(rows))]
     targets, n_classes = classify_targets(data.metadata, seed)

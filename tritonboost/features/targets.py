@@ -21,7 +21,7 @@ _FAR_RANGES = 8  # a target this many times the 1% to 99% range beyond it counts
 
 
 def choose_terms(data: Metadata, task: Task, backend: Backend) -> tuple[MeanTerms, str]:
-    """What target statistics average, and its name among `derived.MEASURES`."""
+    """Choose what target statistics average. Also returns its name among `derived.MEASURES`."""
     objective, margins, targets = task.objective, data.base_margin, _read_targets(data)
     ones = [np.float32(1)] * task.n_outputs
     columns: Iterable[np.ndarray]
@@ -50,7 +50,7 @@ def choose_terms(data: Metadata, task: Task, backend: Backend) -> tuple[MeanTerm
 def place_terms(
     pairs: Iterable[tuple[Array, Array]], n_outputs: int, data: Metadata, backend: Backend
 ) -> MeanTerms:
-    """From each output's numerators and denominators, before the weights of `data`."""
+    """Weight and upload each output's (numerators, denominators): (rows,) arrays or scalars."""
     values = backend.zeros((n_outputs, 2, data.n_rows), np.float32)
     maxima = np.zeros((n_outputs, 2), np.float32)
     weights = np.float32(1) if data.weights is None else data.weights / data.weights.max()
@@ -63,13 +63,16 @@ def place_terms(
 
 
 def scale_terms(values: Array, maxima: np.ndarray, backend: Backend) -> MeanTerms:
-    """`maxima`, int32 (outputs, 2), are the bits of the largest magnitudes among `values`."""
+    """Pair float32 (outputs, 2, rows) `values` with the scales that turn them into integers.
+
+    `maxima`, int32 (outputs, 2), holds the bits of their largest magnitudes.
+    """
     bits = magnitude_bits(values.shape[2], high_precision=True)
     return MeanTerms(values, backend.upload(scale_for(maxima, bits)))
 
 
 def classify_targets(data: Metadata, seed: int) -> tuple[np.ndarray, int]:
-    """(targets, rows) of the labels, or of a numeric target's quarters, and how many there are."""
+    """Each row's class, (targets, rows), and their number. A numeric target gives quartiles."""
     if data.classes is not None:
         return data.targets.astype(np.intp), len(data.classes)
     grades, top = grade_targets(data, seed)
@@ -77,7 +80,7 @@ def classify_targets(data: Metadata, seed: int) -> tuple[np.ndarray, int]:
 
 
 def grade_targets(data: Metadata, seed: int) -> tuple[np.ndarray, int]:
-    """(targets, rows) of whole numbers from 0 by rank, and the highest that there may be."""
+    """Grade the targets by rank from 0, as (targets, rows). Also returns the top grade."""
     top, sample = min(_TOP_GRADE, (2**31 - 1) // data.n_rows), sample_rows(data.n_rows, seed)
 
     def grade() -> Iterator[np.ndarray]:
@@ -91,7 +94,7 @@ def grade_targets(data: Metadata, seed: int) -> tuple[np.ndarray, int]:
 
 
 def _read_targets(data: Metadata) -> np.ndarray:
-    """Given pairs with no y, each row's share of wins."""
+    """The targets, or given pairs and no y, each row's smoothed share of wins."""
     queries = None if data.grouping is None else data.grouping.queries
     if queries is None or queries.groups.pairs is None or data.targets.any():
         return data.targets
@@ -108,7 +111,7 @@ def _find_probabilities(margins: np.ndarray, link: str) -> np.ndarray:
 
 
 def _rank(targets: np.ndarray) -> np.ndarray:
-    """From 0 to 1. Equal targets share the middle of their ranks."""
+    """The targets' ranks, from 0 to 1. Equal targets share the middle of their ranks."""
     levels = (np.arange(_RANK_STEPS) + 0.5) / _RANK_STEPS
     cuts = np.quantile(targets[sample_rows(len(targets), 0)], levels, method="lower")
     ranks = np.searchsorted(cuts, targets, "left") + np.searchsorted(cuts, targets, "right")
@@ -116,7 +119,7 @@ def _rank(targets: np.ndarray) -> np.ndarray:
 
 
 def _pull_in_outliers(targets: np.ndarray) -> np.ndarray:
-    """Or a single wild target would make all the other labels look alike."""
+    """Clip far outliers, since a single one would make all the other labels look alike."""
     sample = targets[sample_rows(len(targets), 0)]
     low, high = np.quantile(sample, [0.01, 0.99], method="nearest").tolist()
     if low == high:

@@ -33,7 +33,7 @@ def tokenise(text: Label) -> set[str]:
 
 
 def find_tokens(texts: Coded, tokens: Sequence[str]) -> csr_array:
-    """1 where a row's text holds a token."""
+    """A sparse (rows, tokens) matrix with 1 where a row's text holds a token."""
     codes, distinct, _ = texts.compact()
     place = {token: index for index, token in enumerate(tokens)}
     found = [sorted(place[each] for each in tokenise(text) if each in place) for text in distinct]
@@ -57,7 +57,10 @@ def choose_tokens(texts: Coded) -> tuple[list[str], list[str]]:
 
 @dataclass(frozen=True, eq=False)
 class TokenCounts(Predictor):
-    """Naive Bayes, then BM25 with each class as one long document."""
+    """Token counts by class, which score a text by Naive Bayes and by BM25.
+
+    For BM25 each class is one long document.
+    """
 
     tokens: tuple[str, ...]
     texts: np.ndarray  # int64 (classes,)
@@ -71,12 +74,14 @@ class TokenCounts(Predictor):
         return self.score(find_tokens(table.coded[self.columns[0]], self.tokens))
 
     def with_texts(self, found: csr_array, classes: np.ndarray) -> "TokenCounts":
+        """A copy that also counts more texts: `found` from `find_tokens`, and (rows,) classes."""
         counts, (rows, tokens) = self.counts.copy(), found.nonzero()
         np.add.at(counts, (classes[rows], tokens), 1)
         texts = self.texts + np.bincount(classes, minlength=len(self.texts))
         return TokenCounts(self.columns, self.tokens, texts, counts)
 
     def score(self, found: csr_array) -> np.ndarray:
+        """Score the result of `find_tokens`: float32 (rows, width), Naive Bayes before BM25."""
         counts, n_classes = self.counts.T, len(self.texts)
         lengths, n_holding = counts.sum(axis=0), (counts > 0).sum(axis=1, keepdims=True)
         # A token that no text so far holds counts for nothing, like one outside the dictionary.

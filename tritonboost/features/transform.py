@@ -28,7 +28,7 @@ UNSEEN = -1
 
 
 def encode_categories(table: Table, codes: Mapping[int, Mapping[Label, int]]) -> np.ndarray:
-    """int32 (columns of `codes`, rows)."""
+    """Each row's code, or `UNSEEN`, in each column of `codes`: int32 (columns, rows)."""
     encoded = np.empty((len(codes), len(table.values)), np.int32)
     for row, (column, known) in zip(encoded, codes.items(), strict=True):
         coded = table.coded[column]
@@ -55,8 +55,10 @@ def known_codes(features: Features, table: Table, column: int) -> Mapping[Label,
 
 
 class Transformer:
+    """Computes a model's derived features for new rows."""
+
     def __init__(self, features: Features, places: Mapping[Derived, int], n_columns: int) -> None:
-        """`places` says where each derived column goes. What it holds stays on the host."""
+        """`places` gives each derived feature's column in the result. Tables stay on the host."""
         self._features, self.places, self.width = features, places, n_columns + len(places)
         counted = {each: place for each, place in places.items() if isinstance(each, LookedUp)}
         self._tables = pack_tables(counted, locating(features.codes)) if counted else None
@@ -74,10 +76,14 @@ class Transformer:
                 self._outputs.setdefault(each.source, {})[each.index] = place
 
     def tables_on(self, backend: Backend) -> Tables | None:
+        """Upload the lookup tables that `inputs` and `fill` take. None if there are none."""
         return backend.upload_all(self._tables)
 
     def inputs(self, table: Table, tables: Tables | None, backend: Backend) -> Array:
-        """float32: the user's columns, with codes where sets test labels, then the derived."""
+        """What the trees read, float32 (rows, width): the input columns, then the derived ones.
+
+        A categorical column that is tested against sets holds its codes.
+        """
         values = backend.upload(table.values)
         if not (self.places or self._tested):
             return values
@@ -89,7 +95,10 @@ class Transformer:
     def fill(
         self, table: Table, values: Array, result: Array, tables: Tables | None, backend: Backend
     ) -> None:
-        """`values` are the table's, on the backend. `result` is (rows, columns) of any strides."""
+        """Write the derived features into `result`, (rows, columns) with any strides.
+
+        `values` is `table.values` on the backend.
+        """
         known = {each: known_codes(self._features, table, each) for each in self._features.codes}
         codes = encode_categories(table, known)
         if tables is not None:

@@ -46,7 +46,7 @@ class Units(NamedTuple):
 
 
 def query_units(data: Metadata, backend: Backend) -> np.ndarray:
-    """int32 (rows,): the queries, or else the rows themselves."""
+    """Each row's unit, int32 (rows,): its query, or without usable queries the row itself."""
     # With most rows in one query, too few would have an earlier query to learn from.
     if data.grouping is None or 2 * data.ranked.queries.groups.sizes.max() > data.n_rows:
         return np.arange(data.n_rows, dtype=np.int32)
@@ -54,7 +54,7 @@ def query_units(data: Metadata, backend: Backend) -> np.ndarray:
 
 
 def find_units(rows: RowSet, codes: Array, most_labels: int, backend: Backend) -> Units:
-    """Join the rows or queries that are copies.
+    """Group into units the rows or queries that are copies of each other.
 
     `codes` is int32 (categorical columns, rows), and no column has more than `most_labels`.
     """
@@ -113,7 +113,7 @@ class _Table:
         self._floats += [] if margins is None else [margins]
 
     def hash_features(self) -> Array:
-        """int64 (1, rows)."""
+        """A hash of each row's features: int64 (1, rows)."""
         backend, values = self._backend, self._table.values
         hashes = backend.zeros((1, len(values)), np.int64)
         key = tuple(Component(VALUE, column) for column in self._numbers)
@@ -128,7 +128,7 @@ class _Table:
         return hashes
 
     def extend(self, hashes: Array, kind: int, columns: Array) -> None:
-        """By (columns, rows) of codes or of floats."""
+        """Mix (columns, rows) of codes or floats into `hashes`, in place."""
         if key := tuple(Component(kind, column) for column in range(len(columns))):
             columns, unused = self._backend.upload(columns), self._backend.zeros((1, 1), np.float32)
             cells = (
@@ -183,7 +183,7 @@ def _measure_disagreement(alike: np.ndarray, same: np.ndarray) -> float:
 
 
 def _chance_of_tie(columns: np.ndarray) -> float:
-    """That two rows of (columns, rows) are equal, by the column in which that is least likely."""
+    """The chance that two rows of (columns, rows) are equal in a column, at its least."""
     sample = columns[:, sample_rows(columns.shape[1], 0)]
     counts = [np.unique(column, return_counts=True)[1] for column in sample]
     n_pairs = max(sample.shape[1] * (sample.shape[1] - 1), 1)

@@ -20,7 +20,7 @@ class Vocabulary:
         self.codes = codes
 
     def respell(self, coded: Coded) -> Coded:
-        """With each label as training spelled it, where it can be only one."""
+        """Spell each label as in training, where exactly one known label fits."""
         labels = list(coded.labels)
         for place in self.find_unseen(coded):
             if len(found := self.find_alike(str(labels[place]), coded.origin(place))) == 1:
@@ -53,6 +53,7 @@ class Vocabulary:
 
     @cached_property
     def has_only_names(self) -> bool:
+        """Whether there are labels, and none of them is a numeral."""
         names = [each for each in self.codes if each is not None]
         return bool(names) and not any(map(NUMERAL.fullmatch, names))
 
@@ -80,7 +81,7 @@ class Vocabulary:
 
     @cached_property
     def _numerals(self) -> dict[float, list[str]]:
-        """By value. Plain whole numbers, which may be millions, are found by their spelling."""
+        """The numerals by value. Plain whole numbers, which may be millions, are left out."""
         found = defaultdict(list)
         for label in filter(None, self.codes):
             if (label[0] == "0" or not label.isdecimal()) and NUMERAL.fullmatch(label.strip()):
@@ -107,14 +108,14 @@ class Vocabulary:
 
 
 def list_vocabularies(features: Features) -> dict[int, Vocabulary]:
-    """Of a model, by column. One that hashes its labels does not list them."""
+    """A model's vocabulary for each categorical column. Empty if it hashes its labels."""
     if features.dialect.hashes_labels:
         return {}
     return {column: Vocabulary(own) for column, own in features.codes.items()}
 
 
 def _value_of(numeral: str) -> float:
-    """Whole numbers stay exact, up to a length that no number's type exceeds."""
+    """Parse a numeral. Whole numbers stay exact, up to a length that no numeric type exceeds."""
     return (
         int(numeral) if numeral.lstrip("+-").isdecimal() and len(numeral) < 400 else float(numeral)
     )

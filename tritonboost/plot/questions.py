@@ -137,7 +137,10 @@ class Questions:
     def _component(self, component: Component) -> list[str]:
         if component.kind == CATEGORY:
             return [self._name(component.column)]
-        name, test = self._name(component.column), f"< {self._spell(component.column, component.threshold)}"
+        name, test = (
+            self._name(component.column),
+            f"< {self._spell(component.column, component.threshold)}",
+        )
         if component.kind == EQUALS:
             name, test = self._equality(component.column, component.code)
         elif component.threshold == -math.inf:

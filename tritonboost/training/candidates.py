@@ -45,7 +45,7 @@ class CombinationRules:
 
     def allow(self, key: Key) -> bool:
         """Whether one group of the interaction constraints holds all the key's columns."""
-        columns = [part.column for part in key]
+        columns = [component.column for component in key]
         return not len(self.groups) or bool(self.groups[:, columns].all(axis=1).any())
 
 
@@ -56,7 +56,7 @@ def propose(
     n_bases: int,
     rules: CombinationRules,
 ) -> dict[Key, tuple[Key, Key]]:
-    """New keys, each with its base and what was added. `trees` are symmetric ones.
+    """List candidate keys, each with its base and what was added. `trees` must be symmetric.
 
     The `n_bases` of the `known` keys that gained most are extended, and the best sets of tests.
     """
@@ -99,8 +99,8 @@ def choose_winners(
     for key in sorted(gains, key=lambda key: -gains[key]):
         if len(winners) == most or gains[key] < _LEAST_SCORE:
             break
-        columns = [part for part in key if part.kind == CATEGORY]
-        if all(uses[part] < _MOST_USES for part in columns):
+        columns = [component for component in key if component.kind == CATEGORY]
+        if all(uses[component] < _MOST_USES for component in columns):
             winners.append(key)
             uses.update(columns)
     return winners
@@ -109,7 +109,7 @@ def choose_winners(
 def _sum_gains(
     trees: Trees, features: Sequence[int | Derived], monotone: np.ndarray
 ) -> tuple[Counter[Key], Counter[Key]]:
-    """Of the splits on each key, and of those that complete each set of tests."""
+    """Total the gains of the splits on each key, and of those that complete each set of tests."""
     of_keys: Counter[Key] = Counter()
     of_tests: Counter[Key] = Counter()
     tests: list[Component] = []

@@ -111,7 +111,7 @@ def _prepare_probe(
 
 
 def _find_gradients(state: RunState, backend: Backend) -> MeanTerms:
-    """Of all training rows, after the trees so far."""
+    """The gradients and hessians of all training rows, after the trees so far."""
     derivatives = state.derive()
     n_outputs, _, n_held = derivatives.values.shape
     shard = state.prepared.training.shard

@@ -25,7 +25,10 @@ def first_round_of(run: Run) -> Run:
 
 
 def begins_with(model: Ensemble, first: Ensemble) -> bool:
-    """Fits are reproducible, so an equal first round shows the same rows and parameters."""
+    """Whether `model` starts with the round in `first`.
+
+    Fits are reproducible, so that shows the same rows and parameters.
+    """
     trees = model.trees.between(0, len(model.bias))
     return np.array_equal(trees.value, first.trees.value) and np.array_equal(
         trees.gain, first.trees.gain

@@ -20,7 +20,7 @@ from tritonboost_kernels.records import Array
 
 @dataclass(frozen=True)
 class Run:
-    """Checked and complete, in terms of the user's columns. A plain fit is one run."""
+    """One model's checked and complete inputs, in terms of the user's columns."""
 
     data: RowSet
     evaluation_sets: Sequence[RowSet]

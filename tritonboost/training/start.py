@@ -37,7 +37,7 @@ def check_kind(model: Model, classify: bool) -> None:
 
 
 def in_dialect_of(earlier: Ensemble | None, raw: RawSet) -> RawSet:
-    """An imported model's new rounds read X as its old ones do."""
+    """Translate X as an imported model's library would, so that new rounds read it alike."""
     if earlier is None or not any(dialect := earlier.features.dialect):
         return raw
     opened = open_matched(raw.X, earlier.columns)
