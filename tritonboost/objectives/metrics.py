@@ -119,7 +119,7 @@ def _named_metric(metric: str, task: Task, data: Metadata, backend: Backend) -> 
     }.get(kind, 0.5)
     if has_setting:
         if kind not in _SUFFIX_RANGES or not text.replace(".", "", 1).isdigit():
-            raise ValueError(f"eval_metric {metric!r}: only {list(_AFTER_THE_SIGN)} take @number.")
+            raise ValueError(f"eval_metric {metric!r}: only {list(_SUFFIX_RANGES)} take @number.")
         setting = check(f"The number in eval_metric {metric!r}", float(text), _SUFFIX_RANGES[kind])
     if kind == "error" and task.positive == 0:
         setting = 1 - setting  # margins are those of the last class
