@@ -19,7 +19,7 @@ def as_utf8(path: Path, content: bytes, encoding: str | None) -> bytes:
             f"{path} is neither Parquet nor text. Save it as CSV in UTF-8, or if it is UTF-16 "
             "without a byte-order mark, give --encoding utf-16-le."
         )
-    # Python's `csv` ends lines so on Windows, unless told otherwise.
+    # On Windows, Python's `csv` ends lines with two CRs and an LF, unless told otherwise.
     return text.removeprefix("\ufeff").encode().replace(b"\r\r\n", b"\n")
 
 
