@@ -205,7 +205,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         return self
 
     def _get_all_params(self) -> dict[str, Any]:
-        """Ours, even where a subclass has a signature of its own."""
+        """All of the base estimator's parameters, even if a subclass has its own signature."""
         return {name: getattr(self, name) for name in _Estimator._get_param_names()}
 
     def get_metadata_routing(self) -> Any:

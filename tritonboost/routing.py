@@ -16,7 +16,7 @@ class SplittingRequest(MetadataRequest):
 
     @classmethod
     def like(cls, request: MetadataRequest) -> "SplittingRequest":
-        """A copy of `request` that splits."""
+        """Copy a `MetadataRequest` into this class."""
         result = cls(request.owner)
         result.__dict__.update(vars(request))
         return result

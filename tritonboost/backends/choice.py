@@ -54,7 +54,7 @@ def prediction_device(device: str) -> str:
 
 
 def _read_device(device: object) -> str:
-    """XGBoost also spells "cuda" as "gpu"."""
+    """Check the `device` parameter, and turn XGBoost's "gpu" into "cuda"."""
     spellings = r"auto|cpu|(cuda|gpu)(:(0|[1-9][0-9]*))?"
     if not (isinstance(device, str) and re.fullmatch(spellings, device)):
         raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or like 'cuda:1', not {device!r}.")
@@ -62,6 +62,7 @@ def _read_device(device: object) -> str:
 
 
 def _gpu_obstacle(device: str) -> str | None:
+    """Why this GPU cannot be used, as a clause for a message, or None if it can."""
     for package in ("triton", "torch"):
         if find_spec(package) is None:
             return f"{package} is not installed"

@@ -16,14 +16,14 @@ class Collectives:
     can_capture = True  # whether a CUDA graph may hold these calls
 
     def all_reduce(self, array: Array, operation: Reduction = "sum") -> Array:
-        """Complete `array` in place and return it.
+        """Sum `array`, or take its maximum, over all processes, in place, and return it.
 
         Floats are summed by their bits, so only one process's may be other than 0.
         """
         return array
 
     def sum_aside(self, array: Array, spare: Array) -> Array:
-        """The complete sums of `array`, which stays as it is. They may be put in `spare`."""
+        """The sum of `array` over all processes, which leaves it unchanged and may use `spare`."""
         return array
 
     def after_replay(self) -> None:

@@ -218,7 +218,7 @@ class Column:
         return plain_label(label, self._decimal) if as_codes else label
 
     def _marks_that_are_names(self, labels: list[Label], required: bool) -> Collection[str]:
-        """Marks such as NA, where they do not stand for a missing value."""
+        """The marks, such as NA, that in this column are labels and not missing values."""
         written = {tidy(each or "") for each in labels}
         others = {each.lower() for each in written.difference(_MISSING)}
         if self.are_numbers or others <= {"yes", "no"}:

@@ -34,7 +34,7 @@ class _Header:
 
     @property
     def width(self) -> int:
-        """Fields with a name, not counting the first, which is empty above a row index."""
+        """How many fields have a name, apart from the first, which is empty above a row index."""
         return sum(map(bool, self.names[1:]))
 
     def is_skipped(self, record: Sequence[str]) -> bool:

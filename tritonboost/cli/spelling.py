@@ -41,7 +41,7 @@ def fold_label(label: str) -> str:
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """For each label that is typed in several ways, the commonest.
+    """Map each label that is typed in several ways to its commonest spelling.
 
     Empty if case tells labels apart, as among a and A, or AaBb and AABB.
     """

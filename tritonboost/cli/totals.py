@@ -101,7 +101,7 @@ def _is_unnamed_total(file: DataFile) -> bool:
 
 
 def _find_subtotals(file: DataFile) -> np.ndarray:
-    """Rows with a caption, if in some column each is the sum of its group or of the whole."""
+    """A mask of the captioned rows, if in some column each is the sum of its group or of all."""
     is_named = np.zeros(file.cells.num_rows, bool)
     for cells in file.cells.columns[:_CAPTION_COLUMNS]:
         is_named |= pc.match_substring_regex(cells, _TOTAL).to_numpy()

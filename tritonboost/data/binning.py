@@ -121,7 +121,7 @@ def _choose_cuts(
         limits = backend.upload(np.minimum(room[block], max_bin))
         backend.ops.choose_cuts(values, order, sample_weights, limits, cuts[block])
 
-    packed = np.sort(to_host(cuts), axis=1)  # this closes the gaps
+    packed = np.sort(to_host(cuts), axis=1)  # NaN sorts last, which closes the gaps
     if len(rows) < n_rows:  # a spare bin goes to the values below the sample's
         has_spare = np.count_nonzero(~np.isnan(packed), axis=1) < np.minimum(room - 1, max_bin)
         packed[has_spare, -1] = least[has_spare]

@@ -46,7 +46,7 @@ class Breaks:
 
     @staticmethod
     def of_thresholds(thresholds: np.ndarray, dtype: np.dtype) -> "Breaks":
-        """Breaks that part values of `dtype` as these thresholds part their float32 forms.
+        """Breaks that divide values of `dtype` as these thresholds divide their float32 forms.
 
         Each is the least value that rounds to its threshold. Nothing is below -inf, so it has none.
         """
@@ -86,7 +86,7 @@ class Breaks:
         return Breaks(self.unit, values, np.isin(values, blurred))
 
     def at(self, thresholds: np.ndarray) -> "Breaks":
-        """Just the breaks that these thresholds on the ranks stand for."""
+        """Keep only the breaks that these thresholds on the ranks stand for."""
         places = np.unique(np.ceil(thresholds[self._is_inside(thresholds)])).astype(np.intp) - 1
         return Breaks(self.unit, self.values[places], self.is_blurred[places])
 

@@ -17,7 +17,7 @@ from tritonboost.data.vectors import refuse_rows
 
 Label = str | None  # None stands for a missing value
 
-# What a label was before it was spelled. A boolean counts as a number.
+# A label's type before it was turned into text. A boolean counts as a number.
 WAS_TEXT, WAS_NUMBER, WAS_FLOAT32 = range(3)
 
 
@@ -91,8 +91,9 @@ def _evidently_holds_labels(series: Series) -> bool:
 
 
 def read_labels(column: Series | np.ndarray, name: object) -> Coded:
-    """Code a column by its labels as text, so that 7, 7.0 and "7" are one label, as are True and
-    "True".
+    """Code a column by its labels.
+
+    They are compared as text, so 7, 7.0 and "7" are one label, as are True and "True".
     """
     distinct, codes = factorise(column, name)
     return Coded(codes, [*_spell_all(distinct, name), None], _find_origins(distinct))

@@ -95,13 +95,13 @@ def _have_margins(sets: list[Metadata]) -> bool:
 
 
 def _margin_offsets(data: Metadata) -> np.ndarray:
-    """float64 (targets, rows). Several quantiles of one target share the first one's margin."""
+    """The base margin as float64 (targets, rows). Quantiles of one target share the first's."""
     assert data.given is not None and data.given[1] is not None
     return data.given[1][: len(data.targets)].astype(np.float64)
 
 
 def _within_queries(data: Metadata, values: np.ndarray) -> np.ndarray:
-    """`values`, (1, rows), each query's moved towards zero until one of them reaches it."""
+    """Shift each query's `values`, (1, rows), towards zero until one of them reaches it."""
     queries = data.ranked.queries
     rows, starts = rows_at(queries), queries.groups.offsets
     low, high = (each.reduceat(values[0, rows], starts) for each in (np.minimum, np.maximum))

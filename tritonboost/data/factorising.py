@@ -89,9 +89,9 @@ def _factorise_pandas(series: Series, name: object) -> Factors | None:
 
 
 def _factorise_objects(objects: np.ndarray, name: object) -> Factors:
-    """Readers of files share equal strings, so pandas first groups the objects by their addresses.
+    """Factorise objects by address first, since readers of files share equal strings.
 
-    It is not given the strings themselves, which it compares only up to their first NUL.
+    pandas is not given the strings themselves, which it compares only up to their first NUL.
     """
     import pandas as pd
 

@@ -39,7 +39,7 @@ def on_host(data: Any) -> Any:
 
 
 def return_like(result: Array, data: Any) -> Any:
-    """`result` on the GPU that holds `data`, in the same library."""
+    """Return `result` as an array of the library of `data`, on the GPU that holds `data`."""
     import torch
 
     tensor = torch.as_tensor(result, device=read_foreign(data[:1]).device)

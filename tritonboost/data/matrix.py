@@ -33,7 +33,7 @@ class FeatureMatrix:
         return rows.stop - rows.start, sum(self._widths) + len(self.levels)
 
     def bin(self, max_bin: int, backend: Backend) -> BinnedTable:
-        """Bins and cuts for training. A table of numbers alone lends its own, without a copy."""
+        """The bins and cuts to train on. A table of only numbers shares its own, without a copy."""
         bins, cuts = zip(*(each.bin(max_bin, backend) for each in self.tables), strict=True)
         steps = np.arange(1, N_BINS + 1, dtype=np.float32)
         of_levels = np.where(steps <= np.array(self.highest)[:, None], steps, np.nan)

@@ -15,8 +15,9 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Shard:
-    """The rows of a set that this process holds: here all, in `distributed/`'s subclass some.
+    """The rows of a set that this process holds. This class holds them all.
 
+    `distributed/` has the subclass for a process that holds only some.
     Targets, weights and labels are small, and are always known for all rows. Numeric features,
     margins and gradients exist only for the *held* rows.
     """

@@ -43,7 +43,7 @@ class StoredTable:
 
     @property
     def values(self) -> Array:
-        """float32 (held rows, columns). Only the numeric columns mean anything."""
+        """The features as float32 (held rows, columns). Only the numeric columns mean anything."""
         return self._values
 
     @property
@@ -67,7 +67,7 @@ class StoredTable:
         return find_zero_columns(self.held, self.shard)
 
     def join(self, labels: Table) -> Table:
-        """Like `held`, with other `labels` for all rows."""
+        """A table of the held rows, from these numbers and other `labels` of all rows."""
         return replace(labels.take(self.shard.rows), values=self.values)
 
     def with_values(self, values: Array) -> "StoredTable":
@@ -91,7 +91,7 @@ class StoredTable:
         return self.shard.gather(held, np.float32, backend)
 
     def load(self, backend: Backend) -> None:
-        """Do now all that fits need of the table: bin it, and find its `zero_columns`."""
+        """Prepare the table for fits: bin it, and find its `zero_columns`."""
         with backend.running(binning_bytes(*self.values.shape)):
             self.bin(self.binning.max_bin, backend)
             _ = self.zero_columns

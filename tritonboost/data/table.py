@@ -35,12 +35,12 @@ from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
 
 _BLOCK_CELLS = 1 << 23
 _CACHED_CELLS = 1 << 18
-_LEAST_FRAME_ROWS = 1024  # that are converted at once
+_LEAST_FRAME_ROWS = 1024  # the fewest rows of a frame to convert at once
 
 
 @dataclass(frozen=True)
 class Table:
-    """Features where the caller keeps them. The memory may be the caller's: never write to it."""
+    """A set's features, on the host or a GPU. The memory may be the caller's: never write to it."""
 
     values: Array  # float32 (rows, features) with any strides: a NumPy array or a GPU tensor
     columns: Columns
@@ -55,7 +55,7 @@ class Table:
         return Table(self.values[rows], self.columns, coded, vectors)
 
     def without_numbers(self) -> "Table":
-        """Just the columns of other kinds: `values` keeps its rows, but has no columns."""
+        """Drop the numeric columns: `values` keeps its number of rows, but has no columns."""
         return replace(self, values=np.zeros((len(self.values), 0), np.float32))
 
     @property

@@ -69,9 +69,10 @@ def _find_largest(table: Table, numeric: list[int]) -> np.ndarray:
 
 
 def _judge(sample: np.ndarray, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, whether float32 merges much of its sample, and whether to look at it whole.
+    """Two masks over the columns: float32 merges much of the sample, or may merge large values.
 
-    Large whole numbers are ids, dates or counts, and no two of those may be merged.
+    Columns of the second kind are checked in full. Large whole numbers are ids, dates or counts,
+    and no two of those may be merged.
     """
     ordered = np.sort(sample.T)
     with np.errstate(over="ignore"):

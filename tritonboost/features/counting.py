@@ -23,7 +23,7 @@ from tritonboost_kernels.common.exact_sum.reference import read_sums
 from tritonboost_kernels.records import N_BUCKETS, Array
 
 Result = TypeVar("Result")
-_MOST_KEYS = 1024  # of a pack, which is one axis of a kernel's grid
+_MOST_KEYS = 1024  # in a pack, since its keys are one axis of a kernel's grid
 _SMALL_ARRAYS_BYTES = 1 << 14  # for each key and output: its sums' buckets, and its cuts
 
 

@@ -156,9 +156,7 @@ class Ctr:
     formula: CtrFormula
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        """Restore the fields by position, since release 1's pickles give the formula another
-        name.
-        """
+        """Restore the fields by position, since release 1's pickles name the formula otherwise."""
         vars(self).update(zip(("source", "formula"), state.values(), strict=True))
 
 
@@ -188,7 +186,7 @@ class WordFlag:
 
 @dataclass(frozen=True)
 class Subset:
-    """1 where a column's code, or whole number, is in a set; missing where the column is."""
+    """A feature that is 1 where a column's code or whole number is in a set. NaN stays NaN."""
 
     column: int
     codes: tuple[int, ...]

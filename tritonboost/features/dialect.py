@@ -111,7 +111,7 @@ def _code_in_turn(
 
 
 def _name_codes(matrix: Any, labelled: list[int], lists: Sequence[Sequence[Label]]) -> np.ndarray:
-    """Python objects, with labels in place of the codes."""
+    """The matrix as Python objects, with labels in place of the codes."""
     matrix = matrix.toarray() if hasattr(matrix, "toarray") else matrix
     matrix = to_host(unmask(matrix))
     cells = matrix.astype(object)

@@ -9,7 +9,7 @@ from tritonboost.data.table import Table
 from tritonboost.features.class_margins import class_margins, count_class_margins
 from tritonboost.features.derived import Predictor
 
-MOST_VECTORS = 1 << 16  # that are learned from: the search and the model file grow with them
+MOST_VECTORS = 1 << 16  # the most to learn from: the search and the model file grow with them
 _N_NEIGHBOURS = 8
 _SHARPNESS = 16  # in many dimensions distances differ little, so a vote falls steeply with its own
 

@@ -25,7 +25,7 @@ _STEPS = np.arange(-15, 16) / 16
 _ORDERED_CUTS = _STEPS / (1 - np.abs(_STEPS))
 _COUNT_CUTS = np.unique(np.ceil(np.outer(1 << np.arange(30), [1, 1.25, 1.5, 1.75])))
 
-_FEW_LABELS = 32  # so few are no easier to overfit than a numeric column
+_FEW_LABELS = 32  # so few labels are no easier to overfit than a numeric column
 _HARMLESS_EXCESS = 0.0005  # the share of the loss that fitting the noise of plain means may add
 _ORDERED_WASTE = 0.1  # the share of its signal that a label's first unit, with no history, wastes
 _DECISIVE = 0.9  # the share of the variance that a combination must explain to get plain means
@@ -63,12 +63,10 @@ class Encoder:
         counter: KeyCounter,
     ) -> None:
         """`permutation` and `terms` are on the counter's backend. `measure` names the terms."""
-        self._units, self._permutation, self._terms, self._measure = (
-            units,
-            permutation,
-            terms,
-            measure,
-        )
+        self._units = units
+        self._permutation = permutation
+        self._terms = terms
+        self._measure = measure
         self._counter, self._backend, self._scales = counter, counter.backend, to_host(terms.scales)
         self._is_by_label, self._offsets = _is_by_label(data, units), data.metadata.offsets
 
@@ -154,9 +152,7 @@ class Encoder:
     def _find_levels(
         self, pack: Pack, plans: list[list[_Column]], n_labels: np.ndarray
     ) -> tuple[Array, list[np.ndarray]]:
-        """Bin the statistics: the rows' levels on the device, and each key's
-        `LevelTable.levels`.
-        """
+        """Bin the statistics into the rows' levels, on the device, and each key's table."""
         backend, columns = self._backend, [column for plan in plans for column in plan]
         key = np.repeat(np.arange(len(plans), dtype=np.int32), list(map(len, plans)))
         output, is_ordered, prior, strength, own_cuts = zip(*columns, strict=True)
@@ -204,7 +200,7 @@ def _is_by_label(data: RowSet, units: Units) -> bool:
 
 
 def _variance_ratio(explained: np.ndarray, n_labels: int, n_observations: float) -> np.ndarray:
-    """Fisher's F: about 1 if the labels differ by chance alone."""
+    """Fisher's F statistic, which is about 1 if the labels differ by chance alone."""
     noise = np.maximum(1 - explained, 1e-12) / (n_observations - n_labels)
     return explained / max(n_labels - 1, 1) / noise
 

@@ -89,7 +89,8 @@ def find_units(rows: RowSet, codes: Array, most_labels: int, backend: Backend) -
         with np.errstate(over="ignore"):
             weights = np.minimum(weights, _MOST_WEIGHT * np.quantile(weights, 0.5, method="higher"))
     masses = np.bincount(joined[items], weights)
-    effective = weighted_mean(masses, None) * len(masses) / weighted_mean(masses, masses)  # Kish's
+    # Kish's effective sample size.
+    effective = weighted_mean(masses, None) * len(masses) / weighted_mean(masses, masses)
     return Units(joined[items], size, weights, effective)
 
 
@@ -98,7 +99,7 @@ def _are_counts(weights: np.ndarray) -> bool:
 
 
 class _Table:
-    """All that a row has besides its target and weight."""
+    """Hashes and compares rows by everything but their targets and weights."""
 
     def __init__(self, data: RowSet, codes: Array, backend: Backend) -> None:
         self._table, self._codes, self._backend = data.table, codes, backend
@@ -158,7 +159,7 @@ def _find_first(hashes: Array, items: np.ndarray, n_items: int, backend: Backend
     """For each item the first one with the same rows. An item is a row or a query."""
     if n_items < len(items):
         totals = np.zeros((1, n_items), np.int64)
-        mixed = to_host(hashes)[0]  # or queries that only traded cells would have the same sum
+        mixed = to_host(hashes)[0]  # mixed, or queries that traded cells would have the same sum
         np.add.at(totals[0], items, mixed * (mixed >> 32 | 1))
         hashes = backend.upload(totals)
     in_order, order = backend.sort_keys(hashes[0])

@@ -17,7 +17,7 @@ from tritonboost_kernels.prediction.shap.reference import POINTS, Paths
 from tritonboost_kernels.records import Array
 
 _MOST_STEPS = 1 << 28
-_MOST_PLAYERS = 512  # on one path
+_MOST_PLAYERS = 512  # different features on one path
 
 
 class Explainer:

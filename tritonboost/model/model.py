@@ -51,7 +51,7 @@ class Model:
 
     @property
     def n_outputs(self) -> int:
-        """Trees in a round: one for each class under softmax, else for each target or quantile."""
+        """The trees in a round: one for each class under softmax, else each target or quantile."""
         return len(self._ensemble.bias)
 
     @property
@@ -125,9 +125,7 @@ class Model:
         n_jobs: int | None = None,
         feature_layout: Sequence[int] | None = None,
     ) -> Iterator[Any]:
-        """Yield what `predict` gives after each `every` rounds, and after the last default
-        round.
-        """
+        """Yield what `predict` gives after every `every` rounds, and after the last it uses."""
         n_rounds, step = len(self._ensemble.default_rounds), check("every", every, integers(1))
         X, base_margin = _unpack(X, base_margin)
         evaluator = self._open(X, device, n_jobs, feature_layout)
@@ -218,9 +216,7 @@ class Model:
 
 
 def _unpack(X: Any, base_margin: Any) -> tuple[Any, Any]:
-    """Replace a `Dataset` by its rows of the original table, and by its base margin if none is
-    given.
-    """
+    """Replace a `Dataset` by its rows of X, and by its base margin unless one is given."""
     if not isinstance(X, StoredSet):
         return X, base_margin
     if base_margin is None:

@@ -36,9 +36,7 @@ class Derivatives:
         self._targets, self._weights = task.weighted_for_gradients(held).on(backend)
 
     def stages(self, margins: Array) -> Iterator[Stage]:
-        """Yield the stages that update `values` and `maxima` from float32 (outputs, rows)
-        margins.
-        """
+        """Yield the stages that update `values` and `maxima` from (outputs, rows) `margins`."""
         yield from self._derive(margins)
         yield partial(self._backend.all_reduce, self.maxima, "max")
 

@@ -21,7 +21,7 @@ class Metric(ABC):
 
     @abstractmethod
     def add_to(self, rows: Rows, sums: Array) -> None:
-        """Launch the work that fills `sums`, int64 (n_sums, 256) and zero."""
+        """Launch the ops that add to `sums`, int64 (n_sums, 256), which must start at zero."""
 
     @abstractmethod
     def score(self, rows: Rows, sums: np.ndarray) -> float:

@@ -219,7 +219,7 @@ class HostMetric(Metric):
         pass
 
     def _margins(self, rows: Rows) -> np.ndarray:
-        """float64 (outputs, rows), with their offsets and with quantiles in order."""
+        """The margins as float64 (outputs, rows), with their offsets and sorted quantiles."""
         margins = to_host(rows.margins).astype(np.float64)
         if ranks := _quantile_ranks(self.task):
             margins = np.sort(margins, axis=0)[ranks]
@@ -249,7 +249,7 @@ class Float64Loss(HostMetric):
         return math.sqrt(mean) if self.kind in ("rmse", "rmsle") else mean
 
     def _log_link_losses(self, margins: np.ndarray) -> np.ndarray:
-        """From y over the prediction, so that no large terms cancel in a small deviance."""
+        """Each row's loss, from y / prediction so that no large terms cancel in a deviance."""
         y, values = self.y, exp64(margins)
         ratios = y / values
         if self.kind == "gamma-deviance":

@@ -106,7 +106,7 @@ class Questions:
         return phrases
 
     def _level(self, scale: LevelScale, threshold: float) -> str:
-        """Trees see statistics as whole levels. The threshold is turned back from those."""
+        """Spell a threshold on a statistic's levels as one on the statistic itself."""
         if not 0 < threshold <= len(scale.cuts):
             return f"statistic < {threshold:.4g}"
         cut, n_outputs = scale.cuts[math.ceil(threshold) - 1], len(self._ensemble.bias)
@@ -137,10 +137,8 @@ class Questions:
     def _component(self, component: Component) -> list[str]:
         if component.kind == CATEGORY:
             return [self._name(component.column)]
-        name, test = (
-            self._name(component.column),
-            f"< {self._spell(component.column, component.threshold)}",
-        )
+        name = self._name(component.column)
+        test = f"< {self._spell(component.column, component.threshold)}"
         if component.kind == EQUALS:
             name, test = self._equality(component.column, component.code)
         elif component.threshold == -math.inf:

@@ -69,7 +69,7 @@ def find_combinations(run: Run, fitted: FittedFeatures, backend: Backend) -> lis
 
 
 def constrain_features(given: ColumnConstraints, features: Sequence[Feature]) -> ColumnConstraints:
-    """From constraints on the user's columns to those on finished features.
+    """Turn constraints on the user's columns into constraints on the finished features.
 
     A derived feature is never monotone, and is in the groups that hold all the columns it reads.
     """

@@ -65,5 +65,5 @@ def _is_frame(X: Any) -> bool:
 
 
 def _has_names(X: Any) -> bool:
-    """pandas numbers the columns of a frame that was given no names."""
+    """Whether X is a frame with real column names, and not the numbers that pandas gives."""
     return _is_frame(X) and not isinstance(next(iter(getattr(X, "columns", [])), ""), int)

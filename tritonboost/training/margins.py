@@ -15,7 +15,7 @@ Inputs = Iterable[tuple[int, Array]]  # blocks of what a model's trees read, eac
 
 
 def starting_margins(data: RowSet, start: Ensemble, inputs: Inputs, backend: Backend) -> Array:
-    """float32 (outputs, held rows) on the device: the intercept or `base_margin`, and any trees.
+    """The intercept or `base_margin` plus any trees: float32 (outputs, held rows) on the device.
 
     `start` is added tree by tree, as in training, so a resumed fit equals an unbroken one. `inputs`
     are read only if it has trees.

@@ -13,7 +13,7 @@ _WIDEST_RANGE = 4096  # leaves a small value at least four steps of the rounding
 
 
 def needs_high_precision(parameters: Parameters, data: Metadata, task: Task) -> bool:
-    """By the parameter `precision`, or else by the number of rows and their gradients' range."""
+    """Whether to use high precision: as `precision` says, or for few rows or a wide range."""
     if parameters.precision != "auto":
         return parameters.precision == "high"
     if data.n_rows < _FEW_ROWS or task.function is not None:  # a user's gradients are unknown

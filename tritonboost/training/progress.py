@@ -8,7 +8,11 @@ _QUIET_SECONDS = 2  # shorter fits show no bar
 
 
 class Progress:
-    """With `verbose` None, a bar in a terminal or notebook. With n, the scores every n rounds."""
+    """Shows a fit's progress.
+
+    With `verbose` None that is a bar in a terminal or notebook, and with n the scores every n
+    rounds.
+    """
 
     def __init__(self, n_rounds: int, verbose: int | None, scores: Scores) -> None:
         self._period = verbose or 0

@@ -33,7 +33,7 @@ class Run:
 
 
 class PreparedSet(NamedTuple):
-    """A set as trees see it."""
+    """A set's finished features, its targets and weights, and its starting margins."""
 
     features: FeatureMatrix
     metadata: Metadata

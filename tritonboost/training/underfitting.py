@@ -14,7 +14,7 @@ _LEAST_REACH = 0.01  # of a typical error, by the largest leaf before the rate
 
 
 def warn_if_underfitted(run: Run, ensemble: Ensemble) -> None:
-    """Name the parameters that the user set, if `ensemble`, the result of `run`, is constant."""
+    """Warn if the run's model is nearly constant, and name the user's parameters to blame."""
     parameters, trees = run.parameters, ensemble.trees
     if not ensemble.n_rounds or np.array_equal(*run.data.metadata.target_ranges):
         return

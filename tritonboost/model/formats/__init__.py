@@ -100,6 +100,6 @@ def _copy_permissions(old: Path, new: Path) -> None:
     if os.name == "posix":
         status = old.stat()
         for owner, group in (-1, status.st_gid), (status.st_uid, -1):
-            with suppress(OSError):  # it takes a member to set the group, and root the owner
+            with suppress(OSError):  # only a member may set the group, and only root the owner
                 os.chown(new, owner, group)
     shutil.copystat(old, new)  # with any access list; writing then renews the time

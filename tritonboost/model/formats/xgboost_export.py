@@ -49,7 +49,8 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
         "objective": _describe_objective(ensemble),
         "gradient_booster": {"name": "gbtree", "model": model},
     }
-    return to_json({"version": [3, 2, 0], "learner": learner}, escape=False)  # it reads no \u
+    # XGBoost's parser does not decode \u escapes.
+    return to_json({"version": [3, 2, 0], "learner": learner}, escape=False)
 
 
 def _refuse_if_absent_entries_differ(ensemble: Ensemble) -> None:
