@@ -89,10 +89,8 @@ def _chunked(text: bytes, size: int) -> int:
     tail = _words(text, -64, 8)
     front, back = absorb(-64, size, tail[6] ^ _K1), absorb(-32, size * _K1, _K0)
     z = (tail[1] ^ _K0) + _shift_mix(front[1]) * _K1
-    x, y = (
-        _rotate_right(z + _words(text, 0, 1)[0], 39) * _K1,
-        _rotate_right(tail[6] ^ _K1, 33) * _K1,
-    )
+    x = _rotate_right(z + _words(text, 0, 1)[0], 39) * _K1
+    y = _rotate_right(tail[6] ^ _K1, 33) * _K1
     for start in range(0, size - 64, 64):
         chunk = _words(text, start, 8)
         x, y, z = (

@@ -108,11 +108,9 @@ class Evaluator:
         `scratch_columns` of working memory for each row, the blocks shrink to allow for that.
         """
         backend, source, transformer = self.backend, self.source, self.ensemble.transformer
-        n_rows, forest, stays_on_device = (
-            source.shape[0],
-            self.ensemble.forest,
-            source.tensor is not None,
-        )
+        n_rows = source.shape[0]
+        forest = self.ensemble.forest
+        stays_on_device = source.tensor is not None
         matcher = Matcher(self.ensemble.vocabularies, self.ensemble.columns)
         with backend.running(8 * (len(forest.nodes) + n_rows * n_columns)):
             width = max(transformer.width, n_columns, scratch_columns, len(forest.feature) // 4)
