@@ -79,9 +79,13 @@ def test_exporting_to_onnx(kind, parameters, tmp_path):
 
 def test_what_cannot_be_exported_is_refused_and_leaves_no_file(tmp_path):
     model = make_estimator(max_ctr_complexity=1).fit(*make_categories()).model_
+    with pytest.raises(ValueError, match="as catboost: column 'c0' is categorical"):
+        model.save(tmp_path / "m", format="catboost")
+    X, y = make_categories()
+    of_text = make_estimator(text_features=["c0"], max_ctr_complexity=1).fit(X, y).model_
     for format in "xgboost", "catboost", "onnx":
-        with pytest.raises(ValueError, match=f"as {format}: .* column 'c0'"):
-            model.save(tmp_path / "m", format=format)
+        with pytest.raises(ValueError, match=f"as {format}: .* 'c0'. Fit without text_features"):
+            of_text.save(tmp_path / "m", format=format)
     with pytest.raises(ValueError, match="column 0 sends missing values left at some splits"):
         make_estimator().fit(*numeric_problem("regression")).model_.save(
             tmp_path / "m", format="catboost"

@@ -28,7 +28,7 @@ def find_sparse_columns(X: Any) -> tuple[int, ...]:
 
 def find_zero_columns(table: Table, shard: Shard) -> list[int]:
     """The columns that hold zeros and no missing value, if the table has many zeros."""
-    if table.columns.kinds is not None:  # such a model cannot be exported
+    if table.columns.kinds is not None:  # XGBoost needs a frame for such a model's labels
         return []
     step = max(shard.n_rows // max(_SAMPLED_CELLS // table.columns.count, 64), 1)
     sample = np.arange(0, shard.n_rows, step)

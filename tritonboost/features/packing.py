@@ -55,8 +55,8 @@ def pack_tables(columns: Mapping[LookedUp, int], locate: Locate) -> Tables:
     by_source: dict[LevelTable | CountTable | OneHot, list[LookedUp]] = {}
     for each in columns:
         by_source.setdefault(each if isinstance(each, OneHot) else each.source, []).append(each)
-    keys, hashes = zip(*map(_list_labels, by_source), strict=True)
-    values = [np.concatenate(list(map(_list_values, own))) for own in by_source.values()]
+    keys, hashes = zip(*map(list_labels, by_source), strict=True)
+    values = [np.concatenate(list(map(list_values, own))) for own in by_source.values()]
     sizes = zip(map(len, hashes), map(len, values), map(len, by_source.values()), strict=True)
     return Tables(
         pack_keys(keys, locate),
@@ -67,14 +67,15 @@ def pack_tables(columns: Mapping[LookedUp, int], locate: Locate) -> Tables:
     )
 
 
-def _list_labels(source: LevelTable | CountTable | OneHot) -> tuple[Key, np.ndarray]:
+def list_labels(source: LevelTable | CountTable | OneHot) -> tuple[Key, np.ndarray]:
+    """The key that a table is looked up by, and the rising hashes of its labels."""
     if isinstance(source, OneHot):  # a table of just that label
         hashes = extend_hashes(np.zeros(1, np.int64), np.array([source.code]))
         return (Component(CATEGORY, source.column),), hashes
     return source.key, source.hashes
 
 
-def _list_values(derived: LookedUp) -> np.ndarray:
+def list_values(derived: LookedUp) -> np.ndarray:
     """The feature's value for each label of its table, and then for an unseen one."""
     if isinstance(derived, OneHot):
         return np.array([1, 0], np.uint8)

@@ -1,12 +1,13 @@
 """Everything that a model is, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from tritonboost.data.categories import Label
 from tritonboost.data.columns import Columns
 from tritonboost.features.derived import Derived, Features, columns_of
 from tritonboost.features.transform import Transformer
@@ -35,6 +36,9 @@ class Ensemble:
     # The columns in which a sparse training matrix left out entries. No file holds this, since the
     # matrix's dense form must give the same one.
     sparse_columns: tuple[int, ...] = ()
+    # The labels of the categorical columns that no tree reads. No file holds these either, but
+    # XGBoost accepts such a column only if an export lists them.
+    unused_codes: Mapping[int, Mapping[Label, int]] | None = None
 
     @property
     def n_rounds(self) -> int:
@@ -82,7 +86,11 @@ class Ensemble:
         read = {column for each in derived for column in columns_of(each)}
         codes = {column: own for column, own in self.features.codes.items() if column in read}
         trees = replace(trees, feature=number[trees.feature])
-        return replace(self, trees=trees, features=Features(derived, codes, self.features.dialect))
+        known = {**(self.unused_codes or {}), **self.features.codes}
+        return replace(
+            self, trees=trees, features=Features(derived, codes, self.features.dialect),
+            unused_codes={column: own for column, own in known.items() if column not in read},
+        )  # fmt: skip
 
 
 def share_among_columns(read: Sequence[tuple[int, ...]], n_columns: int) -> csr_array:

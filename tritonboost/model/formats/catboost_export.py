@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tritonboost.data.columns import CATEGORY
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.exporting import LARGEST, exportable
 from tritonboost.model.formats.fields import require, to_json
@@ -21,6 +22,12 @@ _LABEL_TYPES = {"U": "String", "O": "String", "f": "Float", "b": "Boolean"}
 def write_catboost(ensemble: Ensemble) -> bytes:
     """The model as CatBoost's JSON: oblivious trees if all are symmetric, else nested ones."""
     ensemble = exportable(ensemble)
+    in_sets = (each[0] for each in ensemble.columns_read()[ensemble.columns.count :])
+    for column in *ensemble.columns.of_kind(CATEGORY), *in_sets:
+        raise ValueError(
+            f"column {ensemble.columns.label(column)!r} is categorical, and only exports to "
+            "XGBoost and ONNX take categories"
+        )
     trees, n_outputs = ensemble.trees, len(ensemble.bias)
     require(loss := _LOSSES[ensemble.link][n_outputs > 1], "it has no exponent of several outputs")
     require(ensemble.forest.depth.max() <= _MOST_DEPTH, f"a tree is deeper than {_MOST_DEPTH}")

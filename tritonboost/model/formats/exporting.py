@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from tritonboost.data.columns import EMBEDDING, TEXT
+from tritonboost.features.derived import Masked, Nonzero
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.fields import require
 from tritonboost.model.thresholds import with_float32_thresholds
@@ -19,17 +21,7 @@ def exportable(ensemble: Ensemble, can_sort: bool = False) -> Ensemble:
     says that the format can sort a row's quantiles.
     """
     ensemble = with_float32_thresholds(ensemble.between(0, len(ensemble.default_rounds)))
-    if ensemble.columns.kinds is not None or ensemble.features.derived:
-        read = {
-            column for each in ensemble.columns_read()[ensemble.columns.count :] for column in each
-        }
-        column = min(
-            read or set(range(ensemble.columns.count)) - set(ensemble.columns.of_kind("number"))
-        )
-        raise ValueError(
-            f"it computes features of its own from column {ensemble.columns.label(column)!r}, and "
-            "only numeric splits can be exported"
-        )
+    _refuse_other_features(ensemble)
     dialect = ensemble.features.dialect
     require(not dialect.finishes_values, f"the format lacks the last step of {ensemble.objective}")
     require(not dialect.class_margin, "the format has no threshold for the probability")
@@ -41,3 +33,24 @@ def exportable(ensemble: Ensemble, can_sort: bool = False) -> Ensemble:
     n_outputs = len(ensemble.bias)
     empty = (np.zeros(n_outputs, dtype) for dtype in NODE_FIELDS.values())
     return replace(ensemble, trees=Trees(np.ones(n_outputs, np.int64), *empty))
+
+
+def _refuse_other_features(ensemble: Ensemble) -> None:
+    """Any but numbers and categories whose labels are known."""
+    columns = ensemble.columns
+    for kind in TEXT, EMBEDDING:
+        for column in columns.of_kind(kind):
+            raise ValueError(
+                f"the format cannot compute the scores of column {columns.label(column)!r}. Fit "
+                f"without {kind}_features"
+            )
+    for each in ensemble.features.derived:
+        if isinstance(each, Masked | Nonzero):
+            raise ValueError(
+                f"the format cannot take the zeros of column {columns.label(each.column)!r} as "
+                "missing. Fit in LightGBM without zero_as_missing"
+            )
+    require(
+        not (ensemble.features.dialect.hashes_labels and columns.kinds),
+        "it came from CatBoost, which keeps only hashes of the labels in cat_features",
+    )

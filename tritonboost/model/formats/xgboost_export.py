@@ -1,13 +1,19 @@
 """XGBoost's JSON model. Its parameters are strings, and its floats must look like floats."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import expit, logit
 
+from tritonboost.features.derived import Subset
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.exporting import LARGEST, exportable
 from tritonboost.model.formats.fields import to_json
+from tritonboost.model.formats.set_splits import with_set_splits
+from tritonboost.model.formats.xgboost_categories import describe_categories, list_categories
 from tritonboost.model.trees import Trees
 
 _NO_PARENT = 2**31 - 1
@@ -16,14 +22,20 @@ _NO_PARENT = 2**31 - 1
 def write_xgboost(ensemble: Ensemble) -> bytes:
     """The model as XGBoost's JSON."""
     ensemble = exportable(ensemble)
-    _refuse_if_absent_entries_differ(ensemble)
+    labels = list_categories(ensemble)
+    ensemble = with_set_splits(ensemble, labels)
     n_outputs, n_features, trees = len(ensemble.bias), ensemble.columns.count, ensemble.trees
+    sets = cast(Sequence[Subset], ensemble.features.derived)
+    _refuse_if_absent_entries_differ(ensemble, sets)
+    # XGBoost refuses an empty set, so that gets a code which no label has.
+    sets = [replace(each, codes=each.codes or (len(labels.get(each.column, ())),)) for each in sets]
     base_score, rest = _split_bias(ensemble.bias, ensemble.link)
     records = [
         _describe_tree(
             trees.between(index, index + 1),
             index,
             n_features,
+            sets,
             rest[index] if index < n_outputs else 0,
         )
         for index in range(len(trees.sizes))
@@ -35,10 +47,14 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
         "tree_info": list(range(n_outputs)) * ensemble.n_rounds,
         "trees": records,
     }
+    if any(labels.values()):
+        model["cats"] = describe_categories(labels, n_features)
+    categorical = {each.column for each in sets} | {each for each in labels if labels[each]}
+    types = ["c" if each in categorical else "float" for each in range(n_features)]
     learner: dict[str, Any] = {
         "attributes": {},
         "feature_names": ensemble.columns.names or [],
-        "feature_types": [],
+        "feature_types": types if categorical else [],
         "learner_model_param": {
             "base_score": f"{base_score:.8e}",  # before 3.1, more digits are ignored too
             "boost_from_average": "0",
@@ -49,18 +65,23 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
         "objective": _describe_objective(ensemble),
         "gradient_booster": {"name": "gbtree", "model": model},
     }
+    # Files from before 3.4 are known to cut such labels short.
+    is_ascii = all(label.isascii() for own in labels.values() for label in own)
+    version = [3, 2 if is_ascii else 4, 0]
     # XGBoost's parser does not decode \u escapes.
-    return to_json({"version": [3, 2, 0], "learner": learner}, escape=False)
+    return to_json({"version": version, "learner": learner}, escape=False)
 
 
-def _refuse_if_absent_entries_differ(ensemble: Ensemble) -> None:
+def _refuse_if_absent_entries_differ(ensemble: Ensemble, sets: Sequence[Subset]) -> None:
     """Raise if a split tells zero from NaN in a column that was sparse in training.
 
     An absent entry of a sparse matrix is zero to us, and missing to XGBoost.
     """
-    trees = ensemble.trees
-    is_sparse = (trees.left > 0) & np.isin(trees.feature, ensemble.sparse_columns)
-    if len(parting := trees.feature[is_sparse & (trees.default_left != (trees.threshold > 0))]):
+    trees, n_columns = ensemble.trees, ensemble.columns.count
+    column = np.array([*range(n_columns), *(each.column for each in sets)])[trees.feature]
+    at_zero = np.array([0] * n_columns + [0 in each.codes for each in sets])[trees.feature]
+    is_sparse = (trees.left > 0) & np.isin(column, ensemble.sparse_columns)
+    if len(parting := column[is_sparse & (trees.default_left != (at_zero < trees.threshold))]):
         raise ValueError(
             f"it was fitted on sparse input, and column {int(parting.min())} tells NaN from zero, "
             "but XGBoost takes an absent entry as NaN. Fit on the dense table, and give XGBoost "
@@ -106,8 +127,13 @@ def _positive_covers(tree: Trees) -> np.ndarray:
     return cover
 
 
-def _describe_tree(tree: Trees, index: int, n_features: int, shift: float) -> dict[str, Any]:
+def _describe_tree(
+    tree: Trees, index: int, n_features: int, sets: Sequence[Subset], shift: float
+) -> dict[str, Any]:
     is_split, n_nodes, values = tree.left > 0, len(tree.left), tree.value + shift
+    is_set, columns = tree.feature >= n_features, tree.feature.copy()
+    own = [sets[number] for number in tree.feature[is_set] - n_features]
+    columns[is_set], sizes = [each.column for each in own], [len(each.codes) for each in own]
 
     def floats(array: np.ndarray) -> list[float]:
         return list(array.clip(-LARGEST, LARGEST).tolist())
@@ -123,11 +149,15 @@ def _describe_tree(tree: Trees, index: int, n_features: int, shift: float) -> di
         "left_children": np.where(is_split, tree.left, -1).tolist(),
         "right_children": np.where(is_split, tree.left + 1, -1).tolist(),
         "parents": [_NO_PARENT, *tree.parents[1:].tolist()],
-        "split_indices": tree.feature.tolist(),
+        "split_indices": columns.tolist(),
         "split_conditions": floats(np.where(is_split, tree.threshold, values)),
         "default_left": tree.default_left.tolist(),
-        "split_type": [0] * n_nodes,
+        "split_type": is_set.astype(int).tolist(),
         "base_weights": floats(values),
         "loss_changes": floats(tree.gain),
         "sum_hessian": floats(_positive_covers(tree)),
-    } | {f"categories{suffix}": [] for suffix in ("", "_nodes", "_segments", "_sizes")}
+        "categories": [code for each in own for code in each.codes],
+        "categories_nodes": np.flatnonzero(is_set).tolist(),
+        "categories_segments": list(accumulate(sizes, initial=0))[:-1],
+        "categories_sizes": sizes,
+    }
