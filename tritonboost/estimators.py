@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tritonboost.backends.choice import prediction_device
+from tritonboost.backends.threads import training_threads
 from tritonboost.compat.methods import XGBoostMethods, rounds_of
 from tritonboost.compat.parameters import accepting_other_names, translate_values
 from tritonboost.data.foreign import on_host
@@ -196,8 +197,9 @@ class _Estimator(XGBoostMethods, BaseEstimator):
             wishes = read_monitoring(given, early_stopping_rounds, verbose)
             self._importance_type()
             check_n_jobs(self.n_jobs)
-        run, backend = plan_fit(given, sets, earlier, classify, workers)
-        [result] = train([run], [workers.share_monitoring(wishes)], backend)
+        with training_threads(self.n_jobs):
+            run, backend = plan_fit(given, sets, earlier, classify, workers)
+            [result] = train([run], [workers.share_monitoring(wishes)], backend)
 
         used = list_used_parameters(run, result.ensemble, given, sets[0])
         self.model_, self.evals_result_ = Model(result.ensemble), result.scores

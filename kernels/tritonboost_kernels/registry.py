@@ -16,7 +16,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -48,8 +47,8 @@ class Op:
 
     @property
     def compiled(self) -> Function | None:
-        """The Numba function of NumPy arrays. None if there is none, or Numba is not installed."""
-        return self._load("compiled") if self.has_compiled and find_spec("numba") else None
+        """The Numba function of NumPy arrays. None if there is none."""
+        return self._load("compiled") if self.has_compiled else None
 
     @property
     def cases(self) -> "Cases":

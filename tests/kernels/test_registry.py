@@ -88,15 +88,15 @@ def test_every_compiled_loop_is_declared():
 def test_a_cpu_imports_only_what_it_runs():
     script = """
 import sys, numpy, tritonboost
+print(*sys.modules)
 X = numpy.arange(40.0).reshape(20, 2)
 estimator = tritonboost.TritonBoostRegressor(n_estimators=2, device="cpu").fit(X, X[:, 0])
 estimator.fit(X, X[:, 0], init_model=estimator.model_)
-print(*sys.modules)
 estimator.predict(X)
 print(*sys.modules)
 """
-    after_fits, after_predicting = (line.split() for line in run_python(script).splitlines())
-    assert "numba" not in after_fits and "numba" in after_predicting
+    after_import, after_predicting = (line.split() for line in run_python(script).splitlines())
+    assert "numba" not in after_import and "numba" in after_predicting
     unwanted = r"torch|triton|tritonboost_kernels.*\.(kernel|cases|samples|testing)"
     assert [name for name in after_predicting if re.fullmatch(unwanted, name)] == []
 

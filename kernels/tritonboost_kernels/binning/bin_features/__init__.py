@@ -1,3 +1,4 @@
 """Turn features into byte bins."""
 
 OPS = ["bin_features"]
+COMPILED = ["bin_features"]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import uint8, uint32, uint64
 
-from tritonboost_kernels.compiling import compiled, inlined
+from tritonboost_kernels.cpu.compiling import compiled, inlined
 from tritonboost_kernels.prediction.evaluate.forest import (
     LONG_SHIFT,
     MOST_CUTS,

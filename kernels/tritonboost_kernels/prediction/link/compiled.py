@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tritonboost_kernels.common.elementary.reference import EXP_LIMIT_64, LN2_HIGH, LN2_LOW, LOG2_E
-from tritonboost_kernels.compiling import compiled, inlined
+from tritonboost_kernels.cpu.compiling import compiled, inlined
 from tritonboost_kernels.prediction.link import reference
 
 _COEFFICIENTS = tuple(1 / math.factorial(term) for term in reversed(range(14)))

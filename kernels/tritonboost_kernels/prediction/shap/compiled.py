@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uint8, uint64
 
-from tritonboost_kernels.compiling import compiled
+from tritonboost_kernels.cpu.compiling import compiled
 from tritonboost_kernels.prediction.evaluate.compiled import (
     BLOCK_ROWS,
     bin_block,

@@ -1,0 +1,1 @@
+"""What the compiled loops share: the compiler's options, its cache, threads and vectors."""
