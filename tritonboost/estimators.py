@@ -363,6 +363,13 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
         """Each row's probability of each of `classes_`: float64 (rows, classes)."""
         return self._predict(X, "probability", base_margin, iteration_range)
 
+    def decision_function(
+        self, X: Any, *, base_margin: Any = None, iteration_range: tuple[int, int] | None = None
+    ) -> Any:
+        """Raw predictions: (rows, classes), or of two classes (rows,), above 0 for the second."""
+        raw = self._predict(X, "raw", base_margin, iteration_range)
+        return raw - self.model_._ensemble.features.dialect.class_margin
+
     def predict_log_proba(
         self, X: Any, *, base_margin: Any = None, iteration_range: tuple[int, int] | None = None
     ) -> Any:

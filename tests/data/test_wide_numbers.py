@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from tables import file_bytes, make_estimator
 from tritonboost import load
 from tritonboost.data.breaks import Breaks
-from tritonboost.plot.questions import Questions
+from tritonboost.model.questions import Questions
 
 STEP = np.tile(np.arange(40), 5)
 Y = 10.0 * (STEP == 23)

@@ -1,11 +1,11 @@
 """What XGBoost's scripts ask of a fitted estimator."""
 
 from collections.abc import Callable
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from tritonboost.model.formats import File
 from tritonboost.model.model import Model, load
 
 
@@ -45,11 +45,11 @@ class XGBoostMethods:
         """The raw prediction of each output before any tree."""
         return self._fitted_model()._ensemble.bias.copy()
 
-    def save_model(self, path: str | PathLike[str]) -> None:
+    def save_model(self, path: File) -> None:
         """Save the model in our format, whatever the file's name."""
         self._fitted_model().save(path)
 
-    def load_model(self, path: str | PathLike[str]) -> None:
+    def load_model(self, path: File) -> None:
         """Take up a model that was saved in our format, as if it had been fitted here."""
         self._adopt(load(path))
 

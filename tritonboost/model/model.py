@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,20 @@ from joblib import effective_n_jobs
 from tritonboost.backends.base import to_host
 from tritonboost.backends.choice import choose_backend
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.data.columns import NUMBER
 from tritonboost.data.foreign import return_like
+from tritonboost.data.records import holds_records, tabulate
 from tritonboost.data.sets import StoredSet
 from tritonboost.data.table import Source
 from tritonboost.data.vectors import read_numbers
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.evaluator import Evaluator
 from tritonboost.model.explainer import Explainer
-from tritonboost.model.formats import read_model, write_model
+from tritonboost.model.formats import File, read_model, write_model
 from tritonboost.model.formats.native import read_native, write_native
 from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
 from tritonboost.model.thresholds import without_unused_breaks
+from tritonboost.model.tree_table import tabulate_trees
 from tritonboost.parameters import (
     check,
     integers,
@@ -65,6 +67,11 @@ class Model:
         return self._ensemble.columns.names
 
     @property
+    def feature_kinds(self) -> tuple[str, ...]:
+        """What each column holds: "number" (or a time), "category", "text" or "embedding"."""
+        return self._ensemble.columns.kinds or (NUMBER,) * self.n_features
+
+    @property
     def classes(self) -> np.ndarray | None:
         """A classifier's labels, in the order of its probabilities."""
         return self._ensemble.classes
@@ -87,6 +94,13 @@ class Model:
         used = self._ensemble.between(0, len(self._check_rounds(None)))
         return feature_importances(used, check("kind", kind, IMPORTANCE_TYPES))
 
+    def tree_table(self, rounds: tuple[int, int] | None = None) -> dict[str, np.ndarray]:
+        """The nodes of the trees, as columns by name, of which pandas or Polars can make a frame.
+
+        rounds: a half-open range, by default through the best round or else the last.
+        """
+        return tabulate_trees(self._ensemble, self._check_rounds(rounds))
+
     def predict(
         self,
         X: Any,
@@ -100,6 +114,7 @@ class Model:
     ) -> Any:
         """Predict for the rows of X. For an X on a GPU the result is there too.
 
+        X: a table, a dictionary of columns, a record (a dictionary of one row) or a list of them.
         output: "value" (through the objective's link), "raw", "probability", "log_probability",
             "class", "exponent" or "leaf".
         rounds: a half-open range, by default through the best round or else the last. It includes
@@ -154,8 +169,8 @@ class Model:
             self._explainer = explainer = Explainer(self._ensemble, chosen)
         return self._present(explainer.explain(evaluator), "raw", evaluator, X)
 
-    def save(self, path: str | PathLike[str], format: str = "tritonboost") -> None:
-        """Write the model. A file already at `path` is replaced whole or not at all.
+    def save(self, path: File, format: str = "tritonboost") -> None:
+        """Write the model to an open binary file, or to a path, which is replaced atomically.
 
         format: "tritonboost", or "xgboost", "catboost" or "onnx" to export the default rounds.
         """
@@ -173,6 +188,10 @@ class Model:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
 
     def _open(self, X: Any, device: str | None, n_jobs: int | None, layout: Any) -> Evaluator:
+        if holds_records(X, self._ensemble.columns):
+            if layout is not None:
+                raise ValueError("feature_layout gives positions, which a dictionary X lacks.")
+            X = tabulate(X, self._ensemble.columns)
         source = Source(X, self._ensemble.columns, layout, self._ensemble.features.dialect)
         n_jobs = check_n_jobs(n_jobs)
         if device is None:
@@ -229,8 +248,8 @@ def check_n_jobs(n_jobs: Any) -> int:
     return 1 if n_jobs is None else check("n_jobs", n_jobs, integers(-(2**15), 2**15))
 
 
-def load(path: str | PathLike[str], format: str = "tritonboost") -> Model:
-    """Read a model. This needs no GPU and runs no code from the file.
+def load(path: File, format: str = "tritonboost") -> Model:
+    """Read a model from a path or an open binary file. This needs no GPU and runs no code from it.
 
     format: "tritonboost", or to import, "xgboost", "catboost" (JSON) or "lightgbm" (text).
     """

@@ -109,7 +109,7 @@ def _own_label(function: Callable[..., float]) -> Any:
 def _is_one_sided(metric: Any) -> bool:
     if callable(metric):
         return "pos_label" in signature(metric).parameters and _own_label(metric) is None
-    return metric == "aucpr" or (metric.startswith("error@") and metric != "error@0.5")
+    return metric in ("aucpr", "f1") or (metric.startswith("error@") and metric != "error@0.5")
 
 
 def _find(label: Any, classes: np.ndarray) -> int | None:

@@ -12,10 +12,12 @@ from tritonboost.data.centring import uncentred
 from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.averages import class_shares, integer_weights, weighted_mean
+from tritonboost.objectives.class_metrics import CLASS_METRICS, ClassScore
 from tritonboost.objectives.classes import ask_about_positive
 from tritonboost.objectives.direction import rises_with_quality
 from tritonboost.objectives.losses import check_domain
 from tritonboost.objectives.metric import Metric
+from tritonboost.objectives.r_squared import RSquared, explained_share, total_squares
 from tritonboost.objectives.ranking_metrics import RANKING_METRICS, make_ranking_metric
 from tritonboost.objectives.restoring import OfSortedQuantiles, OfUncentred
 from tritonboost.objectives.sizes import mean_weight
@@ -28,6 +30,7 @@ from tritonboost.parameters import (
 from tritonboost_kernels.common.elementary.reference import exp64, log64
 from tritonboost_kernels.common.exact_sum.reference import read_sum
 from tritonboost_kernels.gradients.metrics.reference import sum_losses
+from tritonboost_kernels.prediction.link.reference import link_value
 from tritonboost_kernels.records import N_BUCKETS, Array
 
 _POINTWISE_LINKS = ("identity", "sigmoid", "exponent")
@@ -39,6 +42,7 @@ _METRICS = {
     "mape": (_POINTWISE_LINKS, "of any size"),
     "mphe": (_POINTWISE_LINKS, "of any size"),
     "quantile": (_POINTWISE_LINKS, "of any size"),
+    "r2": (_POINTWISE_LINKS, "of any size"),
     "logloss": (("sigmoid",), "from 0 to 1"),
     "error": (_POINTWISE_LINKS, "from 0 to 1"),
     "poisson-nloglik": (("exponent",), "of 0 or more"),
@@ -49,8 +53,9 @@ _METRICS = {
     "merror": (("softmax",), "of any size"),
     "auc": ((*_POINTWISE_LINKS, "softmax"), "from 0 to 1"),
     "aucpr": ((*_POINTWISE_LINKS, "softmax"), "from 0 to 1"),
+    **dict.fromkeys(CLASS_METRICS, (("sigmoid", "softmax"), "from 0 to 1")),
 }
-_OF_DIFFERENCES = ("rmse", "mae", "mphe", "quantile")
+_OF_DIFFERENCES = ("rmse", "mae", "mphe", "quantile", "r2")
 _OF_ORDER = ("auc", "aucpr", *RANKING_METRICS)
 _SUFFIX_RANGES = {"error": ZERO_TO_ONE, "tweedie-nloglik": TWEEDIE_POWERS}
 
@@ -125,6 +130,11 @@ def _named_metric(metric: str, task: Task, data: Metadata, backend: Backend) -> 
         setting = 1 - setting  # margins are those of the last class
     if kind in ("auc", "aucpr"):
         return CurveArea(kind, task, data, backend)
+    if kind in CLASS_METRICS:
+        return ClassScore(kind, task, data, backend)
+    if kind == "r2":
+        on_device = _survives_centring(kind, task, data)
+        return RSquared(task, data, backend) if on_device else Float64RSquared(task, data)
     if not _survives_centring(kind, task, data):
         return Float64Loss(metric, setting, task, data)
     return MeanLoss(metric, setting, task, data, backend)
@@ -261,6 +271,21 @@ class Float64Loss(HostMetric):
             return values * (1 - ratios + ratios * log64(ratios)) + least
         power = float(self.settings[0])
         return exp64((2 - power) * margins) * (1 / (2 - power) - ratios / (1 - power))
+
+
+class Float64RSquared(HostMetric):
+    """`RSquared` for a centred set, where the errors need y with all its digits."""
+
+    name, maximize = "r2", True
+
+    def __init__(self, task: Task, data: Metadata) -> None:
+        self.task, self.data, self._totals = task, data, total_squares(data, task.n_outputs)
+
+    def score(self, rows: Rows, sums: np.ndarray) -> float:
+        """R squared of the margins as they stand."""
+        weights = 1 if self.data.weights is None else self.data.weights
+        errors = link_value(self.task.objective.link, self._margins(rows)) - self.data.y
+        return explained_share(list(map(math.fsum, errors * errors * weights)), self._totals)
 
 
 class UserMetric(HostMetric):

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
+from tritonboost.model.questions import Questions
 from tritonboost.model.trees import Trees
 from tritonboost.parameters import (
     check,
     integers,
 )
 from tritonboost.plot.canvas import LITERAL, open_axes
-from tritonboost.plot.questions import Questions
-from tritonboost.plot.subject import join_title, name_output, read_model
+from tritonboost.plot.subject import join_title, name_column, name_label, name_output, read_model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,10 +21,24 @@ if TYPE_CHECKING:
 _MOST_DEPTH = 32
 _LONGEST_SIDE = 100 * 72  # in points; viewers struggle with larger images
 _MARGIN_INCHES = 0.2, 0.5
-_LINE_LETTERS = 28
+_LINE_LETTERS, _LONGEST_NAME = 28, 26
 _FONT_POINTS, _LEAST_POINTS = 9.0, 6.5
 # Lengths on the page are in units of the font's size.
 _LINE, _PADDING, _GAP = 1.25, 0.4, 8.0
+
+
+class _ShortQuestions(Questions):
+    """With names and lists cut to fit a box."""
+
+    most_labels = 3
+
+    def name_column(self, column: int) -> str:
+        """The column's name, on one line."""
+        return name_column(self._ensemble.columns, column, _LONGEST_NAME)
+
+    def name_label(self, label: object) -> str:
+        """The label in quotes, on one line."""
+        return name_label(label)
 
 
 class _Box(NamedTuple):
@@ -58,7 +72,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
 
     room = np.full(2, _LONGEST_SIDE) if is_new else np.array(ax.bbox.size) * 72 / ax.figure.dpi
     for cut in range(min(max_depth, _MOST_DEPTH, max(depth, 1)), 0, -1):
-        page = _measure_page(_lay_out(nodes, Questions(ensemble), cut))
+        page = _measure_page(_lay_out(nodes, _ShortQuestions(ensemble), cut))
         if (points := min(_FONT_POINTS, *room / page.size)) >= _LEAST_POINTS:
             break
     if is_new:

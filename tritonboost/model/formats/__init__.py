@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from tritonboost.model.formats.xgboost_export import write_xgboost
 from tritonboost.model.formats.xgboost_import import read_xgboost
 from tritonboost.parameters import check
 
+File = str | os.PathLike[str] | IO[bytes]  # a path, or a file that is open in binary mode
+
 READERS: dict[str, Callable[[bytes], Ensemble]] = {
     "tritonboost": read_native,
     "xgboost": read_xgboost,
@@ -37,9 +40,12 @@ WRITERS: dict[str, Callable[[Ensemble], bytes]] = {
 }
 
 
-def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
+def read_model(path: File, format: str) -> Ensemble:
     """Read and check a model file. Any fault in it raises a `ValueError` that names the cause."""
-    read, content = READERS[check("format", format, READERS)], Path(path).read_bytes()
+    read, name = READERS[check("format", format, READERS)], _name(path, "read")
+    content = Path(path).read_bytes() if isinstance(path, str | os.PathLike) else path.read()
+    if not content and not isinstance(path, str | os.PathLike):
+        raise ValueError(f"Cannot read the model file {name!r}: it is at its end. Try seek(0).")
     try:
         with np.errstate(all="ignore"):  # what overflows is then refused as not finite
             return check_ensemble(read(content))
@@ -59,19 +65,35 @@ def read_model(path: str | os.PathLike[str], format: str) -> Ensemble:
         cause = str(error)
     if format != "xgboost" and is_ubjson(content):
         cause = "it looks like XGBoost's, which needs format='xgboost'"
-    raise ValueError(f"Cannot read the model file {os.fspath(path)!r}: {cause}.")
+    raise ValueError(f"Cannot read the model file {name!r}: {cause}.")
 
 
-def write_model(ensemble: Ensemble, path: str | os.PathLike[str], format: str) -> None:
+def write_model(ensemble: Ensemble, path: File, format: str) -> None:
     """Write the model to `path` in one of the formats of `WRITERS`."""
     write = WRITERS[check("format", format, WRITERS)]
-    if Path(path).suffix == ".onnx" and format != "onnx":
-        raise ValueError(f"A file named {Path(path).name!r} needs format='onnx', not {format!r}.")
+    if (named := Path(_name(path, "write"))).suffix == ".onnx" and format != "onnx":
+        raise ValueError(f"A file named {named.name!r} needs format='onnx', not {format!r}.")
     try:
         content = write(ensemble)
     except ValueError as error:
         raise ValueError(f"Cannot write this model as {format}: {error}.") from None
-    replace_file(Path(path), content)
+    if isinstance(path, str | os.PathLike):
+        replace_file(Path(path), content)
+    else:
+        path.write(content)
+        path.flush()
+
+
+def _name(path: File, method: str) -> str:
+    """The name of a path, or of a binary file that has this `method`. All else is refused."""
+    if isinstance(path, str | os.PathLike):
+        return os.fspath(path)
+    if not hasattr(path, method) or hasattr(path, "encoding"):
+        raise TypeError(
+            "A model needs a path, or a file that is open in binary mode such as io.BytesIO, "
+            f"not a {type(path).__name__}."
+        )
+    return str(getattr(path, "name", f"<{type(path).__name__}>"))
 
 
 def replace_file(path: Path, content: bytes) -> None:

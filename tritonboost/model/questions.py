@@ -22,11 +22,8 @@ from tritonboost.features.derived import (
 from tritonboost.features.embeddings import Discriminant
 from tritonboost.features.text import TokenCounts
 from tritonboost.model.ensemble import Ensemble
-from tritonboost.plot.subject import name_column, name_label
 from tritonboost_kernels.categorical.records import CATEGORY, EQUALS
 
-_LONGEST_NAME = 26
-_MOST_LABELS = 3  # of a set
 _AVERAGES = {
     "rate": "rate of y{}", "mean": "mean of y{}", "rank": "mean rank of y{}",
     "residual": "mean residual{}", "ratio": "y{} over expected",
@@ -43,7 +40,9 @@ class Question(NamedTuple):
 
 
 class Questions:
-    """Puts the splits of one model into words."""
+    """Puts the splits of one model into words, with all names and labels in full."""
+
+    most_labels: int | None = None  # that are listed of a set
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
@@ -56,7 +55,9 @@ class Questions:
                 is_missing = self._labels(column, {code}) == [None]
                 return Question(self._equality(column, code), False, not is_missing)
             case WordFlag(column, token):
-                return Question([self._name(column), f"has {name_label(token)}"], False, True)
+                return Question(
+                    [self.name_column(column), f"has {self.name_label(token)}"], False, True
+                )
             case Subset(column, codes):
                 return Question(self._membership(column, codes), False, default_left)
             case TargetStatistic(source, index):
@@ -68,14 +69,20 @@ class Questions:
             case PredictorScore() as output:
                 return Question([*self._output(output), f"< {threshold:.4g}"])
             case Nonzero(column) | Masked(column):
-                phrases = [self._name(column), f"< {self._spell(column, threshold)}"]
+                phrases = [self.name_column(column), f"< {self._spell(column, threshold)}"]
                 return Question(phrases, True, default_left, "missing, 0")
         only_missing = threshold == -math.inf and default_left
         test = "is missing" if only_missing else f"< {self._spell(feature, threshold)}"
-        return Question([self._name(feature), test], True, default_left)
+        return Question([self.name_column(feature), test], True, default_left)
 
-    def _name(self, column: int) -> str:
-        return name_column(self._ensemble.columns, column, _LONGEST_NAME)
+    def name_column(self, column: int) -> str:
+        """How one of the user's columns is written."""
+        names = self._ensemble.columns.names
+        return f"column {column}" if names is None else names[column]
+
+    def name_label(self, label: object) -> str:
+        """How a category, a word or a class is written."""
+        return f"“{label}”"
 
     def _spell(self, column: int, threshold: float) -> str:
         breaks = (self._ensemble.columns.breaks or {}).get(column)
@@ -87,16 +94,19 @@ class Questions:
 
     def _equality(self, column: int, code: int) -> list[str]:
         label = (self._labels(column, {code}) or ["?"])[0]  # an imported file may not name it
-        return [self._name(column), "is missing" if label is None else f"= {name_label(label)}"]
+        return [
+            self.name_column(column),
+            "is missing" if label is None else f"= {self.name_label(label)}",
+        ]
 
     def _membership(self, column: int, codes: tuple[int, ...]) -> list[str]:
         members = list(map(str, codes))
         if column in self._ensemble.features.codes:
-            members = list(map(name_label, self._labels(column, set(codes))))
-        if len(members) > _MOST_LABELS:
-            members[_MOST_LABELS - 1 :] = [f"{len(members) - _MOST_LABELS + 1} more"]
+            members = list(map(self.name_label, self._labels(column, set(codes))))
+        if (most := self.most_labels) and len(members) > most:
+            members[most - 1 :] = [f"{len(members) - most + 1} more"]
         listed = [f"{each}," for each in members[:-1]] + members[-1:]
-        return [self._name(column), "is among", *listed]
+        return [self.name_column(column), "is among", *listed]
 
     def _key(self, key: Key) -> list[str]:
         phrases: list[str] = []
@@ -114,7 +124,7 @@ class Questions:
             return f"count of rows < {cut:,.0f}"
         classes = self._ensemble.classes
         if scale.measure == "rate" and classes is not None and scale.output < n_outputs:
-            return f"rate of {name_label(classes[scale.output - n_outputs])} < {cut:.4g}"
+            return f"rate of {self.name_label(classes[scale.output - n_outputs])} < {cut:.4g}"
         amount = _AVERAGES[scale.measure].format(f"[{scale.output}]" if n_outputs > 1 else "")
         return f"{amount} < {cut:.4g}"
 
@@ -129,15 +139,15 @@ class Questions:
             return f"count of rows < {math.ceil(2**doublings * (1 + quarters / 4)):,}"
         n_channels, classes = len(statistic.source.counts) - 1, self._ensemble.classes
         if classes is not None and n_channels == count_class_margins(len(classes)):
-            amount = f"rate of {name_label(classes[formula.channel - n_channels])}"
+            amount = f"rate of {self.name_label(classes[formula.channel - n_channels])}"
         else:
             amount = f"mean rank of y{f'[{formula.channel}]' if n_channels > 1 else ''}"
         return f"{amount} < {level / (16 if formula.strength == 1 else 254):.4g}"
 
     def _component(self, component: Component) -> list[str]:
         if component.kind == CATEGORY:
-            return [self._name(component.column)]
-        name = self._name(component.column)
+            return [self.name_column(component.column)]
+        name = self.name_column(component.column)
         test = f"< {self._spell(component.column, component.threshold)}"
         if component.kind == EQUALS:
             name, test = self._equality(component.column, component.code)
@@ -157,8 +167,8 @@ class Questions:
         # Counted from the end, since of two classes only the second may have a score.
         classes, target = self._ensemble.classes, f"quarter {index + 1} of y"
         if classes is not None and width <= len(classes):
-            target = name_label(classes[index - width])
-        return [f"{self._name(source.columns[0])}:", method, f"for {target}"]
+            target = self.name_label(classes[index - width])
+        return [f"{self.name_column(source.columns[0])}:", method, f"for {target}"]
 
 
 def _spell(threshold: float) -> str:
