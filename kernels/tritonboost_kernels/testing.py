@@ -67,6 +67,14 @@ def checked(name: str, kernel: Function | None = None, config: int | None = None
     return run_all
 
 
+def check_compiled(name: str, call: Call) -> None:
+    """Check just the compiled loop, so `call` may be too large for Triton's interpreter."""
+    op, expected = find_op(name), call.map(np.copy)
+    assert op.compiled, f"{name} has no compiled loop."
+    expected.run(op.reference)
+    _compare(op, "compiled loop", op.compiled, call, _results(op, expected), np.asarray)
+
+
 def to_device(array: np.ndarray) -> torch.Tensor:
     """A row-major copy, on the GPU if there is one."""
     return torch.from_numpy(np.array(array, order="C")).to(DEVICE)

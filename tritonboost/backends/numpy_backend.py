@@ -37,8 +37,9 @@ class NumPyBackend(Backend):
         return np.take_along_axis(columns, order, axis=1), order
 
     def sort_keys(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        order = np.argsort(keys, kind="stable")
-        return np.take_along_axis(keys, order, axis=-1), order
+        from tritonboost_kernels.categorical.sorting import sort_keys  # imports Numba
+
+        return sort_keys(keys)
 
     def nearest(
         self, stored: np.ndarray, vectors: np.ndarray, count: int

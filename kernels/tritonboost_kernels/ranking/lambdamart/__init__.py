@@ -1,3 +1,4 @@
 """LambdaMART: pairs weighted by what swapping them would do to NDCG."""
 
 OPS = ["derive_lambdamart"]
+COMPILED = OPS
