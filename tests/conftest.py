@@ -1,9 +1,13 @@
 """With a GPU the kernels run compiled; without one, the same tests run them in the interpreter."""
 
+import os
+
 import pytest
 import torch
 
 from tritonboost_kernels.interpreter import use_interpreter
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = os.environ["DO_NOT_TRACK"] = "true"
 
 if not torch.cuda.is_available():
     use_interpreter()

@@ -22,6 +22,7 @@ LAYERS = [
     ["fitting"],
     ["estimators"],
     ["ranker"],
+    ["shap"],
     ["__init__"],
     ["cli"],
     ["__main__"],

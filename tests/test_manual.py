@@ -6,7 +6,6 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
-from unittest import mock
 
 import matplotlib
 import numpy as np
@@ -58,14 +57,23 @@ def test_the_printed_score_is_good(page, run_example, capsys):
     assert float(capsys.readouterr().out) > 0.9
 
 
-def test_serving_converts_and_explains(run_example, monkeypatch):
-    monkeypatch.setitem(sys.modules, "shap", shap := mock.Mock(Explanation=mock.MagicMock()))
+def test_serving_converts(run_example):
     names = run_example("docs/serving.md")
     predictions = names["predictions"]
     assert len(names["stages"]) == 4
     np.testing.assert_allclose(names["imported"].predict(names["X"]), predictions, rtol=1e-5)
-    (values,), others = shap.Explanation.call_args
-    np.testing.assert_allclose(values.sum(axis=1) + others["base_values"], predictions)
+    assert names["first"] == predictions[0]
+
+
+@pytest.mark.filterwarnings("ignore:.*non-interactive")
+def test_the_tools_explain_tune_and_serve(run_example):
+    names = run_example("docs/tools.md")
+    explanation, predictions = names["explanation"], names["regressor"].predict(names["X"])
+    np.testing.assert_allclose(
+        explanation.values.sum(axis=1) + explanation.base_values, predictions
+    )
+    assert len(names["study"].best_trial.intermediate_values) == 10
+    np.testing.assert_array_equal(names["served"].predict(names["X"]), predictions)
 
 
 def test_two_workers_under_torchrun_write_the_file_of_one_process(tmp_path):

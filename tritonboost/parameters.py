@@ -57,6 +57,8 @@ class Parameters:
 
 def integers(least: int, most: int = 2**31 - 1) -> Interval:
     """The whole numbers from `least` through `most`, for `check`."""
+    if least == most:  # an Interval's ends must differ
+        return Interval(Integral, least, most + 1, closed="left")
     return Interval(Integral, least, most, closed="both")
 
 

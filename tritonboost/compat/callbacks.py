@@ -1,5 +1,6 @@
 """Callbacks in XGBoost's style: objects with the four methods of its `TrainingCallback`."""
 
+import sys
 from typing import Any
 
 from tritonboost.callback import TrainingState
@@ -34,7 +35,19 @@ class CallbackAdapter:
         return hasattr(self._callback, method) and bool(getattr(self._callback, method)(*arguments))
 
 
-class _LazyModel:
+class BoosterStandIn:
+    """A base for what callbacks get in place of XGBoost's `Booster`.
+
+    They tell one fit from a cross-validation, whose scores are pairs, by `isinstance(model,
+    xgboost.Booster)`, as Optuna's does. So this passes for one, if XGBoost is imported.
+    """
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return getattr(sys.modules.get("xgboost"), "Booster", type(self))
+
+
+class _LazyModel(BoosterStandIn):
     """Fetches the model only when it is used. Most callbacks ignore it, and fetching is slow."""
 
     def __init__(self, state: TrainingState) -> None:

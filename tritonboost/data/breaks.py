@@ -104,13 +104,18 @@ class Breaks:
         value = self.values[int(np.ceil(threshold)) - 1].item()
         if self.unit == NUMBERS:
             return str(value).removesuffix(".0")
-        if self.unit == DURATIONS:
-            return f"{value / 1e6:.15g} s"
-        text = str(np.datetime64(int(value), "us")).replace("T", " ").removesuffix(".000000")
-        return text if self.unit == INSTANTS else text.partition(" ")[2]
+        return spell_time(value, self.unit)
 
     def _is_inside(self, thresholds: np.ndarray) -> np.ndarray:
         return (thresholds > 0) & (thresholds <= len(self.values))
+
+
+def spell_time(microseconds: float, unit: str) -> str:
+    """An instant, a duration or a time of day, as `unit` says."""
+    if unit == DURATIONS:
+        return f"{microseconds / 1e6:.15g} s"
+    text = str(np.datetime64(int(microseconds), "us")).replace("T", " ").removesuffix(".000000")
+    return text if unit == INSTANTS else text.partition(" ")[2]
 
 
 def round_up(values: np.ndarray, *, strictly: bool = False) -> np.ndarray:

@@ -142,6 +142,12 @@ def read_column(X: Any, column: int) -> Series | np.ndarray:
     return _column(_open(X)[0], column)
 
 
+def find_names(X: Any) -> list[str] | None:
+    """The names of X's columns, if it is a frame."""
+    names = _open(X)[1]
+    return None if names is None else list(names)
+
+
 def find_columns(X: Any, declaring: Mapping[str, Any]) -> Columns:
     """The names and kinds of X's columns. `declaring` holds `cat_features` and its kin."""
     source, names = _open(X)

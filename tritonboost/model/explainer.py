@@ -38,15 +38,15 @@ class Explainer:
         self._scale = math.ldexp(1, min(60 - math.frexp(largest.sum())[1], 1000))
         leaves = np.flatnonzero(trees.left == 0)
         self.paths, reach = _trace_paths(trees, leaves, nodes, target, self._scale)
-        self._expected = np.bincount(output[leaves], reach * trees.value[leaves], n_outputs)
-        self._expected = self._expected + (ensemble.bias if rounds.start == 0 else 0)
+        self.expected = np.bincount(output[leaves], reach * trees.value[leaves], n_outputs)
+        self.expected = self.expected + (ensemble.bias if rounds.start == 0 else 0)
 
     def explain(self, evaluator: Evaluator) -> Array:
         """The SHAP values of the evaluator's rows, with the expected value as the last column.
 
         float64 (rows, columns + 1), or (rows, outputs, columns + 1) for several outputs.
         """
-        backend, n_outputs = evaluator.backend, len(self._expected)
+        backend, n_outputs = evaluator.backend, len(self.expected)
         n_players, n_columns = self._shares.shape
         paths = backend.upload_all(self.paths)
 
@@ -57,7 +57,7 @@ class Explainer:
             values = np.empty((len(features), n_outputs, n_columns + 1))
             for output, own in enumerate(to_host(sums).reshape(n_outputs, n_players, -1)):
                 values[:, output, :-1] = (self._shares.T @ (own / self._scale)).T
-            values[:, :, -1] = self._expected
+            values[:, :, -1] = self.expected
             values = values.reshape(len(features), -1)
             return values if evaluator.source.tensor is None else backend.upload(values)
 

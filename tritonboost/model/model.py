@@ -165,9 +165,7 @@ class Model:
         """
         chosen, (X, _) = self._check_rounds(rounds), _unpack(X, None)
         evaluator = self._open(X, device, n_jobs, feature_layout)
-        if (explainer := self._explainer) is None or explainer.rounds != chosen:
-            self._explainer = explainer = Explainer(self._ensemble, chosen)
-        return self._present(explainer.explain(evaluator), "raw", evaluator, X)
+        return self._present(self._explainer_of(chosen).explain(evaluator), "raw", evaluator, X)
 
     def save(self, path: File, format: str = "tritonboost") -> None:
         """Write the model to an open binary file, or to a path, which is replaced atomically.
@@ -200,6 +198,11 @@ class Model:
             return Evaluator(self._ensemble, source, backend, 1)
         n_threads = 1 if n_jobs == 1 else effective_n_jobs(n_jobs or -1)
         return Evaluator(self._ensemble, source, NumPyBackend(), n_threads)
+
+    def _explainer_of(self, rounds: range) -> Explainer:
+        if (explainer := self._explainer) is None or explainer.rounds != rounds:
+            self._explainer = explainer = Explainer(self._ensemble, rounds)
+        return explainer
 
     def _read_margin(self, given: Any, evaluator: Evaluator) -> np.ndarray | None:
         if given is None:

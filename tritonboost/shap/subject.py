@@ -1,0 +1,31 @@
+"""The `Model` behind whatever an explainer is given."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from tritonboost.backends.choice import prediction_device
+from tritonboost.data.sets import StoredSet
+from tritonboost.estimators import _Estimator
+from tritonboost.model.model import Model
+
+
+class Subject(NamedTuple):
+    """A model to explain, and how its owner would hand it an X."""
+
+    model: Model
+    read_table: Callable[[Any], Any]
+    options: dict[str, Any]  # of `Model.shap_values`
+
+
+def find_subject(given: Any) -> Subject | None:
+    """None if `given` is no model of ours."""
+    if isinstance(given, Model):
+        return Subject(given, _read_table, {})
+    if isinstance(given, _Estimator):
+        options = {"device": prediction_device(given.device or "auto"), "n_jobs": given.n_jobs}
+        return Subject(given._fitted_model(), _read_table, options)
+    return None
+
+
+def _read_table(X: Any) -> Any:
+    return X.raw.take(X.raw.X) if isinstance(X, StoredSet) else X
