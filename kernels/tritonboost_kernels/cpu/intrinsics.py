@@ -10,14 +10,14 @@ _TASK = ir.FunctionType(ir.IntType(32), [_INT64] * 3)
 
 
 def _on_cell(board, n_operands, emit):
-    """The signature and code of an operation on `board[row, column]`, which is int64."""
+    """The signature and code of an operation on `board[row, column]`, an integer."""
 
     def generate(context, builder, signature, values):
         array = context.make_array(board)(context, builder, values[0])
         cell = cgutils.get_item_pointer(context, builder, board, array, values[1:3])
         return emit(builder, cell, *values[3:])
 
-    return types.int64(board, *[types.int64] * (2 + n_operands)), generate
+    return board.dtype(board, types.int64, types.int64, *[board.dtype] * n_operands), generate
 
 
 @intrinsic

@@ -1,3 +1,4 @@
 """Decide which features each open node may split on."""
 
 OPS = ["choose_features"]
+COMPILED = ["choose_features"]

@@ -1,3 +1,4 @@
 """Sum gradients by bin."""
 
 OPS = ["build_histograms"]
+COMPILED = ["build_histograms"]

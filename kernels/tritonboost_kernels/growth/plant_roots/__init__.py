@@ -1,3 +1,4 @@
 """Start new trees."""
 
 OPS = ["plant_roots"]
+COMPILED = ["plant_roots"]
