@@ -41,7 +41,7 @@ class Bins(NamedTuple):
     n_cuts: Array  # int32 (features,)
     has_missing: Array  # int32 (features,), 0 or 1
     # int32 (trees, features): the column that each tree reads for a feature, if trees have columns
-    # of their own. A group of features is a group of columns, in order. None if they are the columns.
+    # of their own. A group of features is a group of columns, in order. None if the two are alike.
     columns: Array | None = None
 
     def of_trees(self, trees: slice) -> "Bins":
