@@ -246,7 +246,7 @@ def test_the_manuals_commands_run(run, homes):
 
 
 def test_the_manual_names_every_flag(capsys):
-    for command in ("fit", "predict", "convert", "info"):
+    for command in ("fit", "predict", "evaluate", "convert", "info"):
         with pytest.raises(SystemExit):
             build_parser().parse_args([command, "--help"])
     flags = set(re.findall(r"--[a-z][a-z-]+", capsys.readouterr().out))

@@ -1,13 +1,19 @@
 """A file as people save it gives the model of a clean one, or a message that names the cause."""
 
+import bz2
 import gzip
+import io
+import lzma
 import re
 import shlex
+import tarfile
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
@@ -28,7 +34,24 @@ FRAME = pd.DataFrame(
 )
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 SEMICOLONS = CLEAN.replace(",", ";")
+COMPRESSED = {
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode("cp1252")),
+    "Zstandard": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+}
+
+
+def zipped(*names):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(name, CLEAN)
+    return content.getvalue()
+
+
 SAVED = {
+    **COMPRESSED,
+    "ZIP": zipped("homes.csv", "__MACOSX/._homes.csv"),
     "semicolons": SEMICOLONS,
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
@@ -112,6 +135,37 @@ def test_another_encoding_is_refused_until_it_is_named(encoding, capsys):
     assert predict(text.encode(encoding), flag) == predict(text)
 
 
+@pytest.mark.parametrize(
+    "labels",
+    ["Genève Lyon", "Tromsø Bodø", "caffè tè", "lunedì martedì", "São João", "España Perú",
+     "naïve café", "£ €", "°C °F", "m² µg", "10\u201320 “new”", "Malmö Århus",
+     "België Italië", "Le\xa0Mans Nice"],
+)  # fmt: skip
+def test_western_text_as_excel_saves_it(labels):
+    text = FRAME.drop(columns="größe").assign(city=np.resize(labels.split(" "), 40)).to_csv()
+    assert fit(text.encode("windows-1252")) == fit(text)
+
+
+@pytest.mark.parametrize(
+    ("labels", "encoding"),
+    [("Plzeň Brno", "cp1250"), ("İzmir Muğla", "cp1254"), ("Málaga León", "mac-roman"),
+     ("café thé", "mac-roman"), ("北京 上海", "gbk")],
+)  # fmt: skip
+def test_text_that_would_be_garbled_is_refused(labels, encoding, capsys):
+    text = FRAME.drop(columns="größe").assign(city=np.resize(labels.split(), 40)).to_csv()
+    assert run(f"{FIT} --target price", text.encode(encoding)) == 1
+    assert "--encoding" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zip", ".zst"])
+def test_the_output_is_compressed_by_its_name(suffix):
+    fit(CLEAN)
+    expected = predict(CLEAN)
+    assert run(f"predict data --model model.json --output-file out.tsv{suffix}", CLEAN) == 0
+    source = pa.input_stream("out.tsv.zst", "zstd") if suffix == ".zst" else f"out.tsv{suffix}"
+    assert pd.read_csv(source, sep="\t", dtype=str).prediction.tolist() == expected
+
+
 def test_a_wrong_encoding_is_an_error(capsys):
     assert run(f"{FIT} --target price --encoding ascii", CLEAN) == 1
     assert "data is not in ascii" in capsys.readouterr().err
@@ -174,8 +228,13 @@ BAD = {
     "years as names": ("2020,2021,cost\n1,2,3\n", "no column 'price'"),
     "ARFF": ("% homes\n@RELATION homes\n@attribute price real\n@data\n1\n", "is in ARFF"),
     "JSON": (FRAME.to_json(orient="records", lines=True), "is in JSON"),
-    "workbook": (b"PK\x03\x04\x14\0", "Excel workbook"),
-    "gzip": (gzip.compress(CLEAN.encode(), mtime=0), "is compressed"),
+    "workbook": (zipped("[Content_Types].xml", "xl/workbook.xml"), "Excel workbook"),
+    "two files": (zipped("train.csv", "test.csv"), "holds 2 files"),
+    "cut ZIP": (zipped("homes.csv")[:99], "cannot be unpacked"),
+    **{f"cut {name}": (each[:-9], "cannot be unpacked") for name, each in COMPRESSED.items()},
+    "tar": (gzip.compress(tarfile.TarInfo("homes.csv").tobuf(), mtime=0), "tar.*Unpack it"),
+    "compressed twice": (gzip.compress(COMPRESSED["xz"], mtime=0), "is compressed"),
+    "two encodings": (CLEAN.encode() + "1,café,1,1".encode("cp1252"), "partly in UTF-8"),
     "binary": (bytes(range(256)), "neither Parquet nor text"),
     "missing target": ("x,price\n1,1\n2,NA\n", "line 3: 'NA' in column 'price'"),
     "infinite target": ("x,price\n1,1\n2,inf\n", "line 3: 'inf' .* is infinite"),

@@ -9,7 +9,11 @@ import tritonboost
 from tritonboost.cli.parameter_flags import add_parameter_flags, split_names
 from tritonboost.model.formats import READERS, WRITERS
 
-_DATA = "a CSV, TSV, Parquet or SVMlight file"
+_DATA = "a CSV, TSV, Parquet or SVMlight file, which may be compressed"
+_OF_METRICS = (
+    "eval_metric", "quantile_alpha", "huber_slope", "tweedie_variance_power", "query_softmax_beta",
+    "query_softmax_lambda",
+)  # fmt: skip
 
 
 class UsageError(Exception):
@@ -36,7 +40,7 @@ class _Parser(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
-    """The parser of all four commands. It raises `UsageError` for wrong flags."""
+    """The parser of all commands. It raises `UsageError` for wrong flags."""
     parser = _Parser(prog="tritonboost", description="Gradient-boosted trees on the GPU or CPU.")
     parser.add_argument(
         "--version", action="version", version=f"tritonboost {tritonboost.__version__}"
@@ -45,6 +49,7 @@ def build_parser() -> ArgumentParser:
     for name, add_flags, purpose in [
         ("fit", _add_fit, "train a model on a file"),
         ("predict", _add_predict, "predict for the rows of a file"),
+        ("evaluate", _add_evaluate, "score a model on a file that has targets"),
         ("convert", _add_convert, "import or export another library's model"),
         ("info", _add_info, "describe a model, or the GPUs and versions found"),
     ]:
@@ -82,13 +87,36 @@ def _add_predict(parser: ArgumentParser) -> None:
     add("--model", type=Path, required=True, metavar="FILE", help="from fit or convert")
     add(
         "--output-file", type=Path, metavar="FILE",
-        help="CSV, or by its name .tsv or .parquet; by default CSV is printed",
+        help="CSV, or by its name .tsv or .parquet, and compressed by a further .gz, .bz2, .xz, "
+        ".zst or .zip; by default CSV is printed",
     )  # fmt: skip
     add(
-        "--output", choices=("class", "probability", "value", "raw"),
+        "--output", choices=("class", "probability", "value", "raw", "shap"),
         help="by default a classifier's class, and else the value",
     )  # fmt: skip
+    add(
+        "--id", type=split_names, action="extend", default=[], metavar="COLUMN,...",
+        help="columns to copy to the output, before the predictions",
+    )  # fmt: skip
     _add_notation(parser)
+    _add_machine(parser)
+
+
+def _add_evaluate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help=_DATA)
+    add("--model", type=Path, required=True, metavar="FILE", help="from fit or convert")
+    add("--target", metavar="COLUMN", help="the true values; an SVMlight file has its own")
+    add("--qid", metavar="COLUMN", help="each row's query, for ranking")
+    add("--weight", metavar="COLUMN", help="each row's weight")
+    add("--pos-label", metavar="CLASS", help="which of two classes is the positive one")
+    _add_notation(parser)
+    _add_machine(parser)
+    add_parameter_flags(parser, _OF_METRICS)
+
+
+def _add_machine(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("--device", default="cpu", help="cpu (the default), auto, cuda or like cuda:1")
     add("--n-jobs", type=int, metavar="N", help="threads on the CPU; -1 for all cores")
 

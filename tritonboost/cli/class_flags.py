@@ -20,10 +20,10 @@ def class_parameters(arguments: Namespace, task: str, y: np.ndarray) -> dict[str
         raise UsageError(f"--pos-label and --class-weight are for classification, not {task}.")
     classes, parameters = np.unique(y).tolist(), {}
     if label is not None:
-        parameters["pos_label"] = _find_class(label, classes, "--pos-label")
+        parameters["pos_label"] = find_class(label, classes, "--pos-label")
     if weights is not None:
         parameters["class_weight"] = weights if weights == "balanced" else {
-            _find_class(name, classes, "--class-weight"): weight
+            find_class(name, classes, "--class-weight"): weight
             for name, weight in _parse_weights(weights).items()
         }  # fmt: skip
     return parameters
@@ -36,7 +36,9 @@ def _parse_weights(text: str) -> dict[str, Any]:
     raise UsageError("""--class-weight takes balanced, or JSON like '{"fraud": 20}'.""")
 
 
-def _find_class(name: str, classes: list[Any], flag: str) -> Any:
+def find_class(name: str, classes: list[Any], flag: str) -> Any:
+    """The one of `classes` that `name` spells. An error names the `flag` that gave it."""
+
     def plain(label: object) -> str:
         return fold_label(plain_label(tidy(str(label))))
 

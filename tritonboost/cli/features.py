@@ -10,11 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from tritonboost.cli.column import Column
-from tritonboost.cli.data_file import DataFile
+from tritonboost.cli.data_file import SVMLIGHT_TARGET, DataFile
 from tritonboost.cli.numeric_labels import warn_of_numeric_labels
 from tritonboost.cli.spelling import is_numeral, quote
 from tritonboost.data.categories import Label
 from tritonboost.data.columns import CATEGORY, DECLARING, EMBEDDING, NUMBER, TEXT, Columns
+from tritonboost.model.model import Model
 
 Known = Mapping[int, Collection[Label]]  # the labels of training, by column
 
@@ -69,9 +70,22 @@ def read_features(
     return pa.table(arrays, [str(features.label(index)) for index in range(features.count)])
 
 
-def place_unnamed(file: DataFile, features: Columns) -> range:
-    """The positions of the features of a model without names: all columns, in their order."""
-    names = file.cells.column_names
+def read_model_features(file: DataFile, model: Model, others: Collection[int]) -> pa.Table:
+    """Read a saved model's features: by name, or else from all columns but the `others`."""
+    features, width = model._ensemble.columns, file.cells.num_columns
+    if features.names is not None:
+        places = file.find(features.names)
+    elif file.cells.column_names[:1] == [SVMLIGHT_TARGET]:
+        places = list(range(width))[-features.count :]  # after label and qid
+    else:
+        places = [place for place in range(width) if place not in others]
+        _check_unnamed(file, places, features)
+    return read_features(file, places, features, model._ensemble.features.codes)
+
+
+def _check_unnamed(file: DataFile, places: list[int], features: Columns) -> None:
+    """Raise unless the columns at `places` can be the features of a model without names."""
+    names = [file.cells.field(place).name for place in places]
     if len(names) != features.count:
         raise ValueError(
             f"{file.path} has {len(names)} columns. The model's features have no names, so it "
@@ -81,7 +95,6 @@ def place_unnamed(file: DataFile, features: Columns) -> range:
     numerals = list(filter(is_numeral, names))
     if not file.is_typed and numerals and not are_positions:
         raise ValueError(f"{file.path} needs a header, but starts with {quote(numerals[0])}.")
-    return range(features.count)
 
 
 def _read(column: Column, kind: str, known: Collection[Label], alternative: str) -> Any:

@@ -17,13 +17,14 @@ _EXAMPLES = {
 }
 
 
-def add_parameter_flags(parser: ArgumentParser) -> None:
-    """Add a flag for each parameter that can be written on a command line."""
+def add_parameter_flags(parser: ArgumentParser, names: Sequence[str] | None = None) -> None:
+    """Add a flag for these parameters, by default all that can be written on a command line."""
     group = parser.add_argument_group(
         "parameters", "The estimators' parameters, with the same meanings and defaults."
     )
     for name, annotation in _annotations().items():
-        group.add_argument(spell_flag(name), default=SUPPRESS, **_syntax(name, annotation))
+        if names is None or name in names:
+            group.add_argument(spell_flag(name), default=SUPPRESS, **_syntax(name, annotation))
 
 
 def given_parameters(arguments: Namespace) -> dict[str, Any]:

@@ -3,13 +3,15 @@
 import sys
 from argparse import Namespace
 
-from tritonboost.cli.data_file import Notation
-from tritonboost.cli.features import place_unnamed, read_features
+import pyarrow.compute as pc
+
+from tritonboost.cli.compression import compress
+from tritonboost.cli.data_file import DataFile, Notation
+from tritonboost.cli.features import read_model_features
 from tritonboost.cli.files import check_destination, load_model
 from tritonboost.cli.reading import InputFile
-from tritonboost.cli.writing import choose_format, write_predictions
+from tritonboost.cli.writing import NamedColumns, choose_format, name_predictions, write_table
 from tritonboost.model.formats import replace_file
-from tritonboost.model.model import Model
 
 
 def run(arguments: Namespace) -> None:
@@ -19,27 +21,29 @@ def run(arguments: Namespace) -> None:
     format = choose_format(arguments.output_file)
     model = load_model(arguments.model)
     output = arguments.output or ("value" if model.classes is None else "class")
-    predictions = model.predict(
-        _read_rows(arguments, model),
-        output=output,
-        device=arguments.device,
-        n_jobs=arguments.n_jobs,
+
+    notation = Notation(arguments.decimal, arguments.date_order)
+    file = InputFile(arguments.data, arguments.encoding).parse(
+        arguments.id, model._ensemble.columns, notation, keep_gaps=True
     )
-    content = write_predictions(predictions, output, model.classes, format)
+    ids = file.find(arguments.id)
+    X = read_model_features(file, model, ids)
+    options = {"device": arguments.device, "n_jobs": arguments.n_jobs}
+    if output == "shap":
+        predictions = model.shap_values(X, **options)
+    else:
+        predictions = model.predict(X, output=output, **options)
+
+    columns = [*_read_ids(file, ids), *name_predictions(predictions, output, model)]
+    content = write_table(columns, format)
     if arguments.output_file is None:
         sys.stdout.write(content.decode())
     else:
-        replace_file(arguments.output_file, content)
+        replace_file(arguments.output_file, compress(arguments.output_file, content))
 
 
-def _read_rows(arguments: Namespace, model: Model) -> object:
-    features, source = model._ensemble.columns, InputFile(arguments.data, arguments.encoding)
-    notation = Notation(arguments.decimal, arguments.date_order)
-    file = source.parse([], features, notation, keep_gaps=True)
-    if features.names is not None:
-        places = file.find(features.names)
-    elif source.is_svmlight:
-        places = list(range(file.cells.num_columns))[-features.count :]  # after label and qid
-    else:
-        places = list(place_unnamed(file, features))
-    return read_features(file, places, features, model._ensemble.features.codes)
+def _read_ids(file: DataFile, places: list[int]) -> NamedColumns:
+    """As they are written, so that 007 and NA come through. Parquet's keep their types."""
+    cells = file.cells.select(list(dict.fromkeys(places)))
+    columns = cells.columns if file.is_typed else map(pc.utf8_trim_whitespace, cells.columns)
+    return list(zip(cells.column_names, columns, strict=True))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from tritonboost.cli.compression import decompress
 from tritonboost.cli.data_file import DataFile, Notation
 from tritonboost.cli.decoding import as_utf8
 from tritonboost.cli.delimited import read_delimited
@@ -21,7 +22,7 @@ class InputFile:
     """A data file's bytes and format. It is read only once, so it may be a pipe."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path, content = path, path.read_bytes()
+        self.path, content = path, decompress(path, path.read_bytes())
         # A table of text may well start with a column PAR1, but then no such byte follows.
         self._is_parquet = content.startswith(b"PAR1\x15")
         self._content = content

@@ -35,7 +35,7 @@ class LabelledSet:
 
 def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> LabelledSet:
     """Read the training file, and decide the task and the kind of each feature."""
-    file, places = _open(arguments.data, arguments, None)
+    file, places = open_labelled(arguments.data, arguments, None)
     target = Column(file, places["target"])
     objective = parameters.get("objective")
     task = arguments.task or targets.choose_task(target, objective, "qid" in places)
@@ -50,7 +50,7 @@ def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> La
 def read_validation_set(arguments: Namespace, training: LabelledSet) -> LabelledSet:
     """Read the `--valid` file with the kinds, units and classes of the training set."""
     features = training.features
-    file, places = _open(arguments.valid, arguments, features)
+    file, places = open_labelled(arguments.valid, arguments, features)
     target = Column(file, places["target"])
     if training.task == "classification":
         y = targets.read_known_classes(target, np.unique(training.y))
@@ -65,7 +65,7 @@ def read_validation_set(arguments: Namespace, training: LabelledSet) -> Labelled
     return _complete(file, places, training.task, features, X, y)
 
 
-def _open(
+def open_labelled(
     path: Path, arguments: Namespace, features: Columns | None
 ) -> tuple[DataFile, dict[str, int]]:
     """The file, and the places of its target, weight and qid."""
