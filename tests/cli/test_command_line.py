@@ -195,7 +195,7 @@ def test_info_describes_a_model_or_the_machine(run):
         (f"{FIT} homes.csv --target sold --pos-label maybe", 1, "the classes are 'no', 'yes'"),
         (f"{FIT} homes.csv --target sold --class-weight yes=2", 2, "balanced, or JSON"),
         ("convert model.json out.json", 2, "Give --from"),
-        ("convert model.json out.json --to xgboost", 1, "column 'city'"),
+        ("convert model.json out.json --to catboost", 1, "column 'city'"),
     ],
 )
 def test_an_error_is_one_line_and_changes_no_file(command, status, cause, run, capsys):
