@@ -1,4 +1,4 @@
-"""The compiled loops of categories, ranking, metrics and refits, on enough rows for threads."""
+"""The compiled loops of categories, ranking, metrics, refits and exact splits, in threads."""
 
 import numpy as np
 import pytest
@@ -24,6 +24,15 @@ QUERY_LOSSES = [
     for weighted in (False, True)
 ]
 PAIRS = [Case(rows=2700, lengths=LENGTHS), Case(rows=500, shuffled=True)]
+QUANTILES = [
+    Case(rows=30_001, nodes=5, trees=2, passes=passes, weighted=weighted)
+    for passes in range(4)
+    for weighted in (False, True)
+]
+EXACT = [
+    Case(rows=5000, features=4, nodes=8),
+    Case(rows=5000, features=4, nodes=4, skew=0.3, missing=True, high=True, constrained=True),
+]
 LARGE = {
     "combine_keys": [Case(rows=12_000, features=3, labels=9, combined=True)],
     "count_in_order": KEYS,
@@ -43,12 +52,21 @@ LARGE = {
         for weighted in (False, True)
     ],
     "sum_by_leaf": [Case(rows=30_001, nodes=9, trees=2, copies=copies) for copies in (1, 7)],
-    "count_residuals": [
-        Case(rows=30_001, nodes=5, trees=2, passes=passes, weighted=passes == 1)
-        for passes in range(4)
+    "count_residuals": QUANTILES,
+    "pick_digits": QUANTILES,
+    "derive_given_pairs": QUERIES,
+    "sum_given_pair_loss": QUERIES,
+    "sum_rank_metric": [
+        Case(**case.settings, metric=metric, top=top)
+        for case, top in zip(QUERIES, (10, 7000), strict=True)
+        for metric in ("ndcg", "map", "mrr", "pfound")
     ],
+    "sum_curve_areas": [Case(rows=5000, outputs=4, skew=0.3, metric=m) for m in ("auc", "aucpr")],
+    **dict.fromkeys(["scan_gradients", "regroup_columns", "find_best_splits"], EXACT),
+    "reassign_rows": [Case(rows=13_000, features=4, nodes=4, missing=True)],
 }
-WITH_MARGINS = [name for name in LARGE if ".ranking." in find_op(name).package] + ["sum_losses"]
+OF_RANKING = {name for name in LARGE if ".ranking." in find_op(name).package}
+WITH_MARGINS = [*sorted(OF_RANKING - {"sum_rank_metric"}), "sum_losses"]
 
 
 @pytest.fixture(autouse=True)

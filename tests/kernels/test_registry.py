@@ -71,7 +71,7 @@ def test_a_table_takes_a_replacement_else_the_preferred_kind_else_the_reference(
     table = OpTable("compiled", {"find_leaves": print})
     assert table.find_leaves is print
     assert table.sum_leaves.__module__.endswith("evaluate.compiled")
-    assert table.add_to_margins.__module__.endswith("evaluate.reference")
+    assert table.prune_tree.__module__.endswith("prune.reference")
     assert OpTable("kernel").sum_leaves.__module__.endswith("evaluate.kernel")
     assert not hasattr(table, "histogramme")
     with pytest.raises(ValueError, match=r"No op is named 'histogramme'.* build_histograms"):

@@ -67,6 +67,10 @@ class Backend(ABC):
     def running(self, needed_bytes: int) -> AbstractContextManager[None]:
         """A context for all work on this device. It turns lack of memory into a `MemoryError`."""
 
+    def keys_at_once(self, key_bytes: int) -> int:
+        """How many keys to count in one pack, unless the user has set a limit. May be 0."""
+        return self.batch_bytes // key_bytes
+
     def all_reduce(self, array: Array, operation: Reduction = "sum") -> Array:
         """Turn a sum or a maximum over this process's rows into one over all rows, in place."""
         return self.collectives.all_reduce(array, operation)

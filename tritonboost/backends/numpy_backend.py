@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tritonboost.backends.base import Backend, to_host
+from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import Array
 from tritonboost_kernels.registry import OpTable
 
@@ -40,6 +41,11 @@ class NumPyBackend(Backend):
         from tritonboost_kernels.categorical.sorting import sort_keys  # imports Numba
 
         return sort_keys(keys)
+
+    def keys_at_once(self, key_bytes: int) -> int:
+        """Threads take whole keys, so a pack has one for each, if that fits in a gigabyte."""
+        for_threads = min(len(current_team()), (1 << 30) // key_bytes)
+        return max(super().keys_at_once(key_bytes), for_threads)
 
     def nearest(
         self, stored: np.ndarray, vectors: np.ndarray, count: int

@@ -56,7 +56,7 @@ class KeyCounter:
     ) -> None:
         """`codes`, int32 on the backend, has a row for each of the columns `coded`."""
         self.backend, self._table, self._coded, self._codes = backend, table, list(coded), codes
-        self._limit = backend.batch_bytes if memory_limit is None else memory_limit
+        self._limit = memory_limit
 
     def map_packs(
         self,
@@ -67,7 +67,8 @@ class KeyCounter:
     ) -> list[Result]:
         """Count the keys pack by pack, and join what `use` returns. One pack exists at a time."""
         cells, locate = self._gather_cells(keys)
-        most = self._limit // key_bytes(len(permutation.rows), len(terms.scales))
+        needed = key_bytes(len(permutation.rows), len(terms.scales))
+        most = self.backend.keys_at_once(needed) if self._limit is None else self._limit // needed
         size, results = min(max(most, 1), _MOST_KEYS), list[Result]()
         for first in range(0, len(keys), size):
             own = keys[first : first + size]

@@ -1,3 +1,4 @@
 """The stable regrouping of each sorted column by node."""
 
 OPS = ["regroup_columns"]
+COMPILED = OPS

@@ -1,4 +1,4 @@
 """Refit leaves to a quantile of their rows' residuals, by radix selection."""
 
 OPS = ["count_residuals", "pick_digits"]
-COMPILED = ["count_residuals"]
+COMPILED = OPS

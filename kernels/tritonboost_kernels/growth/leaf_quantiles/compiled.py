@@ -3,8 +3,10 @@
 import numpy as np
 from numba import uint32
 
+from tritonboost_kernels.cpu.compiling import compiled, inlined
 from tritonboost_kernels.cpu.launching import plan_tasks, threaded
 from tritonboost_kernels.cpu.tasks import share_of
+from tritonboost_kernels.records import GrownTrees
 
 
 @threaded
@@ -28,6 +30,44 @@ def _count_residuals(
                 counts[leaf, 1, digit] += weight
 
 
+@inlined
+def _residual_of(key):
+    return np.float64(np.int32(key ^ 1 << 31 if key >> 31 else ~key).view(np.float32))
+
+
+@inlined
+def _position(total, level, weighted):
+    """The quantile's rank, counted from 1. Without weights it may lie between two."""
+    if weighted:
+        return np.ceil(np.float64(np.float32(total * np.float64(level))))
+    return (total + 1) * np.float64(level)
+
+
+@compiled
+def _pick_digits(counts, levels, shift, search, n_nodes, weight, weighted):
+    n_digits = counts.shape[3]
+    for output in range(len(n_nodes)):
+        for node in range(n_nodes[output]):
+            own, state = counts[output, node], search[output, node]
+            if n_digits << shift == 1 << 32:
+                state[0] = state[1] = total = 0
+                for digit in range(n_digits):
+                    total += own[0, digit]
+                rank, state[4] = int(_position(total, levels[output], weighted)), total
+                state[2] = min(max(rank, 1), total)
+                state[3] = min(max(rank if weighted else rank + 1, 1), total)
+            keys_differ = state[0] != state[1]
+            for side in range(2):
+                counted, rank, digit = own[side if keys_differ else 0], state[2 + side], 0
+                while digit < n_digits and counted[digit] < rank:
+                    rank, digit = rank - counted[digit], digit + 1
+                state[side], state[2 + side] = state[side] * n_digits + digit, rank
+            if shift == 0 and state[4]:
+                low, high = _residual_of(state[0]), _residual_of(state[1])
+                position = _position(state[4], levels[output], weighted)
+                weight[output, node] = low + (position - np.floor(position)) * (high - low)
+
+
 def count_residuals(
     margins: np.ndarray,
     targets: np.ndarray,
@@ -47,3 +87,16 @@ def count_residuals(
     weights = np.zeros(0, np.int64) if weights is None else weights
     _count_residuals(n_tasks, margins, targets, weights, leaves, search, shift, bits, of_tasks)
     of_tasks.sum(axis=0, out=counts)
+
+
+def pick_digits(
+    counts: np.ndarray,
+    levels: np.ndarray,
+    shift: int,
+    search: np.ndarray,
+    grown: GrownTrees,
+    *,
+    weighted: bool,
+) -> None:
+    """Find the next digit of each leaf's quantile, and at last its weight; see the reference."""
+    _pick_digits(counts, levels, shift, search, grown.n_nodes, grown.weight, weighted)

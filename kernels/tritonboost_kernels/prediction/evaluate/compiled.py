@@ -181,3 +181,25 @@ def sum_leaves(
 def find_leaves(features: np.ndarray, forest: Forest, trees: range, leaves: np.ndarray) -> None:
     """Find the leaf that each row reaches in each tree; see `reference.find_leaves`."""
     _evaluate(features, *unpack(forest), trees.start, trees.stop, _NO_SUMS, leaves)
+
+
+@compiled
+def _add_leaves(leaves, roots, value, margins, first_row):
+    for row in range(len(leaves)):
+        for output in range(len(margins)):
+            margin = margins[output, first_row + row]
+            for tree in range(output, leaves.shape[1], len(margins)):
+                margin += np.float32(value[roots[tree] + leaves[row, tree]])
+            margins[output, first_row + row] = margin
+
+
+def add_to_margins(
+    features: np.ndarray, forest: Forest, first_row: int, margins: np.ndarray
+) -> None:
+    """Add every tree to a block of margins, rounding as training does; see the reference."""
+    trees = range(len(forest.depth))
+    for first in range(0, len(features), BLOCK_ROWS):
+        block = features[first : first + BLOCK_ROWS]
+        leaves = np.empty((len(block), len(trees)), np.int32)
+        find_leaves(block, forest, trees, leaves)
+        _add_leaves(leaves, forest.roots, forest.value, margins, first_row + first)

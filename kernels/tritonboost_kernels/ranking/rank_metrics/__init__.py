@@ -1,3 +1,4 @@
 """NDCG, MAP, MRR and PFound."""
 
 OPS = ["sum_rank_metric"]
+COMPILED = OPS

@@ -4,7 +4,7 @@ A row's int64 key is its falling score and then its position, so no two keys tie
 """
 
 import numpy as np
-from numba import uint64
+from numba import uint32, uint64
 
 from tritonboost_kernels.common.elementary.compiled import log64
 from tritonboost_kernels.common.hashing import reference as hashing
@@ -12,21 +12,29 @@ from tritonboost_kernels.common.hashing.compiled import random_bits
 from tritonboost_kernels.cpu.compiling import inlined
 from tritonboost_kernels.cpu.launching import plan_tasks, threaded
 from tritonboost_kernels.cpu.tasks import share_of
+from tritonboost_kernels.cpu.vectors import LANES, full, load, store, where
 from tritonboost_kernels.ranking.groups import Queries, rows_at
 from tritonboost_kernels.ranking.sharing import bounds_of, queries_of
 from tritonboost_kernels.records import RandomStream
 
-_COUNTED_ROWS = 128
+_COUNTED_ROWS = 256
+_SCORE, _PLACE, _N_TIED = range(3)  # the rows of the scratch
 
 
 @inlined
-def _sort_by_counting(keys, in_order):
-    """A key's place is the number of keys below it. That is quadratic, but runs on vectors."""
+def _sort_by_counting(keys, in_order, scratch):
+    """A key's place is the number of better scores. That is quadratic, but runs on vectors."""
     for index in range(len(keys)):
-        key, place = keys[index], 0
+        scratch[_SCORE, index], scratch[_N_TIED, index] = keys[index] >> 32, 0
+    for first in range(0, len(keys), LANES):
+        scores, places = load(scratch, (_SCORE, first)), full(np.int32(0))
         for other in range(len(keys)):
-            place += keys[other] < key
-        in_order[place] = key
+            places = places + where(scores > scratch[_SCORE, other], full(np.int32(1)), 0)
+        store(scratch, (_PLACE, first), places)
+    for index in range(len(keys)):
+        place = uint32(scratch[_PLACE, index])
+        in_order[place + uint32(scratch[_N_TIED, place])] = keys[index]
+        scratch[_N_TIED, place] += 1
 
 
 @inlined
@@ -41,6 +49,7 @@ def _merge(keys, middle, merged):
 
 @threaded
 def _sort_queries(task, n_tasks, ids, bounds, scores, spare, order):
+    scratch = np.zeros((3, _COUNTED_ROWS), np.int32)
     for query in range(*queries_of(task, n_tasks, ids)):
         own = slice(bounds[query], bounds[query + 1])
         score, keys, other, result = scores[own], order[own], spare[own], order[own]
@@ -50,7 +59,7 @@ def _sort_queries(task, n_tasks, ids, bounds, scores, spare, order):
             other[row] = ~rising << 32 | own.start + row
         for first in range(0, len(keys), _COUNTED_ROWS):
             block = slice(first, first + _COUNTED_ROWS)
-            _sort_by_counting(other[block], keys[block])
+            _sort_by_counting(other[block], keys[block], scratch)
         width = _COUNTED_ROWS
         while width < len(keys):
             for first in range(0, len(keys), 2 * width):
