@@ -1,6 +1,7 @@
 """The metrics by name, and those that take each row by itself."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -60,6 +61,14 @@ _OF_ORDER = ("auc", "aucpr", *RANKING_METRICS)
 _SUFFIX_RANGES = {"error": ZERO_TO_ONE, "tweedie-nloglik": TWEEDIE_POWERS}
 
 
+class MetricFactory(ABC):
+    """A value for `eval_metric` that builds its own `Metric` for each set."""
+
+    @abstractmethod
+    def __call__(self, task: Task, data: Metadata, backend: Backend) -> Metric:
+        """The metric on the set that `data` describes."""
+
+
 def check_metric_names(given: Any) -> list[Any]:
     """`eval_metric` as a list. A misspelt name is refused even if no set is evaluated."""
     metrics = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
@@ -73,6 +82,8 @@ def make_metric(
     metric: str | Callable[..., float], task: Task, data: Metadata, backend: Backend
 ) -> Metric:
     """Build the metric for a name or a user's function, on the set that `data` describes."""
+    if isinstance(metric, MetricFactory):
+        return metric(task, data, backend)
     if callable(metric):
         return UserMetric(metric, task, data, backend)
     kind, ranks = str(metric).partition("@")[0], _quantile_ranks(task)

@@ -1,0 +1,25 @@
+"""`import tritonboost.catboost as cb` runs CatBoost's scripts. See `docs/from-catboost.md`."""
+
+from typing import Any
+
+from tritonboost.compat.catboost.errors import CatBoostError, lacking
+from tritonboost.compat.catboost.estimators import (
+    CatBoost,
+    CatBoostClassifier,
+    CatBoostRanker,
+    CatBoostRegressor,
+    train,
+)
+from tritonboost.compat.catboost.fitted import EFstrType
+from tritonboost.compat.catboost.pool import Pool
+
+__all__ = [
+    "CatBoost", "CatBoostClassifier", "CatBoostError", "CatBoostRanker", "CatBoostRegressor",
+    "EFstrType", "Pool", "train",
+]  # fmt: skip
+_UNOFFERED = """FeaturesData MetricVisualizer sample_gaussian_process sum_models to_classifier
+    to_ranker to_regressor datasets EShapCalcType EFeaturesSelectionAlgorithm"""
+
+
+def __getattr__(name: str) -> Any:
+    raise lacking("catboost", name, _UNOFFERED)

@@ -1,0 +1,24 @@
+"""The errors for what CatBoost offers and we do not."""
+
+from typing import Any
+
+CatBoostError = ValueError  # so that a script which catches it catches all of our refusals
+
+
+def not_offered(what: str, advice: str = "") -> ValueError:
+    """The error for a part of CatBoost that has no counterpart here."""
+    return ValueError(f"TritonBoost does not offer {what}. {advice}".strip())
+
+
+def refuse_if_set(**arguments: Any) -> None:
+    """Raise for an argument that is in CatBoost's signature, but here can only be left out."""
+    for name, value in arguments.items():
+        if value is not None and value is not False:
+            raise not_offered(name)
+
+
+def lacking(owner: str, name: str, unoffered: str) -> AttributeError:
+    """The error for an absent member. `unoffered` lists CatBoost's own, between spaces."""
+    if name in unoffered.split():
+        return AttributeError(str(not_offered(f"{owner}.{name}")))
+    return AttributeError(f"{owner} has no attribute {name!r}.")
