@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tritonboost.compat.catboost.cross_validation import cv
 from tritonboost.compat.catboost.errors import CatBoostError, lacking
 from tritonboost.compat.catboost.estimators import (
     CatBoost,
@@ -15,7 +16,7 @@ from tritonboost.compat.catboost.pool import Pool
 
 __all__ = [
     "CatBoost", "CatBoostClassifier", "CatBoostError", "CatBoostRanker", "CatBoostRegressor",
-    "EFstrType", "Pool", "train",
+    "EFstrType", "Pool", "cv", "train",
 ]  # fmt: skip
 _UNOFFERED = """FeaturesData MetricVisualizer sample_gaussian_process sum_models to_classifier
     to_ranker to_regressor datasets EShapCalcType EFeaturesSelectionAlgorithm"""

@@ -15,20 +15,23 @@ from tritonboost.compat.catboost.losses import Description
 from tritonboost.compat.catboost.parameters import read_params
 from tritonboost.compat.catboost.plan import Plan
 from tritonboost.compat.catboost.pool import Pool, as_pool
-from tritonboost.compat.catboost.reporting import LOGGING, list_hooks, read_period, warn_of_plot
+from tritonboost.compat.catboost.reporting import list_hooks, override, read_period, warn_of_plot
 from tritonboost.compat.catboost.scoring import eval_metric
+from tritonboost.compat.catboost.search import Searching
 from tritonboost.model.model import Model
 from tritonboost.parameters import ZERO_TO_ONE, check, integers
 
 _BY_POSITION = "iterations", "learning_rate", "depth", "l2_leaf_reg", "model_size_reg", "rsm"
-_UNOFFERED = """calc_feature_statistics compare create_metric_calcer drop_unused_features get_borders
-    get_leaf_values get_leaf_weights get_metadata get_object_importance get_test_eval get_test_evals
-    get_tree_leaf_counts iterate_leaf_indexes plot_partial_dependence plot_predictions plot_tree
-    save_borders select_features set_feature_names set_leaf_values set_scale_and_bias
-    virtual_ensembles_predict"""
+_UNOFFERED = """
+    calc_feature_statistics compare create_metric_calcer drop_unused_features get_borders
+    get_leaf_values get_leaf_weights get_metadata get_object_importance get_test_eval
+    get_test_evals get_tree_leaf_counts iterate_leaf_indexes plot_partial_dependence
+    plot_predictions plot_tree save_borders select_features set_feature_names set_leaf_values
+    set_scale_and_bias virtual_ensembles_predict
+"""
 
 
-class CatBoost(FittedModel):
+class CatBoost(FittedModel, Searching):
     """Trains under any loss, by default RMSE. `params` is a dictionary of CatBoost's parameters."""
 
     _kinds: tuple[str, ...] = "regression", "classes", "probabilities", "ranking"  # of losses
@@ -76,13 +79,11 @@ class CatBoost(FittedModel):
         """
         refuse_if_set(**others)
         warn_of_plot(plot, plot_file)
-        logging = dict(zip(LOGGING, (verbose, verbose_eval, silent, logging_level), strict=True))
-        params, logging = read_params(self._params), read_params(logging)
-        params = {name: params[name] for name in params if not (logging and name in LOGGING)}
-        params |= logging | read_params({
-            "use_best_model": use_best_model, "metric_period": metric_period,
-            "early_stopping_rounds": early_stopping_rounds,
-        })  # fmt: skip
+        params = override(
+            read_params(self._params), verbose=verbose, verbose_eval=verbose_eval, silent=silent,
+            logging_level=logging_level, use_best_model=use_best_model,
+            metric_period=metric_period, early_stopping_rounds=early_stopping_rounds,
+        )  # fmt: skip
         pool = as_pool(
             X, y, pairs=pairs, weight=sample_weight, group_id=group_id, group_weight=group_weight,
             pairs_weight=pairs_weight, baseline=baseline,
@@ -238,7 +239,7 @@ class CatBoostClassifier(ClassifierMixin, _Estimator):
         margin = logit(check("The threshold", 0.5 if given is None else given, ZERO_TO_ONE))
         dialect = ensemble.features.dialect._replace(class_margin=float(margin.clip(-1e3, 1e3)))
         model = Model(replace(ensemble, features=replace(ensemble.features, dialect=dialect)))
-        self._outcome = self._fitted._replace(model=model)
+        self._outcome = replace(self._fitted, model=model)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The share of the rows whose label is predicted rightly."""
@@ -250,12 +251,9 @@ class CatBoostRanker(_Estimator):
 
     _loss_function = "YetiRank"
 
-    def _default_loss(self, params: Mapping[str, Any], pool: Pool) -> str:
-        return "YetiRank"
-
-    def fit(
+    def fit(  # type: ignore[override]
         self, X: Any, y: Any = None, group_id: Any = None, *arguments: Any, **named: Any
-    ) -> Self:  # type: ignore[override]
+    ) -> Self:
         """`CatBoost.fit`, with `group_id` as its third argument."""
         return super().fit(X, y, *arguments, group_id=group_id, **named)
 
@@ -288,7 +286,7 @@ def train(
     *, iterations: int | None = None, num_boost_round: int | None = None, evals: Any = None,
     eval_set: Any = None, **arguments: Any,
 ) -> CatBoost:  # fmt: skip
-    """A `CatBoost` of these `params`, fitted to `pool`. The other `arguments` are those of `fit`."""
+    """A `CatBoost` of these `params`, fitted to `pool`. Other `arguments` are those of `fit`."""
     rounds = read_params({"iterations": iterations, "num_boost_round": num_boost_round})
     model = CatBoost(read_params(params or {}) | rounds)
     return model.fit(pool or dtrain, eval_set=evals if eval_set is None else eval_set, **arguments)

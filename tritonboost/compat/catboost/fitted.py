@@ -68,17 +68,17 @@ class FittedModel:
     @property
     def tree_count_(self) -> int | None:
         """The number of iterations in the model."""
-        return self._outcome and self.model_.n_rounds
+        return self.model_.n_rounds if self._outcome else None
 
     @property
     def learning_rate_(self) -> float | None:
         """The rate that the fit used."""
-        return self._outcome and self._fitted.params.get("learning_rate")
+        return self._outcome.params.get("learning_rate") if self._outcome else None
 
     @property
     def random_seed_(self) -> int | None:
         """The seed that the fit used."""
-        return self._outcome and self._fitted.params.get("random_seed")
+        return self._outcome.params.get("random_seed") if self._outcome else None
 
     @property
     def n_features_in_(self) -> int:
@@ -136,7 +136,7 @@ class FittedModel:
 
     def shrink(self, ntree_end: int, ntree_start: int = 0) -> None:
         """Keep only the iterations from `ntree_start` up to `ntree_end`."""
-        self._outcome = self._fitted._replace(model=self._between(ntree_start, ntree_end))
+        self._outcome = replace(self._fitted, model=self._between(ntree_start, ntree_end))
 
     def _predict(
         self, data: Any, prediction_type: str, ntree_start: int, ntree_end: int, thread_count: int
@@ -226,7 +226,9 @@ class FittedModel:
             check("eval_period", eval_period, integers(1)),
         )
         read = map(read_metric, metrics if isinstance(metrics, list | tuple) else [metrics])
-        scorers = {each.name: self._scorer(each, data) for each in read}
+        n_classes = model.n_outputs * (model._ensemble.link == "softmax")
+        listed = (each for metric in read for each in metric.by_class(n_classes))
+        scorers = {each.name: self._scorer(each, data) for each in listed}
         scores: dict[str, list[float]] = {name: [] for name in scorers}
         for index, raw in enumerate(self._stages(model, data, "RawFormulaVal", 1, thread_count)):
             if index % period == 0 or index == model.n_rounds - 1:
@@ -290,7 +292,7 @@ class FittedModel:
         return read_loss(given or "RMSE", self.model_.classes is not None)
 
     def _weigh_leaves(self, pool: Pool | None) -> np.ndarray:
-        """The weight of the pool's rows in each node that is a leaf, or else its sum of hessians."""
+        """The weight of the pool's rows in each leaf, or without a pool its sum of hessians."""
         model, trees = self.model_, self.model_._ensemble.trees
         if pool is None:
             return trees.cover
@@ -325,8 +327,8 @@ class FittedModel:
         self.model_.save(fname, formats[format])
         if format == "cbm":
             warnings.warn(
-                "The file is in TritonBoost's format, which load_model reads but CatBoost does not. "
-                "Give format='json' for CatBoost, or format='tritonboost' to silence this.",
+                "The file is in TritonBoost's format, which load_model reads but CatBoost does "
+                "not. Give format='json' for CatBoost, or format='tritonboost' to silence this.",
                 stacklevel=2,
             )
 

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
+from tritonboost.compat.catboost.errors import not_offered
 from tritonboost.compat.catboost.losses import Description
 
 # From the description, y, the raw predictions, (outputs, rows), and the weights, to the score.
@@ -54,18 +55,38 @@ def _tweedie(given: Description, y: np.ndarray, raw: np.ndarray, weights: np.nda
     return float(np.average(losses[0], weights=weights))
 
 
-def _of_confusion(score: Callable[[np.ndarray], float], binary_only: bool = False) -> HostFormula:
-    """`score` gets the weight of each true class, by row, and predicted class, by column."""
+def _confusion(y: np.ndarray, raw: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of the rows by their true class, and then by their predicted one."""
+    if len(y) > 1:
+        raise not_offered("this metric for several labels in a row")
+    size = max(len(raw), 2)
+    true, predicted = (y[0], raw.argmax(axis=0)) if len(raw) > 1 else (y[0] > 0.5, raw[0] > 0)
+    cells = size * true.astype(np.intp) + predicted
+    return np.bincount(cells, weights, size * size).reshape(size, size)
+
+
+def _of_class(score: Callable[[float, float, float], float]) -> HostFormula:
+    """`score` gets the weights of a class's hits, of its rows, and of those predicted as it."""
 
     def formula(given: Description, y: np.ndarray, raw: np.ndarray, weights: np.ndarray) -> float:
-        if len(y) > 1 or (binary_only and len(raw) > 1):
-            raise ValueError(f"TritonBoost offers {given.name} only for one label of two classes.")
-        size = max(len(raw), 2)
-        true, predicted = (y[0], raw.argmax(axis=0)) if len(raw) > 1 else (y[0] > 0.5, raw[0] > 0)
-        cells = size * true.astype(np.intp) + predicted
-        return float(score(np.bincount(cells, weights, size * size).reshape(size, size)))
+        table, own = _confusion(y, raw, weights), int(given.numbers("class", 1)[0])
+        return score(table[own, own], table[own].sum(), table[:, own].sum())
 
     return formula
+
+
+def _auc_mu(given: Description, y: np.ndarray, raw: np.ndarray, weights: np.ndarray) -> float:
+    """The mean over pairs of classes of the AUC of the difference of their raw predictions."""
+    from sklearn.metrics import roc_auc_score  # slow to import
+
+    if len(y) > 1:
+        raise not_offered("AUC for several labels in a row")
+    areas = []
+    for one, other in combinations(np.unique(y).astype(np.intp), 2):
+        rows = np.isin(y[0], (one, other))
+        lead = raw[one, rows] - raw[other, rows]
+        areas.append(roc_auc_score(y[0, rows] == one, lead, sample_weight=weights[rows]))
+    return float(np.mean(areas))
 
 
 def _accuracy(given: Description, y: np.ndarray, raw: np.ndarray, weights: np.ndarray) -> float:
@@ -100,9 +121,9 @@ _ANY = "identity", "sigmoid", "exponent"
 _LOGLOSS = Formula(
     False, "logloss", _BINARY, _mean_of(lambda y, raw: np.logaddexp(0, raw) - y * raw)
 )
-_precision = _of_confusion(lambda table: _ratio(table[1, 1], table[:, 1].sum(), 1.0), True)
-_recall = _of_confusion(lambda table: _ratio(table[1, 1], table[1].sum(), 1.0), True)
-_f1 = _of_confusion(lambda table: _ratio(2 * table[1, 1], table[1].sum() + table[:, 1].sum()), True)
+_precision = _of_class(lambda hits, true, predicted: _ratio(hits, predicted, 1.0))
+_recall = _of_class(lambda hits, true, predicted: _ratio(hits, true, 1.0))
+_f1 = _of_class(lambda hits, true, predicted: _ratio(2 * hits, true + predicted))
 
 # CatBoost scores the raw predictions, also under a log link, where ours score their exponents.
 FORMULAS = {
@@ -119,24 +140,24 @@ FORMULAS = {
     "SMAPE": Formula(
         on_host=_mean_of(lambda y, raw: 200 * abs(y - raw) / np.maximum(abs(y) + abs(raw), 1e-300))
     ),
-    "MSLE": Formula(on_host=_mean_of(lambda y, raw: (xlogy(1, 1 + y) - xlogy(1, 1 + raw)) ** 2)),
+    "MSLE": Formula(on_host=_mean_of(lambda y, raw: (np.log1p(y) - np.log1p(raw)) ** 2)),
     "MedianAbsoluteError": Formula(on_host=lambda _, y, raw, weights: np.median(np.abs(y - raw))),
     "Logloss": _LOGLOSS,
     "CrossEntropy": _LOGLOSS,
     "MultiLogloss": _LOGLOSS,
     "MultiCrossEntropy": _LOGLOSS,
     "MultiClass": Formula(False, "mlogloss", ("softmax",)),
-    "AUC": Formula(True, "auc", _ANY),
+    "AUC": Formula(True, "auc", _ANY, _auc_mu, ("type",)),
     "Accuracy": Formula(True, "error", _CLASSES, _accuracy, finish=_complement),
     "ZeroOneLoss": Formula(False, "error", _CLASSES, lambda *given: 1 - _accuracy(*given)),
     "HammingLoss": Formula(False, "error", _CLASSES),
     "BalancedAccuracy": Formula(True, "balanced_accuracy", _BINARY),
-    "F1": Formula(True, "f1", _BINARY, _f1),
+    "F1": Formula(True, "f1", _BINARY, _f1, ("class",)),
     "TotalF1": Formula(True, "f1_", _CLASSES, options=("average",)),
-    "Precision": Formula(True, on_host=_precision),
-    "Recall": Formula(True, on_host=_recall),
-    "MCC": Formula(True, on_host=_of_confusion(_matthews)),
-    "Kappa": Formula(True, on_host=_of_confusion(_kappa)),
+    "Precision": Formula(True, on_host=_precision, options=("class",)),
+    "Recall": Formula(True, on_host=_recall, options=("class",)),
+    "MCC": Formula(True, on_host=lambda _, *given: _matthews(_confusion(*given))),
+    "Kappa": Formula(True, on_host=lambda _, *given: _kappa(_confusion(*given))),
     "NDCG": Formula(True, "ndcg", _ANY, options=("top", "type")),
     "MAP": Formula(True, "map", _ANY, options=("top",)),
     "MRR": Formula(True, "mrr", _ANY, options=("top",)),

@@ -63,7 +63,9 @@ _LOSSES = {
     "MultiQuantile": _QUANTILE,
     "Huber": _Known("huber", "regression", (("delta", "huber_slope", None),)),
     "Poisson": _Known("poisson", "regression"),
-    "Tweedie": _Known("tweedie", "regression", (("variance_power", "tweedie_variance_power", None),)),
+    "Tweedie": _Known(
+        "tweedie", "regression", (("variance_power", "tweedie_variance_power", None),)
+    ),
     "Logloss": _Known("logloss", "classes"),
     "MultiClass": _Known("softmax", "classes"),
     "CrossEntropy": _Known("logloss", "probabilities"),

@@ -26,7 +26,7 @@ from tritonboost_kernels.records import Array
 
 LEARN = "validation_0"  # a fit's first evaluation set is its training set
 _NOT_ON_LEARN = "AUC", "NDCG", "PFound", "Kappa", "MedianAbsoluteError"  # for their cost
-_NEVER_WEIGHTED = "MAP", "Kappa", "MedianAbsoluteError", "SMAPE"
+_NEVER_WEIGHTED = "MAP", "MedianAbsoluteError"
 _BY_RANK = "NDCG", "MAP", "MRR", "PFound"
 
 
@@ -54,6 +54,16 @@ class CatBoostMetric(MetricFactory):
             read_metric(str(Description(name, options | {"use_weights": each})))
             for each in ("true", "false")
         ]
+
+    def by_class(self, n_classes: int) -> list["CatBoostMetric"]:
+        """What CatBoost reports for it under softmax. For other losses `n_classes` is 0."""
+        name, options = self.description
+        if n_classes and name == "AUC":
+            return [read_metric(str(Description(name, {"type": "Mu"} | options)))]
+        if not n_classes or "class" not in self.formula.options or "class" in options:
+            return [self]
+        each_own = (Description(name, options | {"class": str(each)}) for each in range(n_classes))
+        return [read_metric(str(each)) for each in each_own]
 
     def __call__(self, task: Task, data: Metadata, backend: Backend) -> Metric:
         if self.skips_learn and data.name == LEARN:
@@ -122,6 +132,8 @@ def read_metric(given: Any) -> CatBoostMetric:
     if (known := FORMULAS.get(name)) is None:
         raise not_offered(f"the metric {name!r}", f"It has {', '.join(FORMULAS)}.")
     description.refuse_other_options([*known.options, "use_weights", "hints"])
+    if name == "AUC" and options.get("type", "Classic") not in ("Classic", "Mu"):
+        raise not_offered(str(description), "It has the types Classic and Mu.")
     skips_learn = name in _NOT_ON_LEARN
     if "hints" in options:
         hints = check("hints", options["hints"], ("skip_train~true", "skip_train~false"))
@@ -174,7 +186,7 @@ class _Renamed(Metric):
         self._metric.add_to(rows if self._is_weighted else replace(rows, weights=None), sums)
 
     def score(self, rows: Rows, sums: np.ndarray) -> float:
-        return self._finish(self._metric.score(rows, sums))
+        return float(self._finish(self._metric.score(rows, sums)))
 
 
 class _RenamedOnHost(_Renamed, HostMetric):

@@ -56,9 +56,19 @@ _UNOFFERED = {
     "classes_count": "The classes are the labels that occur.",
     "eval_fraction": "Give an eval_set.",
 } | dict.fromkeys(
-    ["feature_border_type", "per_float_feature_quantization", "input_borders", "output_borders", "fold_permutation_block", "counter_calc_method", "ctr_leaf_count_limit", "store_all_simple_ctr", "random_score_type", "fold_len_multiplier", "final_ctr_computation_mode", "simple_ctr", "combinations_ctr", "per_feature_ctr", "ctr_description", "ctr_target_border_count", "device_config", "mvs_reg", "dev_efb_max_buckets", "sparse_features_conflict_fraction", "ctr_history_unit", "feature_weights", "penalties_coefficient", "first_feature_use_penalties", "per_object_feature_penalties", "model_shrink_mode", "diffusion_temperature", "tokenizers", "dictionaries", "feature_calcers", "text_processing", "callback", "fixed_binary_splits"],
+    [
+        "feature_border_type", "per_float_feature_quantization", "input_borders", "output_borders",
+        "fold_permutation_block", "counter_calc_method", "ctr_leaf_count_limit",
+        "store_all_simple_ctr", "random_score_type", "fold_len_multiplier",
+        "final_ctr_computation_mode", "simple_ctr", "combinations_ctr", "per_feature_ctr",
+        "ctr_description", "ctr_target_border_count", "device_config", "mvs_reg",
+        "dev_efb_max_buckets", "sparse_features_conflict_fraction", "ctr_history_unit",
+        "feature_weights", "penalties_coefficient", "first_feature_use_penalties",
+        "per_object_feature_penalties", "model_shrink_mode", "diffusion_temperature", "tokenizers",
+        "dictionaries", "feature_calcers", "text_processing", "callback", "fixed_binary_splits",
+    ],
     "",
-)
+)  # fmt: skip
 NAMES = {*_ALIASES, *_TRANSLATED, *_WITHOUT_EFFECT, *_FIXED, *_UNOFFERED}
 
 _POLICIES = {"SymmetricTree": "symmetric", "Depthwise": "depthwise", "Lossguide": "lossguide"}
@@ -74,7 +84,7 @@ PLAIN_RATE = 0.03
 
 
 def read_params(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters that are set, under their main names. Raise for those that we cannot honour."""
+    """The parameters that are set, under their main names. Raise for any we cannot honour."""
     params: dict[str, Any] = {}
     for name, value in given.items():
         if name not in NAMES:
@@ -189,7 +199,7 @@ def read_monotone(given: Any, names: list[str]) -> list[int] | None:
         is_name = isinstance(column, str) and column in names
         if not (is_name or (str(column).isdecimal() and int(column) < len(names))):
             raise ValueError(f"monotone_constraints names the column {column!r}, which X lacks.")
-        directions[names.index(column) if is_name else int(column)] = int(direction)
+        directions[names.index(str(column)) if is_name else int(column)] = int(direction)
     return directions
 
 

@@ -1,8 +1,8 @@
 """One of CatBoost's fits in our terms: an estimator, its Datasets, and then its results."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,15 +24,16 @@ from tritonboost.training.evaluation import Scores
 _AT_ZERO = {"logloss": 0.5, "poisson": 1.0, "tweedie": 1.0}
 
 
-class Outcome(NamedTuple):
+@dataclass(frozen=True)
+class Outcome:
     """What a fit leaves. A loaded model has only the first."""
 
     model: Model
-    params: Mapping[str, Any] = {}  # complete
-    scores: Scores = {}  # by CatBoost's names for the sets
-    best_scores: dict[str, dict[str, float]] = {}
+    params: Mapping[str, Any] = field(default_factory=dict)  # complete
+    scores: Scores = field(default_factory=dict)  # by CatBoost's names for the sets
+    best_scores: dict[str, dict[str, float]] = field(default_factory=dict)
     best_iteration: int | None = None
-    class_weights: Mapping[Any, float] = {}
+    class_weights: Mapping[Any, float] = field(default_factory=dict)
 
 
 class Plan:
@@ -144,8 +145,11 @@ class Plan:
         custom = self.params.get("custom_metric", [])
         for each in map(read_metric, custom if isinstance(custom, list | tuple) else [custom]):
             metrics += each.by_weighting() if is_weighted else [each]
+        n_classes = len(np.unique(self.pool.label)) if self.loss.name == "MultiClass" else 0
+        if len(metrics[0].by_class(n_classes)) > 1:
+            raise ValueError(f"eval_metric {metrics[0].name} has a value for each class. Use TotalF1.")
         first: dict[str, CatBoostMetric] = {}
-        for each in metrics:
+        for each in (own for metric in metrics for own in metric.by_class(n_classes)):
             first.setdefault(each.name, each)
         return list(first.values())
 

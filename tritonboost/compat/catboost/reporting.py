@@ -6,10 +6,23 @@ from types import SimpleNamespace
 from typing import Any
 
 from tritonboost.callback import TrainingState
+from tritonboost.compat.catboost.parameters import read_params
 from tritonboost.compat.catboost.plan import Plan
 from tritonboost.parameters import check, integers
 
-LOGGING = "verbose", "verbose_eval", "silent", "logging_level"
+_LOGGING = {"verbose", "silent", "logging_level"}
+
+
+def override(params: Mapping[str, Any], **arguments: Any) -> dict[str, Any]:
+    """`params`, with those `arguments` that are set. One way to ask for logs replaces all."""
+    given = read_params(arguments)
+    replaced = _LOGGING if given.keys() & _LOGGING else ()
+    return {name: value for name, value in params.items() if name not in replaced} | given
+
+
+def writer_to(log: Any) -> Callable[[str], object]:
+    """What writes a line to `log_cout`, which is a file, a function or None."""
+    return print if log is None else lambda line: getattr(log, "write", log)(line + "\n")
 
 
 def read_period(params: Mapping[str, Any]) -> int | None:
@@ -39,7 +52,6 @@ def list_hooks(
     plan: Plan, period: int | None, callbacks: Sequence[Any], log: Any
 ) -> list[Callable[[TrainingState], bool | None]]:
     """Our callbacks: one that prints to the file or function `log`, and one for the script's."""
-    write = print if log is None else getattr(log, "write", log)
 
     def count_rounds(state: TrainingState) -> int:
         return len(state.evals_result["validation_0"][plan.metrics[0].name])
@@ -51,7 +63,7 @@ def list_hooks(
             titles = ["learn", "test", *(f"test{each}" for each in range(1, len(scores)))]
             listed = zip(titles, scores.values(), strict=False)
             parts = [f"{title}: {own[name][-1]:.7f}" for title, own in listed if name in own]
-            write("\t".join([f"{index}:", *parts]) + ("" if log is None else "\n"))
+            writer_to(log)("\t".join([f"{index}:", *parts]))
 
     def call(state: TrainingState) -> bool:
         metrics = plan.name_scores(state.evals_result)

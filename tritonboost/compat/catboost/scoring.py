@@ -61,7 +61,7 @@ def eval_metric(
     label: Any, approx: Any, metric: str, weight: Any = None, group_id: Any = None,
     group_weight: Any = None, *, pairs: Any = None, thread_count: int = -1,
 ) -> list[float]:  # fmt: skip
-    """A list with the score of the raw predictions `approx`, which have a row for each label."""
+    """The score of the raw predictions `approx` in a list, or there the score of each class."""
     raw, read = np.asarray(approx, float), read_metric(metric)
     raw = raw.reshape(len(raw), -1)
     pool = Pool(
@@ -69,4 +69,8 @@ def eval_metric(
     )
     links = read.formula.links or ("identity",)
     has_classes = raw.shape[1] > 1 and np.ndim(pool.label) == 1 and read.formula.ours != "quantile"
-    return [make_scorer(read, pool, ("softmax" if has_classes else links[0], raw.shape[1]))(raw)]
+    shape = "softmax" if has_classes else links[0], raw.shape[1]
+    # Here even AUC uses the weights, since they were given for it.
+    weighs = read.is_weighted or str(read.description) == "AUC"
+    listed = read.by_class(raw.shape[1] * has_classes)
+    return [make_scorer(replace(each, is_weighted=weighs), pool, shape)(raw) for each in listed]
