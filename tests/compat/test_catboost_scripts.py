@@ -44,7 +44,8 @@ def test_a_script_gives_catboosts_results(script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = script.read_text(encoding="utf-8")
     with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "numba", None)  # or CatBoost would compile a script's own loss
+        # Or CatBoost would spend seconds compiling a script's own loss.
+        patch.setattr("numba.njit", lambda function: function)
         theirs = run(source)
     monkeypatch.setitem(sys.modules, "catboost", None)  # so that importing it is an error
     ours = run(re.sub(r"(?m)^(import|from) catboost", r"\1 tritonboost.catboost", source))

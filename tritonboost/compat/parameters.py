@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from tritonboost.compat.counterparts import COUNTERPARTS, WITHOUT_COUNTERPART
 from tritonboost.compat.objectives import translate_objective
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -28,28 +29,6 @@ _ONLY_UNSET = (
 _FIXED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "missing": ("NaN", lambda value: isinstance(value, float) and math.isnan(value)),
     "booster": ("'gbtree'", lambda value: value == "gbtree"),
-}
-# CatBoost's and LightGBM's names. They are refused, since defaults and meanings differ a little.
-_TRANSLATIONS = {
-    "iterations": "n_estimators",
-    "num_iterations": "n_estimators",
-    "depth": "max_depth",
-    "task_type": "device",
-    "num_leaves": "max_leaves, with grow_policy='lossguide'",
-    "l2_leaf_reg": "reg_lambda",
-    "lambda_l1": "reg_alpha",
-    "lambda_l2": "reg_lambda",
-    "loss_function": "objective",
-    "border_count": "max_bin",
-    "random_seed": "random_state",
-    "thread_count": "n_jobs",
-    "rsm": "colsample_bylevel",
-    "feature_fraction": "colsample_bytree",
-    "bagging_fraction": "subsample",
-    "min_split_gain": "gamma",
-    "class_weights": "class_weight",
-    "auto_class_weights": "class_weight='balanced'",
-    "is_unbalance": "class_weight='balanced'",
 }
 # What `alpha` is under these losses in LightGBM, scikit-learn and CatBoost.
 _OTHER_ALPHAS = {
@@ -111,6 +90,12 @@ def _translate(parameters: Mapping[str, Any], known: list[str]) -> dict[str, Any
 
 
 def _advice(name: str, known: Iterable[str]) -> str:
-    if name in _TRANSLATIONS:
-        return f"use {_TRANSLATIONS[name]}"
-    return f"the nearest is {difflib.get_close_matches(name, known, 1, cutoff=0)[0]!r}"
+    """Only a name that no other library has may be a slip of the pen."""
+    if name in COUNTERPARTS:
+        return f"use {COUNTERPARTS[name]}"
+    if name in WITHOUT_COUNTERPART:
+        return "TritonBoost has no counterpart"
+    for nearest in difflib.get_close_matches(name, [*known, *COUNTERPARTS], 1, cutoff=0.85):
+        advice = f", for which use {COUNTERPARTS[nearest]}" if nearest in COUNTERPARTS else ""
+        return f"the nearest name is {nearest!r}{advice}"
+    return "no parameter has a name like it"

@@ -34,9 +34,11 @@ class StopAtThree:
         return len(info.metrics["learn"]["WorstError"]) < 3 and info.iteration < 9
 
 
+flag = X[:, :1] > 1  # so that there is only one tree to grow
 own = cb.CatBoostRegressor(
-    **params | dict(loss_function=SquaredError(), eval_metric=WorstError(), learning_rate=0.5)
-).fit(pool, callbacks=[StopAtThree()])
+    9, 0.5, 1, loss_function=SquaredError(), eval_metric=WorstError(), bootstrap_type="No",
+    allow_writing_files=False, verbose=0,
+).fit(flag, y, callbacks=[StopAtThree()])
 searched = cb.CatBoostRegressor(**params)
 found = searched.grid_search(
     {"learning_rate": [0.01, 0.5], "l2_leaf_reg": [1, 900]}, pool, cv=KFold(3), verbose=False
@@ -48,7 +50,7 @@ equal = {
     "stopped": cb.cv(pool, stopping, folds=KFold(3), early_stopping_rounds=2).to_dict("list"),
     "inverted": dict(cb.cv(pool, params, type="Inverted", shuffle=False, as_pandas=False)),
     "in time": cb.cv(pool, params, nfold=2, type="TimeSeries", shuffle=False).to_dict("list"),
-    "own": [own.tree_count_, own.best_score_, own.predict(X)],
+    "own": [own.tree_count_, own.best_score_, own.predict(flag)],
     "found": [found["params"], sorted(found["cv_results"]), searched.predict(X)],
     "trained": cb.train(pool, params, iterations=3).predict(X),
     "scikit-learn": cross_val_score(cb.CatBoostRegressor(**params), X, y, cv=2),
