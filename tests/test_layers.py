@@ -22,7 +22,8 @@ LAYERS = [
     ["fitting"],
     ["estimators"],
     ["ranker"],
-    ["shap"],
+    ["compat.catboost"],
+    ["shap", "catboost"],
     ["__init__"],
     ["cli"],
     ["__main__"],
@@ -31,8 +32,13 @@ HEIGHTS = {name: height for height, row in enumerate(LAYERS) for name in row}
 SOURCES = sorted((ROOT / "tritonboost").rglob("*.py"))
 
 
+def layer_of(parts):
+    """A package inside another may have a layer of its own."""
+    return nested if (nested := ".".join(parts[:2])) in HEIGHTS else parts[0]
+
+
 def package_of(path):
-    return path.relative_to(ROOT / "tritonboost").parts[0].removesuffix(".py")
+    return layer_of(path.relative_to(ROOT / "tritonboost").with_suffix("").parts)
 
 
 def imports_of(path):
@@ -49,7 +55,7 @@ def our_imports():
     for path in SOURCES:
         for name in imports_of(path):
             if name.startswith("tritonboost."):
-                imported = name.split(".")[1]
+                imported = layer_of(name.split(".")[1:])
                 yield path, imported if imported in HEIGHTS else "__init__"
 
 
@@ -70,6 +76,7 @@ def test_imports_go_only_downwards():
     ("package", "users"),
     [
         ("compat", {"estimators", "hooks", "cli"}),
+        ("compat.catboost", {"catboost", "shap"}),
         ("distributed", {"dataset", "fitting", "__init__"}),
     ],
 )

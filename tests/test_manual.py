@@ -51,7 +51,9 @@ def test_the_interface_resumes_a_checkpoint_and_saves_plots(run_example, tmp_pat
     assert sorted(each.name for each in tmp_path.glob("*.png")) == ["curves.png", "tree.png"]
 
 
-@pytest.mark.parametrize("page", ["docs/ranking.md", "docs/categories-and-text.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/ranking.md", "docs/categories-and-text.md", "docs/from-catboost.md"]
+)
 def test_the_printed_score_is_good(page, run_example, capsys):
     run_example(page)
     assert float(capsys.readouterr().out) > 0.9

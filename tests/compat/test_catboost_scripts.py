@@ -38,7 +38,7 @@ def assert_alike(found, expected, where):
             np.testing.assert_array_equal(found, expected, err_msg=where)
 
 
-@pytest.mark.filterwarnings("ignore:The file is in TritonBoost's format", "ignore:.*numba")
+@pytest.mark.filterwarnings("ignore:The file is in TritonBoost's format", "ignore:The groups")
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_a_script_gives_catboosts_results(script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -41,7 +41,9 @@ def test_every_name_of_the_three_libraries_is_known():
     hints = {name: hint_for(name) for name in names}
     assert len(hints) > 400
     known = re.compile("use |TritonBoost has no counterpart")
-    assert {name for name, hint in hints.items() if hint and not known.match(hint)} == set()
+    others = {name: hint for name, hint in hints.items() if hint and not known.match(hint)}
+    # That word, an alias of LightGBM's `machines`, is kept for the package `distributed`.
+    assert others == {"workers": "no parameter has a name like it"}
 
 
 def test_every_counterpart_exists():

@@ -28,7 +28,7 @@ _BY_COUNTERPART = {
     "colsample_bynode": "feature_fraction_bynode sub_feature_bynode",
     "monotone_constraints": "monotone_constraint monotonic_cst mc",
     "objective": "loss_function loss objective_type application app",
-    "tree_method": "updater",
+    "tree_method": "updater updater_seq",
     "base_score, which is fitted if unset": "boost_from_average",
     "class_weight": "class_weights",
     "class_weight='balanced'": "auto_class_weights is_unbalance unbalance unbalanced_sets",
@@ -51,7 +51,7 @@ _BY_COUNTERPART = {
     "device": "task_type device_type gpu_id gpu_device_id devices device_config",
     "n_jobs": "thread_count num_threads num_thread nthreads",
     "process_group": """num_gpu n_gpus gpu_device_id_list num_machines num_machine machines nodes
-        workers machine_list_filename machine_list_file machine_list mlist tree_learner
+        machine_list_filename machine_list_file machine_list mlist tree_learner
         tree_learner_type tree_type tree""",
     "verbose": "silent logging_level verbose_eval metric_period metric_freq output_freq",
     "fit's X": "data train train_data train_data_file data_filename",
@@ -78,7 +78,8 @@ _ONLY_IN_XGBOOST = """
     lambdarank_unbiased max_cached_hist_node max_cat_threshold multi_strategy ndcg_exp_gain
     normalize_type num_feature num_parallel_tree num_target one_drop opt_dense_col process_type
     rate_drop refresh_leaf sample_type seed_per_iteration sketch_eps sketch_ratio skip_drop
-    sparse_threshold top_k use_cuda_async_pool use_rmm validate_parameters
+    max_row_perbatch sparse_threshold tolerance top_k use_cuda_async_pool use_rmm
+    validate_parameters
 """
 _ONLY_IN_CATBOOST = """
     allow_const_label allow_writing_files approx_on_full_history bagging_temperature

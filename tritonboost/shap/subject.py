@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tritonboost.backends.choice import prediction_device
+from tritonboost.compat.catboost.fitted import FittedModel
+from tritonboost.compat.catboost.pool import Pool
 from tritonboost.data.sets import StoredSet
 from tritonboost.estimators import _Estimator
 from tritonboost.model.model import Model
@@ -19,6 +21,8 @@ class Subject(NamedTuple):
 
 def find_subject(given: Any) -> Subject | None:
     """None if `given` is no model of ours."""
+    if isinstance(given, FittedModel):
+        return Subject(given.model_, lambda X: X.data if isinstance(X, Pool) else X, {})
     if isinstance(given, Model):
         return Subject(given, _read_table, {})
     if isinstance(given, _Estimator):

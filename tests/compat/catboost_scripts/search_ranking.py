@@ -35,4 +35,7 @@ equal = {
     "their losses": [by_softmax.best_score_, by_pairs.best_score_],
     "sets": {name: list(own) for name, own in default.evals_result_.items()},
 }
-near = {"lost ndcg": 1 - default.score(valid), "importances": by_error.get_feature_importance(learn)}
+near = {
+    "lost ndcg": 1 - default.score(valid),
+    "importances": by_error.get_feature_importance(learn),
+}

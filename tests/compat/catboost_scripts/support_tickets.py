@@ -20,7 +20,9 @@ y = np.array(["billing", "engineering", "accounts"])[team]
 columns = dict(cat_features=["product", "region"], text_features=["text"])
 learn, valid = Pool(tickets[:450], y[:450], **columns), Pool(tickets[450:], y[450:], **columns)
 
-model = CatBoostClassifier(iterations=25, depth=3, custom_metric=["AUC", "F1"], thread_count=1, allow_writing_files=False)
+model = CatBoostClassifier(
+    iterations=25, depth=3, custom_metric=["AUC", "F1"], thread_count=1, allow_writing_files=False
+)
 model.fit(learn, eval_set=valid, verbose=10)
 model.save_model("tickets.cbm")
 loaded = CatBoostClassifier().load_model("tickets.cbm")

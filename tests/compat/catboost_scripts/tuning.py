@@ -10,7 +10,7 @@ y = X[:, 0] * X[:, 1] - 2 * X[:, 2] + rng.normal(0, 3, 450)
 pool = cb.Pool(X, y)
 plain = dict(bootstrap_type="No", random_strength=0, score_function="L2", thread_count=1)
 plain |= dict(logging_level="Silent", allow_writing_files=False)
-params = plain | dict(loss_function="RMSE", iterations=6, depth=2)
+params = plain | dict(loss_function="RMSE", iterations=6, depth=2, boost_from_average=False)
 
 
 class SquaredError:
@@ -36,8 +36,14 @@ class StopAtThree:
 
 flag = X[:, :1] > 1  # so that there is only one tree to grow
 own = cb.CatBoostRegressor(
-    9, 0.5, 1, loss_function=SquaredError(), eval_metric=WorstError(), bootstrap_type="No",
-    allow_writing_files=False, verbose=0,
+    9,
+    0.5,
+    1,
+    loss_function=SquaredError(),
+    eval_metric=WorstError(),
+    bootstrap_type="No",
+    allow_writing_files=False,
+    verbose=0,
 ).fit(flag, y, callbacks=[StopAtThree()])
 searched = cb.CatBoostRegressor(**params)
 found = searched.grid_search(

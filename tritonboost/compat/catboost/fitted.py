@@ -80,10 +80,11 @@ class FittedModel:
         """The seed that the fit used."""
         return self._outcome.params.get("random_seed") if self._outcome else None
 
-    @property
-    def n_features_in_(self) -> int:
+    def get_n_features_in(self) -> int:
         """The number of columns."""
         return self.model_.n_features
+
+    n_features_in_ = property(get_n_features_in)
 
     @property
     def feature_names_(self) -> list[str]:

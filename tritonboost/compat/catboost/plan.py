@@ -147,7 +147,9 @@ class Plan:
             metrics += each.by_weighting() if is_weighted else [each]
         n_classes = len(np.unique(self.pool.label)) if self.loss.name == "MultiClass" else 0
         if len(metrics[0].by_class(n_classes)) > 1:
-            raise ValueError(f"eval_metric {metrics[0].name} has a value for each class. Use TotalF1.")
+            raise ValueError(
+                f"eval_metric {metrics[0].name} has a value for each class. Use TotalF1."
+            )
         first: dict[str, CatBoostMetric] = {}
         for each in (own for metric in metrics for own in metric.by_class(n_classes)):
             first.setdefault(each.name, each)
