@@ -5,6 +5,7 @@ import pytest
 
 from tritonboost_kernels.cases import Case
 from tritonboost_kernels.categorical.sorting import sort_keys
+from tritonboost_kernels.common.exact_sum.reference import read_sum
 from tritonboost_kernels.common.samples import make_stream
 from tritonboost_kernels.cpu.threads import use_threads
 from tritonboost_kernels.registry import find_op
@@ -100,6 +101,16 @@ def test_the_query_losses_carry_an_overflow_along(value):
         call.named(op).margins[0, ::1500] = value
         with np.errstate(divide="ignore"):
             check_compiled(op.name, call)
+
+
+def test_one_lost_margin_makes_a_loss_infinite():
+    op = find_op("sum_losses")
+    for case in LARGE["sum_losses"]:
+        call = op.cases.build(case)
+        given = call.named(op)
+        given.margins[-1, 0], given.targets[0, 0] = np.nan, 0
+        call.run(op.compiled)
+        assert read_sum(given.buckets) == np.inf, case
 
 
 @pytest.mark.parametrize("name", ["sort_queries", "derive_generated_pairs"])

@@ -56,7 +56,7 @@ def _sum_mlogloss(task, n_tasks, margins, targets, weights, buckets):
         for output in range(len(margins)):
             margin = margins[output][block]
             for row in range(len(labels)):
-                peaks[row] = max(peaks[row], margin[row])
+                peaks[row] = np.maximum(peaks[row], margin[row])  # unlike `max`, keeps NaN
         for output in range(len(margins)):
             margin = margins[output][block]
             for row in range(len(labels)):

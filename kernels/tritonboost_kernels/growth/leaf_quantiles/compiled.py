@@ -83,10 +83,12 @@ def count_residuals(
         plan_tasks(leaves.size, max(counts.size, 16_384)),
         counts.shape[3].bit_length() - 1,
     )
-    of_tasks = np.zeros((n_tasks, *counts.shape), np.int64)
+    counts[:] = 0
+    of_tasks = counts[None] if n_tasks == 1 else np.zeros((n_tasks, *counts.shape), np.int64)
     weights = np.zeros(0, np.int64) if weights is None else weights
     _count_residuals(n_tasks, margins, targets, weights, leaves, search, shift, bits, of_tasks)
-    of_tasks.sum(axis=0, out=counts)
+    if n_tasks > 1:
+        of_tasks.sum(axis=0, out=counts)
 
 
 def pick_digits(
