@@ -13,20 +13,21 @@ from functools import partial
 
 import torch
 import triton
+import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.runtime import Autotuner, JITFunction, driver
 
+from compile_cards import SHARED_KB
 from forests import predict_with_every_test
 from replacing import replacing_ops
 from scenarios import SMALL
+from tritonboost_kernels import tuning
 from tritonboost_kernels.cases import Call
 from tritonboost_kernels.registry import all_ops
-from tritonboost_kernels.tuning import TUNED_KERNELS
 
 TARGETS = {
-    "sm_80": GPUTarget("cuda", 80, 32),
-    "sm_90": GPUTarget("cuda", 90, 32),
-    "gfx942": GPUTarget("hip", "gfx942", 64),
+    card: GPUTarget("cuda", int(card[3:]), 32) if "sm_" in card else GPUTarget("hip", card, 64)
+    for card in SHARED_KB
 }
 
 
@@ -51,6 +52,8 @@ def compile_instead_of_launching(target):
 
     if target.backend == "hip":
         torch.version.hip = "offline"  # read by each kernel's configs, on its first use
+    elif target.arch >= 90:
+        tuning._OVERLAP = tl.constexpr(True)  # as on such a card
     Autotuner.run = run
     driver.set_active(OfflineDriver(target))
     return compiled
@@ -82,10 +85,11 @@ def compile_fits(has_ptx, n_rows=None, **changes):
 
 
 def describe(kernel):
-    """The kernel's name, its spills, and any instruction whose result NumPy would not share."""
+    """The kernel's name, spills and shared memory, and any instruction that NumPy rounds apart."""
+    found = {"name": kernel.name, "shared": kernel.metadata.shared}
     if "amdgcn" in kernel.asm:
         spills = re.search(r"\.vgpr_spill_count:\s+(\d+)", kernel.asm["amdgcn"])[1]
-        return {"name": kernel.name, "spills": int(spills), "inexact": []}
+        return found | {"spills": int(spills), "static": 0, "inexact": []}
     with tempfile.NamedTemporaryFile() as file:
         file.write(kernel.asm["cubin"])
         file.flush()
@@ -94,8 +98,8 @@ def describe(kernel):
     inexact = re.findall(
         r"\b(?:fma|\w+\.approx|div\.full|(?:add|sub|mul|div)[.\w]*\.ftz)\.", kernel.asm["ptx"]
     )
-    spills = re.search(r"STACK:(\d+)", usage)[1]
-    return {"name": kernel.name, "spills": int(spills), "inexact": sorted(set(inexact))}
+    spills, static = (int(re.search(rf"{each}:(\d+)", usage)[1]) for each in ("STACK", "SHARED"))
+    return found | {"spills": spills, "static": static, "inexact": sorted(set(inexact))}
 
 
 if __name__ == "__main__":
@@ -108,8 +112,9 @@ if __name__ == "__main__":
     for_new_shapes = len(compiled) - n_for_fits
     compile_cases(all_ops(), has_ptx)
     report = {
+        "triton": triton.__version__,
         "kernels": [describe(kernel) for kernel in compiled.values()],
         "for_new_shapes": for_new_shapes,
-        "defined": [kernel.base_fn.__name__ for kernel in TUNED_KERNELS],
+        "defined": [kernel.base_fn.__name__ for kernel in tuning.TUNED_KERNELS],
     }
     print(json.dumps(report))
