@@ -14,17 +14,6 @@ if not torch.cuda.is_available():
 
 
 @pytest.fixture
-def on_triton(monkeypatch):
-    """The `device` that runs the kernels. Without a GPU, "cuda" leads to the interpreter."""
-    if not torch.cuda.is_available():
-        from tritonboost.backends import choice
-        from tritonboost.backends.triton_backend import TritonBackend
-
-        def choose(device, data):
-            if device in ("cuda", "the interpreter"):
-                return TritonBackend(torch.device("cpu"))
-            return choice.choose_backend(device, data)
-
-        for module in "fitting", "dataset", "model.model":
-            monkeypatch.setattr(f"tritonboost.{module}.choose_backend", choose)
-    return "cuda"
+def on_triton():
+    """The `device` that runs the kernels."""
+    return "cuda" if torch.cuda.is_available() else "interpreter"

@@ -92,6 +92,7 @@ def test_an_estimator_trained_on_a_gpu_predicts_without_one(on_triton, monkeypat
     X, y = make_table(n_rows=50, n_features=2)
     estimator = make_estimator(device=on_triton, n_estimators=2).fit(X, y)
     expected = estimator.model_.predict(X, device=on_triton)
+    estimator.set_params(device="cuda")
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     with pytest.warns(UserWarning, match="Predicting on the CPU"):
         np.testing.assert_array_equal(pickle.loads(pickle.dumps(estimator)).predict(X), expected)

@@ -8,10 +8,21 @@ from typing import Any
 import numpy as np
 
 
+def is_interpreting() -> bool:
+    """Whether kernels run in the interpreter, or will once Triton is imported."""
+    return os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "true", "on", "yes", "y")
+
+
+def refuse_gpu() -> None:
+    """Call it before launching on a GPU, which the interpreter would take over."""
+    if is_interpreting():
+        raise RuntimeError("Triton's interpreter is on, so this process cannot use the GPU.")
+
+
 @cache
 def use_interpreter() -> None:
     """From now on, kernels run on CPU tensors. Call it before anything imports Triton."""
-    if "triton" in sys.modules and not sys.modules["triton"].knobs.runtime.interpret:
+    if "triton" in sys.modules and not is_interpreting():
         raise RuntimeError(
             "Triton is imported already. Call use_interpreter() sooner, or set TRITON_INTERPRET=1."
         )

@@ -1,6 +1,7 @@
 """How every kernel is compiled and autotuned."""
 
 import inspect
+import threading
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any
@@ -75,13 +76,37 @@ def tuned(
         kernel = triton.jit(
             function, do_not_specialize=varying, do_not_specialize_on_alignment=varying
         )
-        autotune = triton.autotune(
-            list(configs), list(key), do_bench=_time, cache_results=True, **options
-        )
-        TUNED_KERNELS.append(autotune(kernel))
+        TUNED_KERNELS.append(_SharedAutotuner(kernel, list(configs), list(key), **options))
         return TUNED_KERNELS[-1]
 
     return decorate
+
+
+class _SharedAutotuner(triton.runtime.Autotuner):
+    """Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
+
+    A turn lasts only as long as the launch, so threads on different cards hardly meet.
+    """
+
+    _interpreter_lock = threading.Lock()  # its state is shared by all kernels
+
+    def __init__(
+        self,
+        kernel: Any,
+        configs: list[triton.Config],
+        key: list[str],
+        reset_to_zero: list[str] | None = None,
+        restore_value: list[str] | None = None,
+    ) -> None:
+        super().__init__(
+            kernel, kernel.arg_names, configs, key, reset_to_zero, restore_value, do_bench=_time,
+            cache_results=True,
+        )  # fmt: skip
+        self._lock = self._interpreter_lock if triton.knobs.runtime.interpret else threading.Lock()
+
+    def run(self, *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            return super().run(*arguments, **options)
 
 
 def _time(launch: Callable[[], None], quantiles: Sequence[float]) -> list[float]:

@@ -20,6 +20,7 @@ class Backend(ABC):
     ops: OpTable
     batch_bytes: int  # for the trees or the keys that share launches; it never changes a model
     collectives = Collectives()
+    can_capture = True  # whether a CUDA graph may hold the calls of all `ops`
 
     @abstractmethod
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array:

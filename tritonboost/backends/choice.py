@@ -9,6 +9,7 @@ import numpy as np
 
 from tritonboost.backends.base import Backend
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost_kernels.interpreter import use_interpreter
 from tritonboost_kernels.records import Array
 
 _OLDEST_CARD = 70  # before Volta there are no atomics of the kind that Triton emits
@@ -19,6 +20,8 @@ def choose_backend(device: str, data: Array) -> Backend:
     device = _read_device(device)
     if device == "cpu":
         return NumPyBackend()
+    if device == "interpreter":
+        return _start_interpreter()
     if ":" not in device and not isinstance(data, np.ndarray | None):
         obstacle = _gpu_obstacle(str(data.device))
     else:
@@ -39,12 +42,26 @@ def choose_backend(device: str, data: Array) -> Backend:
     return TritonBackend(data.device)
 
 
+def _start_interpreter() -> Backend:
+    """The kernels on the CPU. From here on, this process cannot compile them for a GPU."""
+    if find_spec("triton") is None:
+        raise RuntimeError("device='interpreter' was asked for, but triton is not installed.")
+    use_interpreter()
+    import torch
+
+    from tritonboost.backends.triton_backend import TritonBackend
+
+    return TritonBackend(torch.device("cpu"))
+
+
 def prediction_device(device: str) -> str:
     """The device on which an estimator predicts. It may have been unpickled far from its GPU.
 
     Every device gives the same bits, so here the parameter is a preference.
     """
     device = _read_device(device)
+    if device == "interpreter":
+        return "cpu"
     if device == "auto" and "torch" not in sys.modules:
         return "cpu"  # looking for a GPU would take seconds
     if device.startswith("cuda") and (obstacle := _gpu_obstacle(device)):
@@ -55,9 +72,11 @@ def prediction_device(device: str) -> str:
 
 def _read_device(device: object) -> str:
     """Check the `device` parameter, and turn XGBoost's "gpu" into "cuda"."""
-    spellings = r"auto|cpu|(cuda|gpu)(:(0|[1-9][0-9]*))?"
+    spellings = r"auto|cpu|interpreter|(cuda|gpu)(:(0|[1-9][0-9]*))?"
     if not (isinstance(device, str) and re.fullmatch(spellings, device)):
-        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or like 'cuda:1', not {device!r}.")
+        raise ValueError(
+            f"device must be 'auto', 'cpu', 'interpreter', 'cuda' or like 'cuda:1', not {device!r}."
+        )
     return device.replace("gpu", "cuda")
 
 

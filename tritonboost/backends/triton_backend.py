@@ -5,7 +5,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import numpy as np
 import numpy.typing as npt
@@ -13,11 +13,12 @@ import torch
 from triton.runtime.cache import triton_key
 
 from tritonboost.backends.base import Backend
+from tritonboost_kernels.interpreter import refuse_gpu
 from tritonboost_kernels.records import Array
 from tritonboost_kernels.registry import OpTable
 
-# Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
-_LAUNCH_LOCK = threading.RLock()
+# Threads take turns on a card: another's work would spoil the timings by which kernels are tuned.
+_CARD_LOCKS: dict[torch.device, AbstractContextManager[object]] = {}
 _DISTANCES_AT_ONCE = 1 << 25
 
 # Before its first launch Triton hashes its own files, which takes as long as starting CUDA.
@@ -32,7 +33,7 @@ class TritonBackend(Backend):
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
-        self.name = str(device) if device.type == "cuda" else "the interpreter"
+        self.name = str(device) if device.type == "cuda" else "interpreter"
         self._on_gpu = device.type == "cuda"
 
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> torch.Tensor:
@@ -75,13 +76,16 @@ class TritonBackend(Backend):
         return distances, rows
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
-        can_capture = self._on_gpu and self.collectives.can_capture
+        can_capture = self._on_gpu and self.can_capture and self.collectives.can_capture
         return _Replay(step, self.collectives.after_replay) if can_capture else step
 
     @contextmanager
     def running(self, needed_bytes: int) -> Iterator[None]:
+        if self._on_gpu:
+            refuse_gpu()
+        lock = _CARD_LOCKS.setdefault(self.device, threading.RLock())
         try:
-            with _LAUNCH_LOCK, torch.cuda.device(self.device if self._on_gpu else -1):
+            with lock, torch.cuda.device(self.device if self._on_gpu else -1):
                 yield
         except torch.OutOfMemoryError as error:
             traceback.clear_frames(error.__traceback__)  # they hold what was allocated so far

@@ -1,5 +1,7 @@
 """Random tables, derivatives and trees, for the cases of every stage."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tritonboost_kernels.cases import Size
@@ -52,6 +54,13 @@ def give_own_columns(bins: Bins, trees: int) -> Bins:
 def make_weights(size: Size) -> np.ndarray:
     """Positive float32 (rows,)."""
     return size.rng().uniform(0.5, 2, size.rows).astype(np.float32)
+
+
+def make_offsets(size: Size, lengths: Sequence[int]) -> np.ndarray:
+    """int32 (segments + 1,). The first has `size.skew` of the rows, and others take `lengths`."""
+    in_turn = np.tile(lengths, size.rows // sum(lengths) + 1)
+    stops = np.cumsum(np.insert(in_turn, 0, [int(size.skew * size.rows)] * (size.skew > 0)))
+    return np.r_[0, stops[stops < size.rows], size.rows].astype(np.int32)
 
 
 def make_derivatives(size: Size, trees: int = 1) -> np.ndarray:

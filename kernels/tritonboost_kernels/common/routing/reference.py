@@ -58,7 +58,12 @@ def encode_candidate(gain: np.ndarray, split: Array) -> np.ndarray:
 def decode_candidate(candidate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Unpack a candidate: the float32 gain and the split."""
     gain = (candidate >> 32).astype(np.int32).view(np.float32)
-    return gain, _reverse_missing_left(LAST_RANK - candidate.astype(np.int32))
+    return gain, split_of(candidate).astype(np.int32)
+
+
+def split_of(candidate: Array) -> Array:
+    """The split in a candidate, as int64, for arrays and tensors alike."""
+    return _reverse_missing_left(~candidate & LAST_RANK)
 
 
 def _reverse_missing_left(split: Array) -> Array:
