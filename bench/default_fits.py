@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.contenders import Problem
-from bench.results import read_earlier, spread, write_results
+from bench.results import read_earlier, write_results
 from bench.tables import list_tables, read_problem
 from tritonboost import TritonBoostClassifier, TritonBoostRegressor
+from tritonboost_kernels.timing import spread
 
 
 def _score(estimator: Any, X_test: Any, problem: Problem) -> float:

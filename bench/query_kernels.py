@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.results import write_results
-from bench.timing import copy_rate, time_launches
+from bench.timing import time_launches
 from bench.workloads import make
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.backends.choice import choose_backend
@@ -16,6 +16,7 @@ from tritonboost.data.raw import RawSet
 from tritonboost.data.sets import Reading, RowSet, read_rows
 from tritonboost.objectives.ranking_losses import QueryRMSE, QuerySoftMax
 from tritonboost.parameters import Parameters
+from tritonboost_kernels.timing import copy_rate
 
 BYTES_PER_ROW = 16  # margin and target in, gradient and hessian out
 N_COPIES = 8  # taken in turn, so that none is still in the cache

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from bench.contenders import Fit, Predictor, Problem, fit_estimator, fit_xgboost, model_file
-from bench.results import spread, write_results
+from bench.results import write_results
 from bench.tables import read_problem
+from tritonboost_kernels.timing import spread
 
 ROUNDS = 100
 

@@ -13,9 +13,10 @@ import torch
 
 import tritonboost as tb
 from bench.contenders import Problem, make_estimator
-from bench.results import spread, write_results
+from bench.results import write_results
 from bench.speed import LONG_ROUNDS, load_problem
 from tritonboost.callback import TrainingCallback
+from tritonboost_kernels.timing import spread
 
 
 def _now() -> float:

@@ -1,31 +1,15 @@
 """The JSON files that benchmarks write: measurements, and the machine that they came from."""
 
 import json
-import os
-import platform
-import statistics
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-import triton
-
 import tritonboost
+from tritonboost_kernels.timing import describe_machine
 
 REPORTS = Path(__file__).parents[1] / "reports"
 RESULTS = REPORTS / "results"
-
-
-def spread(values: Sequence[float]) -> dict[str, float]:
-    """The median, least and greatest of repeated measurements, and their number."""
-    return {
-        "median": statistics.median(values),
-        "min": min(values),
-        "max": max(values),
-        "runs": len(values),
-    }
 
 
 def write_results(path: Path, **results: Any) -> None:
@@ -46,11 +30,6 @@ def read_earlier(path: Path, key: str) -> dict[str, Any]:
 
 def _describe_machine() -> dict[str, Any]:
     names = "xgboost", "lightgbm", "catboost", "numba"
-    peers = [sys.modules[name] for name in names if name in sys.modules]
-    modules = [tritonboost, torch, triton, *peers]
-    return {
-        "card": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
-        "cpu_cores": os.cpu_count(),
-        "versions": {"python": platform.python_version()}
-        | {module.__name__: module.__version__ for module in modules},
-    }
+    return describe_machine(
+        tritonboost, *(sys.modules[name] for name in names if name in sys.modules)
+    )

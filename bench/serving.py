@@ -12,9 +12,10 @@ import numpy as np
 import torch
 
 from bench.contenders import fit_estimator
-from bench.results import spread, write_results
+from bench.results import write_results
 from bench.speed import load_problem
 from tritonboost import Model, load
+from tritonboost_kernels.timing import spread
 
 CPU_ROWS, CPU_FEATURES, SHAP_ROWS = 200_000, 50, 10_000
 

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 
 from bench.contenders import PEERS, Fit, Problem, fit_catboost, fit_tritonboost
-from bench.results import spread, write_results
+from bench.results import write_results
 from bench.workloads import WORKLOADS, make
+from tritonboost_kernels.timing import spread
 
 SHORT_ROUNDS, LONG_ROUNDS = 10, 500
 CURVE_ROUNDS = (25, 100, 250)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import tritonboost
 import tritonboost_kernels
-from bench.results import spread, write_results
+from bench.results import write_results
+from tritonboost_kernels.timing import spread
 
 # The clock starts once torch is imported. It covers our import and the start of CUDA.
 _FIRST_FITS = """

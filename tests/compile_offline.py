@@ -10,6 +10,8 @@ import sys
 import tempfile
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from unittest import mock
 
 import torch
 import triton
@@ -23,8 +25,11 @@ from replacing import replacing_ops
 from scenarios import SMALL
 from tritonboost_kernels import tuning
 from tritonboost_kernels.cases import Call
-from tritonboost_kernels.registry import all_ops
+from tritonboost_kernels.plain import arrays
+from tritonboost_kernels.registry import OpTable, all_functions, all_ops
+from tritonboost_kernels.variants import load_variants
 
+VARIANTS = sorted(Path(__file__).parents[1].glob("examples/histograms/*.py"))
 TARGETS = {
     card: GPUTarget("cuda", int(card[3:]), 32) if "sm_" in card else GPUTarget("hip", card, 64)
     for card in SHARED_KB
@@ -70,14 +75,32 @@ def compile_cases(names, has_ptx):
             compile_call(op, op.cases.build(case), has_ptx)
 
 
-def compile_fits(has_ptx, n_rows=None, **changes):
+def compiling_ops(has_ptx):
     def compile_and_run_reference(op, *arguments, **options):
         """So the fit goes on through real states, and reaches what only they lead to."""
         compile_call(op, Call(*arguments, **options), has_ptx)
         op.reference(*arguments, **options)
 
-    ops = {name: partial(compile_and_run_reference, op) for name, op in all_ops().items()}
-    with replacing_ops(**ops):
+    return {name: partial(compile_and_run_reference, op) for name, op in all_ops().items()}
+
+
+def compile_functions(has_ptx):
+    """The plain functions call some ops with other types than a fit does."""
+    with mock.patch.object(arrays, "REFERENCES", OpTable("reference", compiling_ops(has_ptx))):
+        for function in all_functions().values():
+            for case in function.cases.checked:
+                function.cases.build(case).run(function.reference)
+
+
+def compile_variants():
+    for file in VARIANTS:
+        for name, variant in load_variants(file).items():
+            for case in (cases := all_functions()[name].cases).checked:
+                cases.build(case).map(torch.tensor).run(variant)
+
+
+def compile_fits(has_ptx, n_rows=None, **changes):
+    with replacing_ops(**compiling_ops(has_ptx)):
         for scenario in SMALL.values():
             table = scenario.table | ({"n_rows": n_rows} if n_rows else {})
             replace(scenario, table=table).fit_and_predict(**changes)
@@ -111,6 +134,9 @@ if __name__ == "__main__":
     compile_fits(has_ptx, n_rows=161, max_depth=1)
     for_new_shapes = len(compiled) - n_for_fits
     compile_cases(all_ops(), has_ptx)
+    compile_functions(has_ptx)
+    if sys.argv[1] in ("sm_90", "gfx942"):
+        compile_variants()
     report = {
         "triton": triton.__version__,
         "kernels": [describe(kernel) for kernel in compiled.values()],

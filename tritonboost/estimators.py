@@ -18,7 +18,7 @@ from tritonboost.data.foreign import on_host
 from tritonboost.data.raw import RawSet
 from tritonboost.dataset import GivenSet, fill_from_dataset, given_set
 from tritonboost.eval_sets import by_set, list_pairs
-from tritonboost.fitting import find_workers, plan_fit
+from tritonboost.fitting import find_workers, plan_fit, warn_of_unused_ops
 from tritonboost.hooks import read_monitoring
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
@@ -35,6 +35,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     # For estimators that were pickled before these parameters existed.
     class_weight: Any = None
     pos_label: Any = None
+    ops: Any = None
 
     @accepting_other_names
     def __init__(
@@ -85,6 +86,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         n_jobs: int | None = None,
         process_group: Any = None,
         verbose: bool | int | None = None,
+        ops: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -131,6 +133,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.n_jobs = n_jobs
         self.process_group = process_group
         self.verbose = verbose
+        self.ops = ops
 
     set_params = accepting_other_names(BaseEstimator.set_params)
 
@@ -200,6 +203,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         with training_threads(self.n_jobs):
             run, backend = plan_fit(given, sets, earlier, classify, workers)
             [result] = train([run], [workers.share_monitoring(wishes)], backend)
+        warn_of_unused_ops(backend)
 
         used = list_used_parameters(run, result.ensemble, given, sets[0])
         self.model_, self.evals_result_ = Model(result.ensemble), result.scores

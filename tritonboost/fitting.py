@@ -1,5 +1,6 @@
 """From the arguments of `fit` to a run: read each set, unless a `Dataset` has done so already."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -71,9 +72,17 @@ def plan_fit(
     with workers.together():
         run = define_run(given, data, evaluated, earlier)
         backend = _choose_backend(given["device"] or "auto", training, data)
+        if given["ops"] is not None:
+            backend.use_variants(given["ops"])
     backend.collectives = workers.collectives
     start = replace(run.start, sparse_columns=find_sparse_columns(_raw(training).X))
     return workers.share_run(replace(run, start=start)), backend
+
+
+def warn_of_unused_ops(backend: Backend) -> None:
+    """After a fit: a variant that never ran would otherwise seem to have passed its check."""
+    for name in backend.variants.list_unused() if backend.variants else ():
+        warnings.warn(f"This fit never called ops[{name!r}].", stacklevel=4)
 
 
 class _SetReader:

@@ -51,23 +51,28 @@ class Case:
 class Call:
     """The arguments and keyword options of one call of an op."""
 
+    result: Any = None  # for a plain function, set it to what the call has returned
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.arguments, self.options = arguments, options
 
-    def run(self, function: Callable[..., None], **more_options: Any) -> None:
-        """Call `function`, which writes its results into this call's arrays."""
-        function(*self.arguments, **self.options, **more_options)
+    def run(self, function: Callable[..., Any], **more_options: Any) -> Any:
+        """Call `function`. An op writes into this call's arrays, and a plain function returns."""
+        return function(*self.arguments, **self.options, **more_options)
 
     def map(self, function: Callable[[Array], Array]) -> "Call":
         """A new call, with `function` of each array in the array's place."""
         options = {name: _map_arrays(value, function) for name, value in self.options.items()}
-        return Call(*_map_arrays(self.arguments, function), **options)
+        mapped = Call(*_map_arrays(self.arguments, function), **options)
+        mapped.result = _map_arrays(self.result, function)
+        return mapped
 
     def named(self, op: Op) -> Arguments:
         """The same objects as attributes, with the defaults of the options that were left out."""
         bound = inspect.signature(op.reference).bind(*self.arguments, **self.options)
         bound.apply_defaults()
-        return Arguments(**bound.arguments)
+        returned = {} if self.result is None else {"result": self.result}
+        return Arguments(**bound.arguments, **returned)
 
     def arrays(self, op: Op) -> dict[str, Array]:
         """Every array by its path, such as "nodes.sums"."""
@@ -78,8 +83,9 @@ class Call:
 class Rival(NamedTuple):
     """An op as one would write it in plain PyTorch. It need serve only the timed case."""
 
-    run: Callable[[Arguments], torch.Tensor]  # from tensors to the op's main result
-    expected: Callable[[Arguments], np.ndarray]  # that result, once the reference has run
+    run: Callable[[Arguments], Any]  # from tensors to the op's main result, or a tuple of them
+    expected: Callable[[Arguments], Any]  # that result, once the reference has run
+    tolerance: float = 1e-4  # the absolute difference allowed, beside a relative one of 1e-4
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,8 @@ class Cases:
     in_torch: Rival | None
     kernel_options: Sequence[Options]
     ptx_options: Sequence[Options]
+    large: Sequence[Case]
+    axes: Sequence[str]
 
     def build(self, case: Case, **changes: Any) -> Call:
         """A new call on NumPy arrays. `changes`, such as `rows=10**7`, override the case."""
@@ -115,6 +123,8 @@ def cases(
     in_torch: Rival | None = None,
     kernel_options: Sequence[Options] = ({},),
     ptx_options: Sequence[Options] = (),
+    large: Sequence[Case] = (),
+    axes: Sequence[str] = Size._fields,
 ) -> Callable[[Callable[..., Call]], Cases]:
     """Decorates the function, named as the op, that builds a `Call` from a `Size` and keywords.
 
@@ -125,10 +135,12 @@ def cases(
     in_torch: a rival to time beside the kernel.
     kernel_options: sets of options that only the kernel takes. Each set is checked and timed.
     ptx_options: more such sets, which only NVIDIA's cards can run.
+    large: more cases, too slow for the interpreter, which are checked only on a GPU.
+    axes: the fields of `Size` that benchmarks sweep.
     """
     return lambda builder: Cases(
         builder, (first, *others), timed or Case(), bytes_moved, normalise, in_torch,
-        kernel_options, ptx_options,
+        kernel_options, ptx_options, large, axes,
     )  # fmt: skip
 
 

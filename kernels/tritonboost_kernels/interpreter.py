@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from functools import cache
 from typing import Any
 
@@ -30,6 +31,8 @@ def use_interpreter() -> None:
     import triton
     from triton.runtime import interpreter
 
+    # It computes masked lanes with NumPy too.
+    warnings.filterwarnings("ignore", category=RuntimeWarning, module=interpreter.__name__)
     _patch_the_language_once_a_launch(interpreter)
     _scan_by_doubling(interpreter)
     if triton.__version__.startswith("3.6"):

@@ -24,7 +24,7 @@ import tritonboost_kernels
 if TYPE_CHECKING:
     from tritonboost_kernels.cases import Cases
 
-Function = Callable[..., None]  # ops write into the arrays that they are given
+Function = Callable[..., Any]  # ops write into the arrays that they are given, and return nothing
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Op:
     name: str
     package: str  # its folder, as Python imports it
     has_compiled: bool
+    kind = "op"
 
     @property
     def reference(self) -> Function:
@@ -62,6 +63,25 @@ class Op:
         return getattr(module, self.name)
 
 
+class PlainFunction(Op):
+    """A function of the package's top level, for checks and benchmarks.
+
+    It returns its results, and is its own reference, on NumPy arrays, and kernel, on tensors.
+    """
+
+    kind = "function"
+
+    def _load(self, file: str) -> Any:
+        return super()._load(file) if file == "cases" else getattr(tritonboost_kernels, self.name)
+
+
+@cache
+def all_functions() -> Mapping[str, Op]:
+    """Every plain function by its name. The losses for autograd only wrap two of them."""
+    names = (name for name in tritonboost_kernels.__all__ if not name.endswith("_loss"))
+    return {name: PlainFunction(name, "tritonboost_kernels.plain", False) for name in names}
+
+
 @cache
 def all_ops() -> Mapping[str, Op]:
     """Every op by its name, in the order of the folders."""
@@ -84,6 +104,16 @@ def find_op(name: str) -> Op:
     return all_ops()[name]
 
 
+def find_replaced(name: str) -> Op:
+    """What a variant of that name replaces: the plain function if there is one, else the op."""
+    if (found := all_functions().get(name) or all_ops().get(name)) is None:
+        raise ValueError(
+            f"Nothing is named {name!r}. The plain functions are {', '.join(all_functions())}. "
+            "`python -m tritonboost_kernels list` names the ops too."
+        )
+    return found
+
+
 class OpTable:
     """One function for each op, as an attribute: `table.build_histograms(...)`.
 
@@ -99,6 +129,10 @@ class OpTable:
         self._preferred, self.replacements = preferred, dict(replacements or {})
         for name, function in self.replacements.items():
             setattr(self, find_op(name).name, function)
+
+    def replacing(self, replacements: Mapping[str, Function]) -> "OpTable":
+        """A new table like this one, with further replacements."""
+        return OpTable(self._preferred, {**self.replacements, **replacements})
 
     def __getattr__(self, name: str) -> Function:
         """Python calls this only for an op that is not in the table yet."""

@@ -13,10 +13,12 @@ import numpy as np
 import torch
 
 from tritonboost_kernels.cases import Call
+from tritonboost_kernels.interpreter import is_interpreting
+from tritonboost_kernels.plain.arrays import Arrays, is_tensor, to_host
 from tritonboost_kernels.records import Array
-from tritonboost_kernels.registry import Function, Op, find_op
+from tritonboost_kernels.registry import Function, Op, all_ops, find_replaced
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = "cuda" if torch.cuda.is_available() and not is_interpreting() else "cpu"
 HAS_PTX = DEVICE == "cuda" and torch.version.hip is None
 _GUARD_CELLS = 64  # on either side of each array, which no op may touch
 _GUARD_VALUE = 111
@@ -33,29 +35,29 @@ class Trial(NamedTuple):
     result: Any
 
 
-def check_op(name: str, kernel: Function | None = None) -> None:
-    """Check all of an op's cases. A `kernel` with the op's arguments stands in for its own."""
-    cases = find_op(name).cases
-    for case in cases.checked:
+def check_op(name: str | Op, kernel: Function | None = None) -> None:
+    """Check all cases of an op or a plain function. A `kernel` stands in for its own."""
+    op = _find(name)
+    for case in [*op.cases.checked, *(op.cases.large if DEVICE == "cuda" else ())]:
         try:
-            cases.build(case).run(checked(name, kernel))
+            op.cases.build(case).run(checked(op, kernel))
         except MismatchError as error:
             raise MismatchError(f"{error} The arguments are those of {case}.") from None
 
 
-def checked(name: str, kernel: Function | None = None, config: int | None = None) -> Function:
+def checked(name: str | Op, kernel: Function | None = None, config: int | None = None) -> Function:
     """A function that does what the op's reference does, and checks the others on its arguments.
 
     They run on copies, and any difference raises `MismatchError`. A `kernel` stands in for the
     op's own. A `config` limits the check to that one, as `only_config` counts them.
     """
-    op = find_op(name)
+    op = _find(name)
 
-    def run_all(*arguments: Any, **options: Any) -> None:
+    def run_all(*arguments: Any, **options: Any) -> Any:
         call = Call(*arguments, **options)
         before = call.map(np.copy)
-        call.run(op.reference)
-        expected = _results(op, call.map(np.copy) if op.cases.normalise else call)
+        call.result = call.run(op.reference)
+        expected = _normalise(op, call.map(np.copy) if op.cases.normalise else call)
         if compiled := op.compiled:
             _compare(op, "compiled loop", compiled, before, expected, np.asarray)
         for more in [{}] if kernel else op.cases.list_options(HAS_PTX):
@@ -63,16 +65,36 @@ def checked(name: str, kernel: Function | None = None, config: int | None = None
             where = "".join(f" with {key}={value}" for key, value in more.items())
             compare = partial(_compare, op, f"kernel{where}", launch, before, expected, to_device)
             under_configs(compare, config)
+        return call.result
 
     return run_all
 
 
 def check_compiled(name: str, call: Call) -> None:
     """Check just the compiled loop, so `call` may be too large for Triton's interpreter."""
-    op, expected = find_op(name), call.map(np.copy)
+    op, expected = _find(name), call.map(np.copy)
     assert op.compiled, f"{name} has no compiled loop."
     expected.run(op.reference)
-    _compare(op, "compiled loop", op.compiled, call, _results(op, expected), np.asarray)
+    _compare(op, "compiled loop", op.compiled, call, _normalise(op, expected), np.asarray)
+
+
+def check_call(op: Op, variant: Function, call: Call) -> None:
+    """Check one call of a variant, on copies of the arrays in `call`, on their own device."""
+    place = Arrays(next(iter(call.arrays(op).values()))).place
+    before = call.map(to_host)
+    done = before.map(np.copy)
+    done.result = done.run(op.reference)
+    _compare(op, "variant", variant, before, _normalise(op, done), place)
+
+
+def check_in_torch(op: Op, call: Call, done: Call) -> None:
+    """Check that the rival in PyTorch gives for `call` about what the reference has `done`."""
+    rival = op.cases.in_torch
+    assert rival is not None
+    found, expected = rival.run(call.map(to_device).named(op)), rival.expected(done.named(op))
+    pairs = zip(found, expected, strict=True) if isinstance(found, tuple) else [(found, expected)]
+    for own, wanted in pairs:
+        np.testing.assert_allclose(to_host(own), wanted, rtol=1e-4, atol=rival.tolerance)
 
 
 def to_device(array: np.ndarray) -> torch.Tensor:
@@ -119,16 +141,22 @@ def under_configs(work: Callable[[], Any], config: int | None = None) -> list[Tr
     return trials
 
 
+def _find(name: str | Op) -> Op:
+    """Where an op and a plain function share a name, a string means the op."""
+    return name if isinstance(name, Op) else all_ops().get(name) or find_replaced(name)
+
+
 def _compare(
     op: Op,
     label: str,
     function: Function,
     before: Call,
-    expected: dict[str, np.ndarray],
+    done: Call,
     place: Callable[[np.ndarray], Array],
 ) -> None:
     """Run `function` on guarded copies of `before`, which `place` puts in its kind of memory."""
     buffers: dict[int, Array] = {}
+    expected = done.arrays(op)
 
     def guard(array: np.ndarray) -> Array:
         cells = np.full(array.size + 2 * _GUARD_CELLS, _GUARD_VALUE, array.dtype)
@@ -138,26 +166,42 @@ def _compare(
         buffers[id(inner)] = buffer
         return inner
 
-    (call := before.map(guard)).run(function)
+    returned = (call := before.map(guard)).run(function)
     for path, array in call.arrays(op).items():
         buffer = buffers[id(array)]
         for side, cells in ("before", buffer[:_GUARD_CELLS]), ("after", buffer[-_GUARD_CELLS:]):
-            if (_to_host(cells) != np.array(_GUARD_VALUE).astype(expected[path].dtype)).any():
+            if (to_host(cells) != np.array(_GUARD_VALUE).astype(expected[path].dtype)).any():
                 raise MismatchError(f"{op.name}: the {label} wrote outside {path}, {side} it.")
-    for path, found in _results(op, call.map(_to_host)).items():
+    if done.result is not None:
+        call.result = _read_result(f"{op.name}: the {label}", returned, done.result, buffer)
+    for path, found in _normalise(op, call.map(to_host)).arrays(op).items():
         if difference := _describe_difference(path, found, expected[path]):
             raise MismatchError(f"{op.name}: the {label} {difference}.")
 
 
-def _to_host(array: Array) -> np.ndarray:
-    return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+def _read_result(subject: str, returned: Any, expected: Any, argument: Array) -> Any:
+    """What a function has `returned`, in the form of `expected`: an array, or a named tuple.
+
+    Its arrays must be of the kind of `argument`, and on its device.
+    """
+    is_tuple = isinstance(expected, tuple)
+    parts = returned if is_tuple and isinstance(returned, tuple | list) else [returned]
+    count, noun = len(expected) if is_tuple else 1, "tensor" if is_tensor(argument) else "array"
+    if len(parts) != count or any(
+        not isinstance(each, type(argument)) or each.device != argument.device for each in parts
+    ):
+        found = ", ".join(type(each).__name__ for each in parts)
+        raise MismatchError(
+            f"{subject} returns {found}, not {count} {noun}(s) on {argument.device}."
+        )
+    return expected._make(parts) if is_tuple else returned
 
 
-def _results(op: Op, call: Call) -> dict[str, np.ndarray]:
-    """The arrays of a call that has run, with whatever the op leaves open made uniform in place."""
+def _normalise(op: Op, call: Call) -> Call:
+    """A call that has run, with whatever the op leaves open made uniform in place."""
     if op.cases.normalise:
         op.cases.normalise(call.named(op))
-    return call.arrays(op)
+    return call
 
 
 def _describe_difference(path: str, found: np.ndarray, expected: np.ndarray) -> str | None:

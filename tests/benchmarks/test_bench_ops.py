@@ -8,6 +8,7 @@ from bench import ops
 from bench.profile import profile_round
 from bench.speed import load_problem
 from tables import HAS_GPU, needs_gpu
+from tritonboost_kernels import benchmark
 from tritonboost_kernels.ranking.group_ids import kernel
 from tritonboost_kernels.testing import HAS_PTX, MismatchError
 
@@ -23,7 +24,7 @@ def run(tmp_path, monkeypatch):
         return {"median": len(trials)}
 
     if not HAS_GPU:
-        monkeypatch.setattr(ops, "time_cold", launch_once)
+        monkeypatch.setattr(benchmark, "time_call", launch_once)
         monkeypatch.setattr(ops, "copy_rate", lambda: 1e12)
 
     def run(name):
@@ -50,8 +51,8 @@ def test_results_name_the_kernels_options(run):
 
 def test_a_line_gives_the_best_configs_share_of_the_copy_rate():
     configs = [{"us": {"median": each}} for each in (4, 2)]
-    line = ops.describe({"configs": configs, "reference_us": 900, "n_bytes": 3e6}, rate=3e12)
-    assert line == "configs 4.0, 2.0 us; NumPy 900 us; 3.0 MB at 1,500 GB/s, 50% of a copy"
+    line = benchmark.describe_point({"configs": configs, "reference_us": 900, "n_bytes": 3e6}, 3e12)
+    assert line == "ours 2.0 us (50% of the copy rate); NumPy 900 us"
 
 
 def test_a_wrong_kernel_is_not_timed(run, monkeypatch):

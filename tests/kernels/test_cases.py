@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tritonboost_kernels.registry import all_ops
-from tritonboost_kernels.testing import check_op, to_device
+from tritonboost_kernels.testing import check_in_torch, check_op
 
 OPS = all_ops()
 
@@ -44,8 +44,7 @@ def test_the_timed_case_builds_at_any_size_and_counts_its_bytes(name, size):
 
 @pytest.mark.parametrize("name", [name for name, op in OPS.items() if op.cases.in_torch])
 def test_a_rival_in_torch_computes_what_the_op_does(name):
-    op, rival = OPS[name], OPS[name].cases.in_torch
-    call = op.cases.build(op.cases.timed)
-    found = rival.run(call.map(to_device).named(op)).cpu()
-    call.run(op.reference)
-    np.testing.assert_allclose(found, rival.expected(call.named(op)), rtol=1e-4, atol=1e-4)
+    op = OPS[name]
+    call, done = (op.cases.build(op.cases.timed) for _ in range(2))
+    done.run(op.reference)
+    check_in_torch(op, call, done)

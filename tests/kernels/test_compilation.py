@@ -1,28 +1,30 @@
-"""The compiler refuses much that the interpreter accepts, and needs no GPU to say so."""
+"""The compiler refuses much that the interpreter accepts, and needs no GPU to say so.
 
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
+`make cards` does the same for more cards, and for the oldest and the newest Triton.
+"""
 
 import pytest
 
+from compile_cards import compile_for, list_faults
 
-@pytest.mark.parametrize("target", ["sm_80", "sm_90", "gfx942"])
-def test_every_config_compiles_once_without_spills_or_inexact_arithmetic(target, tmp_path):
-    environment = os.environ | {"TRITON_CACHE_DIR": str(tmp_path), "TRITON_INTERPRET": "0"}
-    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
-    script = Path(__file__).parents[1] / "compile_offline.py"
-    run = subprocess.run(
-        [sys.executable, script, target], env=environment, capture_output=True, text=True
-    )
-    assert run.returncode == 0, run.stderr
-    report = json.loads(run.stdout)
+
+@pytest.mark.parametrize("card", ["sm_90", "gfx942"])
+def test_every_config_compiles_once_without_spills_or_inexact_arithmetic(card, tmp_path):
+    report = compile_for(card, TRITON_CACHE_DIR=str(tmp_path))
 
     expected = set(report["defined"])
-    if target == "gfx942":
+    if card == "gfx942":
         expected.remove("_shared_histogram_kernel")
     assert {kernel["name"] for kernel in report["kernels"]} == expected
-    assert [kernel for kernel in report["kernels"] if kernel["spills"] or kernel["inexact"]] == []
+    assert [kernel for kernel in report["kernels"] if kernel["spills"]] == []
+    assert list_faults(card, report) == []
     assert report["for_new_shapes"] == 0
+
+
+@pytest.mark.parametrize(
+    ("card", "triton_kb", "static_kb", "fits"),
+    [("sm_86", 99, 0, True), ("sm_86", 70, 32, False), ("sm_90", 17, 32, False)],
+)
+def test_too_much_shared_memory_is_a_fault(card, triton_kb, static_kb, fits):
+    kernel = {"name": "k", "shared": triton_kb << 10, "static": static_kb << 10, "inexact": []}
+    assert (list_faults(card, {"kernels": [kernel]}) == []) == fits

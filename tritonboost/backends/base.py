@@ -11,6 +11,7 @@ import numpy.typing as npt
 from tritonboost.backends.collectives import Collectives, Reduction
 from tritonboost_kernels.records import Array
 from tritonboost_kernels.registry import OpTable
+from tritonboost_kernels.variants import Variants
 
 
 class Backend(ABC):
@@ -20,7 +21,7 @@ class Backend(ABC):
     ops: OpTable
     batch_bytes: int  # for the trees or the keys that share launches; it never changes a model
     collectives = Collectives()
-    can_capture = True  # whether a CUDA graph may hold the calls of all `ops`
+    variants: Variants | None = None  # those of the user's that are among `ops`
 
     @abstractmethod
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array:
@@ -71,6 +72,11 @@ class Backend(ABC):
     def keys_at_once(self, key_bytes: int) -> int:
         """How many keys to count in one pack, unless the user has set a limit. May be 0."""
         return self.batch_bytes // key_bytes
+
+    def use_variants(self, given: Any) -> None:
+        """Put the functions of the estimators' parameter `ops` into this backend's own table."""
+        self.variants = Variants(given, self.ops)
+        self.ops = self.variants.table
 
     def all_reduce(self, array: Array, operation: Reduction = "sum") -> Array:
         """Turn a sum or a maximum over this process's rows into one over all rows, in place."""

@@ -76,7 +76,8 @@ class TritonBackend(Backend):
         return distances, rows
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
-        can_capture = self._on_gpu and self.can_capture and self.collectives.can_capture
+        can_capture = self._on_gpu and self.collectives.can_capture
+        can_capture &= self.variants is None or self.variants.can_capture
         return _Replay(step, self.collectives.after_replay) if can_capture else step
 
     @contextmanager

@@ -5,7 +5,13 @@ import numpy as np
 from tritonboost.features.derived import Derived, Features, Nonzero, Subset
 from tritonboost.model.trees import Trees
 from tritonboost_kernels.prediction.evaluate.forest import MOST_CUTS, Forest, Sets
-from tritonboost_kernels.prediction.evaluate.packing import (LEAF_TEST, encode_tests, find_symmetric, gather_cuts, pack_nodes)
+from tritonboost_kernels.prediction.evaluate.packing import (
+    LEAF_TEST,
+    encode_tests,
+    find_symmetric,
+    gather_cuts,
+    pack_nodes,
+)
 
 
 def place_inputs(features: Features, n_columns: int) -> dict[Derived, int]:

@@ -65,7 +65,8 @@ def _pack_forest(
     test = np.full(shape, LEAF_TEST)
     test[is_split] = encode_tests(column, boundary, missing_left[is_split])
     depth, is_reached = _explore(left)
-    roots, (left, index, test) = np.arange(n_trees + 1) * n_nodes, map(np.ravel, (left, index, test))
+    roots = np.arange(n_trees + 1) * n_nodes
+    left, index, test = left.ravel(), index.ravel(), test.ravel()
     is_symmetric = find_symmetric(roots, depth, left, index, test) & is_reached.all(axis=1)
     return Forest(
         roots, depth, is_symmetric, pack_nodes(left, index, test),

@@ -99,7 +99,9 @@ class _Problem:
             on.expect("weights", weights, _LEAST_WEIGHT, LARGEST_FLOAT, "be finite and positive")
         groups, tiling = _tile_queries(on, *on.offsets(offsets, self.n_rows))
 
-        factors = [each for each in (labels if self.is_softmax else None, weights) if each is not None]
+        factors = [
+            each for each in (labels if self.is_softmax else None, weights) if each is not None
+        ]
         totals = _sum_queries(on, groups, tiling, *factors) if factors else groups.sizes
         # Only the reference reads each row's query.
         ids = on.repeat(groups.sizes, self.n_rows) if on.device is None else None

@@ -1,4 +1,4 @@
-"""Time ops one by one: each tuning config, the NumPy reference, and plain PyTorch."""
+"""Time the ops as `python -m tritonboost_kernels bench` does, in the form that the report reads."""
 
 import argparse
 from collections.abc import Sequence
@@ -7,37 +7,22 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from bench.ops.measuring import prepare_op, time_op
 from bench.results import write_results
-from bench.timing import copy_rate, time_cold
+from tritonboost_kernels.benchmark import describe_point, prepare_point, time_point
 from tritonboost_kernels.registry import all_ops, find_op
+from tritonboost_kernels.timing import copy_rate
 
 
 def run(ops: Sequence[str], rows: Sequence[int], jobs: int, output: Path) -> None:
     """Check and time the timed case of each op, or of all if `ops` is empty, at each of `rows`."""
-    wanted = [(name, n_rows) for name in ops or all_ops() for n_rows in rows]
-    prepared = Parallel(jobs, batch_size=1)(delayed(prepare_op)(*each) for each in wanted)
+    wanted = [(find_op(name), n_rows) for name in ops or all_ops() for n_rows in rows]
+    prepared = Parallel(jobs, batch_size=1)(delayed(prepare_point)(op, rows=n) for op, n in wanted)
     rate = copy_rate()
     measured: dict[str, dict[int, Any]] = {}
-    for (name, n_rows), (call, results) in zip(wanted, prepared, strict=True):
-        measured.setdefault(name, {})[n_rows] = results = results | time_op(name, call, time_cold)
-        print(f"{name}, {n_rows:,} rows: {describe(results, rate)}", flush=True)
+    for (op, n_rows), (call, point) in zip(wanted, prepared, strict=True):
+        measured.setdefault(op.name, {})[n_rows] = point = point | time_point(op, call)
+        print(f"{op.name}, {n_rows:,} rows: {describe_point(point, rate)}", flush=True)
         write_results(output, copy_rate=rate, ops=measured)
-
-
-def describe(results: dict[str, Any], rate: float) -> str:
-    """One line on an op's `results` at one size. `rate` is a copy's, in bytes a second."""
-    times = [each["us"]["median"] for each in results["configs"]]
-    parts = ["configs " + ", ".join(f"{each:,.1f}" for each in times) + " us"]
-    parts.append(f"NumPy {results['reference_us']:,.0f} us")
-    if "torch_us" in results:
-        parts.append(f"PyTorch {results['torch_us']['median']:,.1f} us")
-    if n_bytes := results["n_bytes"]:
-        reached = n_bytes / min(times) * 1e6
-        parts.append(
-            f"{n_bytes / 1e6:,.1f} MB at {reached / 1e9:,.0f} GB/s, {reached / rate:.0%} of a copy"
-        )
-    return "; ".join(parts)
 
 
 def _op_name(text: str) -> str:
