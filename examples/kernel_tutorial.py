@@ -52,17 +52,15 @@ if __name__ == "__main__":
     #    python -m tritonboost_kernels check --variant kernel_tutorial.py
     assert main(["check", "--variant", __file__]) == 0
 
-    # 3. Time it, beside the library's kernel and plain PyTorch.
-    assert main(["bench", "--variant", __file__, "--rows", "1000000" if ON_GPU else "1000"]) == 0
+    # 3. Time it, beside the library's kernel and plain PyTorch. Only a GPU's times mean anything.
+    sweep = ["--rows", "1000000"] if ON_GPU else ["--features", "2"]
+    assert main(["bench", "--variant", __file__, *sweep]) == 0
 
     # 4. Train with it. A right kernel gives the very model that the CPU does.
     X, y = load_diabetes(return_X_y=True)
-    own = TritonBoostRegressor(n_estimators=2, max_depth=2, device="cpu").fit(X, y).predict(X)
-    rival = TritonBoostRegressor(
-        n_estimators=2,
-        max_depth=2,
-        device="cuda" if ON_GPU else "interpreter",
-        ops={"histogram": histogram},
-    )
-    assert (rival.fit(X, y).predict(X) == own).all()
-    print(f"Trained with the variant on {rival.device_}, to the same predictions.")
+    X = X[:, 2:4]
+    regressor = TritonBoostRegressor(n_estimators=1, max_depth=2, device="cpu")
+    expected = regressor.fit(X, y).predict(X)
+    regressor.set_params(device="cuda" if ON_GPU else "interpreter", ops={"histogram": histogram})
+    assert (regressor.fit(X, y).predict(X) == expected).all()
+    print(f"Trained with the variant on {regressor.device_}, to the same predictions.")

@@ -40,6 +40,12 @@ def test_the_readme_learns(run_example):
     assert names["regressor"].score(names["X"], names["y"]) > 0.5
 
 
+def test_the_plain_functions_grow_two_levels(run_example):
+    names = run_example("docs/kernels.md")
+    assert [*names["root"].feature, *names["children"].feature] == [1, 2, 2]
+    assert names["network"].weight.grad.any() and names["regressor"].model_.n_rounds == 3
+
+
 def test_the_demo_learns():
     names = runpy.run_path(str(ROOT / "examples/demo.py"))
     assert names["classifier"].score(names["X_test"], names["y_test"]) > 0.9

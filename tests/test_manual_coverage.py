@@ -12,6 +12,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import tritonboost
+import tritonboost_kernels
 from tritonboost import (
     Model,
     TritonBoostClassifier,
@@ -111,6 +112,13 @@ def test_every_member_has_a_row_with_its_arguments(heading, members, shared):
     for name, member in members.items():
         if callable(member) and member is not callback.TrainingState:  # only a fit makes one
             assert arguments(member) - shared - quoted_words(entries[name]) == set(), name
+
+
+def test_every_plain_function_has_a_row_with_its_arguments():
+    entries = read_entries("kernels.md#Functions")
+    assert set(entries) == set(members := public_members(tritonboost_kernels))
+    for name, function in members.items():
+        assert arguments(function) - quoted_words(entries[name]) == set(), name
 
 
 def test_stripe_is_explained_with_its_arguments():

@@ -69,12 +69,12 @@ def bench(
 
     if DEVICE == "cpu":
         print("These times are the interpreter's, and say nothing of a GPU's.")
-        rate, sweeps = None, {"rows": [_LEAST_ROWS]} | sweeps
+        rate, n_rows = None, _LEAST_ROWS
     else:
-        rate, sweeps = copy_rate(), {"rows": [1_000_000]} | (sweeps or _SWEEPS)
+        rate, n_rows, sweeps = copy_rate(), 1_000_000, sweeps or _SWEEPS
     points, failures = [], []
     for op, variants in subjects.items():
-        for axis, size in benchmark.list_sizes(op, sweeps):
+        for axis, size in benchmark.list_sizes(op, sweeps, n_rows):
             shown = [each for each in size._fields if each in op.cases.axes]
             title = ", ".join([op.name, *(f"{each} {getattr(size, each):,}" for each in shown)])
             try:

@@ -27,13 +27,15 @@ from tritonboost_kernels.timing import time_call, time_cold
 Point = dict[str, Any]
 
 
-def list_sizes(op: Op, sweeps: Mapping[str, Sequence[float]]) -> Iterator[tuple[str, Size]]:
+def list_sizes(
+    op: Op, sweeps: Mapping[str, Sequence[Any]], n_rows: int
+) -> Iterator[tuple[str, Size]]:
     """Each swept field of `Size` that means something to `op`, with each size along it.
 
-    The other fields are those of the timed case, with the middle one of `sweeps["rows"]`.
+    The other fields are those of the timed case, with the middle one of the swept rows, or `n_rows`.
     """
     timed = {name: value for name, value in op.cases.timed.settings.items() if name in Size._fields}
-    base = timed | {"rows": median_low(sweeps["rows"])}
+    base = timed | {"rows": median_low(sweeps.get("rows", [n_rows]))}
     axes = [axis for axis in sweeps if axis in op.cases.axes]
     if not axes:
         yield "rows", Size(**base)

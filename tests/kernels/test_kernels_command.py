@@ -60,7 +60,7 @@ def test_bench_times_only_what_is_right(variants):
 
 
 def test_a_sweep_varies_one_thing_at_the_middle_number_of_rows():
-    sizes = list_sizes(all_functions()["predict"], {"rows": [10, 20, 30], "features": [5]})
+    sizes = list_sizes(all_functions()["predict"], {"rows": [10, 20, 30], "features": [5]}, 99)
     expected = [(10, 28, 64), (20, 28, 64), (30, 28, 64), (20, 5, 64)]
     assert [size[:3] for _, size in sizes] == expected
 
