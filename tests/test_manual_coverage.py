@@ -116,7 +116,8 @@ def test_every_member_has_a_row_with_its_arguments(heading, members, shared):
 
 def test_every_plain_function_has_a_row_with_its_arguments():
     entries = read_entries("kernels.md#Functions")
-    assert set(entries) == set(members := public_members(tritonboost_kernels))
+    members = public_members(tritonboost_kernels)
+    assert set(entries) == set(members)
     for name, function in members.items():
         assert arguments(function) - quoted_words(entries[name]) == set(), name
 

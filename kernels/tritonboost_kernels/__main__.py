@@ -109,6 +109,7 @@ def choose_subjects(names: Sequence[str], files: Sequence[Path], with_ops: bool)
 
 
 def make_parser() -> argparse.ArgumentParser:
+    """The parser of all three commands."""
     parser = argparse.ArgumentParser("python -m tritonboost_kernels", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("list", help="name the plain functions and the ops")

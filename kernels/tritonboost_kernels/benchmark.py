@@ -32,7 +32,7 @@ def list_sizes(
 ) -> Iterator[tuple[str, Size]]:
     """Each swept field of `Size` that means something to `op`, with each size along it.
 
-    The other fields are those of the timed case, with the middle one of the swept rows, or `n_rows`.
+    The other fields are the timed case's, with the middle one of the swept rows, or `n_rows`.
     """
     timed = {name: value for name, value in op.cases.timed.settings.items() if name in Size._fields}
     base = timed | {"rows": median_low(sweeps.get("rows", [n_rows]))}

@@ -115,7 +115,7 @@ def changing_its_input(bins, *others):
 )
 def test_a_difference_is_an_error_that_names_the_op(name, variant, message):
     with pytest.raises(MismatchError, match=f"{name}: the variant {message}"):
-        make_estimator(max_depth=4, ops={name: variant}).fit(X, y)
+        make_estimator(max_depth=3, ops={name: variant}).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -58,12 +58,14 @@ def _build_histograms(
         rows, columns = entries & _ROW, slice(n_features)
         table = bins.by_row[rows][:, columns if bins.columns is None else bins.columns[tree]]
         if gradients.wide is None:
-            planes = [(entries >> 48, entries << 16 >> 48)]
-        else:  # the top plane carries the sign, and the others are plain digits
+            planes = {0: (entries >> 48, entries << 16 >> 48)}
+        else:
+            # The top plane, which has the sign, goes first: that call is checked, and the lowest
+            # plane is often all zeros.
             wide, digits = gradients.wide[tree][rows].T, 2**PLANE_BITS - 1
-            planes = [wide & digits, wide >> PLANE_BITS & digits, wide >> 2 * PLANE_BITS]
+            planes = {2: wide >> 2 * PLANE_BITS, 1: wide >> PLANE_BITS & digits, 0: wide & digits}
         table, node = on.cast(table, np.uint8), on.cast(node, np.int32) if size > 1 else None
-        for index, plane in enumerate(planes):
+        for index, plane in planes.items():
             sums = histogram(table, *(on.cast(each, np.int16) for each in plane), node, size)
             by_bin = on.xp.moveaxis(sums, 1, 3)
             histograms[:size, tree, :, :, :n_features] += by_bin << index * PLANE_BITS

@@ -126,6 +126,7 @@ class Arrays:
         self._ranges.append((name, rule or f"be from {least} to {most}", least, most, ends))
 
     def expect_finite(self, name: str, array: Array) -> None:
+        """Have `settle` check that `array` has no NaN and no infinity."""
         self.expect(name, array, -LARGEST_FLOAT, LARGEST_FLOAT, "be finite as float32")
 
     def settle(self, **wanted: Array) -> dict[str, list[float]]:
@@ -166,16 +167,20 @@ class Arrays:
         return array.view(self._type(dtype))
 
     def empty(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array:
+        """A new array here, with arbitrary contents."""
         return self.xp.empty(shape, dtype=self._type(dtype), device=self.device)
 
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array:
+        """A new array of zeros here."""
         return self.xp.zeros(shape, dtype=self._type(dtype), device=self.device)
 
     def full(self, shape: int | tuple[int, ...], value: float, dtype: npt.DTypeLike) -> Array:
+        """A new array here, filled with `value`."""
         shape = shape if isinstance(shape, tuple) else (shape,)
         return self.xp.full(shape, value, dtype=self._type(dtype), device=self.device)
 
     def arange(self, stop: int, dtype: npt.DTypeLike = np.int32) -> Array:
+        """The numbers from 0 up to `stop`, here."""
         return self.xp.arange(stop, dtype=self._type(dtype), device=self.device)
 
     def repeat(self, counts: Array, total: int) -> Array:

@@ -13,10 +13,12 @@ class KnownGradient(torch.autograd.Function):
     def forward(
         context: Any, scores: torch.Tensor, loss: torch.Tensor, gradient: torch.Tensor
     ) -> torch.Tensor:
+        """Keep the gradient, and return the loss."""
         context.save_for_backward(gradient)
         return loss[0].clone()
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, outer: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        """The chain rule, for `scores` alone."""
         return outer * context.saved_tensors[0], None, None

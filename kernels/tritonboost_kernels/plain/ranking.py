@@ -109,6 +109,7 @@ class _Problem:
         self.arguments = loss, Queries(groups, None, ids), scores[None]
 
     def derive(self) -> Derivatives:
+        """Run `derive_query_loss`."""
         on = self.on
         derivatives = on.empty((1, 2, self.n_rows), np.float32)
         if self.n_rows:
