@@ -16,7 +16,7 @@ from tritonboost_kernels.variants import load_variants
 
 Subjects = dict[Op, dict[str, Function]]  # each with its variants, by their files
 
-_SWEEPS = {
+_SWEEPS: dict[str, list[Any]] = {
     "rows": [100_000, 1_000_000, 10_000_000],
     "features": [4, 28, 100],
     "nodes": [1, 8, 64],

@@ -59,7 +59,7 @@ def time_call(call: Work, prepare: Work) -> dict[str, float]:
     for _ in range(_TRIALS + 1):
         prepare()
         evicting.sum().item()
-        times.append(_wait_for(lambda: (call(), torch.cuda.synchronize())))
+        times.append(_wait_for(call))
     return spread(times[1:])
 
 
@@ -95,4 +95,6 @@ def describe_machine(*modules: Any) -> dict[str, Any]:
 def _wait_for(work: Work) -> float:
     start = time.perf_counter()
     work()
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
     return 1e6 * (time.perf_counter() - start)

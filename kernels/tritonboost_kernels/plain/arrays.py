@@ -15,7 +15,8 @@ from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
 from tritonboost_kernels.registry import OpTable
 
 Shape = Sequence[int | str]  # a word stands for any length, and names the axis in errors
-Parameters, Result = ParamSpec("Parameters"), TypeVar("Result")
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 REFERENCES, KERNELS = OpTable("reference"), OpTable("kernel")
 LARGEST_FLOAT = float(np.finfo(np.float32).max)

@@ -84,8 +84,10 @@ def open_nodes(on: Arrays, numbers: Array) -> Level:
 def blank_nodes(on: Arrays, capacity: int) -> Nodes:
     """All zeros. The int32 fields share their memory, so an op may only read them."""
     unused, shape = on.zeros((1, capacity), np.int32), (1, capacity, 2)
+    count = unused[0, :1]
     return Nodes(
-        *[unused[0, :1]] * 3, *[unused] * 4, on.zeros((1, capacity), np.int64),
-        on.zeros(shape, np.int64), on.zeros(shape, np.int64), on.zeros(shape, np.float64),
-        *[unused] * 3,
+        n_splits=count, n_settled=count, height=count, left=unused, parent=unused, depth=unused,
+        split=unused, best=on.zeros((1, capacity), np.int64), sums=on.zeros(shape, np.int64),
+        left_sums=on.zeros(shape, np.int64), bounds=on.zeros(shape, np.float64), start=unused,
+        stop=unused, slot=unused,
     )  # fmt: skip
