@@ -43,7 +43,8 @@ def plain(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
 
     @wraps(function)
     def call(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
-        devices = {each.device for each in (*arguments, *options.values()) if is_tensor(each)}
+        given: list[Any] = [*arguments, *options.values()]
+        devices = {each.device for each in given if is_tensor(each)}
         if not devices:
             return function(*arguments, **options)
         import torch
@@ -55,11 +56,7 @@ def plain(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
                 f"{' and '.join(sorted(map(str, devices)))}."
             )
         if device.type == "cpu" and not is_interpreting():
-            on_host: Any = {name: to_host(each) for name, each in options.items()}
-            result: Any = function(*map(to_host, arguments), **on_host)
-            if isinstance(result, tuple):
-                return getattr(result, "_make", tuple)(map(torch.from_numpy, result))
-            return torch.from_numpy(result)  # type: ignore[return-value]
+            return _run_on_host(function, arguments, options)
         if device.type == "cpu":
             use_interpreter()
             return function(*arguments, **options)
@@ -68,6 +65,17 @@ def plain(function: Callable[Parameters, Result]) -> Callable[Parameters, Result
             return function(*arguments, **options)
 
     return call
+
+
+def _run_on_host(function: Callable[..., Any], arguments: Any, options: Any) -> Any:
+    """Call `function` with NumPy arrays in the place of CPU tensors, and return tensors."""
+    import torch
+
+    on_host = {name: to_host(each) for name, each in options.items()}
+    result = function(*map(to_host, arguments), **on_host)
+    if isinstance(result, tuple):
+        return getattr(result, "_make", tuple)(map(torch.from_numpy, result))
+    return torch.from_numpy(result)
 
 
 class Arrays:
