@@ -229,6 +229,22 @@ class RandomStream(NamedTuple):
     first_row: int = 0  # the number of this worker's first row among all workers' rows
 
 
+class TreeDraws(NamedTuple):
+    """How each tree of several runs draws its rows and features, each field int32 (trees,).
+
+    In a single fit these are scalars, which all of a round's trees share.
+    """
+
+    rounding_key: Array  # the `RandomStream.key` of the tree's run, for each purpose
+    sampling_key: Array
+    feature_key: Array
+    output: Array  # the tree's output within its run
+    share: Array  # of the rows, in parts of `EVERY_ROW`
+    # (trees, 4): the features that the run has, then how many a tree, a level and a node draw.
+    feature_counts: Array
+    max_depth: Array
+
+
 class GrownTrees(NamedTuple):
     """A round's finished trees in real units. Per-node fields are (outputs, capacity)."""
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tritonboost_kernels.cases import Size
+from tritonboost_kernels.common.hashing.reference import EVERY_ROW
 from tritonboost_kernels.common.routing.reference import encode_split
 from tritonboost_kernels.records import (
     MISSING_BIN,
@@ -13,6 +14,7 @@ from tritonboost_kernels.records import (
     NodeLimits,
     RandomStream,
     Regularisation,
+    TreeDraws,
     padded_width,
 )
 
@@ -130,3 +132,13 @@ def make_leaves(size: Size, trees: int = 1) -> np.ndarray:
     leaves[rng.random(shape) < size.skew] = size.nodes - 1
     leaves[:, 9::10] = -1
     return leaves
+
+
+def make_draws(n_trees: int, n_features: int) -> TreeDraws:
+    """Trees that differ in every field. Only the first has all the rows and features."""
+    tree = np.arange(n_trees, dtype=np.int32)
+    counts = np.maximum((n_features - tree[:, None]) * np.array([10, 9, 7, 5]) // 10, 1)
+    return TreeDraws(
+        11 + tree, 21 + tree, 31 + tree, tree % 2, EVERY_ROW // (1 + tree), counts.astype(np.int32),
+        2 + 9 * (tree != 1).astype(np.int32),
+    )  # fmt: skip

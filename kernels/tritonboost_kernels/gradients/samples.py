@@ -24,6 +24,14 @@ def make_loss_inputs(
     return np.full(outputs, 0.75, np.float32), margins, targets.astype(np.float32), weights
 
 
+def make_run_inputs(size: Size, outputs: int, classes: int, runs: int) -> list[np.ndarray]:
+    """Weighted `make_loss_inputs` that differ between runs, with the run as their first axis."""
+    inputs = (
+        make_loss_inputs(size._replace(nodes=run), outputs, classes, True) for run in range(runs)
+    )
+    return [np.array(each) for each in zip(*inputs, strict=True)]
+
+
 def rounding_call(
     derivatives: np.ndarray,
     layout: RowLayout,

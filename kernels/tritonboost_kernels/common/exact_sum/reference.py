@@ -36,6 +36,16 @@ def read_sums(buckets: np.ndarray) -> np.ndarray:
     return total
 
 
+def read_each_sum(buckets: np.ndarray) -> list[float]:
+    """`read_sum` of each row of int64 (sums, 256), in one pass."""
+    used = np.flatnonzero(buckets[:, :-1].any(axis=0))
+    terms = np.ldexp(buckets[:, used].astype(np.float64), 8 * used - 1023 - 23).tolist()
+    overflows = buckets[:, -1].tolist()
+    return [
+        math.inf if over else math.fsum(own) for own, over in zip(terms, overflows, strict=True)
+    ]
+
+
 def read_sum(buckets: np.ndarray) -> float:
     """The value of the exact sum in `buckets`, int64 (256,).
 

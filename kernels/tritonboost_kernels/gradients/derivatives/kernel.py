@@ -75,15 +75,24 @@ def _derive(setting, margin, target, LOSS: tl.constexpr):
 )
 def _gradients_kernel(
     settings_ptr, margins_ptr, targets_ptr, weights_ptr, derivatives_ptr, maxima_ptr, n_rows,
-    n_outputs, n_targets, size_class, LOSS: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    n_outputs, n_targets, size_class, LOSS: tl.constexpr, STACKED: tl.constexpr,
+    BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program owns a block of rows, for all outputs.
+    """One program owns a block of rows, for all outputs. If runs are `STACKED`, of one run.
 
     It streams through contiguous memory, and finds the maxima on the way with one atomic for each
     block, so no separate reduction is launched. The loss is chosen when the kernel compiles.
     """
     await_inputs()
     n_rows = n_rows.to(tl.int64)
+    if STACKED:
+        run = tl.program_id(1)
+        settings_ptr += run * n_outputs
+        margins_ptr += run * n_outputs * n_rows
+        targets_ptr += run * n_targets * n_rows
+        weights_ptr += run * n_rows
+        derivatives_ptr += 2 * run * n_outputs * n_rows
+        maxima_ptr += 2 * run * n_outputs
     # Backwards: the cache holds the last margins written, and rounding reads the first rows next.
     row = (tl.num_programs(0) - 1 - tl.program_id(0)) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = row < n_rows
@@ -124,5 +133,23 @@ def compute_gradients(
     maxima.zero_()
     _gradients_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]),)](
         settings, margins, targets, weights, derivatives, maxima, n_rows, n_outputs, len(targets),
-        size_class(n_rows), loss,
+        size_class(n_rows), loss, False,
+    )  # fmt: skip
+
+
+def compute_run_gradients(
+    loss: str,
+    settings: torch.Tensor,
+    margins: torch.Tensor,
+    targets: torch.Tensor,
+    weights: torch.Tensor,
+    derivatives: torch.Tensor,
+    maxima: torch.Tensor,
+) -> None:
+    """`compute_gradients` for several runs in one launch; see the reference."""
+    n_runs, n_outputs, n_rows = margins.shape
+    maxima.zero_()
+    _gradients_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_runs)](
+        settings, margins, targets, weights, derivatives, maxima, n_rows, n_outputs,
+        targets.shape[1], size_class(n_runs * n_rows), loss, True,
     )  # fmt: skip

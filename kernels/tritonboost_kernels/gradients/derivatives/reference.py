@@ -35,6 +35,20 @@ def compute_gradients(
     maxima[:] = np.abs(derivatives).view(np.int32).max(axis=2)
 
 
+def compute_run_gradients(
+    loss: str,
+    settings: np.ndarray,
+    margins: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    derivatives: np.ndarray,
+    maxima: np.ndarray,
+) -> None:
+    """`compute_gradients` for several runs: every array has one more axis in front, for the run."""
+    for arrays in zip(settings, margins, targets, weights, derivatives, maxima, strict=True):
+        compute_gradients(loss, *arrays)
+
+
 def _derive(
     loss: str, setting: np.ndarray, margin: np.ndarray, target: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | int]:

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tritonboost_kernels.cases import Call, Case, Size, cases, whole
-from tritonboost_kernels.gradients.samples import make_loss_inputs
+from tritonboost_kernels.gradients.samples import make_loss_inputs, make_run_inputs
 from tritonboost_kernels.records import N_BUCKETS
 
 _LINKS = {
@@ -24,3 +24,14 @@ def sum_losses(size: Size, metric: str = "logloss", weighted: bool = False) -> C
     outputs, classes = {"sigmoid": (1, 2), "softmax": (3, 3)}.get(link, (1, 0))
     inputs = make_loss_inputs(size, outputs, classes, weighted)
     return Call(metric, link, *inputs, np.zeros(N_BUCKETS, np.int64))
+
+
+@cases(
+    Case(rows=600),
+    Case(rows=130, metric="mlogloss"),
+    bytes_moved=whole("margins", "targets", "weights"),
+)
+def sum_run_losses(size: Size, metric: str = "rmse", runs: int = 3) -> Call:
+    link = _LINK_OF[metric]
+    inputs = make_run_inputs(size, 3, 3 if link == "softmax" else 0, runs)
+    return Call(metric, link, *inputs, np.zeros((runs, N_BUCKETS), np.int64))

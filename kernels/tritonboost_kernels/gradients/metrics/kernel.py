@@ -4,7 +4,7 @@ import torch
 import triton
 import triton.language as tl
 
-from tritonboost_kernels.common.constants import INFINITY
+from tritonboost_kernels.common.constants import INFINITY, N_BUCKETS
 from tritonboost_kernels.common.elementary.kernel import exp64, log64
 from tritonboost_kernels.common.exact_sum.kernel import add_terms
 from tritonboost_kernels.gradients.metrics.reference import LEAST_LOGGED
@@ -76,13 +76,22 @@ def _loss(setting, margin, value, target, METRIC: tl.constexpr):
 )
 def _sum_losses_kernel(
     settings_ptr, margins_ptr, targets_ptr, weights_ptr, buckets_ptr, n_rows, n_outputs, n_targets,
-    size_class, METRIC: tl.constexpr, LINK: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    size_class, METRIC: tl.constexpr, LINK: tl.constexpr, STACKED: tl.constexpr,
+    BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program owns a block of rows of one output, or under softmax of all outputs.
 
-    The link, the loss and the sum are fused, so no prediction or loss is ever stored.
+    The link, the loss and the sum are fused, so no prediction or loss is ever stored. If runs
+    are `STACKED`, the grid has an axis for them.
     """
     n_rows, output = n_rows.to(tl.int64), tl.program_id(1)
+    if STACKED:
+        run = tl.program_id(2)
+        settings_ptr += run * n_outputs
+        margins_ptr += run * n_outputs * n_rows
+        targets_ptr += run * n_targets * n_rows
+        weights_ptr += run * n_rows
+        buckets_ptr += run * N_BUCKETS
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     inside = row < n_rows
     target = tl.load(targets_ptr + tl.minimum(output, n_targets - 1) * n_rows + row, inside, 0.0)
@@ -113,5 +122,23 @@ def sum_losses(
     layers = 1 if link == "softmax" else n_outputs
     _sum_losses_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), layers)](
         settings, margins, targets, weights, buckets, n_rows, n_outputs, len(targets),
-        size_class(margins.numel()), metric, link,
+        size_class(margins.numel()), metric, link, False,
+    )  # fmt: skip
+
+
+def sum_run_losses(
+    metric: str,
+    link: str,
+    settings: torch.Tensor,
+    margins: torch.Tensor,
+    targets: torch.Tensor,
+    weights: torch.Tensor,
+    buckets: torch.Tensor,
+) -> None:
+    """`sum_losses` for several runs in one launch; see the reference."""
+    n_runs, n_outputs, n_rows = margins.shape
+    layers = 1 if link == "softmax" else n_outputs
+    _sum_losses_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), layers, n_runs)](
+        settings, margins, targets, weights, buckets, n_rows, n_outputs, targets.shape[1],
+        size_class(margins.numel()), metric, link, True,
     )  # fmt: skip

@@ -38,6 +38,20 @@ def sum_losses(
         add_terms(loss if weights is None else loss * weights, buckets)
 
 
+def sum_run_losses(
+    metric: str,
+    link: str,
+    settings: np.ndarray,
+    margins: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    buckets: np.ndarray,
+) -> None:
+    """`sum_losses` for several runs: every array has one more axis in front, for the run."""
+    for arrays in zip(settings, margins, targets, weights, buckets, strict=True):
+        sum_losses(metric, link, *arrays)
+
+
 def _class_loss(metric: str, margin: np.ndarray, label: np.ndarray) -> np.ndarray:
     if metric == "merror":
         return (margin.argmax(axis=0) != label).astype(np.float64)

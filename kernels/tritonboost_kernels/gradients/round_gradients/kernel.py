@@ -7,7 +7,7 @@ import triton.language as tl
 from tritonboost_kernels.common.constants import NOISE_BITS
 from tritonboost_kernels.common.fixed_point.kernel import scale_for, to_integers
 from tritonboost_kernels.common.hashing.kernel import is_sampled, random_bits
-from tritonboost_kernels.records import Gradients, RandomStream
+from tritonboost_kernels.records import Gradients, RandomStream, TreeDraws
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
@@ -27,15 +27,22 @@ def _round(value, maximum_ptr, scale_ptr, noise, bits):
 def _round_gradients_kernel(
     derivatives_ptr, maxima_ptr, entries_ptr, pairs_ptr, wide_ptr, scales_ptr, totals_ptr,
     n_sampled_ptr, rounding_key, sampling_key, round_ptr, units_ptr, first_row, share, first_output,
-    bits, n_rows, size_class, BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    draws, bits, n_rows, size_class, BY_ROW: tl.constexpr, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """One program owns a block of rows of one tree.
 
     Sampling, rounding, packing and the root's sums share one pass, and the noise is hashed, not
     read. To pack the sampled rows together, a block claims its places with a single atomic.
+    The trees of several runs take their keys, share and output from `draws` instead.
     """
     await_inputs()
     tree = tl.program_id(1)
+    if draws is not None:
+        rounding_key = tl.load(draws.rounding_key + tree)
+        sampling_key, share = tl.load(draws.sampling_key + tree), tl.load(draws.share + tree)
+        first_output = tl.load(draws.output + tree) - tree
+        if units_ptr is not None:
+            units_ptr += tree.to(tl.int64) * n_rows
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     sampled = row < n_rows
     if share is not None:
@@ -92,6 +99,25 @@ def round_gradients(
     if share is not None:
         gradients.n_sampled.zero_()
     _round_gradients_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_trees)](
-        derivatives, maxima, *gradients, rounding.key, *sampling, share, first_output, bits, n_rows,
-        size_class(n_trees * n_rows), by_row,
+        derivatives, maxima, *gradients, rounding.key, *sampling, share, first_output, None, bits,
+        n_rows, size_class(n_trees * n_rows), by_row,
+    )  # fmt: skip
+
+
+def round_run_gradients(
+    derivatives: torch.Tensor,
+    maxima: torch.Tensor,
+    draws: TreeDraws,
+    round_number: torch.Tensor,
+    units: torch.Tensor | None,
+    bits: int,
+    gradients: Gradients,
+) -> None:
+    """`round_gradients` for the trees of several runs in one launch; see the reference."""
+    n_trees, _, n_rows = derivatives.shape
+    gradients.totals.zero_()
+    gradients.n_sampled.zero_()
+    _round_gradients_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_trees)](
+        derivatives, maxima, *gradients, 0, 0, round_number, units, 0, 0, 0, draws, bits, n_rows,
+        size_class(n_trees * n_rows), False,
     )  # fmt: skip

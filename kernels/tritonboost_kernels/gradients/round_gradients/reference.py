@@ -4,7 +4,7 @@ import numpy as np
 
 from tritonboost_kernels.common.fixed_point.reference import scale_for, to_integers
 from tritonboost_kernels.common.hashing.reference import is_sampled, random_bits, round_key
-from tritonboost_kernels.records import NOISE_BITS, Gradients, RandomStream
+from tritonboost_kernels.records import NOISE_BITS, Gradients, RandomStream, TreeDraws
 
 
 def round_gradients(
@@ -62,6 +62,32 @@ def round_gradients(
             gradients.entries[tree, : len(rows)] = pairs << 32 | (0 if by_row else rows)
         else:
             gradients.pairs[tree] = pairs
+
+
+def round_run_gradients(
+    derivatives: np.ndarray,
+    maxima: np.ndarray,
+    draws: TreeDraws,
+    round_number: np.ndarray,
+    units: np.ndarray | None,
+    bits: int,
+    gradients: Gradients,
+) -> None:
+    """`round_gradients` for the trees of several runs, each with its own `draws`.
+
+    `round_number` is that of a `RandomStream`, and `units` are its units for each tree, as int32
+    (trees, rows). A run with fewer rows than the others is padded with derivatives of 0, which
+    round to 0.
+    """
+    for tree in range(len(derivatives)):
+        own = slice(tree, tree + 1)
+        own_units = None if units is None else units[tree]
+        round_gradients(
+            derivatives[own], maxima[own], RandomStream(draws.rounding_key[tree], round_number),
+            RandomStream(draws.sampling_key[tree], round_number, own_units), draws.share[tree],
+            draws.output[tree], bits,
+            Gradients(*(None if each is None else each[own] for each in gradients)),
+        )  # fmt: skip
 
 
 def _round(values: np.ndarray, scale: np.ndarray, noise: np.ndarray, bits: int) -> np.ndarray:

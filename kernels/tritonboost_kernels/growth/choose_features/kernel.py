@@ -6,7 +6,7 @@ import triton.language as tl
 
 from tritonboost_kernels.common.hashing.kernel import random_bits, shuffle
 from tritonboost_kernels.common.routing.kernel import split_feature
-from tritonboost_kernels.records import Level, Nodes, RandomStream
+from tritonboost_kernels.records import Level, Nodes, RandomStream, TreeDraws
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _GROUPS_AT_ONCE = tl.constexpr(8)
@@ -40,13 +40,15 @@ def _may_interact(nodes, root, node, groups_ptr, feature, n_groups, n_features):
 
 @tuned([config(1, BLOCK_FEATURES=32), config(4, BLOCK_FEATURES=256)])
 def _choose_features_kernel(
-    level, nodes, key, round_ptr, first_output, by_tree, by_level, by_node, groups_ptr, allowed_ptr,
-    n_groups, n_features, capacity, list_length, size_class, BLOCK_FEATURES: tl.constexpr,
+    level, nodes, key, round_ptr, first_output, by_tree, by_level, by_node, draws, groups_ptr,
+    allowed_ptr, n_groups, n_features, capacity, list_length, size_class,
+    BLOCK_FEATURES: tl.constexpr,
 ):  # fmt: skip
     """One program owns a block of features of one open node.
 
     Each feature hashes its own place in the random permutations, so drawing without replacement
-    needs no sort and no exchange between threads.
+    needs no sort and no exchange between threads. The trees of several runs take their key, output
+    and counts from `draws` instead, and a node at its run's greatest depth gets no feature.
     """
     index, tree = tl.program_id(0), tl.program_id(2)
     feature = tl.program_id(1) * BLOCK_FEATURES + tl.arange(0, BLOCK_FEATURES)
@@ -54,10 +56,18 @@ def _choose_features_kernel(
     if index < tl.load(level.size + tree):
         node = tl.load(level.node + root + index)
         depth = tl.load(nodes.depth + root + node)
+        n_own = n_features
+        if draws is not None:
+            key, counts_ptr = tl.load(draws.feature_key + tree), draws.feature_counts + 4 * tree
+            first_output = tl.load(draws.output + tree) - tree
+            n_own, by_tree = tl.load(counts_ptr), tl.load(counts_ptr + 1)
+            by_level, by_node = tl.load(counts_ptr + 2), tl.load(counts_ptr + 3)
         tree_key = random_bits(random_bits(key, tl.load(round_ptr)), first_output + tree)
-        place, is_drawn = _draw(tree_key, 0, 0, feature, feature < n_features, n_features, by_tree)
+        place, is_drawn = _draw(tree_key, 0, 0, feature, feature < n_own, n_own, by_tree)
         place, is_drawn = _draw(tree_key, 1, depth, place, is_drawn, by_tree, by_level)
         place, is_drawn = _draw(tree_key, 2, node, place, is_drawn, by_level, by_node)
+        if draws is not None:
+            is_drawn &= depth < tl.load(draws.max_depth + tree)
         if groups_ptr is not None:
             is_drawn &= _may_interact(nodes, root, node, groups_ptr, feature, n_groups, n_features)
         listed = tree.to(tl.int64) * list_length + index
@@ -78,13 +88,38 @@ def choose_features(
     max_open: int,
 ) -> None:
     """Decide which features each open node may split on; see `reference.choose_features`."""
+    randomness = stream.key, stream.round_number, first_output, *counts, None
+    _launch(level, nodes, randomness, groups, allowed, max_open)
+
+
+def choose_run_features(
+    level: Level,
+    nodes: Nodes,
+    draws: TreeDraws,
+    round_number: torch.Tensor,
+    groups: torch.Tensor | None,
+    allowed: torch.Tensor,
+    *,
+    max_open: int,
+) -> None:
+    """`choose_features` for the trees of several runs in one launch; see the reference."""
+    _launch(level, nodes, (0, round_number, 0, 0, 0, 0, draws), groups, allowed, max_open)
+
+
+def _launch(
+    level: Level,
+    nodes: Nodes,
+    randomness: tuple,
+    groups: torch.Tensor | None,
+    allowed: torch.Tensor,
+    max_open: int,
+) -> None:
     n_trees, list_length, n_features = allowed.shape
 
     def grid(tile: dict[str, int]) -> tuple[int, int, int]:
         return max_open, triton.cdiv(n_features, tile["BLOCK_FEATURES"]), n_trees
 
     _choose_features_kernel[grid](
-        level, nodes, stream.key, stream.round_number, first_output, *counts, groups, allowed,
-        0 if groups is None else len(groups), n_features, nodes.left.shape[1], list_length,
-        size_class(n_trees * max_open * n_features),
+        level, nodes, *randomness, groups, allowed, 0 if groups is None else len(groups),
+        n_features, nodes.left.shape[1], list_length, size_class(n_trees * max_open * n_features),
     )  # fmt: skip

@@ -4,7 +4,7 @@ import numpy as np
 
 from tritonboost_kernels.common.hashing.reference import random_bits, round_key, shuffle
 from tritonboost_kernels.common.routing.reference import decode_split
-from tritonboost_kernels.records import Level, Nodes, RandomStream
+from tritonboost_kernels.records import Level, Nodes, RandomStream, TreeDraws
 
 
 def choose_features(
@@ -44,6 +44,35 @@ def choose_features(
             for index, own in enumerate(node[:, 0]):
                 is_drawn[index] &= _may_interact(nodes, tree, own, groups)
         allowed[tree, :size] = is_drawn
+
+
+def choose_run_features(
+    level: Level,
+    nodes: Nodes,
+    draws: TreeDraws,
+    round_number: np.ndarray,
+    groups: np.ndarray | None,
+    allowed: np.ndarray,
+    *,
+    max_open: int,
+) -> None:
+    """`choose_features` for the trees of several runs, each with its own `draws`.
+
+    Features past a run's own are never allowed, and neither is any at the run's `max_depth`, which
+    is how its trees stop while deeper ones go on. `round_number` is that of a `RandomStream`.
+    """
+    for tree, size in enumerate(level.size):
+        own, (n_features, *counts) = slice(tree, tree + 1), draws.feature_counts[tree].tolist()
+        allowed[tree, :size] = 0
+        choose_features(
+            Level(*(each[own] for each in level)), Nodes(*(each[own] for each in nodes)),
+            RandomStream(draws.feature_key[tree], round_number), draws.output[tree], tuple(counts),
+            None if groups is None else groups[:, :n_features], allowed[own, :, :n_features],
+            max_open=max_open,
+        )  # fmt: skip
+        allowed[tree, :size][
+            nodes.depth[tree, level.node[tree, :size]] >= draws.max_depth[tree]
+        ] = 0
 
 
 def _may_interact(nodes: Nodes, tree: int, node: int, groups: np.ndarray) -> np.ndarray:
