@@ -46,6 +46,12 @@ BENCHMARKS = {
     "refit": Benchmark(
         "Time a second fit on a Dataset, up to its first round.", "workloads --repeats"
     ),
+    "search": Benchmark(
+        "Time a cross-validated search, beside XGBoost's fits and ours one after another.",
+        "--tables --device --candidates --sample",
+        needs_gpu=False,
+        results_file="search_{device}.json",
+    ),
     "startup": Benchmark("Time a process's first fit, with Triton's caches empty and filled."),
     "memory": Benchmark("Check that ctr_memory_limit holds, and that fits leave no memory behind."),
     "default_fits": Benchmark(
@@ -99,6 +105,12 @@ OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "folder": dict(type=Path, help="a folder of Parquet files, as bench/tables.py describes"),
     "tables": dict(nargs="+", type=Path, help="Parquet files, as bench/tables.py describes"),
+    "--tables": dict(nargs="+", type=Path, default=[], help="Parquet files to add"),
+    "--candidates": dict(type=int, default=64, metavar="N", help="by default %(default)s"),
+    "--sample": dict(
+        type=int, default=4, metavar="N",
+        help="the candidates that are timed one fit after another; by default %(default)s",
+    ),
     "--sets": dict(nargs="+", metavar="NAME", help="files' names without .parquet; by default all"),
     "--sweeps": dict(nargs="+", choices=SWEEPS, default=list(SWEEPS), help="by default all"),
     "--libraries": dict(

@@ -6,6 +6,7 @@ from functools import partial
 from unittest import mock
 
 import numpy as np
+from sklearn.base import clone
 
 from tables import (
     histogram_room,
@@ -18,7 +19,9 @@ from tables import (
     make_weights,
     targets_for,
 )
+from tritonboost import Dataset, fit_many
 from tritonboost.backends.collectives import Collectives
+from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.distributed.scattering import ScatteringGrower
 
 PENALTIES = dict(reg_alpha=0.3, gamma=0.2, min_child_weight=2, max_delta_step=0.7)
@@ -47,6 +50,7 @@ class Scenario:
     paired: bool = False
     scattered: bool = False  # as a group of one worker does on a wide table
     n_copies: int = 0  # of the first rows
+    beside: dict | None = None  # how a second run in the same launches differs
 
     def _make(self):
         X, y = (make_categories if "sizes" in self.table else make_table)(**self.table)
@@ -91,7 +95,13 @@ class Scenario:
         ):
             if self.resumed:
                 options["init_model"] = make_estimator(task, **parameters).fit(X, y, weights)
-            return make_estimator(task, device=device, **parameters).fit(X, y, weights, **options)
+            estimator = make_estimator(task, device=device, **parameters)
+            if self.beside is None:
+                return estimator.fit(X, y, weights, **options)
+            data, other = Dataset(X, y, weights, device=device), clone(estimator)
+            with mock.patch.object(NumPyBackend, "stacks_runs", True):
+                views = [data.subset(slice(10, None)), data]
+                return fit_many([estimator, other.set_params(**self.beside)], views, data)[0]
 
     def _ranking_options(self, y):
         qid = make_qid(len(y), **self.queries)
@@ -231,6 +241,11 @@ SMALL = {
             leaf_estimation_iterations=2, **SAMPLING,
         ),
         weighted=True,
+    ),
+    "two runs": Scenario(
+        dict(task="binary", n_rows=120, n_features=3),
+        dict(max_depth=1, precision="fast", **SAMPLING),
+        beside=dict(max_depth=2, random_state=1, learning_rate=0.1),
     ),
 }  # fmt: skip
 _MIXED = [1, 20_000, 5, 70, 300, 1, 1025, 128, 256, 512, 513, *range(1, 60)]

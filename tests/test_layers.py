@@ -22,6 +22,7 @@ LAYERS = [
     ["fitting"],
     ["estimators"],
     ["ranker"],
+    ["selection"],
     ["compat.catboost"],
     ["shap", "catboost"],
     ["__init__"],

@@ -57,6 +57,11 @@ def test_the_interface_resumes_a_checkpoint_and_saves_plots(run_example, tmp_pat
     assert sorted(each.name for each in tmp_path.glob("*.png")) == ["curves.png", "tree.png"]
 
 
+def test_the_searches_find_good_parameters(run_example):
+    names = run_example("docs/many-fits.md")
+    assert names["search"].best_score_ > 0.98 and names["study"].best_value > 0.9
+
+
 @pytest.mark.parametrize(
     "page", ["docs/ranking.md", "docs/categories-and-text.md", "docs/from-catboost.md"]
 )

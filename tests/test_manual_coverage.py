@@ -122,6 +122,12 @@ def test_every_plain_function_has_a_row_with_its_arguments():
         assert arguments(function) - quoted_words(entries[name]) == set(), name
 
 
+@pytest.mark.parametrize("name", ["fit_many", "SearchCV"])
+def test_many_fits_are_explained_with_their_arguments(name):
+    section = read_section(f"many-fits.md#{name}")
+    assert arguments(getattr(tritonboost, name)) - quoted_words(section) == set()
+
+
 def test_stripe_is_explained_with_its_arguments():
     section = read_section("several-gpus.md#Dividing the rows")
     assert {"stripe", *arguments(tritonboost.stripe)} - quoted_words(section) == set()

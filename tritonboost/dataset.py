@@ -1,6 +1,6 @@
 """`Dataset`: a table that is read, checked and binned once, for any number of fits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import fields
 from typing import Any, Self
@@ -9,6 +9,7 @@ import numpy as np
 
 from tritonboost.backends.choice import choose_backend
 from tritonboost.data.binning import Binning
+from tritonboost.data.columns import DECLARING
 from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
@@ -131,6 +132,18 @@ def given_set(raw: RawSet) -> GivenSet:
         raise ValueError("This Dataset has queries or pairs. Use TritonBoostRanker.")
     if raw.queries is not None and data.raw.queries is None:
         raise ValueError("Ranking needs queries. Make the Dataset with qid, group or pairs.")
+    return data
+
+
+def make_dataset(raw: RawSet, parameters: Mapping[str, Any]) -> Dataset:
+    """A Dataset that has read a set as an estimator with these parameters would."""
+    names = *DECLARING, "max_bin", "random_state", "device", "process_group"
+    chosen = {name: parameters[name] for name in names if parameters[name] is not None}
+    queries = vars(raw.queries or RawQueries())
+    data = Dataset(
+        raw.X, raw.y, raw.sample_weight, base_margin=raw.base_margin, **queries, **chosen
+    )
+    given_set(RawSet(data, None, queries=raw.queries and RawQueries()))
     return data
 
 

@@ -4,7 +4,7 @@ It reads no values of the table and nothing of the machine, so every device agre
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 # Whoever sets one of these has XGBoost's trees in mind. Others learn at another pace, or would give
@@ -29,24 +29,34 @@ class Shape(NamedTuple):
     n_classes: int = 0
 
 
-def choose_defaults(chosen: Mapping[str, Any], shape: Shape) -> dict[str, Any]:
+class Precedent(NamedTuple):
+    """What a search decides once for all its fits, so that they grow the same kind of tree."""
+
+    has_default_trees: bool
+    n_rows: int  # of the whole table, and not of a fold
+
+
+def choose_defaults(
+    chosen: Mapping[str, Any], shape: Shape, has_default_trees: bool
+) -> dict[str, Any]:
     """Defaults for the parameters, given the user's `chosen` ones, which override them.
 
     A parameter that is in neither keeps XGBoost's default.
     """
-    if wants_xgboost_trees(chosen, chosen.get("tree_method")):
-        rate = chosen.get("learning_rate", _XGBOOST_RATE)
-        n_rounds = round(_choose_budget(shape, chosen) / max(rate, 1e-6))
-        return {"n_estimators": _clip(n_rounds, _XGBOOST_ROUNDS, 5000)}
-    trees = _choose_trees(shape)
-    n_rounds = min(round(5 * _root_of_rows(shape)), 1000)
-    rate = min(round(_choose_budget(shape, trees) / n_rounds, 3), 0.2)
-    return trees | {"n_estimators": n_rounds, "learning_rate": rate}
+    trees = _choose_trees(shape) if has_default_trees else {}
+    budget = _choose_budget(shape, trees | dict(chosen))
+    if has_default_trees and "learning_rate" not in chosen:
+        n_rounds = min(round(5 * _root_of_rows(shape)), 1000)
+        rate = min(round(budget / n_rounds, 3), 0.2)
+        return trees | {"n_estimators": n_rounds, "learning_rate": rate}
+    if isinstance(rate := chosen.get("learning_rate", _XGBOOST_RATE), tuple):
+        return trees | {"n_estimators": len(rate)}
+    return trees | {"n_estimators": _clip(round(budget / max(rate, 1e-6)), _XGBOOST_ROUNDS, 5000)}
 
 
-def wants_xgboost_trees(set_by_user: Collection[str], tree_method: str | None) -> bool:
+def wants_xgboost_trees(chosen: Mapping[str, Any]) -> bool:
     """Whether the user set a parameter that asks for XGBoost's trees in place of our default."""
-    return not _TREE_PARAMETERS.isdisjoint(set_by_user) or tree_method == "exact"
+    return not _TREE_PARAMETERS.isdisjoint(chosen) or chosen.get("tree_method") == "exact"
 
 
 def _choose_trees(shape: Shape) -> dict[str, Any]:

@@ -17,8 +17,9 @@ from tritonboost.compat.parameters import accepting_other_names, translate_value
 from tritonboost.data.foreign import on_host
 from tritonboost.data.raw import RawSet
 from tritonboost.dataset import GivenSet, fill_from_dataset, given_set
+from tritonboost.defaults import Precedent
 from tritonboost.eval_sets import by_set, list_pairs
-from tritonboost.fitting import find_workers, plan_fit, warn_of_unused_ops
+from tritonboost.fitting import PlannedFit, find_workers, plan_fit, warn_of_unused_ops
 from tritonboost.hooks import read_monitoring
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
@@ -27,6 +28,7 @@ from tritonboost.parameters import (
 )
 from tritonboost.routing import SplittingRequest
 from tritonboost.training.loop import train
+from tritonboost.training.monitoring import Result
 from tritonboost.training.start import check_kind, read_init_model
 from tritonboost.training.used_parameters import list_used_parameters
 
@@ -36,13 +38,16 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     class_weight: Any = None
     pos_label: Any = None
     ops: Any = None
+    validation_fraction: float | None = None
+
+    _ranks = False
 
     @accepting_other_names
     def __init__(
         self,
         *,
         n_estimators: int | None = None,
-        learning_rate: float | None = None,
+        learning_rate: float | Sequence[float] | None = None,
         max_depth: int | None = None,
         max_leaves: int | None = None,
         max_bin: int | None = None,
@@ -78,6 +83,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         ctr_memory_limit: int | None = None,
         eval_metric: Any = None,
         early_stopping_rounds: int | None = None,
+        validation_fraction: float | None = None,
         callbacks: Sequence[Any] | None = None,
         importance_type: str | None = None,
         precision: str = "auto",
@@ -125,6 +131,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.ctr_memory_limit = ctr_memory_limit
         self.eval_metric = eval_metric
         self.early_stopping_rounds = early_stopping_rounds
+        self.validation_fraction = validation_fraction
         self.callbacks = callbacks
         self.importance_type = importance_type
         self.precision = precision
@@ -192,27 +199,42 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         early_stopping_rounds: int | None,
         verbose: bool | int | None,
     ) -> Self:
-        """`list_sets` gives the training set and then the evaluation sets."""
+        fit = self._plan(X, list_sets, init_model, early_stopping_rounds, verbose)
+        with training_threads(self.n_jobs):
+            [result] = train([fit.run], [fit.wishes], fit.backend)
+        return self._conclude(fit, result)
+
+    def _plan(
+        self,
+        X: Any,
+        list_sets: Callable[[], list[GivenSet]],
+        init_model: Any = None,
+        early_stopping_rounds: int | None = None,
+        verbose: bool | int | None = None,
+        precedent: Precedent | None = None,
+    ) -> PlannedFit:
+        """Check all of a fit. `list_sets` gives the training set and then the evaluation sets."""
         classify, workers = is_classifier(self), find_workers(X, self.process_group, self.device)
         with workers.together():
-            given = translate_values(self._get_all_params(), classify)
+            given = self._get_all_params()
             sets, earlier = list_sets(), read_init_model(init_model, classify)
             wishes = read_monitoring(given, early_stopping_rounds, verbose)
             self._importance_type()
             check_n_jobs(self.n_jobs)
         with training_threads(self.n_jobs):
-            run, backend = plan_fit(given, sets, earlier, classify, workers)
-            [result] = train([run], [workers.share_monitoring(wishes)], backend)
-        warn_of_unused_ops(backend)
+            return plan_fit(given, sets, wishes, earlier, classify, workers, precedent)
 
-        used = list_used_parameters(run, result.ensemble, given, sets[0])
+    def _conclude(self, fit: PlannedFit, result: Result) -> Self:
+        warn_of_unused_ops(fit.backend)
+        used = list_used_parameters(fit.run, result.ensemble, fit.given, fit.training)
         self.model_, self.evals_result_ = Model(result.ensemble), result.scores
-        self.device_, self.params_ = backend.name, used | {"device": backend.name}
+        self.device_, self.params_ = fit.backend.name, used | {"device": fit.backend.name}
         return self
 
     def _get_all_params(self) -> dict[str, Any]:
-        """All of the base estimator's parameters, even if a subclass has its own signature."""
-        return {name: getattr(self, name) for name in _Estimator._get_param_names()}
+        """All of the base estimator's parameters, in our words, whatever a subclass's signature."""
+        given = {name: getattr(self, name) for name in _PARAMETERS}
+        return translate_values(given, is_classifier(self))
 
     def get_metadata_routing(self) -> Any:
         """scikit-learn's request for metadata, which lets a pipeline transform `eval_set`."""
@@ -281,6 +303,9 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
         return tags
+
+
+_PARAMETERS = _Estimator._get_param_names()
 
 
 class TritonBoostRegressor(RegressorMixin, _Estimator):

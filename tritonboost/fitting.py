@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,31 @@ from tritonboost.data.binning import Binning
 from tritonboost.data.columns import Columns, read_declared
 from tritonboost.data.raw import TRAINING_SET, RawSet
 from tritonboost.data.sets import Reading, RowSet, StoredSet
+from tritonboost.data.validation import choose_validation_rows
 from tritonboost.data.zeros import find_sparse_columns
-from tritonboost.dataset import Dataset, GivenSet
+from tritonboost.dataset import Dataset, GivenSet, make_dataset
+from tritonboost.defaults import Precedent
 from tritonboost.distributed.joining import join_workers
 from tritonboost.distributed.workers import Workers
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.thresholds import columns_to_continue
 from tritonboost.objectives.classes import class_factors, weigh_classes
-from tritonboost.parameters import check_parameters
+from tritonboost.parameters import PROPER_SHARE, check, check_parameters
 from tritonboost.training.comparability import check_arguments, check_scales
 from tritonboost.training.definition import define_run
+from tritonboost.training.monitoring import Monitoring
 from tritonboost.training.run import Run
 from tritonboost.training.start import in_dialect_of
+
+
+class PlannedFit(NamedTuple):
+    """A fit that has passed every check, and has only to be trained."""
+
+    run: Run
+    wishes: Monitoring
+    backend: Backend
+    given: Mapping[str, Any]  # the estimator's parameters
+    training: GivenSet
 
 
 def find_workers(X: Any, process_group: Any, device: object) -> Workers:
@@ -39,10 +52,12 @@ def find_workers(X: Any, process_group: Any, device: object) -> Workers:
 def plan_fit(
     given: Mapping[str, Any],
     sets: Sequence[GivenSet],
+    wishes: Monitoring,
     earlier: Ensemble | None,
     classify: bool,
     workers: Workers,
-) -> tuple[Run, Backend]:
+    precedent: Precedent | None = None,
+) -> PlannedFit:
     """The run that an estimator's parameters ask for, and the backend to train it on.
 
     `sets` are the training set and then the evaluation sets. `earlier` is the `init_model`.
@@ -53,6 +68,8 @@ def plan_fit(
         if isinstance(training, Dataset):
             _check_declared(given, training.table.columns)
             given["max_bin"] = given["max_bin"] or training.reading.binning.max_bin
+        if (fraction := given["validation_fraction"]) is not None:
+            fraction = check("validation_fraction", fraction, PROPER_SHARE)
         check_arguments(_raw(training), list(map(_raw, watched)))
     workers.agree({
         "the estimator": "ranker" if _raw(training).queries else "classifier" * classify,
@@ -60,7 +77,11 @@ def plan_fit(
         "which sets are Datasets": [isinstance(each, Dataset) for each in sets],
         "init_model": earlier and (earlier.n_rounds, earlier.columns),
         "class_weight": given["class_weight"],
+        "validation_fraction": fraction,
     })  # fmt: skip
+    wishes = workers.share_monitoring(wishes)
+    if fraction and wishes.stopping and not watched:
+        training, *watched = _hold_out(training, fraction, given, classify)
 
     reader = _SetReader(earlier, classify, workers)
     data = reader.read_training(training, given)
@@ -70,19 +91,30 @@ def plan_fit(
     ]
     check_scales(data.table, [each.table for each in evaluated])
     with workers.together():
-        run = define_run(given, data, evaluated, earlier)
+        run = define_run(given, data, evaluated, earlier, precedent)
         backend = _choose_backend(given["device"] or "auto", training, data)
         if given["ops"] is not None:
             backend.use_variants(given["ops"])
     backend.collectives = workers.collectives
     start = replace(run.start, sparse_columns=find_sparse_columns(_raw(training).X))
-    return workers.share_run(replace(run, start=start)), backend
+    run = workers.share_run(replace(run, start=start))
+    return PlannedFit(run, wishes, backend, given, training)
+
+
+def _hold_out(
+    training: GivenSet, fraction: float, given: Mapping[str, Any], classify: bool
+) -> tuple[Dataset, Dataset]:
+    """The rows to train on, and those to stop by."""
+    data = training if isinstance(training, Dataset) else make_dataset(training, given)
+    metadata = data.select(TRAINING_SET, classify).metadata
+    is_held = choose_validation_rows(metadata, fraction, given["random_state"] or 0)
+    return data.view(data.number_rows(~is_held)), data.view(data.number_rows(is_held))
 
 
 def warn_of_unused_ops(backend: Backend) -> None:
     """After a fit: a variant that never ran would otherwise seem to have passed its check."""
     for name in backend.variants.list_unused() if backend.variants else ():
-        warnings.warn(f"This fit never called ops[{name!r}].", stacklevel=4)
+        warnings.warn(f"This fit never called ops[{name!r}].", stacklevel=5)
 
 
 class _SetReader:

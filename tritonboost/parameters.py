@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from tritonboost.defaults import Shape, choose_defaults
+from tritonboost.defaults import Precedent, Shape, choose_defaults, wants_xgboost_trees
 from tritonboost_kernels.records import N_BINS
 
 MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
@@ -18,11 +18,12 @@ MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
 class Parameters:
     """The checked parameters of a fit, all filled in. The defaults here are XGBoost's.
 
-    `defaults.py` and `training/scaling.py` may choose others. A tuple has a value for each output.
+    `defaults.py` and `training/scaling.py` may choose others. A tuple has a value for each output,
+    or in `learning_rate` for each round.
     """
 
     n_estimators: int = 100
-    learning_rate: float = 0.3
+    learning_rate: float | tuple[float, ...] = 0.3
     max_depth: int = 6
     max_leaves: int = 0
     max_bin: int = 256
@@ -53,6 +54,7 @@ class Parameters:
     precision: str = "auto"
     random_state: int = 0
     set_by_user: frozenset[str] = field(default=frozenset(), compare=False)
+    has_default_trees: bool = field(default=False, compare=False)  # ours, and not XGBoost's
 
 
 def integers(least: int, most: int = 2**31 - 1) -> Interval:
@@ -64,6 +66,7 @@ def integers(least: int, most: int = 2**31 - 1) -> Interval:
 
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
+PROPER_SHARE = Interval(Real, 0, 1, closed="neither")
 ZERO_TO_ONE = Interval(Real, 0, 1, closed="both")
 TWEEDIE_POWERS = Interval(Real, 1, 2, closed="neither")
 _SHARE = Interval(Real, 0, 1, closed="right")
@@ -134,11 +137,15 @@ def check_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _check(name, given[name]) for name in names}
 
 
-def resolve_parameters(given: Mapping[str, Any], objective: str, shape: Shape) -> Parameters:
+def resolve_parameters(
+    given: Mapping[str, Any], objective: str, shape: Shape, precedent: Precedent | None = None
+) -> Parameters:
     """Check the parameters that are set, and fill in those that are None."""
     chosen = check_parameters(given)
+    has_default_trees, n_rows = precedent or (not wants_xgboost_trees(chosen), shape.n_rows)
+    defaults = choose_defaults(chosen, shape._replace(n_rows=n_rows), has_default_trees)
     parameters = Parameters(
-        **choose_defaults(chosen, shape) | chosen, set_by_user=frozenset(chosen)
+        **defaults | chosen, set_by_user=frozenset(chosen), has_default_trees=has_default_trees
     )
     _refuse_conflicts(parameters, objective)
     return parameters
@@ -173,13 +180,20 @@ def refuse_other_lengths(parameters: Parameters, n_outputs: int) -> None:
 def _check(name: str, value: Any) -> Any:
     if name == "random_state" and isinstance(value, np.random.RandomState | np.random.Generator):
         return int.from_bytes(value.bytes(4))
-    if name in _ONE_FOR_EACH_OUTPUT or (name in _ONE_OR_ONE_FOR_EACH and np.ndim(value)):
+    may_be_several = name in _ONE_OR_ONE_FOR_EACH or name == "learning_rate"
+    if name in _ONE_FOR_EACH_OUTPUT or (may_be_several and np.ndim(value)):
         values = value if np.ndim(value) == 1 and len(value) else [value]
         return tuple(check(name, each, _RANGES[name]) for each in values)
     return check(name, value, _RANGES[name]) if name in _RANGES else value
 
 
 def _refuse_conflicts(parameters: Parameters, objective: str) -> None:
+    rates = parameters.learning_rate
+    if isinstance(rates, tuple) and len(rates) < parameters.n_estimators:
+        raise ValueError(
+            f"learning_rate lists {len(rates)} rounds, but n_estimators is "
+            f"{parameters.n_estimators}."
+        )
     if parameters.tree_method == "exact" and parameters.grow_policy != "depthwise":
         raise ValueError(
             f"tree_method='exact' cannot serve grow_policy={parameters.grow_policy!r}. Use 'hist'."

@@ -25,6 +25,8 @@ class TritonBoostRanker(_Estimator):
     holds every parameter as it was used, and `device_` says where it was trained.
     """
 
+    _ranks = True
+
     def fit(
         self,
         X: Any,
@@ -108,14 +110,18 @@ class TritonBoostRanker(_Estimator):
     ) -> float:
         """The mean NDCG@10 over the queries. A `Dataset` brings its own y, weights and queries."""
         given = given_set(RawSet(X, y, sample_weight, None, RawQueries(qid, group, group_weight)))
+        return self._measure(given, "ndcg@10")
+
+    def _measure(self, given: GivenSet, metric: str) -> float:
         raw = given if isinstance(given, RawSet) else given.raw
+        X = given.X if isinstance(given, RawSet) else given
         scores = on_host(self.predict(X, output_margin=True)).astype(np.float32)
         if raw.rows is not None:  # a view's other arguments are those of all rows
             of_view, scores = scores, np.zeros(np.shape(raw.X)[0], np.float32)
             scores[raw.rows] = of_view
         raw, reading = replace(raw, X=scores[:, None]), Reading("the scored set", widens=False)
         table, data = read_rows(raw, reading, classify=False)
-        return RankMetric("ndcg@10", data, NumPyBackend()).score_once(table.values.T)
+        return RankMetric(metric, data, NumPyBackend()).score_once(table.values.T)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -14,6 +14,8 @@ in one process. A time is the median of its runs, with half their range if there
 SECTIONS = {
     "default_fits": default_fits.default_fits_section,
     "speed_xgboost": speed.speed_section,
+    "search_cuda": training.search_section,
+    "search_cpu": training.search_section,
     "options": training.options_section,
     "exact": methods.exact_section,
     "quality": quality.quality_section,

@@ -160,6 +160,36 @@ def real_tables_section(results: Results, folder: Path) -> str:
 thread. The tables are among those credited under [Defaults](#defaults)."""
 
 
+def search_section(results: Results, folder: Path) -> str:
+    """The Markdown on the time of a cross-validated search."""
+    figures = table(
+        [
+            "Table", "`SearchCV`, s", "Its first call, s", "XGBoost / ours",
+            "Ours in turn / ours", "Five folds / one fit", "Peak, MB",
+        ],
+        (
+            [
+                name, f"{case['search_s']:.2f}", f"{case['first_search_s']:.2f}",
+                f"{case['xgboost_s'] / case['search_s']:.1f}",
+                f"{case['in_turn_s'] / case['search_s']:.1f}",
+                f"{case['five_folds_s'] / case['one_fit_s']:.1f}",
+                f"{case['peak_mb']:.0f}" if "peak_mb" in case else "",
+            ]
+            for name, case in results["tables"].items()
+        ),
+    )  # fmt: skip
+    return f"""## A search on a {"GPU" if results["machine"]["card"] else "CPU"}
+
+{figures}
+
+`python -m bench search`. {machine(results)}
+
+{results["candidates"]} random candidates by 5 folds, of {results["rounds"]} rounds each, from the
+table on the host to the last test score. XGBoost builds each fold's matrices once. It and our fits
+in turn are timed on {results["sampled"]} of the candidates, drawn at random, and scaled to all.
+The first call includes whatever the process had yet to compile and tune."""
+
+
 def refit_section(results: Results, folder: Path) -> str:
     """The Markdown on the time that a second fit on a Dataset takes before its first round."""
     figures = table(

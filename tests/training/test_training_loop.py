@@ -12,6 +12,7 @@ from sklearn import metrics
 from scenarios import SMALL
 from tables import HAS_GPU, TASKS, file_bytes, make_estimator, make_table, make_weights
 from tritonboost import load
+from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.callback import Checkpoint, EarlyStopping, TrainingCallback
 from tritonboost.training import history, progress
 
@@ -223,3 +224,21 @@ def test_ctrl_c_ends_a_fit_and_leaves_the_process_usable():
 def test_a_callbacks_class_is_not_taken_for_one():
     with pytest.raises(ValueError, match="the class EarlyStopping"):
         make_estimator(callbacks=[EarlyStopping]).fit(*make_table())
+
+
+def test_a_rate_for_each_round_equals_fits_that_continue_each_other():
+    (X, y), rates, continued = make_table(), [0.9, 0.1, 0.4], None
+    for rate in rates:
+        step = make_estimator(n_estimators=1, learning_rate=rate)
+        continued = step.fit(X, y, init_model=continued)
+    scheduled = make_estimator(n_estimators=None, learning_rate=np.array(rates)).fit(X, y)
+    assert file_bytes(scheduled) == file_bytes(continued)
+
+
+@pytest.mark.parametrize("method", ["hist", "exact"])
+def test_each_output_keeps_its_own_limit_when_trees_grow_in_turn(method, monkeypatch):
+    monkeypatch.setattr(NumPyBackend, "batch_bytes", 1)
+    X, y = make_table()
+    estimator = make_estimator(n_estimators=1, learning_rate=1, base_score=0, tree_method=method)
+    estimator.set_params(max_delta_step=[0.125, 0.5]).fit(X, np.c_[y, y])
+    assert np.abs(estimator.predict(X)).max(axis=0).tolist() == [0.125, 0.5]

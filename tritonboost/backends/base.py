@@ -20,6 +20,7 @@ class Backend(ABC):
     name: str  # as the `device` parameter spells it
     ops: OpTable
     batch_bytes: int  # for the trees or the keys that share launches; it never changes a model
+    stacks_runs = False  # whether launches cost enough that several runs should share them
     collectives = Collectives()
     variants: Variants | None = None  # those of the user's that are among `ops`
 

@@ -30,6 +30,7 @@ class TritonBackend(Backend):
 
     ops = OpTable("kernel")
     batch_bytes = 1 << 30
+    stacks_runs = True
 
     def __init__(self, device: torch.device) -> None:
         self.device = device

@@ -106,6 +106,11 @@ class MetadataReader:
             self._weights = _multiply_weights(self._weights, self._queries.row_weights, name)
         self._table_shape = table_shape
 
+    @property
+    def query_numbers(self) -> np.ndarray | None:
+        """Each row's query, if the set has queries."""
+        return None if self._queries is None else self._queries.query_numbers
+
     def find_counted(self, rows: np.ndarray | None) -> np.ndarray | None:
         """Those of the rising `rows` whose weight is not zero. None stands for all rows."""
         if self._weights is None:

@@ -67,9 +67,9 @@ class QueryReader:
             if raw.group_weight is not None:
                 raise ValueError("group_weight does not apply to given pairs. Use pair_weight.")
             self._pairs = _read_pairs(raw.pairs, f"pairs of {name}", table_shape[0])
-        self._query = _read_query_numbers(raw, self._pairs, name, table_shape)
+        self.query_numbers = _read_query_numbers(raw, self._pairs, name, table_shape)
         if self._pairs is not None:
-            winners, losers = self._query[self._pairs.T]
+            winners, losers = self.query_numbers[self._pairs.T]
             refuse_rows(winners != losers, f"pairs of {name} joins two queries")
             self._pair_weights = _read_weights_of(
                 raw.pair_weight, f"pair_weight of {name}", len(self._pairs), "pair"
@@ -78,13 +78,15 @@ class QueryReader:
             raise ValueError(f"pair_weight of {name} needs pairs.")
         if raw.group_weight is not None:
             self.row_weights = _read_weights_of(
-                raw.group_weight, f"group_weight of {name}", self._query.max() + 1, "query"
-            )[self._query]
+                raw.group_weight, f"group_weight of {name}", self.query_numbers.max() + 1, "query"
+            )[self.query_numbers]
 
     def group(self, kept: np.ndarray | None) -> Grouping:
         """Group the rows `kept`, or all if None. Pairs with a row that is not kept are dropped."""
         chosen = slice(None) if kept is None else kept
-        ids = self._query if kept is None else _number_by_appearance(self._query[kept])
+        ids = (
+            self.query_numbers if kept is None else _number_by_appearance(self.query_numbers[kept])
+        )
         rows = (
             None if (ids[:-1] <= ids[1:]).all() else np.argsort(ids, kind="stable").astype(np.int32)
         )
@@ -96,7 +98,7 @@ class QueryReader:
                 groups.offsets if rows is None else rows[groups.offsets]
             ]
         if self._pairs is not None and self._pair_weights is not None:
-            position = np.full(len(self._query), -1)
+            position = np.full(len(self.query_numbers), -1)
             source = np.arange(len(position))[chosen]
             position[source if rows is None else source[rows]] = np.arange(len(ids))
             pairs = position[self._pairs]

@@ -64,7 +64,7 @@ class StoredSet:
         values, labels, self._metadata, self._given_shard = checked
         self.raw, self.reading = raw, reading
         self._is_view = False
-        self._selections: dict[Hashable, tuple[np.ndarray | None, Metadata]] = {}
+        self._selections: dict[Hashable, RowSet] = {}
         # Which of the caller's rows the table has, and which of those are held. None for all.
         self._stored = kept = self._find_counted(reading.name)
         shard, held = checked.shard, None
@@ -93,12 +93,16 @@ class StoredSet:
         key = name, classify, None if classes is None else (classes.dtype, *classes.tolist())
         if key not in self._selections:
             rows = self._find_counted(name) if self._is_view else self._stored
-            self._selections[key] = rows, self._metadata.read(rows, name, classify, classes)
-        rows, metadata = self._selections[key]
-        if rows is None or not self._is_view:
-            return RowSet(self.table, metadata)
-        places = rows if self._stored is None else np.searchsorted(self._stored, rows)
-        return RowSet(TableView(self.table, places), metadata)
+            table, metadata = self.table, self._metadata.read(rows, name, classify, classes)
+            if rows is not None and self._is_view:
+                places = rows if self._stored is None else np.searchsorted(self._stored, rows)
+                table = TableView(table, places)
+            self._selections[key] = RowSet(table, metadata)
+        return self._selections[key]
+
+    def list_queries(self) -> np.ndarray | None:
+        """The number of the query of each of the caller's rows, if the set has queries."""
+        return self.raw.take(self._metadata.query_numbers)
 
     def number_rows(self, is_chosen: np.ndarray) -> np.ndarray:
         """The caller's row numbers for a boolean mask over the rows of `select`'s result."""

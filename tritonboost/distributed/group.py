@@ -45,6 +45,7 @@ class GroupWorkers(Workers):
                 "monotone_constraints": run.constraints.monotone.tolist(),
                 "interaction_constraints": run.constraints.groups.tolist(),
                 "set_by_user": None,  # only the values must agree
+                "has_default_trees": None,
                 "objective": run.task.name,
                 "pos_label": run.task.positive,
                 "eval_metric": ["a function" if callable(each) else each for each in run.metrics],

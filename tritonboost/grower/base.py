@@ -18,7 +18,6 @@ from tritonboost.backends.schedule import OnHost, Stage
 from tritonboost.grower.plan import Step
 from tritonboost.grower.settings import Growth
 from tritonboost.grower.workspace import Workspace
-from tritonboost_kernels.common.hashing.reference import EVERY_ROW
 from tritonboost_kernels.records import Constraints, Regularisation
 
 Space = TypeVar("Space", bound=Workspace)
@@ -27,15 +26,12 @@ Space = TypeVar("Space", bound=Workspace)
 class Grower(ABC, Generic[Space]):
     """Turns a round's derivatives into trees, as many at a time as its workspace holds."""
 
-    entries_follow_rows = False  # whether `Gradients.entries` has every row, in order
-
     def __init__(self, growth: Growth, space: Space) -> None:
         self.growth, self.plan, self.space = growth, growth.plan, space
         self.backend, self.ops = growth.backend, growth.backend.ops
         rules, n_trees = growth.rules, len(space.nodes.left)
-        self.regularisation = Regularisation(*(each[:n_trees] for each in rules.regularisation))
         allowed, shape = None, (n_trees, self.plan.max_open, self.plan.n_features)
-        if growth.sampling.feature_counts[-1] < self.plan.n_features or rules.groups is not None:
+        if growth.sampling.leaves_out_features or rules.groups is not None:
             allowed = self.backend.zeros(shape, np.uint8)
         self.constraints = Constraints(rules.monotone, allowed)
 
@@ -57,27 +53,21 @@ class Grower(ABC, Generic[Space]):
 
     def start(self, outputs: slice) -> None:
         """Sample the rows, round their derivatives to integers, and put them all in the roots."""
-        derivatives, sampling, space = self.growth.derivatives, self.growth.sampling, self.space
-        maxima = derivatives.maxima[outputs]
-        self.ops.round_gradients(
-            derivatives.values[outputs], maxima, sampling.rounding, sampling.rows,
-            sampling.row_share if sampling.row_share < EVERY_ROW else None, outputs.start,
-            self.plan.gradient_bits, space.gradients, by_row=self.entries_follow_rows,
-        )  # fmt: skip
+        growth, space = self.growth, self.space
+        values, maxima = growth.derivatives.values[outputs], growth.derivatives.maxima[outputs]
+        growth.sampling.round_gradients(values, maxima, self.plan.gradient_bits, space, outputs)
         self.backend.all_reduce(space.gradients.totals)
+        penalties = Regularisation(*(each[outputs] for each in growth.rules.regularisation))
         self.ops.plant_roots(
-            space.gradients, maxima, self.regularisation, space.rules, space.nodes, space.level,
+            space.gradients, maxima, penalties, space.rules, space.nodes, space.level,
             space.to_build,
         )  # fmt: skip
 
     def choose_features(self, step: Step, outputs: slice) -> None:
         """Mark the features that each open node may split on, unless it may on all."""
-        sampling, space = self.growth.sampling, self.space
-        if self.constraints.allowed is not None:
-            self.ops.choose_features(
-                space.level, space.nodes, sampling.features, outputs.start, sampling.feature_counts,
-                self.growth.rules.groups, self.constraints.allowed, max_open=step.n_open,
-            )  # fmt: skip
+        if (allowed := self.constraints.allowed) is not None:
+            groups = self.growth.rules.groups
+            self.growth.sampling.choose_features(self.space, groups, allowed, step.n_open, outputs)
 
     def finish(self, outputs: slice) -> None:
         """Give the nodes their weights, gains and covers in the targets' units."""

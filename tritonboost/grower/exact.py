@@ -17,8 +17,6 @@ from tritonboost_kernels.records import SortedColumns, SortedTable
 class ExactGrower(Grower[ExactWorkspace]):
     """Grows one tree at a time, since each needs its own grouping of the whole table."""
 
-    entries_follow_rows = True
-
     def __init__(self, growth: Growth, table: SortedTable) -> None:
         self.layout, self.sorted, self.leaves = table
         sizes = len(self.sorted.row), len(self.layout.feature)

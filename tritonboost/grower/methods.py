@@ -31,6 +31,12 @@ def choose_grower(plan: Plan) -> MakeGrower:
     return SymmetricGrower if plan.policy == "symmetric" else HistogramGrower
 
 
+def read_cuts(cuts: np.ndarray) -> ReadThresholds:
+    """The thresholds of trees that grew on bins with these cuts, float32 (features, 256)."""
+    thresholds = np.insert(cuts, 0, -np.inf, axis=1)  # nothing lies below boundary 0
+    return lambda feature, boundary, _: thresholds[feature, boundary]
+
+
 class TreeMethod(ABC):
     """Grows the trees of one run. It takes no device memory until `load` is called."""
 
@@ -84,8 +90,7 @@ class HistogramMethod(TreeMethod):
 
     def load(self) -> WalkedTable:
         bins, self._cuts = self._features.bin(self._max_bin, self._backend)
-        thresholds = np.insert(self._cuts, 0, -np.inf, axis=1)  # nothing lies below boundary 0
-        self.read_thresholds = lambda feature, boundary, _: thresholds[feature, boundary]
+        self.read_thresholds = read_cuts(self._cuts)
         self._router = self._make_router(bins, self.plan, self._n_outputs, self._backend)
         return self._router.table
 

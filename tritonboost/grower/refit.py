@@ -11,6 +11,7 @@ import numpy as np
 
 from tritonboost.backends.schedule import Stage
 from tritonboost.data.rows import Rows
+from tritonboost.grower.sampling import RunSampling
 from tritonboost.grower.settings import Growth
 from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
 from tritonboost_kernels.records import Array
@@ -101,6 +102,7 @@ def _allocate_sums(growth: Growth) -> Array:
 
 def _locate_rows(growth: Growth, rows: Rows, leaves: Array) -> None:
     sampling = growth.sampling
+    assert isinstance(sampling, RunSampling)  # a run with refits is never stacked
     growth.backend.ops.locate_rows(
         rows.table, growth.trees, sampling.rows, sampling.row_share, leaves
     )

@@ -1,36 +1,36 @@
-"""What the growers and the leaf refits of one run share, on the device."""
+"""What the growers and the leaf refits of a round share, on the device."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from tritonboost.backends.base import Backend
+from tritonboost.backends.schedule import Stage
 from tritonboost.grower.constraints import ColumnConstraints
 from tritonboost.grower.plan import Plan
+from tritonboost.grower.sampling import Sampling
 from tritonboost.grower.workspace import allocate_trees
-from tritonboost.objectives.derivatives import Derivatives
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.records import (
     Array,
     GrownTrees,
     NodeLimits,
-    RandomStream,
     Regularisation,
 )
 
 _LEAST_GAIN = 1e-6  # XGBoost's; `plant_roots` lowers it for tiny gradients
 
 
-class Sampling(NamedTuple):
-    """The random choices of a round: of rows, of features, and in the rounding of gradients."""
+class DerivativeSource(Protocol):
+    """The derivatives that a round's trees grow from."""
 
-    rows: RandomStream
-    row_share: int  # of `hashing.EVERY_ROW`
-    features: RandomStream
-    # How many features a tree draws, then each level from those, then each node from those.
-    feature_counts: tuple[int, ...]
-    rounding: RandomStream
+    values: Array  # float32 (trees, 2, rows): gradients, then hessians
+    maxima: Array  # int32 (trees, 2): the bits of their largest magnitudes
+
+    def stages(self, margins: Array) -> Iterator[Stage]:
+        """Bring both up to date with float32 (trees, rows) of `margins`."""
 
 
 class SplitRules(NamedTuple):
@@ -49,23 +49,14 @@ class Growth(NamedTuple):
     plan: Plan
     rules: SplitRules
     sampling: Sampling
-    derivatives: Derivatives
+    derivatives: DerivativeSource
     trees: GrownTrees  # (outputs, capacity)
     limits: NodeLimits  # of the same nodes
     backend: Backend
 
 
-def prepare_growth(
-    plan: Plan,
-    parameters: Parameters,
-    constraints: ColumnConstraints,
-    sampling: Sampling,
-    derivatives: Derivatives,
-    backend: Backend,
-) -> Growth:
-    """Put the rules on the device, and make room for a round's trees."""
-    n_outputs = len(derivatives.values)
-    is_monotone = bool(constraints.monotone.any())
+def list_penalties(parameters: Parameters, n_outputs: int, mean_weight: float) -> np.ndarray:
+    """A run's `Regularisation` on the host, as float64 (fields, outputs)."""
     steps = np.asarray(parameters.max_delta_step, np.float64)
     penalties = Regularisation(
         reg_lambda=parameters.reg_lambda,
@@ -74,25 +65,33 @@ def prepare_growth(
         max_delta_step=np.where(steps > 0, steps, math.inf),
         gamma=parameters.gamma,
         # Heavy weights make gradients look large even where the errors are tiny.
-        min_gain=_LEAST_GAIN / max(derivatives.mean_weight, 1),
+        min_gain=_LEAST_GAIN / max(mean_weight, 1),
     )
+    return np.array([np.full(n_outputs, each, np.float64) for each in penalties])
+
+
+def prepare_growth(
+    plan: Plan,
+    penalties: np.ndarray,
+    constraints: ColumnConstraints,
+    sampling: Sampling,
+    derivatives: DerivativeSource,
+    backend: Backend,
+) -> Growth:
+    """Put the rules on the device, and make room for a round's trees.
+
+    `penalties` are from `list_penalties`, with a column for each tree.
+    """
+    given, is_monotone = Regularisation(*penalties), bool(constraints.monotone.any())
+    is_bounded = is_monotone or np.isfinite(given.max_delta_step).any()
     rules = SplitRules(
-        Regularisation(*(backend.upload(np.full(n_outputs, each)) for each in penalties)),
-        backend.upload(constraints.monotone) if is_monotone or steps.any() else None,
+        backend.upload_all(given),
+        backend.upload(constraints.monotone) if is_bounded else None,
         backend.upload(constraints.groups) if len(constraints.groups) else None,
         is_monotone,
-        prunes=parameters.gamma > 0,
+        prunes=bool(given.gamma.any()),
     )
-    shape = n_outputs, plan.capacity
+    shape = penalties.shape[1], plan.capacity
     limits = NodeLimits(backend.zeros(shape, np.int32), backend.zeros((*shape, 2), np.float64))
     trees = allocate_trees(shape, backend.zeros)
     return Growth(plan, rules, sampling, derivatives, trees, limits, backend)
-
-
-def count_features(parameters: Parameters, n_features: int) -> tuple[int, ...]:
-    """`Sampling.feature_counts`, from `colsample_bytree` and its kin."""
-    counts = [n_features]
-    shares = parameters.colsample_bytree, parameters.colsample_bylevel, parameters.colsample_bynode
-    for share in shares:
-        counts.append(max(int(np.float32(share) * np.float32(counts[-1])), 1))  # 0.29 of 100 is 29
-    return tuple(counts[1:])

@@ -36,6 +36,8 @@ class EntryLayout(NamedTuple):
 class Workspace:
     """What every grower needs for `n_trees` trees side by side. `records` describes the arrays."""
 
+    entries_follow_rows = False  # whether `Gradients.entries` has every row, in order
+
     def __init__(self, plan: Plan, layout: EntryLayout, n_trees: int, zeros: Allocate) -> None:
         def per_tree(*shape: int, dtype: npt.DTypeLike = np.int32) -> Array:
             return zeros((n_trees, *shape), dtype)
@@ -97,6 +99,8 @@ class HistogramWorkspace(Workspace):
 
 class ExactWorkspace(Workspace):
     """For one tree. Levels regroup the columns from one of the `buffers` to the other."""
+
+    entries_follow_rows = True
 
     def __init__(self, plan: Plan, n_entries: int, n_tiles: int, zeros: Allocate) -> None:
         super().__init__(plan, EntryLayout(n_copies=1, keeps_pairs=False), 1, zeros)

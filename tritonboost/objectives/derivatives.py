@@ -29,9 +29,7 @@ class Derivatives:
         self._task, self._held, self._backend = task, held, backend
         self.values = backend.zeros((task.n_outputs, 2, held.n_rows), np.float32)
         self.maxima = backend.zeros((task.n_outputs, 2), np.int32)  # the largest magnitudes' bits
-        self.mean_weight = mean_weight(data)
-        if isinstance(task.objective, LogLink) and data.offsets is not None:
-            self.mean_weight *= task.objective.hessian_scale(data)  # it hides errors as weights do
+        self.mean_weight = weigh_errors(task, data)
         self._settings = backend.upload(task.settings())
         self._targets, self._weights = task.weighted_for_gradients(held).on(backend)
 
@@ -150,15 +148,31 @@ def make_derivatives(
     loss, common = task.objective, (task, data, shard.hold(data), backend)
     if shard.is_empty:
         return _OfNoRows(*common)
+    if is_pointwise(task, data):
+        return Derivatives(*common)
     if task.function is not None:
         return _OfFunction(*common)
     if isinstance(loss, PairwiseLoss):
         return _OfPairs(loss, stream, *common)
     if isinstance(loss, QueryRMSE):
         return _OfQueries(loss, *common)
-    if isinstance(loss, LogLink) and data.offsets is not None:
-        return _InFloat64(*common)
-    return Derivatives(*common)
+    return _InFloat64(*common)
+
+
+def is_pointwise(task: Task, data: Metadata) -> bool:
+    """Whether `compute_gradients` alone gives the derivatives."""
+    loss = task.objective
+    needs_float64 = isinstance(loss, LogLink) and data.offsets is not None
+    return not (
+        task.function is not None or needs_float64 or isinstance(loss, PairwiseLoss | QueryRMSE)
+    )
+
+
+def weigh_errors(task: Task, data: Metadata) -> float:
+    """The factor by which a typical row's gradient is larger than its error."""
+    if isinstance(task.objective, LogLink) and data.offsets is not None:
+        return mean_weight(data) * task.objective.hessian_scale(data)
+    return mean_weight(data)
 
 
 def _for_user(array: Array) -> Array:

@@ -26,3 +26,7 @@ class Metric(ABC):
     @abstractmethod
     def score(self, rows: Rows, sums: np.ndarray) -> float:
         """The metric's value, from a host copy of the `sums` that `add_to` filled."""
+
+    def score_rounds(self, rows: Rows, sums: np.ndarray) -> list[float]:
+        """The `score` of each of some rounds, from int64 (rounds, n_sums, 256)."""
+        return [self.score(rows, each) for each in sums]

@@ -29,7 +29,7 @@ from tritonboost.parameters import (
     check,
 )
 from tritonboost_kernels.common.elementary.reference import exp64, log64
-from tritonboost_kernels.common.exact_sum.reference import read_sum
+from tritonboost_kernels.common.exact_sum.reference import read_each_sum, read_sum
 from tritonboost_kernels.gradients.metrics.reference import sum_losses
 from tritonboost_kernels.prediction.link.reference import link_value
 from tritonboost_kernels.records import N_BUCKETS, Array
@@ -175,8 +175,11 @@ class MeanLoss(Metric):
         )
 
     def score(self, rows: Rows, sums: np.ndarray) -> float:
-        mean = read_sum(sums[0]) / self.total_weight + self.constant
-        return math.sqrt(mean) if self.kind in ("rmse", "rmsle") else mean
+        return self.score_rounds(rows, sums[None])[0]
+
+    def score_rounds(self, rows: Rows, sums: np.ndarray) -> list[float]:
+        means = np.array(read_each_sum(sums[:, 0])) / self.total_weight + self.constant
+        return (np.sqrt(means) if self.kind in ("rmse", "rmsle") else means).tolist()
 
 
 class CurveArea(Metric):

@@ -27,14 +27,20 @@ RANKING_METRICS = (*_BY_RANK, *_QUERY_LOSSES, "pair_logit")
 _READING_ON = np.cumprod([1] + [0.85] * 255)  # PFound's reader; the rest are under 1e-18
 
 
+def is_rank_metric(name: str) -> bool:
+    """Whether this names a `RankMetric`, with a valid cutoff or none."""
+    kind, has_cutoff, cutoff = name.partition("@")
+    return kind in _BY_RANK and (not has_cutoff or (cutoff.isdecimal() and int(cutoff) > 0))
+
+
 def make_ranking_metric(
     name: str, parameters: Parameters, data: Metadata, backend: Backend
 ) -> Metric:
     """Build one of the `RANKING_METRICS` from its name, which may have a cutoff: "ndcg@10"."""
-    kind, has_cutoff, cutoff = name.partition("@")
+    kind, has_cutoff, _ = name.partition("@")
     if data.grouping is None:
         raise ValueError(f"eval_metric {name!r} needs queries. Use TritonBoostRanker.")
-    if has_cutoff and not (kind in _BY_RANK and cutoff.isdecimal() and int(cutoff) > 0):
+    if has_cutoff and not is_rank_metric(name):
         raise ValueError(f"eval_metric {name!r}: only {list(_BY_RANK)} take @k, with k from 1.")
     if kind in _BY_RANK:
         return RankMetric(name, data, backend)

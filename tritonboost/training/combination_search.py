@@ -25,7 +25,7 @@ from tritonboost.parameters import Parameters
 from tritonboost.training.candidates import CombinationRules, choose_winners, propose, score_keys
 from tritonboost.training.margins import starting_margins
 from tritonboost.training.run import PreparedRun, PreparedSet, Run
-from tritonboost.training.trainer import RunState, Trainer, choose_method
+from tritonboost.training.single import SingleTrainer, choose_method
 from tritonboost_kernels.categorical.records import MeanTerms, Permutation
 from tritonboost_kernels.records import Array
 
@@ -51,16 +51,16 @@ def find_combinations(run: Run, fitted: FittedFeatures, backend: Backend) -> lis
     for step in range(max(rules.max_complexity - 1, _LEAST_STEPS)):
         share = 2 if step else 1
         prepared = _prepare_probe(probe, fitted, pool, margins)
-        state = RunState(prepared, choose_method(prepared, backend), backend)
-        Trainer([state], backend).boost(-(-n_rounds // 3) if step else n_rounds)
-        grown = state.history.ensemble(state.history.n_rounds)
+        trainer = SingleTrainer(prepared, choose_method(prepared, backend), backend)
+        trainer.train(-(-n_rounds // 3) if step else n_rounds)
+        grown = trainer.state.ensemble()
         features = [*range(grown.columns.count), *grown.features.derived]
         known = [*fitted.single_keys, *pool]
         if not (candidates := propose(grown.trees, features, known, _BASES // share, rules)):
             break
 
-        gradients = _find_gradients(state, backend)
-        del state, prepared  # before the packs take their memory
+        gradients = _find_gradients(trainer, backend)
+        del trainer, prepared  # before the packs take their memory
         score = partial(_score, run, fitted, gradients, backend)
         if not (winners := choose_winners(candidates, _WINNERS // share, score)):
             break
@@ -110,11 +110,11 @@ def _prepare_probe(
     return PreparedRun(probe, training, (), constraints, numbering)
 
 
-def _find_gradients(state: RunState, backend: Backend) -> MeanTerms:
+def _find_gradients(trainer: SingleTrainer, backend: Backend) -> MeanTerms:
     """The gradients and hessians of all training rows, after the trees so far."""
-    derivatives = state.derive()
+    derivatives = trainer.derive()
     n_outputs, _, n_held = derivatives.values.shape
-    shard = state.prepared.training.shard
+    shard = trainer.state.prepared.training.shard
     values = shard.gather(derivatives.values.reshape(-1, n_held), np.float32, backend)
     return scale_terms(values.reshape(n_outputs, 2, -1), to_host(derivatives.maxima), backend)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from tritonboost.data.columns import TEXT
 from tritonboost.data.sets import RowSet
-from tritonboost.defaults import Shape
+from tritonboost.defaults import Precedent, Shape
 from tritonboost.grower.constraints import ColumnConstraints, read_interactions, read_monotone
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.objectives.classes import find_positive
@@ -20,7 +20,11 @@ from tritonboost.training.start import starting_ensemble
 
 
 def define_run(
-    given: Mapping[str, Any], data: RowSet, watched: Sequence[RowSet], earlier: Ensemble | None
+    given: Mapping[str, Any],
+    data: RowSet,
+    watched: Sequence[RowSet],
+    earlier: Ensemble | None,
+    precedent: Precedent | None = None,
 ) -> Run:
     """Choose the loss and every unset parameter, and check them against the rows.
 
@@ -28,7 +32,7 @@ def define_run(
     """
     objective, training, columns = given["objective"], data.metadata, data.table.columns
     loss = CUSTOM if callable(objective) else find_loss(objective, training).name
-    parameters = resolve_parameters(given, loss, _shape_of(data, loss))
+    parameters = resolve_parameters(given, loss, _shape_of(data, loss), precedent)
     metrics = check_metric_names(given["eval_metric"])
     refuse_unread_settings(parameters, loss, metrics)
 

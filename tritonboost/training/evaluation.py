@@ -1,97 +1,83 @@
 """Evaluation sets, scored on the device after every round."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 
 from tritonboost.backends.base import Backend, to_host
-from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.metrics import HostMetric, make_metric
-from tritonboost.objectives.task import Task
-from tritonboost.training.run import PreparedSet
-from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees, WalkedTable
+from tritonboost.training.run import Run
+from tritonboost_kernels.records import N_BUCKETS, Array
 
 Scores = dict[str, dict[str, list[float]]]  # by set, then by metric, then by round
-MOST_WAITING_ROUNDS = 256
+Scored = tuple[str, str]  # the names of a set and of one of its metrics
 
 
-def list_metrics(
-    given: Sequence[Any], task: Task, data: Metadata, backend: Backend
-) -> list[Metric]:
-    """The metrics of one set, from their names and functions. By default it is the loss's own."""
-    metrics = [make_metric(each, task, data, backend) for each in given or [task.objective.metric]]
-    names = [metric.name for metric in metrics]
-    if len(set(names)) < len(names):
-        raise ValueError(f"eval_metric must have different names, not {names}.")
-    return metrics
+class Scoreboard:
+    """One run's metrics, and their scores so far."""
 
-
-class EvaluationSet:
-    """One set on the device, with its metrics."""
-
-    def __init__(
-        self, data: PreparedSet, table: WalkedTable, metrics: list[Metric], backend: Backend
-    ) -> None:
-        self.name, self.metrics = data.metadata.name, metrics
-        self._table, self._margins, self._shard = table, data.start_margins(), data.shard
-        self._backend = backend
-        # Metrics get all rows, since a curve or a user's metric is no sum over rows.
-        margins = data.shard.gather(self._margins, np.float32, backend)
-        self.rows = Rows(table, *data.metadata.on(backend), margins)
-
-    def add_trees(self, trees: GrownTrees, rate: float) -> None:
-        """Add a round's trees to the margins in `rows`."""
-        self._backend.ops.walk_trees(self._table, trees, rate, self._margins)
-        self._shard.refresh(self.rows.margins, self._margins)
-
-    def score_once(self, metric: Metric, margins: Array) -> float:
-        """One of the metrics, for other margins of the held rows than the fit's own."""
-        rows = replace(self.rows, margins=self._shard.gather(margins, np.float32, self._backend))
-        metric.add_to(rows, sums := self._backend.zeros((metric.n_sums, N_BUCKETS), np.int64))
-        return metric.score(rows, to_host(sums))
-
-
-class Evaluation:
-    """Scores a run's sets. The metrics' sums wait on the device until the host fetches them."""
-
-    def __init__(self, sets: Sequence[EvaluationSet], rate: float, backend: Backend) -> None:
-        self._sets, self._rate = {each.name: each for each in sets}, rate
-        self.metrics = {(each.name, own.name): own for each in sets for own in each.metrics}
-        self.scores: Scores = {each.name: {own.name: [] for own in each.metrics} for each in sets}
+    def __init__(self, run: Run, backend: Backend) -> None:
+        self.metrics: dict[Scored, Metric] = {}
+        self.scores: Scores = {}
+        self.rows: dict[str, Rows] = {}  # what each set's metrics read; the trainer fills it in
+        for data in (each.metadata for each in run.evaluation_sets):
+            given = run.metrics or [run.task.objective.metric]
+            metrics = [make_metric(each, run.task, data, backend) for each in given]
+            if len(set(names := [metric.name for metric in metrics])) < len(names):
+                raise ValueError(f"eval_metric must have different names, not {names}.")
+            self.metrics |= {(data.name, metric.name): metric for metric in metrics}
+            self.scores[data.name] = {name: [] for name in names}
         self.needs_every_round = any(isinstance(each, HostMetric) for each in self.metrics.values())
-        bounds = [0, *accumulate(metric.n_sums for metric in self.metrics.values())]
+        self._waiting: dict[Scored, list[float]] = {}
+
+    def receive(self, sums: Sequence[np.ndarray]) -> None:
+        """Score some rounds, from int64 (rounds, n_sums, 256) for each of `metrics`."""
+        for (scored, metric), own in zip(self.metrics.items(), sums, strict=True):
+            self._waiting[scored] = metric.score_rounds(self.rows[scored[0]], own)
+
+    def accept(self, n_rounds: int) -> None:
+        """Append the next of the received rounds to `scores`."""
+        for (name, metric), waiting in self._waiting.items():
+            self.scores[name][metric] += waiting[:n_rounds]
+            del waiting[:n_rounds]
+
+
+class MetricSums:
+    """The exact sums of some runs' metrics. They wait on the device until the host fetches them."""
+
+    def __init__(self, boards: Sequence[Scoreboard], most_rounds: int, backend: Backend) -> None:
+        """All `boards` must have the same kinds of metric. Up to `most_rounds` rounds may wait."""
+        self._n_runs, self.most_rounds = len(boards), most_rounds
+        sizes = (self._n_runs * metric.n_sums for metric in boards[0].metrics.values())
+        bounds = [0, *accumulate(sizes)]
         self._places = [slice(*pair) for pair in pairwise(bounds)]
         self._sums = backend.zeros((bounds[-1], N_BUCKETS), np.int64)
-        self._waiting = backend.zeros((MOST_WAITING_ROUNDS, *self._sums.shape), np.int64)
+        self._waiting = backend.zeros((most_rounds, *self._sums.shape), np.int64)
         self._n_waiting = 0
 
-    def update(self, trees: GrownTrees) -> None:
-        """A stage of the round: add its trees to the sets' margins, and score them."""
+    def clear(self) -> list[Array]:
+        """Zero this round's sums, and give them as int64 (runs, n_sums, 256) for each metric."""
         self._sums[:] = 0
-        for each in self._sets.values():
-            each.add_trees(trees, self._rate)
-        for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
-            metric.add_to(self._sets[name].rows, self._sums[place])
-
-    def rescore(self, name: str, metric: str, rounds: Iterable[Array]) -> list[float]:
-        """A metric on the set `name`, for each of these margins of its held rows."""
-        return [self._sets[name].score_once(self.metrics[name, metric], each) for each in rounds]
+        return self._split(self._sums)
 
     def end_round(self) -> None:
-        """Set the round's sums aside. There is room for `MOST_WAITING_ROUNDS` of them."""
-        if self.metrics:
+        """Set the round's sums aside."""
+        if self._places:
             self._waiting[self._n_waiting] = self._sums
             self._n_waiting += 1
 
-    def fetch(self) -> None:
-        """Append the waiting rounds to `scores`."""
-        for sums in to_host(self._waiting[: self._n_waiting]):
-            for ((name, _), metric), place in zip(self.metrics.items(), self._places, strict=True):
-                score = metric.score(self._sets[name].rows, sums[place])
-                self.scores[name][metric.name].append(score)
-        self._n_waiting = 0
+    def fetch(self) -> list[np.ndarray]:
+        """For each metric, the waiting rounds on the host: int64 (rounds, runs, n_sums, 256)."""
+        waiting, self._n_waiting = to_host(self._waiting[: self._n_waiting]), 0
+        return self._split(waiting)
+
+    def _split(self, sums: Array) -> list[Array]:
+        return [
+            sums[..., own, :].reshape(
+                *sums.shape[:-2], self._n_runs, (own.stop - own.start) // self._n_runs, N_BUCKETS
+            )
+            for own in self._places
+        ]

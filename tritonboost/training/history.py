@@ -21,21 +21,20 @@ _RING_NODES = 1 << 21  # 67 MB
 class TreeDecoder:
     """Turns trees as growers leave them into those of a model. It holds no device memory."""
 
-    learning_rate: float
+    rates: np.ndarray  # float32 (rounds,): the learning rate of each of the fit's rounds
     read_thresholds: ReadThresholds
     drops_orphans: bool  # whether the trees hold nodes that pruning has cut off
     numbering: Numbering
     zero_columns: Sequence[int]  # in which a missing value goes the way of zero
 
-    def decode(self, rounds: GrownTrees) -> Trees:
-        """Fetch some rounds from the device. Their arrays are (rounds, outputs, ...)."""
-        sizes = to_host(rounds.n_nodes)
-        used = np.arange(sizes.max()) < sizes[..., None]
-        left, split, threshold, weight, gain, cover = (
-            to_host(field[:, :, : used.shape[2]])[used] for field in rounds[2:]
-        )
+    def decode(self, rounds: GrownTrees, first: int) -> Trees:
+        """The fit's rounds from `first` on, whose host arrays are (rounds, outputs, ...)."""
+        sizes = rounds.n_nodes
+        used = np.arange(rounds.left.shape[2]) < sizes[..., None]
+        left, split, threshold, weight, gain, cover = (field[used] for field in rounds[2:])
+        rates = np.repeat(self.rates[first : first + len(sizes)], sizes.sum(axis=1))
         with np.errstate(over="ignore", invalid="ignore"):
-            value = weight * np.float32(self.learning_rate) + 0
+            value = weight * rates + 0
         if not np.isfinite(value).all():
             raise ValueError(
                 "Training overflowed float32, or the objective gave NaN. Lower learning_rate, or "
@@ -59,40 +58,59 @@ class TreeDecoder:
 
 
 class History:
-    """A ring of recent rounds on the device, and all earlier ones on the host."""
+    """One run's trees on the host."""
 
-    def __init__(
-        self, start: Ensemble, n_rounds: int, capacity: int, decoder: TreeDecoder, backend: Backend
-    ) -> None:
-        """For up to `n_rounds` rounds after those of `start`, of trees of `capacity` nodes."""
-        n_outputs = len(start.bias)
-        self._length = max(min(n_rounds, _RING_NODES // (n_outputs * capacity)), 1)
-        self.ring = allocate_trees((self._length, n_outputs, capacity), backend.zeros)
+    def __init__(self, start: Ensemble, decoder: TreeDecoder) -> None:
         self._start, self._parts, self._decoder = start, [start.trees], decoder
-        self.n_rounds = self._n_fetched = start.n_rounds
+        self.n_rounds = start.n_rounds  # that belong to the model, whether fetched or not
+        self.n_fetched = start.n_rounds
 
-    def end_round(self) -> None:
-        """Count a round that was issued, and empty the ring if that round fills it."""
-        self.n_rounds += 1
-        if self.n_rounds % self._length == 0:
-            self._fetch()
+    def add(self, rounds: GrownTrees) -> None:
+        """Take the next rounds from the device's copy. Any past `n_rounds` are left out."""
+        if count := self.n_rounds - self.n_fetched:
+            own = GrownTrees(*(field[:count] for field in rounds))
+            self._parts.append(self._decoder.decode(own, self.n_fetched - self._start.n_rounds))
+            self.n_fetched = self.n_rounds
 
     def ensemble(self, n_rounds: int) -> Ensemble:
-        """The model of the first `n_rounds` rounds, those of `start` included."""
-        self._fetch()
+        """The model of the first `n_rounds` fetched rounds, those of `start` included."""
         self._parts = [Trees.concatenate(self._parts)]
         features = self._decoder.numbering.features
         return replace(self._start, trees=self._parts[0], features=features).between(0, n_rounds)
 
+
+class TreeRing:
+    """The recent rounds of some runs on the device, from where they go to the runs' histories."""
+
+    def __init__(
+        self, histories: Sequence[History], n_rounds: int, trees: GrownTrees, backend: Backend
+    ) -> None:
+        """For up to `n_rounds` more rounds, each of which has arrays like `trees`."""
+        n_trees, capacity = trees.left.shape
+        self.length = max(min(n_rounds, _RING_NODES // (n_trees * capacity)), 1)
+        self.trees = allocate_trees((self.length, n_trees, capacity), backend.zeros)
+        self._histories, self.n_issued = histories, histories[0].n_rounds
+
+    @property
+    def room(self) -> int:
+        """How many rounds may be issued before the ring must be fetched."""
+        return self.length - self.n_issued % self.length
+
+    def fetch(self) -> None:
+        """Give each history the rounds that it has accepted and lacks."""
+        if not (waiting := [each for each in self._histories if each.n_fetched < each.n_rounds]):
+            return
+        first = min(each.n_fetched for each in waiting)
+        stop = max(each.n_rounds for each in waiting)
+        places = slice(first % self.length, first % self.length + stop - first)
+        sizes, heights = (to_host(field[places]) for field in self.trees[:2])
+        nodes = (to_host(field[places, :, : sizes.max()]) for field in self.trees[2:])
+        rounds, n_outputs = (sizes, heights, *nodes), sizes.shape[1] // len(self._histories)
+        for run, history in enumerate(self._histories):
+            own = np.s_[history.n_fetched - first :, run * n_outputs : (run + 1) * n_outputs]
+            history.add(GrownTrees(*(field[own] for field in rounds)))
+
     def close(self) -> None:
         """Give up the device's memory, since a callback may keep its way to the trees."""
-        self._fetch()
-        del self.ring
-
-    def _fetch(self) -> None:
-        if self._n_fetched < self.n_rounds:
-            first = self._n_fetched % self._length
-            waiting = slice(first, first + self.n_rounds - self._n_fetched)
-            rounds = GrownTrees(*(field[waiting] for field in self.ring))
-            self._parts.append(self._decoder.decode(rounds))
-            self._n_fetched = self.n_rounds
+        self.fetch()
+        del self.trees

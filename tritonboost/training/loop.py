@@ -1,64 +1,92 @@
 """Rounds until every run is done or stopped. The host waits for the device as seldom as it can."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 
 from tritonboost.backends.base import Backend
-from tritonboost.training.evaluation import MOST_WAITING_ROUNDS
 from tritonboost.training.monitoring import Monitor, Monitoring, Result
 from tritonboost.training.preparation import prepare
 from tritonboost.training.resuming import begins_with, first_round_of
-from tritonboost.training.run import Run
-from tritonboost.training.trainer import RunState, Trainer, choose_method, needed_bytes
+from tritonboost.training.run import PreparedRun, Run
+from tritonboost.training.single import SingleTrainer, choose_method, needed_bytes
+from tritonboost.training.stack.grouping import Stack, schedule_runs
+from tritonboost.training.stack.trainer import StackTrainer
+from tritonboost.training.trainer import Trainer
 from tritonboost.training.underfitting import warn_if_underfitted
 
 _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait for
 
-
-def train(runs: Sequence[Run], wishes: Sequence[Monitoring], backend: Backend) -> list[Result]:
-    """Train these runs in step, each under its own `wishes`. None changes another's model."""
-    resumed = [_resumes(run, own, backend) for run, own in zip(runs, wishes, strict=True)]
-    with _load(runs, backend) as states:
-        trainer = Trainer(states, backend)
-        with ExitStack() as stack:
-            monitors = [
-                stack.enter_context(closing(Monitor(*each, backend)))
-                for each in zip(states, wishes, resumed, strict=True)
-            ]
-            _boost(trainer, monitors)
-        results = [each.conclude() for each in monitors]
-    for run, result in zip(runs, results, strict=True):
-        warn_if_underfitted(run, result.ensemble)
-    return results
+Advance = Callable[[int], object]  # hears how many more rounds are done, or will never be needed
 
 
-def _boost(trainer: Trainer, monitors: Sequence[Monitor]) -> None:
+def train(
+    runs: Sequence[Run],
+    wishes: Sequence[Monitoring],
+    backend: Backend,
+    advance: Advance = lambda n_rounds: None,
+) -> list[Result]:
+    """Train these runs, each under its own `wishes`. None changes another's model."""
+    results: dict[int, Result] = {}
+    for places, turn in schedule_runs(runs, backend):
+        own = [wishes[each] for each in places]
+        if isinstance(turn, Stack):
+            found = _train_stack(turn, own, backend, advance)
+        else:
+            found = _train_alone(turn, own[0], backend, advance)
+        results.update(zip(places, found, strict=True))
+        del turn  # before the next takes its memory
+    for place, run in enumerate(runs):
+        warn_if_underfitted(run, results[place].ensemble)
+    return [results[place] for place in range(len(runs))]
+
+
+def _train_alone(
+    prepared: PreparedRun, wishes: Monitoring, backend: Backend, advance: Advance
+) -> list[Result]:
+    resumes, method = _resumes(prepared.run, wishes, backend), choose_method(prepared, backend)
+    with backend.running(needed_bytes(prepared, method)):
+        trainer = SingleTrainer(prepared, method, backend)
+        monitor = Monitor(trainer.state, wishes)
+        if resumes:
+            monitor.resume(trainer)
+        return _boost(trainer, [monitor], advance)
+
+
+def _train_stack(
+    stack: Stack, wishes: Sequence[Monitoring], backend: Backend, advance: Advance
+) -> list[Result]:
+    with backend.running(stack.needed_bytes):
+        trainer = StackTrainer(stack.members, backend)
+        return _boost(trainer, list(map(Monitor, trainer.runs, wishes)), advance)
+
+
+def _boost(trainer: Trainer, monitors: Sequence[Monitor], advance: Advance) -> list[Result]:
     """Issue rounds in bursts, which grow while they are quick."""
-    burst = 1
-    while allowed := {each: count for each in monitors if (count := each.allow_rounds())}:
-        monitors, count = list(allowed), min(burst, *allowed.values())
-        trainer.keep([each.run for each in monitors])
-        start = time.perf_counter()
-        trainer.boost(count)
-        is_quick = time.perf_counter() - start < _BURST_SECONDS
-        burst = min(2 * burst, MOST_WAITING_ROUNDS) if is_quick else max(burst // 2, 1)
-        for each in monitors:
-            each.end_rounds(count)
-
-
-@contextmanager
-def _load(runs: Sequence[Run], backend: Backend) -> Iterator[list[RunState]]:
-    prepared = [prepare(run, backend) for run in runs]
-    methods = [choose_method(each, backend) for each in prepared]
-    with backend.running(sum(map(needed_bytes, prepared, methods))):
-        yield [RunState(*each, backend) for each in zip(prepared, methods, strict=True)]
+    n_left, burst = sum(each.run.run.parameters.n_estimators for each in monitors), 1
+    with ExitStack() as stack:
+        live = list(map(stack.enter_context, monitors))
+        stack.enter_context(closing(trainer))
+        while live := [each for each in live if each.n_allowed]:
+            trainer.narrow([each.run for each in live])
+            start = time.perf_counter()
+            count = trainer.boost(min(burst, max(each.n_allowed for each in live)))
+            is_quick = time.perf_counter() - start < _BURST_SECONDS
+            burst = max(burst, 2 * count) if is_quick else max(count // 2, 1)
+            for each in live:
+                each.end_rounds(count)
+            n_before, n_left = n_left, sum(each.n_left for each in live)
+            advance(n_before - n_left)
+    return [each.conclude() for each in monitors]
 
 
 def _resumes(run: Run, wishes: Monitoring, backend: Backend) -> bool:
     """Whether `init_model` is the beginning of this very fit, and not another fit to build on."""
     if not (run.start.n_rounds and (wishes.stopping or wishes.rounds_are_total)):
         return False
-    with _load([first_round_of(run)], backend) as [state]:
-        Trainer([state], backend).boost(1)
-        return begins_with(run.start, state.history.ensemble(1))
+    prepared = prepare(first_round_of(run), backend)
+    method = choose_method(prepared, backend)
+    with backend.running(needed_bytes(prepared, method)):
+        trainer = SingleTrainer(prepared, method, backend)
+        trainer.train(1)
+        return begins_with(run.start, trainer.state.ensemble())

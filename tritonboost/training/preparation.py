@@ -1,6 +1,6 @@
 """Finish the features before any tree grows: categories, text and vectors become numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 from tritonboost.backends.base import Backend
@@ -16,6 +16,12 @@ from tritonboost.training.margins import Inputs, plain_inputs, starting_margins
 from tritonboost.training.run import PreparedRun, PreparedSet, Run
 
 _TYPICAL_COMBINATIONS = 32
+# These shape the trees alone. Features, bins and starting margins do not depend on them.
+_TREE_PARAMETERS = (
+    "n_estimators", "learning_rate", "max_depth", "max_leaves", "grow_policy", "reg_lambda",
+    "reg_alpha", "gamma", "min_child_weight", "subsample", "colsample_bytree", "colsample_bylevel",
+    "colsample_bynode", "leaf_estimation_iterations", "set_by_user", "has_default_trees",
+)  # fmt: skip
 
 
 def prepare(run: Run, backend: Backend) -> PreparedRun:
@@ -27,6 +33,24 @@ def prepare(run: Run, backend: Backend) -> PreparedRun:
     n_levels = (n_columns + _TYPICAL_COMBINATIONS) * (1 + 2 * n_outputs)
     with backend.running(key_bytes(n_rows, n_outputs) + 3 * n_rows * n_levels):  # roughly
         return _prepare_derived(run, backend)
+
+
+def preparation_key(run: Run) -> Hashable:
+    """Runs with equal keys may share one result of `prepare`, each with its own `run` in it."""
+    if run.start.n_rounds:
+        return object()
+    unread = dict.fromkeys(_TREE_PARAMETERS)
+    if run.data.table.columns.kinds is None:
+        unread["random_state"] = None
+    parameters = vars(run.parameters) | unread
+    parameters |= {"monotone_constraints": None, "interaction_constraints": None}  # see below
+    return (
+        tuple(each.table for each in (run.data, *run.evaluation_sets)),
+        (run.task.name, run.task.function and id(run.task.function), run.task.positive),
+        run.data.metadata.classes is None,
+        tuple(parameters.values()),
+        tuple(each.tobytes() for each in run.constraints),
+    )
 
 
 def _prepare_numbers(run: Run, backend: Backend) -> PreparedRun:
@@ -51,8 +75,11 @@ def _prepare_derived(run: Run, backend: Backend) -> PreparedRun:
         features = [(each,) for feature in features for each in feature]
 
     def finish(data: RowSet, matrix: FeatureMatrix, inputs: Inputs) -> PreparedSet:
-        margins = starting_margins(data, start, inputs, backend)  # now, so that `fitted` can go
         matrix = matrix.as_floats(backend) if is_exact else matrix
+        if not start.n_rounds:
+            intercept = partial(starting_margins, data, start, (), backend)
+            return PreparedSet(matrix, data.metadata, intercept)
+        margins = starting_margins(data, start, inputs, backend)  # now, so that `fitted` can go
         return PreparedSet(matrix, data.metadata, lambda: margins)
 
     training = finish(

@@ -1,10 +1,21 @@
 """What a fit shows while it runs."""
 
 import sys
+from typing import Any
 
 from tritonboost.training.evaluation import Scores
 
 _QUIET_SECONDS = 2  # shorter fits show no bar
+
+
+def open_bar(total: float, unit: str, verbose: int | None) -> Any:
+    """A tqdm bar, or None. Unless `verbose` decides, terminals and notebooks get one."""
+    is_watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    if not (is_watched if verbose is None else verbose):
+        return None
+    from tqdm.auto import tqdm
+
+    return tqdm(total=total, unit=unit, delay=_QUIET_SECONDS, leave=False)
 
 
 class Progress:
@@ -16,12 +27,8 @@ class Progress:
 
     def __init__(self, n_rounds: int, verbose: int | None, scores: Scores) -> None:
         self._period = verbose or 0
-        self._scores, self._n_done, self._bar = scores, 0, None
-        is_watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
-        if (verbose is None and is_watched) or (verbose and not scores):
-            from tqdm.auto import tqdm
-
-            self._bar = tqdm(total=n_rounds, unit="round", delay=_QUIET_SECONDS, leave=False)
+        self._scores, self._n_done = scores, 0
+        self._bar = None if verbose and scores else open_bar(n_rounds, "round", verbose)
 
     def advance(self, n_rounds: int) -> None:
         """Show that so many more rounds are done and scored."""

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from tritonboost.data.metadata import Metadata
-from tritonboost.defaults import wants_xgboost_trees
 from tritonboost.objectives.penalties import NEAR, hessian_unit, least_penalty
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
@@ -17,8 +16,7 @@ from tritonboost.parameters import Parameters
 def scale_parameters(task: Task, data: Metadata) -> Parameters:
     """The task's parameters, with those that the user left unset brought to the data's scale."""
     parameters = task.objective.parameters
-    our_trees = not wants_xgboost_trees(parameters.set_by_user, parameters.tree_method)
-    unit = hessian_unit(task, data, our_trees)
+    unit = hessian_unit(task, data, parameters.has_default_trees)
     scaled: dict[str, Any] = {
         "reg_lambda": parameters.reg_lambda * unit,
         "min_child_weight": parameters.min_child_weight * unit,
@@ -27,7 +25,7 @@ def scale_parameters(task: Task, data: Metadata) -> Parameters:
         scaled |= task.objective.unset_parameters(data)
         if (noise := task.objective.noise(data)) > NEAR:
             scaled["reg_lambda"] *= noise
-        if our_trees:
+        if parameters.has_default_trees:
             scaled["reg_lambda"] = max(scaled["reg_lambda"], least_penalty(task, data))
     unset = {name: value for name, value in scaled.items() if name not in parameters.set_by_user}
     return replace(parameters, **unset)

@@ -11,26 +11,26 @@ from tritonboost.parameters import (
     check,
     integers,
 )
-from tritonboost.training.evaluation import Evaluation
+from tritonboost.training.evaluation import Scoreboard
 
 
 class Stopper:
     """Follows one metric on one evaluation set, and knows the best round so far."""
 
-    def __init__(self, rule: EarlyStopping, evaluation: Evaluation) -> None:
-        if not evaluation.scores:
-            raise ValueError("Early stopping needs an eval_set.")
+    def __init__(self, rule: EarlyStopping, board: Scoreboard) -> None:
+        if not board.scores:
+            raise ValueError("Early stopping needs an eval_set, or a validation_fraction.")
         self._patience = check("early_stopping_rounds", rule.rounds, integers(1))
         self._min_delta, self._save_best = (
             check("min_delta", rule.min_delta, NOT_NEGATIVE),
             rule.save_best,
         )
-        sets = evaluation.scores
+        sets = board.scores
         name = check("data_name", rule.data_name or list(sets)[-1], sets)
         metric = check("metric_name", rule.metric_name or list(sets[name])[-1], sets[name])
         maximize = rule.maximize
         if maximize is None:
-            maximize = evaluation.metrics[name, metric].is_higher_better()
+            maximize = board.metrics[name, metric].is_higher_better()
         self.data_name, self.metric_name = name, metric
         self._new, self._sign = sets[name][metric], -1 if maximize else 1
         self._scores: list[float] = []  # of the recalled rounds, then of the new ones seen so far

@@ -25,7 +25,7 @@ def warn_if_underfitted(run: Run, ensemble: Ensemble) -> None:
             name for name in dict.fromkeys(names) if name in given and getattr(parameters, name)
         ]
 
-    if parameters.learning_rate == 0:
+    if not np.any(parameters.learning_rate):
         causes = ["learning_rate"]
     elif not trees.left.any():
         causes = list_set(*_FORBID_SPLITS, *_SHORTEN_STEPS)
@@ -51,4 +51,4 @@ def _barely_moves(run: Run, ensemble: Ensemble) -> bool:
         min(typical_errors(run.data.metadata)) if has_units and run.task.function is None else 1.0
     )
     largest = np.abs(ensemble.trees.value[ensemble.trees.left == 0]).max()
-    return bool(largest < _LEAST_REACH * error * run.parameters.learning_rate)
+    return bool(largest < _LEAST_REACH * error * np.max(run.parameters.learning_rate))

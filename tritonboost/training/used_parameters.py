@@ -22,7 +22,7 @@ def list_used_parameters(
     read stays None. `given` holds the estimator's own parameters.
     """
     used = {each.name: getattr(run.parameters, each.name) for each in fields(Parameters)}
-    del used["set_by_user"]
+    del used["set_by_user"], used["has_default_trees"]
     for name in "base_score", "quantile_alpha", "huber_slope", "max_delta_step":
         if isinstance(used[name], tuple) and len(used[name]) == 1:
             [used[name]] = used[name]
@@ -34,6 +34,7 @@ def list_used_parameters(
         "n_estimators": max(len(ensemble.default_rounds) - run.start.n_rounds, 0),
         "objective": run.task.function or run.task.name,
         "early_stopping_rounds": None,
+        "validation_fraction": None,
         "callbacks": callbacks or None,
         "process_group": None,  # it belongs to its processes, and cannot be pickled
     }

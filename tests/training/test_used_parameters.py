@@ -1,4 +1,4 @@
-"""Several runs in one trainer, and the parameters that a run has used."""
+"""The parameters that a run has used."""
 
 import pickle
 
@@ -6,27 +6,8 @@ import numpy as np
 import pytest
 
 from tables import file_bytes, make_categories, make_estimator, make_qid, make_table, targets_for
-from tritonboost import Dataset, Model, estimators
+from tritonboost import Dataset
 from tritonboost.callback import EarlyStopping
-from tritonboost.training.loop import train
-
-
-def test_runs_in_step_give_the_models_that_they_do_alone(monkeypatch):
-    data, calls = Dataset(*make_categories(n_rows=300), device="cpu"), []
-    monkeypatch.setattr(estimators, "train", lambda *given: calls.append(given) or train(*given))
-    alone = [
-        make_estimator(**parameters).fit(data.subset(rows), eval_set=data.subset(slice(250, None)))
-        for rows, parameters in [
-            (slice(200), dict(n_estimators=50, learning_rate=1, early_stopping_rounds=2)),
-            (slice(50, 250), dict(n_estimators=9, grow_policy="symmetric", subsample=0.8)),
-            (slice(100), dict(callbacks=[lambda state: state.iteration == 1])),
-        ]
-    ]
-    assert len({each.model_.n_rounds for each in alone}) == 3
-    results = train([call[0][0] for call in calls], [call[1][0] for call in calls], calls[0][2])
-    for estimator, (ensemble, scores) in zip(alone, results, strict=True):
-        assert pickle.dumps(Model(ensemble)) == pickle.dumps(estimator.model_)
-        assert scores == estimator.evals_result_
 
 
 @pytest.mark.parametrize(

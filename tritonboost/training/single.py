@@ -1,0 +1,165 @@
+"""The rounds of one run, with every option: gradients, trees, refits, margins, scores."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.schedule import Stage
+from tritonboost.data.rows import Rows
+from tritonboost.grower.methods import ExactMethod, HistogramMethod, TreeMethod
+from tritonboost.grower.refit import centring_stages, newton_stages, quantile_stages
+from tritonboost.grower.sampling import RunSampling, count_features
+from tritonboost.grower.settings import list_penalties, prepare_growth
+from tritonboost.objectives.averages import integer_weights
+from tritonboost.objectives.derivatives import Derivatives, make_derivatives
+from tritonboost.training.evaluation import MetricSums, Scoreboard
+from tritonboost.training.run import PreparedRun, PreparedSet
+from tritonboost.training.trainer import (
+    RunState,
+    Trainer,
+    count_share,
+    measure_table,
+    start_round_number,
+)
+from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
+from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees, RandomStream, WalkedTable
+
+_MOST_WAITING_ROUNDS = 256
+
+
+class SingleTrainer(Trainer):
+    """Trains one run, on the tables that its tree method loads."""
+
+    def __init__(self, prepared: PreparedRun, method: TreeMethod, backend: Backend) -> None:
+        super().__init__(backend)
+        run, training, board = prepared.run, prepared.training, Scoreboard(prepared.run, backend)
+        self._prepared, self._method = prepared, method
+        weighted = run.task.weighted_for_gradients(training.shard.hold(training.metadata))
+        self._rows = Rows(method.load(), *weighted.on(backend), training.start_margins())
+        self._sets = {
+            each.metadata.name: _EvaluationSet(each, method.load_evaluated(each.features), backend)
+            for each in prepared.evaluated
+        }
+        board.rows = {name: each.rows for name, each in self._sets.items()}
+        self.state = RunState(prepared, board, method.read_thresholds, method.leaves_orphans)
+        self.runs = [self.state]
+
+        self._round_number = start_round_number(run.task.n_outputs, run.start.n_rounds, backend)
+        pairs = self._stream(Purpose.PAIRS)
+        self._derivatives = make_derivatives(
+            run.task, training.metadata, training.shard, pairs, backend
+        )
+        penalties = list_penalties(
+            run.parameters, run.task.n_outputs, self._derivatives.mean_weight
+        )
+        growth = prepare_growth(
+            method.plan,
+            penalties,
+            prepared.constraints,
+            self._sampling(),
+            self._derivatives,
+            backend,
+        )
+        self._start(growth, self._round_number, _MOST_WAITING_ROUNDS)
+
+    def stages(self) -> Iterator[Stage]:
+        ops, rows, growth, shrinkage = self.backend.ops, self._rows, self._growth, self._shrinkage
+        yield from growth.derivatives.stages(rows.margins)
+        yield from self._method.stages(growth)
+        yield from self._refitting_stages()
+        yield from shrinkage.stages()
+        yield partial(ops.walk_trees, rows.table, shrinkage.trees, shrinkage.rate, rows.margins)
+        for each in self._sets.values():
+            yield partial(each.add_trees, shrinkage.trees, shrinkage.rate)
+        if self._sets:
+            yield partial(_score, self.state.board, self._sums)
+        yield partial(ops.record_trees, growth.trees, self._round_number, self._ring.trees)
+
+    def train(self, n_rounds: int) -> None:
+        """Issue and accept so many rounds, with nothing to watch them."""
+        while n_rounds:
+            self.state.accept(count := self.boost(n_rounds))
+            n_rounds -= count
+
+    def derive(self) -> Derivatives:
+        """The derivatives at the training rows' margins after the rounds so far."""
+        for stage in self._derivatives.stages(self._rows.margins):
+            stage()
+        return self._derivatives
+
+    def rescore(self, name: str, metric_name: str, rounds: Iterable[Array]) -> list[float]:
+        """A metric on the evaluation set `name`, for each of these margins of its held rows."""
+        own, metric, scores = self._sets[name], self.state.board.metrics[name, metric_name], []
+        for margins in rounds:
+            rows = replace(own.rows, margins=own.shard.gather(margins, np.float32, self.backend))
+            metric.add_to(rows, sums := self.backend.zeros((metric.n_sums, N_BUCKETS), np.int64))
+            scores.append(metric.score(rows, to_host(sums)))
+        return scores
+
+    def _refitting_stages(self) -> Iterator[Stage]:
+        run, training, growth = self._prepared.run, self._prepared.training, self._growth
+        weights, held = training.metadata.weights, training.shard.rows
+        if run.task.objective.refits_quantile:
+            whole = None if weights is None else integer_weights(weights)[held]
+            yield from quantile_stages(growth, self._rows, run.task.settings(), whole)
+        elif (n_steps := run.parameters.leaf_estimation_iterations) > 1:
+            yield from newton_stages(growth, self._rows, n_steps - 1)
+        if run.task.objective.centres_trees:
+            own = None if weights is None else weights[held]
+            yield from centring_stages(growth, self._rows, own)
+
+    def _sampling(self) -> RunSampling:
+        parameters, training = self._prepared.run.parameters, self._prepared.training
+        rows, grouping = self._stream(Purpose.ROWS), training.metadata.grouping
+        if grouping is not None and parameters.subsample < 1:  # whole queries stay or go
+            rows = rows._replace(units=grouping.query_of_rows(self.backend)[training.shard.rows])
+        counts = count_features(parameters, n_features := training.features.shape[1])
+        return RunSampling(
+            self.backend,
+            leaves_out_features=counts[-1] < n_features,
+            rows=rows,
+            row_share=0 if training.shard.is_empty else count_share(parameters.subsample),
+            features=self._stream(Purpose.FEATURES),
+            feature_counts=counts,
+            rounding=self._stream(Purpose.ROUNDING),
+        )
+
+    def _stream(self, purpose: Purpose) -> RandomStream:
+        key = stream_key(self._prepared.run.parameters.random_state, purpose)
+        return RandomStream(key, self._round_number, None, self._prepared.training.shard.rows.start)
+
+
+class _EvaluationSet:
+    def __init__(self, data: PreparedSet, table: WalkedTable, backend: Backend) -> None:
+        self.shard, self._margins, self._backend = data.shard, data.start_margins(), backend
+        # Metrics get all rows, since a curve or a user's metric is no sum over rows.
+        margins = data.shard.gather(self._margins, np.float32, backend)
+        self.rows = Rows(table, *data.metadata.on(backend), margins)
+
+    def add_trees(self, trees: GrownTrees, rate: float) -> None:
+        self._backend.ops.walk_trees(self.rows.table, trees, rate, self._margins)
+        self.shard.refresh(self.rows.margins, self._margins)
+
+
+def _score(board: Scoreboard, sums: MetricSums) -> None:
+    for ((name, _), metric), own in zip(board.metrics.items(), sums.clear(), strict=True):
+        metric.add_to(board.rows[name], own[0])
+
+
+def choose_method(prepared: PreparedRun, backend: Backend) -> TreeMethod:
+    """The run's tree method, with its plan of growth. It takes no device memory yet."""
+    run = prepared.run
+    given = prepared.training.features, measure_table(prepared), run.task.n_outputs, run.parameters
+    if run.parameters.tree_method == "exact":
+        return ExactMethod(*given, backend)
+    return HistogramMethod(*given, backend, run.choose_grower)
+
+
+def needed_bytes(prepared: PreparedRun, method: TreeMethod) -> int:
+    """The device memory that a run's rounds take."""
+    n_evaluated_rows = sum(each.features.shape[0] for each in prepared.evaluated)
+    per_row = 4 * (2 + 3 * prepared.run.task.n_outputs)  # target, weight, margins and derivatives
+    return per_row * (method.plan.n_rows + n_evaluated_rows) + method.needed_bytes(n_evaluated_rows)
