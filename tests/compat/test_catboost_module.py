@@ -181,6 +181,24 @@ def test_columns_are_declared_by_position_or_name_and_the_pool_is_left_alone():
     assert model.get_cat_feature_indices() == [0, 1]
 
 
+def test_lists_may_hold_vectors():
+    rows, y = [[0.0, [1.0, 2.0]], [1.0, [2.0, 1.0]]] * 20, [0, 1] * 20
+    model = cb.CatBoostClassifier(3, verbose=0).fit(rows, y, embedding_features=[1])
+    assert model.predict(rows).tolist() == y and model.predict(rows[1]) == 1
+
+
+def test_targets_far_from_zero_keep_their_digits_in_later_scores():
+    pool = cb.Pool(X, Y.astype(float) + 1e9)
+    model = cb.CatBoostRegressor(**PLAIN).fit(pool)
+    expected = model.evals_result_["learn"]["RMSE"]
+    assert model.eval_metrics(pool, "RMSE")["RMSE"] == pytest.approx(expected, rel=1e-5)
+
+
+def test_importing_what_is_not_offered_says_so():
+    with pytest.raises(ImportError, match=r"does not offer catboost\.sum_models"):
+        from tritonboost.catboost import sum_models  # noqa: F401
+
+
 def test_a_model_is_pickled_shrunk_and_saved_with_its_threshold(tmp_path):
     with pytest.raises(ValueError, match="no trained model yet"):
         cb.CatBoostClassifier().predict(X)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from tritonboost.compat.catboost.analysing import EFstrType
 from tritonboost.compat.catboost.cross_validation import cv
-from tritonboost.compat.catboost.errors import CatBoostError, lacking
+from tritonboost.compat.catboost.errors import CatBoostError, lacking_in_module
 from tritonboost.compat.catboost.estimators import (
     CatBoost,
     CatBoostClassifier,
@@ -11,7 +12,6 @@ from tritonboost.compat.catboost.estimators import (
     CatBoostRegressor,
     train,
 )
-from tritonboost.compat.catboost.fitted import EFstrType
 from tritonboost.compat.catboost.pool import Pool
 
 __all__ = [
@@ -23,4 +23,4 @@ _UNOFFERED = """FeaturesData MetricVisualizer sample_gaussian_process sum_models
 
 
 def __getattr__(name: str) -> Any:
-    raise lacking("catboost", name, _UNOFFERED)
+    raise lacking_in_module("catboost", name, _UNOFFERED)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tritonboost.compat.catboost.errors import lacking
+from tritonboost.compat.catboost.errors import lacking_in_module
 from tritonboost.compat.catboost.scoring import eval_metric
 from tritonboost.compat.catboost.utilities import (
     get_confusion_matrix,
@@ -15,4 +15,4 @@ _UNOFFERED = "create_cd read_cd quantize get_fpr_curve get_fnr_curve select_thre
 
 
 def __getattr__(name: str) -> Any:
-    raise lacking("catboost.utils", name, _UNOFFERED)
+    raise lacking_in_module("catboost.utils", name, _UNOFFERED)

@@ -22,3 +22,9 @@ def lacking(owner: str, name: str, unoffered: str) -> AttributeError:
     if name in unoffered.split():
         return AttributeError(str(not_offered(f"{owner}.{name}")))
     return AttributeError(f"{owner} has no attribute {name!r}.")
+
+
+def lacking_in_module(module: str, name: str, unoffered: str) -> AttributeError | ImportError:
+    """The same for a module, where `from ... import` would hide an `AttributeError`'s message."""
+    error = lacking(module, name, unoffered)
+    return ImportError(str(error)) if name in unoffered.split() else error

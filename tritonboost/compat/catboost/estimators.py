@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags
 
+from tritonboost.compat.catboost.analysing import Analysing
 from tritonboost.compat.catboost.errors import lacking, refuse_if_set
-from tritonboost.compat.catboost.fitted import FittedModel
 from tritonboost.compat.catboost.losses import Description
 from tritonboost.compat.catboost.parameters import read_params
 from tritonboost.compat.catboost.plan import Plan
@@ -31,7 +31,7 @@ _UNOFFERED = """
 """
 
 
-class CatBoost(FittedModel, Searching):
+class CatBoost(Analysing, Searching):
     """Trains under any loss, by default RMSE. `params` is a dictionary of CatBoost's parameters."""
 
     _kinds: tuple[str, ...] = "regression", "classes", "probabilities", "ranking"  # of losses

@@ -128,7 +128,9 @@ _f1 = _of_class(lambda hits, true, predicted: _ratio(2 * hits, true + predicted)
 # CatBoost scores the raw predictions, also under a log link, where ours score their exponents.
 FORMULAS = {
     "RMSE": Formula(False, "rmse", _PLAIN, _rmse),
-    "MultiRMSE": Formula(False, "rmse", _PLAIN, finish=lambda score, n: score * math.sqrt(n)),
+    "MultiRMSE": Formula(
+        False, "rmse", _PLAIN, _rmse, finish=lambda score, n: score * math.sqrt(n)
+    ),
     "MAE": Formula(False, "mae", _PLAIN, _mean_of(lambda y, raw: np.abs(y - raw))),
     "R2": Formula(True, "r2", _PLAIN, _r2),
     "Quantile": Formula(False, "quantile", _PLAIN, _pinball, ("alpha",)),

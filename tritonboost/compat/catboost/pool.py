@@ -54,8 +54,7 @@ class Pool:
         if isinstance(data, str | PathLike):
             raise not_offered("a Pool from a file", "Read it with pandas or Polars.")
         refuse_if_set(**others)
-        self.data = as_array(data) if isinstance(data, list | tuple) else data
-        self.data = self.data.to_frame() if hasattr(self.data, "to_frame") else self.data
+        self.data = _as_table(data)
         if len(getattr(self.data, "shape", ())) != 2:
             raise ValueError("data must be a table of rows and features.")
         self.label, self.weight, self.baseline = map(_own_array, (label, weight, baseline))
@@ -255,6 +254,29 @@ def as_pool(X: Any, y: Any = None, **arguments: Any) -> Pool:
         if value is not None:
             raise ValueError(f"A Pool brings its own {name}. Give it when the Pool is made.")
     return copy(X)
+
+
+def rows_as_pool(data: Any) -> tuple[Pool, bool]:
+    """What a model is to predict for, and whether that was one row and not a table."""
+    if isinstance(data, Pool):
+        return data, False
+    if isinstance(data, list | tuple):
+        is_row = any(np.isscalar(each) or each is None for each in data)
+        return Pool([data] if is_row else data), is_row
+    is_row = len(getattr(data, "shape", ())) == 1
+    return Pool(np.asarray(on_host(data))[None] if is_row else data), is_row
+
+
+def _as_table(data: Any) -> Any:
+    """Lists as an array, and a single column with a second dimension."""
+    if isinstance(data, list | tuple):
+        try:
+            data = as_array(data)
+        except ValueError:  # some cells are vectors
+            data = np.stack([np.fromiter(row, object) for row in data])
+    if len(getattr(data, "shape", ())) != 1:
+        return data
+    return data.to_frame() if hasattr(data, "to_frame") else data[:, None]
 
 
 def _own_array(given: Any) -> Any:

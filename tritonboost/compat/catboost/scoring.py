@@ -15,6 +15,7 @@ from tritonboost.data.raw import RawSet
 from tritonboost.data.rows import Rows
 from tritonboost.data.sets import Reading, read_rows
 from tritonboost.objectives import losses
+from tritonboost.objectives.metrics import HostMetric
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
 from tritonboost_kernels.records import N_BUCKETS
@@ -46,10 +47,14 @@ def make_scorer(
     if link == "softmax":
         data = replace(data, classes=np.arange(n_outputs))
     backend, objective = NumPyBackend(), _BY_LINK.get(link, losses.Objective)(Parameters())
+    if link == "identity" and metric.formula.on_host and metric.description.name != "AUC":
+        # The host keeps all digits, which targets far from zero need.
+        metric = replace(metric, formula=metric.formula._replace(links=()))
     made = metric(Task(objective, None, n_outputs), data, backend)
 
     def score(raw: np.ndarray) -> float:
-        margins = np.ascontiguousarray(raw.reshape(n_rows, -1)[kept].T, np.float32)
+        kind = np.float64 if isinstance(made, HostMetric) else np.float32
+        margins = np.ascontiguousarray(raw.reshape(n_rows, -1)[kept].T, kind)
         rows = Rows(cast(Any, None), *data.on(backend), margins)  # no metric reads the features
         made.add_to(rows, sums := np.zeros((made.n_sums, N_BUCKETS), np.int64))
         return made.score(rows, sums)
