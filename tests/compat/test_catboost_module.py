@@ -14,9 +14,13 @@ from sklearn.model_selection import GridSearchCV
 import tritonboost.catboost as cb
 from peer_models import QUIET, catboost
 from tables import make_table
+from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.catboost import utils
 from tritonboost.compat.catboost.formulas import FORMULAS
 from tritonboost.compat.catboost.parameters import NAMES
+from tritonboost.objectives.metrics import MeanLoss
+from tritonboost.selection import many
+from tritonboost.training.evaluation import Scoreboard
 
 RNG = np.random.default_rng(0)
 X, Y = make_table(levels=8)
@@ -236,6 +240,22 @@ def test_a_fold_is_the_fit_to_its_rows_and_keeps_groups_and_classes_together():
     # Unshuffled and unstratified, one fold would have no row of the second class to train on.
     table, _ = run(cb.Pool(X, np.arange(300) < 30), params=PLAIN | dict(loss_function="Logloss"))
     assert table["test-Logloss-std"].max() < 0.01
+
+
+def test_candidates_and_folds_can_share_their_launches(monkeypatch):
+    seen = []
+
+    def note(runs, *others):
+        seen.append(runs)
+        return train(runs, *others)
+
+    train = many.train
+    monkeypatch.setattr(many, "train", note)
+    model, options = cb.CatBoostRegressor(**PLAIN), dict(search_by_train_test_split=False)
+    model.grid_search({"l2_leaf_reg": [1, 9]}, X, Y, refit=False, verbose=False, **options)
+    [runs] = seen
+    assert len(runs) == 6 and len({id(each.metrics[0]) for each in runs}) == 1
+    assert type(Scoreboard(runs[0], NumPyBackend()).metrics["validation_1", "RMSE"]) is MeanLoss
 
 
 def test_searches_find_the_better_rate():

@@ -51,7 +51,7 @@ def cv(
         kind="Inverted" if inverted else check("type", type, FOLD_TYPES), shuffle=shuffle,
         seed=partition_random_seed if seed is None else seed, stratified=stratified,
     )  # fmt: skip
-    [outcomes] = fit_folds([plan], chosen)
+    [outcomes] = fit_folds([plan], chosen, False if read_period(read) == 0 else None)
     table: Any = summarise(plan, outcomes)
     if read_period(read):
         write, name = writer_to(log_cout), plan.metrics[0].name

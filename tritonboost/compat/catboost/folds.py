@@ -1,4 +1,4 @@
-"""Folds of a `Pool`, fitted on views of one `Dataset`, and the summary of their scores."""
+"""Folds of a `Pool`, fitted side by side on views of one `Dataset`, and their scores."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from tritonboost.compat.catboost.plan import Outcome, Plan
 from tritonboost.compat.catboost.pool import Pool
 from tritonboost.parameters import check, integers
+from tritonboost.selection.many import fit_many
 
 Fold = tuple[np.ndarray, np.ndarray]  # the rows to train on, and those to test on
 FOLD_TYPES = "Classical", "Inverted", "TimeSeries"
@@ -56,14 +57,17 @@ def _divide(pool: Pool, count: int, seed: int | None, stratified: bool) -> Itera
         yield np.flatnonzero(np.isin(units, chosen))
 
 
-def fit_folds(plans: Sequence[Plan], folds: Sequence[Fold]) -> list[list[Outcome]]:
-    """Each plan's fit on each fold. The plans must make the same `Dataset` of their pool."""
+def fit_folds(
+    plans: Sequence[Plan], folds: Sequence[Fold], verbose: bool | None = False
+) -> list[list[Outcome]]:
+    """Each plan's fit on each fold. The plans must make the same `Dataset` of their pool.
+
+    `verbose` is whether to show a progress bar, or with None that the terminal decides.
+    """
     data = plans[0].dataset(plans[0].pool)
     views = [[data.subset(rows) for rows in fold] for fold in folds] * len(plans)
     estimators = [plan.estimator([], True, False) for plan in plans for _ in folds]
-    fitted = iter(
-        [each.fit(own[0], eval_set=own) for each, own in zip(estimators, views, strict=True)]
-    )
+    fitted = iter(fit_many(estimators, [own[0] for own in views], views, verbose=verbose))
     return [[plan.conclude(next(fitted)) for _ in folds] for plan in plans]
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from tritonboost.data.centring import uncentred
 from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.metric import Metric
-from tritonboost.objectives.metrics import HostMetric, MetricFactory, make_metric
+from tritonboost.objectives.metrics import HostMetric, MeanLoss, MetricFactory, make_metric
 from tritonboost.objectives.ranking_metrics import RANKING_METRICS, RankMetric
 from tritonboost.objectives.restoring import OfUncentred
 from tritonboost.objectives.task import Task
@@ -76,8 +76,11 @@ class CatBoostMetric(MetricFactory):
             data = replace(data, weights=None, grouping=equal)
         if self._is_ours(task):
             metric, finish = self._make_ours(task, data, backend)
+            if type(metric) is MeanLoss and self.is_weighted and finish is None:
+                metric.name = self.name  # left as it is, one launch can score all folds
+                return metric
             kind = _RenamedOnHost if isinstance(metric, HostMetric) else _Renamed
-            return kind(self, metric, finish)
+            return kind(self, metric, finish or float)
         if self.formula.on_host is None:
             raise not_offered(f"the metric {self.name} for this loss")
         return _OnHost(self, task, data)
@@ -96,8 +99,8 @@ class CatBoostMetric(MetricFactory):
 
     def _make_ours(
         self, task: Task, data: Metadata, backend: Backend
-    ) -> tuple[Metric, Callable[[float], float]]:
-        """Our metric, and what turns its score into CatBoost's."""
+    ) -> tuple[Metric, Callable[[float], float] | None]:
+        """Our metric, and what turns its score into CatBoost's if they differ."""
         (name, options), ours = self.description, self.formula.ours
         if name in _BY_RANK:
             return _make_rank_metric(self.description, ours, data, backend)
@@ -117,7 +120,7 @@ class CatBoostMetric(MetricFactory):
             constant = np.average(gammaln(data.y[0] + 1.0), weights=data.weights)
             return metric, lambda score: float(score - constant)
         finish = self.formula.finish
-        return metric, lambda score: finish(score, task.n_outputs) if finish else score
+        return metric, None if finish is None else lambda score: finish(score, task.n_outputs)
 
 
 def read_metric(given: Any) -> CatBoostMetric:
@@ -128,6 +131,11 @@ def read_metric(given: Any) -> CatBoostMetric:
         name = type(given).__name__
         formula = Formula(bool(given.is_max_optimal()), on_host=partial(_evaluate, given))
         return CatBoostMetric(name, Description(name, {}), formula)
+    return _read_string(given)
+
+
+@cache  # fits share their launches only if they have the same objects as metrics
+def _read_string(given: str) -> CatBoostMetric:
     description = name, options = Description.parse(given)
     if (known := FORMULAS.get(name)) is None:
         raise not_offered(f"the metric {name!r}", f"It has {', '.join(FORMULAS)}.")
