@@ -16,6 +16,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 _IMPORTS = re.compile(rb"^from (tritonboost_kernels[\w.]*) import (\w*)", re.MULTILINE)
 
@@ -38,7 +39,9 @@ class _Cache(FunctionCache):
         return repr((signature, codegen.magic_tuple()))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if (loaded := super().load_overload(signature, context)) is None:
+        # Numba would first import its whole compiler, which takes longer than all the loading.
+        rtsys.initialize(context)
+        if (loaded := self._load_overload(signature, context)) is None:
             _announce_compiling()
         return loaded
 

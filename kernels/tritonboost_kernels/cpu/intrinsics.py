@@ -1,4 +1,4 @@
-"""What threads need and Numba lacks, written in LLVM's IR: atomics, and calls by address."""
+"""What compiled loops need from LLVM's IR: atomics, calls by address, and quick allocation."""
 
 from llvmlite import ir
 from numba import types
@@ -56,6 +56,36 @@ def call_address(typing, address, first, second, third):
         return builder.call(builder.inttoptr(values[0], _TASK.as_pointer()), values[1:])
 
     return types.int32(*[types.int64] * 4), generate
+
+
+def _allocation(shape, dtype, clears):
+    """The signature and code of `empty` or `zeros`."""
+    is_flat = isinstance(shape, types.Integer)
+    shape = types.intp if is_flat else types.UniTuple(types.intp, len(shape))
+    kind = types.Array(dtype.instance_type, 1 if is_flat else len(shape), "C")
+
+    def generate(context, builder, signature, values):
+        from numba.np.arrayobj import _empty_nd_impl  # slow to import, and needed only to compile
+
+        lengths = [values[0]] if is_flat else cgutils.unpack_tuple(builder, values[0])
+        array = _empty_nd_impl(context, builder, kind, lengths)
+        if clears:
+            cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0)
+        return array._getvalue()
+
+    return kind(shape, dtype), generate
+
+
+@intrinsic
+def empty(typing, shape, dtype):
+    """`np.empty`, which Numba would compile anew for each type and constant shape."""
+    return _allocation(shape, dtype, clears=False)
+
+
+@intrinsic
+def zeros(typing, shape, dtype):
+    """`np.zeros`, likewise."""
+    return _allocation(shape, dtype, clears=True)
 
 
 def call_compiled(context, builder, function, kinds, values, propagate=True):

@@ -1,9 +1,9 @@
 """Numba code for turning feature values into byte bins. Each thread takes a range of rows."""
 
 import numpy as np
-from numba import uint8, uint32, uint64
+from numba import uint64
 
-from tritonboost_kernels.cpu.compiling import compiled, internal
+from tritonboost_kernels.cpu.compiling import brief, internal
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks, share_of
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import MISSING_BIN, Bins
@@ -13,30 +13,24 @@ _BLOCK_ROWS = 256
 
 @internal
 def _bin_rows(task, n_tasks, features, cuts, first_row, by_row, by_column, has_missing):
-    values, found = np.empty(_BLOCK_ROWS, np.float32), np.empty(_BLOCK_ROWS, np.uint32)
     start, stop = share_of(task, n_tasks, len(features))
     for first in range(start, stop, uint64(_BLOCK_ROWS)):
-        n_rows, target = min(stop - first, uint64(_BLOCK_ROWS)), uint64(first_row) + first
         for feature in range(uint64(len(cuts))):
-            for row in range(n_rows):
-                values[row], found[row] = features[first + row, feature], 0
-            # All rows take each step of the binary search together, so none waits for its loads.
-            for bit in range(7, -1, -1):
-                step = uint32(1 << bit)
-                for row in range(n_rows):
-                    cut = cuts[feature, uint32(found[row] + step - uint32(1))]
-                    found[row] += step * uint32(cut <= values[row])
-            any_missing = False
-            for row in range(n_rows):
-                is_missing = values[row] != values[row]
-                bin = uint8(MISSING_BIN) if is_missing else uint8(found[row])
-                by_column[feature, target + row] = by_row[target + row, feature] = bin
-                any_missing |= is_missing
-            if any_missing:
-                has_missing[feature] = 1  # threads can only agree
+            own = cuts[feature]
+            for row in range(first, min(first + uint64(_BLOCK_ROWS), stop)):
+                value, bin = features[row, feature], uint64(0)
+                for bit in range(8):  # a binary search, with a product in place of each branch
+                    step = uint64(128 >> bit)
+                    bin += step * uint64(own[bin + step - uint64(1)] <= value)
+                if value != value:
+                    bin = uint64(MISSING_BIN)
+                    if not has_missing[feature]:
+                        has_missing[feature] = 1  # threads can only agree
+                target = uint64(first_row) + row
+                by_column[feature, target] = by_row[target, feature] = bin
 
 
-@compiled
+@brief
 def _bin_features(team, features, cuts, first_row, by_row, by_column, has_missing):
     arguments = features, cuts, first_row, by_row, by_column, has_missing
     run_tasks(team, _bin_rows, count_tasks(team, features.size, 4096), arguments)

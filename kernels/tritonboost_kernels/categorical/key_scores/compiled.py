@@ -7,6 +7,7 @@ from tritonboost_kernels.categorical.ordered_counts.compiled import sum_between
 from tritonboost_kernels.categorical.records import Counts
 from tritonboost_kernels.common.exact_sum.compiled import add_term
 from tritonboost_kernels.cpu.compiling import inlined
+from tritonboost_kernels.cpu.intrinsics import empty
 from tritonboost_kernels.cpu.launching import plan_tasks, threaded
 from tritonboost_kernels.cpu.tasks import share_of
 
@@ -38,7 +39,7 @@ def _sum_squares(task, n_tasks, numbers, starts, all_sums, all_scales, buckets):
 @threaded
 def _sum_agreements(task, n_tasks, numbers, starts, all_sums, all_scales, buckets):
     n_times = numbers.shape[2]
-    agreements = np.empty(n_times, np.float64)
+    agreements = empty(n_times, np.float64)
     for key in range(*share_of(task, n_tasks, len(numbers))):
         runs, run_starts = numbers[key, 1], starts[key, 1]
         for output in range(len(all_scales)):

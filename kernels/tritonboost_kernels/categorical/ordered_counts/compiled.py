@@ -6,6 +6,7 @@ from numba import uint32, uint64
 from tritonboost_kernels.categorical.records import Counts, MeanTerms, Permutation
 from tritonboost_kernels.common.fixed_point.compiled import to_integer
 from tritonboost_kernels.cpu.compiling import inlined
+from tritonboost_kernels.cpu.intrinsics import empty
 from tritonboost_kernels.cpu.launching import plan_tasks, threaded
 from tritonboost_kernels.cpu.tasks import share_of
 
@@ -26,7 +27,7 @@ def _count_in_order(
     task, n_tasks, hashes, times, rows, units, terms, scales, numbers, starts, sums
 ):
     n_times = hashes.shape[1]
-    row_at = np.empty(n_times, np.uint32)
+    row_at = empty(n_times, np.uint32)
     for key in range(*share_of(task, n_tasks, len(hashes))):
         n_labels = n_runs = last_hash = last_unit = 0
         for place in range(n_times):

@@ -1,11 +1,11 @@
 """Numba code for encoding splits, and for the side that a bin takes; see the reference."""
 
 import numpy as np
-from numba import int64, uint8, uint64
+from numba import int64, uint8
 
 from tritonboost_kernels.common.routing.reference import LAST_RANK
-from tritonboost_kernels.cpu.compiling import inlined, internal
-from tritonboost_kernels.records import N_BINS, Bins
+from tritonboost_kernels.cpu.compiling import inlined
+from tritonboost_kernels.records import Bins
 
 _NO_COLUMNS = np.zeros((0, 0), np.int32)
 
@@ -49,21 +49,3 @@ def split_of(candidate):
 @inlined
 def _reverse_missing_left(split):
     return split ^ (split >> 8 & 1) * 255
-
-
-@internal
-def write_route(routes, node, left, split, columns, tree, n_rows):
-    """Fill a node's row of uint64 (nodes, 4) with what `follow` needs. A leaf leads to itself."""
-    missing_left = split >> 8 & 1
-    routes[node, 0] = column_of(columns, tree, split >> 9) * n_rows if left else 0
-    routes[node, 1] = missing_left
-    routes[node, 2] = (split & 255) + missing_left if left else N_BINS + 1
-    routes[node, 3] = left if left else node
-
-
-@inlined
-def follow(routes, node, by_column, row):
-    """The child that a row reaches from `node`, without a branch. `by_column` is flat."""
-    node = uint64(node)
-    bin = uint8(by_column[routes[node, 0] + row] + routes[node, 1])
-    return routes[node, 3] + uint64(bin >= routes[node, 2])

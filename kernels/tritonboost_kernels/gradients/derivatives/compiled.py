@@ -8,6 +8,7 @@ from numba import float32, int32
 
 from tritonboost_kernels.common.elementary.compiled import exp32
 from tritonboost_kernels.cpu.compiling import compiled, inlined, internal
+from tritonboost_kernels.cpu.intrinsics import empty, zeros
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.gradients.derivatives import reference
@@ -107,7 +108,7 @@ def _weigh(values, weights):
 
 @internal
 def _derive_blocks(task, n_tasks, loss, settings, margins, targets, weights, derivatives, maxima):
-    n_rows, scratch = margins.shape[1], np.empty((2, _BLOCK_ROWS), np.float32)
+    n_rows, scratch = margins.shape[1], empty((2, _BLOCK_ROWS), np.float32)
     stop = n_rows * (task + 1) // n_tasks
     for first in range(n_rows * task // n_tasks, stop, _BLOCK_ROWS):
         end = min(first + _BLOCK_ROWS, stop)
@@ -128,7 +129,7 @@ def _derive_blocks(task, n_tasks, loss, settings, margins, targets, weights, der
 @compiled
 def _compute_gradients(team, loss, settings, margins, targets, weights, derivatives, maxima):
     n_tasks = count_tasks(team, margins.size, 5000)
-    found = np.zeros((n_tasks, len(margins), 2), np.int32)
+    found = zeros((n_tasks, len(margins), 2), np.int32)
     arguments = loss, settings, margins, targets, weights, derivatives, found
     run_tasks(team, _derive_blocks, n_tasks, arguments)
     for output in range(len(margins)):

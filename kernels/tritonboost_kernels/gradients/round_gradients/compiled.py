@@ -7,7 +7,7 @@ from tritonboost_kernels.common.fixed_point.compiled import scale_for
 from tritonboost_kernels.common.hashing.compiled import random_bits
 from tritonboost_kernels.common.hashing.reference import EVERY_ROW
 from tritonboost_kernels.cpu.compiling import compiled, internal
-from tritonboost_kernels.cpu.intrinsics import atomic_add
+from tritonboost_kernels.cpu.intrinsics import atomic_add, empty, zeros
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import NOISE_BITS, PLANE_BITS, Gradients, RandomStream
@@ -52,9 +52,10 @@ def _round_blocks(
     task, n_tasks, derivatives, keys, first_rows, units, share, first_output, bits, by_row, entries,
     pairs, wide, scales, totals, n_listed,
 ):  # fmt: skip
-    n_rows, marks = derivatives.shape[2], np.ones(_BLOCK_ROWS, np.uint8)
-    noise, rounded = np.empty(_BLOCK_ROWS, np.uint32), np.empty((2, _BLOCK_ROWS), np.int64)
-    packed, stop = np.empty(_BLOCK_ROWS, np.int32), n_rows * (task + 1) // n_tasks
+    n_rows, marks = derivatives.shape[2], empty(_BLOCK_ROWS, np.uint8)
+    noise, rounded = empty(_BLOCK_ROWS, np.uint32), empty((2, _BLOCK_ROWS), np.int64)
+    packed, stop = empty(_BLOCK_ROWS, np.int32), n_rows * (task + 1) // n_tasks
+    marks[:] = 1
     is_in_place = len(pairs) > 0 or by_row  # else only the sampled rows are listed
     for first in range(n_rows * task // n_tasks, stop, _BLOCK_ROWS):
         size = count = min(stop - first, _BLOCK_ROWS)
@@ -101,7 +102,7 @@ def _round_gradients(
         random_bits(keys[0], round_numbers[0][0]),
         random_bits(keys[1], round_numbers[1][0]),
     )
-    n_listed = np.zeros((1, 1), np.int64)
+    n_listed = zeros((1, 1), np.int64)
     run_tasks(team, _round_blocks, count_tasks(team, derivatives.size, 8000), (
         derivatives, round_keys, first_rows, units, share, first_output, bits, by_row, entries,
         pairs, wide, scales, totals, n_listed,

@@ -6,6 +6,7 @@ from numba import int32
 from tritonboost_kernels.common.hashing.compiled import random_bits
 from tritonboost_kernels.common.hashing.reference import SHUFFLE_ROUNDS
 from tritonboost_kernels.cpu.compiling import compiled, internal
+from tritonboost_kernels.cpu.intrinsics import empty, zeros
 from tritonboost_kernels.records import Level, Nodes, RandomStream
 
 _NO_GROUPS = np.zeros((0, 0), np.uint8)
@@ -28,7 +29,7 @@ def _draw(key, before, length, count, places):
 
 @internal
 def _keep_interacting(parents, splits, node, groups, allowed):
-    may = np.zeros(len(allowed), np.uint8)
+    may = zeros(len(allowed), np.uint8)
     holds_all = np.ones(len(groups), np.uint8)
     while node > 0:
         node = parents[node]
@@ -47,7 +48,7 @@ def _choose_features(
     level, parents, depths, splits, key, round_number, first_output, counts, groups, allowed
 ):
     n_features = allowed.shape[2]
-    places = np.empty((4, n_features), np.int32)  # at first, and after each of the three draws
+    places = empty((4, n_features), np.int32)  # at first, and after each of the three draws
     for feature in range(n_features):
         places[0, feature] = feature
     for tree in range(len(level.size)):

@@ -2,10 +2,10 @@
 
 from tritonboost_kernels.common.gain.compiled import node_weight
 from tritonboost_kernels.common.routing.compiled import gain_of
-from tritonboost_kernels.cpu.compiling import compiled
+from tritonboost_kernels.cpu.compiling import brief
 
 
-@compiled
+@brief
 def finish_trees(nodes, rules, scales, first_output, grown, limits):
     """Compute the nodes' weights, and convert the trees to real units; see the reference."""
     for tree in range(len(scales)):

@@ -4,7 +4,8 @@ import numpy as np
 from numba import float32, int32, int64, uint64
 
 from tritonboost_kernels.common.routing.compiled import encode_candidate, gain_of, split_of
-from tritonboost_kernels.cpu.compiling import compiled, internal
+from tritonboost_kernels.cpu.compiling import brief, compiled, internal
+from tritonboost_kernels.cpu.intrinsics import empty
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks, share_of
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import MISSING_BIN, N_BINS, Level, Nodes, Regularisation
@@ -41,7 +42,7 @@ def _sum_cells(task, n_tasks, gains, sizes, totals, resume, n_features, winners)
 @compiled
 def _sum_level_gains(team, gains, sizes, totals, best, resume, n_features):
     n_tasks = count_tasks(team, totals.size * (sizes[0] + 2), 30_000)
-    winners = np.empty((n_tasks, len(best)), np.int64)
+    winners = empty((n_tasks, len(best)), np.int64)
     run_tasks(team, _sum_cells, n_tasks, (gains, sizes, totals, resume, n_features, winners))
     for tree in range(len(best)):
         best[tree] = 0
@@ -59,7 +60,7 @@ def sum_level_gains(
     )  # fmt: skip
 
 
-@compiled
+@brief
 def _adopt_level_split(histograms, gains, best, level, min_gain, gamma, left_sums, node_best):
     for tree in range(len(best)):
         total, split = gain_of(best[tree]), split_of(best[tree])

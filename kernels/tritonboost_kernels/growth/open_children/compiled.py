@@ -4,13 +4,13 @@ import numpy as np
 from numba import int64
 
 from tritonboost_kernels.common.segments.compiled import append_segment
-from tritonboost_kernels.cpu.compiling import compiled
+from tritonboost_kernels.cpu.compiling import brief
 from tritonboost_kernels.records import Level, Nodes, Segments
 
 _NO_SIZES = np.zeros((0, 0, 2), np.int32)
 
 
-@compiled
+@brief
 def _open_children(
     partitioned, child_sizes, total_sizes, n_rows, left, sums, starts, stops, slots, level,
     to_build, first_parent, stop_parent, first_slot, subtract,

@@ -8,8 +8,8 @@ import numpy as np
 from numba import int64, uint32, uint64
 
 from tritonboost_kernels.common.routing.compiled import column_of, columns_of, goes_right
-from tritonboost_kernels.cpu.compiling import compiled, internal
-from tritonboost_kernels.cpu.intrinsics import atomic_add
+from tritonboost_kernels.cpu.compiling import brief, internal
+from tritonboost_kernels.cpu.intrinsics import atomic_add, empty
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks, share_of
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import Bins, Nodes, Segments
@@ -19,7 +19,7 @@ _BLOCK_ROWS = 1024
 
 @internal
 def _partition_blocks(task, n_tasks, by_column, columns, splits, parents, entries, child_sizes):
-    n_rows, sides = by_column.shape[1], np.empty((2, _BLOCK_ROWS), np.int64)
+    n_rows, sides = by_column.shape[1], empty((2, _BLOCK_ROWS), np.int64)
     for tree in range(len(entries)):
         low, high = share_of(task, n_tasks, parents.n_rows[tree])
         for segment in range(parents.size[tree]):
@@ -43,7 +43,7 @@ def _partition_blocks(task, n_tasks, by_column, columns, splits, parents, entrie
                     target[right + index] = sides[1, index]
 
 
-@compiled
+@brief
 def _partition_rows(team, by_column, columns, splits, parents, entries, child_sizes):
     n_tasks = count_tasks(team, parents.n_rows[0] * len(entries), 4000)
     arguments = by_column, columns, splits, parents, entries, child_sizes

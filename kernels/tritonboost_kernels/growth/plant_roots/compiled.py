@@ -3,11 +3,11 @@
 import numpy as np
 
 from tritonboost_kernels.common.segments.compiled import append_segment
-from tritonboost_kernels.cpu.compiling import compiled
+from tritonboost_kernels.cpu.compiling import brief
 from tritonboost_kernels.records import Gradients, Level, Nodes, Regularisation, Segments
 
 
-@compiled
+@brief
 def _plant_roots(scales, totals, n_sampled, maxima, settings, rules, nodes, level, to_build):
     for tree in range(len(maxima)):
         gradient_scale, hessian_scale = scales[tree, 0], scales[tree, 1]

@@ -10,6 +10,7 @@ from numba import float32, int32, int64
 from tritonboost_kernels.common.gain.compiled import Parent, split_gain, weight_and_score
 from tritonboost_kernels.common.routing.compiled import encode_candidate, split_of
 from tritonboost_kernels.cpu.compiling import compiled, internal
+from tritonboost_kernels.cpu.intrinsics import empty, zeros
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.cpu.vectors import (
@@ -109,9 +110,9 @@ def _scan_vectors(
     bounds, left_sums, gains, n_kept, winners,
 ):  # fmt: skip
     """A task takes a range of all (tree, open node, vector), by their numbers of bins."""
-    counts, directions = np.zeros(LANES, np.int32), np.zeros(LANES, np.float32)
-    difference = np.empty((MISSING_BIN + 1, 2, LANES), np.int64)
-    found, done = np.empty((MISSING_BIN + 1, LANES), np.float32), 0
+    counts, directions = zeros(LANES, np.int32), zeros(LANES, np.float32)
+    difference = empty((MISSING_BIN + 1, 2, LANES), np.int64)
+    found, done = empty((MISSING_BIN + 1, LANES), np.float32), 0
     for tree in range(len(level.size)):
         for index in range(level.size[tree]):
             node, slot = level.node[tree, index], level.slot[tree, index]
@@ -167,7 +168,7 @@ def _scan_histograms(
     for size in level.size:
         n_open, max_open = n_open + size, max(max_open, size)
     n_tasks = count_tasks(team, n_open * n_bins, 500)
-    winners = np.empty((n_tasks, len(level.size), max_open), np.int64)
+    winners = empty((n_tasks, len(level.size), max_open), np.int64)
     run_tasks(team, _scan_vectors, n_tasks, (
         n_open * n_bins, histograms, n_cuts, has_missing, level, rules, monotone, allowed, sums,
         bounds, left_sums, gains, n_kept, winners,

@@ -1,84 +1,91 @@
 """Numba code for moving rows down a level while they stay in place.
 
-Each thread takes a range of rows. For a block of them it picks out the rows to list, reserves room
-in their nodes' ranges with one atomic add each, and writes their entries there.
+Each thread takes a range of rows, a block at a time. Every split passes over the whole block, which
+on vectors of bytes is quicker than looking up each row's own split. Entries wait in a small queue
+for each segment, and a full queue reserves its room in the node's range with one atomic add.
 """
 
 import numpy as np
 from numba import int64, uint8, uint64
 
-from tritonboost_kernels.common.routing.compiled import columns_of, follow, write_route
-from tritonboost_kernels.cpu.compiling import compiled, internal
-from tritonboost_kernels.cpu.intrinsics import atomic_add
-from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks, share_of
+from tritonboost_kernels.common.routing.compiled import column_of, columns_of
+from tritonboost_kernels.cpu.compiling import brief, internal
+from tritonboost_kernels.cpu.intrinsics import atomic_add, empty
+from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import SIFTED_NODES, Bins, Gradients, Nodes, Segments
 
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 4096
+_QUEUE = 64  # entries
 
 
 @internal
-def _descend_alike(route, first_parent, column, row_nodes):
-    """For a whole level with one split, as in a symmetric tree. It runs on vectors."""
-    shift, boundary, first_child = uint8(route[1]), np.uint16(route[2]), uint8(route[3])
+def _descend(parent, left, listed, split, column, row_nodes, is_listed):
+    """Move a block's rows from `parent` to its children, and mark those that reach `listed`."""
+    # Where missing values go left, adding one to a byte makes their bin the lowest.
+    shift, boundary = uint8(split >> 8 & 1), uint8(split)
+    last_left, is_any_left = uint8(boundary + shift - 1), boundary + shift > 0
+    left, right = uint8(left + (not is_any_left)), uint8(left + 1)
     for row in range(len(row_nodes)):
-        place = uint8(row_nodes[row] - first_parent)
-        row_nodes[row] = first_child + place + place + uint8(uint8(column[row] + shift) >= boundary)
+        child = right if uint8(column[row] + shift) > last_left else left
+        node = child if row_nodes[row] == uint8(parent) else row_nodes[row]
+        row_nodes[row], is_listed[row] = node, is_listed[row] | uint8(node == uint8(listed))
+
+
+@internal
+def _send(queue, count, tree, segment, starts, child_sizes, entries):
+    """Append a queue's entries to those of its segment."""
+    before = atomic_add(child_sizes, tree, 2 * segment, count)
+    target = entries[tree, starts[tree, segment] + before :]
+    for index in range(count):
+        target[index] = queue[index]
 
 
 @internal
 def _sift_blocks(
-    task, n_tasks, by_column, columns, left, split, sums, parents, pairs, entries, row_nodes,
+    task, n_tasks, by_column, columns, lefts, splits, sums, parents, pairs, entries, row_nodes,
     child_sizes, depth,
 ):  # fmt: skip
-    n_rows = row_nodes.shape[1]
-    start, stop = share_of(task, n_tasks, n_rows)
-    routes, is_listed = np.zeros((SIFTED_NODES, 4), np.uint64), np.empty(SIFTED_NODES, np.uint8)
-    listed, places = np.empty(SIFTED_NODES, np.int64), np.empty(SIFTED_NODES, np.uint64)
-    picked = np.empty(_BLOCK_ROWS, np.uint32)
+    start, stop = row_nodes.shape[1] * task // n_tasks, row_nodes.shape[1] * (task + 1) // n_tasks
+    is_listed, picked = empty(_BLOCK_ROWS, np.uint8), empty(_BLOCK_ROWS, np.uint16)
+    # Rows that are a power of two apart would compete for the same places in the cache.
+    queues, counts = empty((SIFTED_NODES, _QUEUE + 4), np.int64), empty(SIFTED_NODES, np.int64)
+    listed, segments = empty(SIFTED_NODES, np.int64), empty(SIFTED_NODES, np.int64)
     for tree in range(len(row_nodes)):
-        own, own_pairs, size = row_nodes[tree], pairs[tree], parents.size[tree]
-        for node in range(SIFTED_NODES):
-            routes[node, 0], routes[node, 2], routes[node, 3] = 0, SIFTED_NODES + 1, node
-            is_listed[node] = 0
-        first_parent, is_alike = parents.node[tree, 0], size == 1 << depth
-        for segment in range(size):
-            node = int64(parents.node[tree, segment])
-            child = left[tree, node]
-            write_route(routes, node, child, split[tree, node], columns, tree, n_rows)
-            listed[segment] = child + (sums[tree, child + 1, 1] < sums[tree, child, 1])
-            is_listed[listed[segment]] = 1
-            is_alike &= split[tree, node] == split[tree, first_parent]
+        for segment in range(parents.size[tree]):
+            left = lefts[tree, parents.node[tree, segment]]
+            listed[segment] = node = left + (sums[tree, left + 1, 1] < sums[tree, left, 1])
+            segments[node], counts[node] = segment, 0
 
-        for first in range(start, stop, uint64(_BLOCK_ROWS)):
-            end, n_picked = min(first + uint64(_BLOCK_ROWS), stop), uint64(0)
-            if depth == 0:
-                own[first:end] = 0
-            if is_alike:
-                route = routes[first_parent]
-                _descend_alike(route, first_parent, by_column[route[0] + first :], own[first:end])
-            elif size:
-                for row in range(first, end):
-                    own[row] = follow(routes, own[row], by_column, row)
-            for row in range(first, end if size else first):  # a branch would be a coin toss
+        for first in range(start, stop, _BLOCK_ROWS):
+            own = row_nodes[tree, first : min(first + _BLOCK_ROWS, stop)]
+            for row in range(len(own)):
+                is_listed[row], own[row] = 0, own[row] if depth else 0
+            for segment in range(parents.size[tree]):
+                node = parents.node[tree, segment]
+                left, split = lefts[tree, node], splits[tree, node]
+                column = by_column[column_of(columns, tree, split >> 9), first:]
+                _descend(node, left, listed[segment], split, column, own, is_listed)
+
+            n_picked, own_pairs = uint64(0), pairs[tree, first:]
+            for row in range(len(own)):  # a branch would be a coin toss
                 picked[n_picked] = row
-                n_picked += uint64(is_listed[own[row]] & (own_pairs[row] != 0))
-
-            for segment in range(size):
-                places[listed[segment]] = 0
+                n_picked += is_listed[row]
             for index in range(n_picked):
-                places[own[picked[index]]] += uint64(1)
-            for segment in range(size):
-                before = atomic_add(child_sizes, tree, 2 * segment, places[listed[segment]])
-                places[listed[segment]] = parents.start[tree, segment] + before
-            for index in range(n_picked):
-                row = picked[index]
-                place = places[own[row]]
-                places[own[row]] = place + uint64(1)
-                entries[tree, place] = int64(own_pairs[row]) << 32 | int64(row)
+                child, pair = own[picked[index]], own_pairs[picked[index]]
+                count = counts[child]
+                queues[child, uint64(count)] = int64(pair) << 32 | first + picked[index]
+                counts[child] = count = count + (pair != 0)
+                if count == _QUEUE:
+                    segment, counts[child] = segments[child], 0
+                    _send(queues[child], count, tree, segment, parents.start, child_sizes, entries)
+
+        for segment in range(parents.size[tree]):
+            node = listed[segment]
+            _send(queues[node], counts[node], tree, segment, parents.start, child_sizes, entries)
 
 
-@compiled
+@brief
 def _sift_rows(
     team, by_column, columns, left, split, sums, parents, pairs, entries, row_nodes, child_sizes,
     depth,
@@ -101,7 +108,7 @@ def sift_rows(
 ) -> None:
     """Move rows to their child nodes, and list those of the lighter children; see the reference."""
     _sift_rows(
-        current_team(), bins.by_column.ravel(), columns_of(bins), nodes.left, nodes.split,
+        current_team(), bins.by_column, columns_of(bins), nodes.left, nodes.split,
         nodes.sums, to_partition, gradients.pairs, gradients.entries, row_nodes,
         child_sizes.reshape(len(child_sizes), -1), depth,
     )  # fmt: skip

@@ -6,7 +6,7 @@ from numba import int64
 from tritonboost_kernels.common.gain.compiled import node_weight
 from tritonboost_kernels.common.routing.compiled import gain_of, split_of
 from tritonboost_kernels.common.segments.compiled import append_segment
-from tritonboost_kernels.cpu.compiling import compiled, internal
+from tritonboost_kernels.cpu.compiling import brief, internal
 from tritonboost_kernels.records import Level, Nodes, Regularisation, Segments
 
 _NO_SUMS, _NO_MONOTONE = np.zeros((0, 0, 0, 2), np.int64), np.zeros(0, np.int32)
@@ -34,7 +34,7 @@ def _add_children(nodes, tree, parent, rules, monotone):
         bounds[left, rises] = bounds[left + 1, 1 - rises] = total * 0.5
 
 
-@compiled
+@brief
 def _split_nodes(
     sizes, scanned, left_sums, rules, monotone, nodes, to_partition, child_sizes, is_symmetric,
     is_lossguide, max_splits, max_depth,
