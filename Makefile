@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 triton==3.7.1
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
 
 .PHONY: demo test lint cards
 
@@ -30,5 +30,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(PIP) --editable ".[dev]"
+	$(PIP) triton==3.7.1 --editable ".[dev]"
 	touch $@ .venv/installed

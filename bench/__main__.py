@@ -59,6 +59,11 @@ BENCHMARKS = {
         "folder --sets --repeats --limit",
         needs_gpu=False,
     ),
+    "cpu": Benchmark(
+        "Time fits on the CPU beside three libraries, and measure their start-up and memory.",
+        "folder tables --parts --sets --threads --repeats --patience",
+        needs_gpu=False,
+    ),
     "quality": Benchmark(
         "Score each library's defaults on real tables.",
         "folder --sets --libraries",
@@ -66,7 +71,7 @@ BENCHMARKS = {
     ),
     "real_tables": Benchmark(
         "Compare test loss with XGBoost's on real tables, and the CPU with the GPU.",
-        "tables --repeats",
+        "tables",
     ),
     "serving": Benchmark(
         "Time predictions and SHAP values, beside XGBoost and CatBoost.",
@@ -96,6 +101,7 @@ def _workload(name: str) -> str:
     return name
 
 
+_CPU_PARTS = ["speed", "defaults", "startup", "memory"]
 _REPEATS = dict(type=int, choices=range(1, 10), default=3, metavar="N")
 # The arguments of `add_argument` for every option, however many benchmarks take it.
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -127,6 +133,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--limit": dict(
         type=float, default=30, metavar="SECONDS",
         help="stop CatBoost there, and keep its loss from an earlier run with --limit 0",
+    ),
+    "--parts": dict(nargs="+", choices=_CPU_PARTS, default=_CPU_PARTS, help="by default all"),
+    "--threads": dict(
+        nargs="+", type=int, default=[1, 2], metavar="N",
+        help="by default 1 and 2; default fits take the greatest",
+    ),
+    "--patience": dict(
+        type=float, default=8, metavar="SECONDS",
+        help="stop CatBoost there, and estimate the rest of its time; by default %(default)s",
     ),
     "--folder": dict(type=Path, default=REPORTS, help="the one that holds results/"),
     **ops.OPTIONS,

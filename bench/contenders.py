@@ -112,8 +112,7 @@ def fit_tritonboost(problem: Problem, rounds: int, device: str) -> Predictor:
 def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
     """Train XGBoost for `rounds` on `device`, "cpu" or "cuda".
 
-    Its exact method always runs on the CPU, with every core. Its other fits there get one core, as
-    our NumPy backend has.
+    Its exact method always runs on the CPU. There it takes every core, as we do.
     """
     import xgboost
 
@@ -132,10 +131,7 @@ def fit_xgboost(problem: Problem, rounds: int, device: str) -> Predictor:
     if settings.get("tree_method") == "exact":
         settings["device"], matrix = "cpu", xgboost.DMatrix(problem.X, problem.y)
     elif device == "cpu":
-        settings["nthread"] = 1
-        matrix = xgboost.QuantileDMatrix(
-            problem.X, problem.y, qid=problem.qid, nthread=1, **columns
-        )
+        matrix = xgboost.QuantileDMatrix(problem.X, problem.y, qid=problem.qid, **columns)
     else:
         import cupy
 

@@ -3,7 +3,6 @@
 `bench/tables.py` describes the files.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bench.contenders import Fit, Predictor, Problem, fit_estimator, fit_xgboost, model_file
+from bench.contenders import Problem, fit_estimator, fit_xgboost, model_file
 from bench.results import write_results
 from bench.tables import read_problem
-from tritonboost_kernels.timing import spread
 
 ROUNDS = 100
 
@@ -26,34 +24,22 @@ def numeric_columns(problem: Problem) -> Problem:
     return replace(problem, X=X, X_test=X_test)
 
 
-def compare(problem: Problem, device: str, repeats: int) -> dict[str, Any]:
-    """Our and XGBoost's test loss on `device`, and the seconds of `repeats` fits on the CPU.
-
-    `same_file` says whether our fits on the two devices wrote the same bytes.
-    """
-    fits = {}
-
-    def fit_ours(problem: Problem, rounds: int, device: str) -> Predictor:
-        fits[device] = fit_estimator(problem, rounds, device).model_
-        return lambda X, stop: fits[device].predict(X, rounds=(0, stop))
-
-    def measure(fit: Fit) -> dict[str, Any]:
-        seconds = []
-        for _ in range(repeats):
-            start = time.perf_counter()
-            fit(problem, ROUNDS, "cpu")
-            seconds.append(time.perf_counter() - start)
-        loss = problem.test_loss(fit(problem, ROUNDS, device)(problem.X_test, ROUNDS))
-        return {"test_loss": loss, "cpu_seconds": spread(seconds)}
-
-    results = {"shape": problem.X.shape, "ours": measure(fit_ours), "peer": measure(fit_xgboost)}
-    return results | {"same_file": model_file(fits[device]) == model_file(fits["cpu"])}
+def compare(problem: Problem, device: str) -> dict[str, Any]:
+    """Our and XGBoost's test loss on `device`, and whether the CPU writes the same model file."""
+    ours, on_cpu = (fit_estimator(problem, ROUNDS, each).model_ for each in (device, "cpu"))
+    peer = fit_xgboost(problem, ROUNDS, device)
+    return {
+        "shape": problem.X.shape,
+        "ours": {"test_loss": problem.test_loss(ours.predict(problem.X_test))},
+        "peer": {"test_loss": problem.test_loss(peer(problem.X_test, ROUNDS))},
+        "same_file": model_file(ours) == model_file(on_cpu),
+    }
 
 
-def run(tables: Sequence[Path], repeats: int, output: Path) -> None:
+def run(tables: Sequence[Path], output: Path) -> None:
     """Compare the libraries on each of these Parquet files, and write the results to `output`."""
     cases = {}
     for path in tables:
-        cases[path.stem] = compare(numeric_columns(read_problem(path)), "cuda", repeats)
+        cases[path.stem] = compare(numeric_columns(read_problem(path)), "cuda")
         print(path.stem, cases[path.stem], flush=True)
         write_results(output, tables=cases)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tritonboost.backends.choice import choose_backend
+from tritonboost.backends.threads import training_threads
 from tritonboost.data.binning import Binning
 from tritonboost.data.columns import DECLARING
 from tritonboost.data.foreign import on_host
@@ -15,6 +16,7 @@ from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
 from tritonboost.data.sets import Reading, StoredSet
 from tritonboost.distributed.joining import join_workers
+from tritonboost.model.model import check_n_jobs
 from tritonboost.parameters import check_parameters
 
 
@@ -31,6 +33,7 @@ class Dataset(StoredSet):
     cat_features, text_features, embedding_features, max_bin: as the estimators' parameters.
     random_state: the seed of the rows that cuts are chosen from, in tables of over 131,072 rows.
     device: where the bins are kept. An estimator whose own is "auto" trains there.
+    n_jobs: the threads that bin it on a CPU; by default all cores.
     process_group: if X holds only this worker's rows. Fits on the Dataset use that group.
     """
 
@@ -52,12 +55,14 @@ class Dataset(StoredSet):
         max_bin: int = 256,
         random_state: Any = 0,
         device: str = "auto",
+        n_jobs: int | None = None,
         process_group: Any = None,
     ) -> None:
         workers = join_workers(process_group, device)
         with workers.together():
             if isinstance(X, Dataset):
                 raise ValueError("X is a Dataset already. For some of its rows, use its subset.")
+            check_n_jobs(n_jobs)
             binning = Binning.of(
                 check_parameters({"max_bin": max_bin, "random_state": random_state})
             )
@@ -80,7 +85,8 @@ class Dataset(StoredSet):
         with workers.together():
             backend = choose_backend(device, self.table.values)
         backend.collectives, self._device = workers.collectives, backend.name
-        self.table.load(backend)
+        with training_threads(n_jobs):
+            self.table.load(backend)
 
     def subset(self, rows: Any) -> Self:
         """A view of some of the rows, which shares this Dataset's cuts and bins.

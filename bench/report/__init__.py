@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.report import default_fits, kernels, methods, quality, serving, speed, training
+from bench.report import cpu, default_fits, kernels, methods, quality, serving, speed, training
 from bench.results import read_results
 
 _HEAD = """# Benchmarks
@@ -14,6 +14,7 @@ in one process. A time is the median of its runs, with half their range if there
 SECTIONS = {
     "default_fits": default_fits.default_fits_section,
     "speed_xgboost": speed.speed_section,
+    "cpu": cpu.cpu_section,
     "search_cuda": training.search_section,
     "search_cpu": training.search_section,
     "options": training.options_section,

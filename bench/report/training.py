@@ -6,11 +6,9 @@ from bench.report.markup import (
     Results,
     losses,
     machine,
-    pair,
     peak,
     race,
     runs,
-    speedup,
     table,
     with_spread,
 )
@@ -125,7 +123,7 @@ depths. "Before" follows one fit of each kind.
 
 
 def real_tables_section(results: Results, folder: Path) -> str:
-    """The Markdown on test loss and CPU time on real tables, beside XGBoost."""
+    """The Markdown on test loss on real tables, beside XGBoost."""
     figures = table(
         [
             "Table",
@@ -134,9 +132,6 @@ def real_tables_section(results: Results, folder: Path) -> str:
             "XGBoost",
             "Difference",
             "CPU file = GPU file",
-            "CPU fit, s",
-            "XGBoost",
-            "Times slower",
         ],
         (
             [
@@ -144,20 +139,18 @@ def real_tables_section(results: Results, folder: Path) -> str:
                 "{:,} x {}".format(*case["shape"]),
                 *losses(case),
                 "yes" if case["same_file"] else "**no**",
-                *pair(case, "cpu_seconds"),
-                f"{1 / speedup(case, 'cpu_seconds'):.1f}",
             ]
             for name, case in results["tables"].items()
         ),
     )
-    return f"""## Real tables, and the CPU
+    return f"""## Real tables
 
 {figures}
 
 `python -m bench real_tables TABLE.parquet ...`. {machine(results)}
 
-100 rounds of depth 6 at rate 0.1. Losses are of fits on the GPU. On the CPU both libraries use one
-thread. The tables are among those credited under [Defaults](#defaults)."""
+100 rounds of depth 6 at rate 0.1. Losses are of fits on the GPU. The tables are among those
+credited under [Defaults](#defaults)."""
 
 
 def search_section(results: Results, folder: Path) -> str:

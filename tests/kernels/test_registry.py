@@ -87,10 +87,11 @@ def test_every_compiled_loop_is_declared():
 
 def test_a_cpu_imports_only_what_it_runs():
     script = """
-import sys, numpy, tritonboost
+import sys, numpy, tritonboost.backends.choice
+tritonboost.backends.choice._has_gpu_driver = lambda: False
 print(*sys.modules)
 X = numpy.arange(40.0).reshape(20, 2)
-estimator = tritonboost.TritonBoostRegressor(n_estimators=2, device="cpu").fit(X, X[:, 0])
+estimator = tritonboost.TritonBoostRegressor(n_estimators=2).fit(X, X[:, 0])
 estimator.fit(X, X[:, 0], init_model=estimator.model_)
 estimator.predict(X)
 print(*sys.modules)

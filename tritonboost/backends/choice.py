@@ -1,8 +1,11 @@
 """From the `device` parameter to a backend. torch and Triton are imported only for a GPU."""
 
+import ctypes
+import os
 import re
 import sys
 import warnings
+from contextlib import suppress
 from importlib.util import find_spec
 
 import numpy as np
@@ -80,11 +83,21 @@ def _read_device(device: object) -> str:
     return device.replace("gpu", "cuda")
 
 
+def _has_gpu_driver() -> bool:
+    """Whether there is what NVIDIA's runtime or AMD's would open first."""
+    for library in "libcuda.so.1", "nvcuda.dll", "amdhip64_7.dll", "amdhip64_6.dll":
+        with suppress(OSError):
+            return bool(ctypes.CDLL(library))
+    return os.path.exists("/dev/kfd") or os.path.exists("/dev/dxg")  # AMD's, on Linux and WSL
+
+
 def _gpu_obstacle(device: str) -> str | None:
     """Why this GPU cannot be used, as a clause for a message, or None if it can."""
     for package in ("triton", "torch"):
         if find_spec(package) is None:
             return f"{package} is not installed"
+    if "torch" not in sys.modules and not _has_gpu_driver():  # importing torch takes seconds
+        return "no GPU driver is installed"
     import torch
 
     if not torch.cuda.is_available():

@@ -9,7 +9,7 @@ from tritonboost.data.columns import DECLARING
 from tritonboost.estimators import TritonBoostRegressor
 
 # Python objects, and what concerns only a fitted estimator: a command leaves just a model file.
-_WITHOUT_FLAG = ("callbacks", "process_group", "importance_type", "n_jobs", "ops")
+_WITHOUT_FLAG = ("callbacks", "process_group", "importance_type", "ops")
 _BY_CLASS = ("class_weight", "pos_label")  # these need the target, and are in class_flags.py
 _EXAMPLES = {
     "monotone_constraints": '{"area": 1, "age": -1}',

@@ -23,8 +23,10 @@ _IMPORTS = re.compile(rb"^from (tritonboost_kernels[\w.]*) import (\w*)", re.MUL
 
 def keep_on_disk(dispatcher: Any) -> Any:
     """Give a Numba function a cache. If no folder can be written, each process compiles anew."""
-    with suppress(RuntimeError):
+    try:
         dispatcher._cache = _Cache(dispatcher.py_func)
+    except RuntimeError:
+        dispatcher._cache.load_overload = lambda signature, context: _announce_compiling()
     return dispatcher
 
 
@@ -68,7 +70,7 @@ class _Entries(IndexDataCacheFile):
 def _announce_compiling() -> None:
     logging.getLogger("tritonboost").warning(
         "TritonBoost is compiling loops for this processor, which can take half a minute. "
-        "They are kept on disk for later runs."
+        "Later runs load them from disk, if a cache folder can be written."
     )
 
 
