@@ -14,7 +14,7 @@ from tritonboost_kernels.timing import spread
 
 DEPTHS = 6, 8
 # From a depth and a number of rounds to the function that predicts for a table.
-Train = Callable[[int, int], Callable[[np.ndarray], np.ndarray]]
+Train = Callable[[int, int], Callable[[np.ndarray], Any]]
 
 
 def _bin_ours(problem: Problem, n_threads: int) -> Train:

@@ -1,7 +1,9 @@
 """The section on training on a CPU."""
 
+from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean
+from typing import Any
 
 from bench.report.markup import NAMES, Results, machine, table, with_spread
 
@@ -22,8 +24,8 @@ def _speed(cases: list[Results]) -> str:
     header = ["Table", "Rounds", "Depth", "Threads", "Fit, s", *faster, "Round, ms", *faster]
     return f"""{table([*header, "Test loss beside XGBoost's"], map(row, cases))}
 
-A fit is the binning of a float32 array and then the rounds, at rate 0.1 with 256 bins. Categories are
-plain codes for all three. LightGBM may fill its depth, under XGBoost's penalties."""
+A fit is the binning of a float32 array and then the rounds, at rate 0.1 with 256 bins. Categories
+are plain codes for all three. LightGBM may fill its depth, under XGBoost's penalties."""
 
 
 def _default_fits(sets: Results) -> str:
@@ -40,8 +42,8 @@ def _default_fits(sets: Results) -> str:
     header = ["Set", "Training table", "Threads", "Rounds", "Default fit, s", "CatBoost, s"]
     return f"""{table([*header, "Its rounds that ran", "Times faster"], [*rows, mean])}
 
-Each is one run. CatBoost's default is 1,000 rounds. Where fewer ran, it was stopped, and its time is
-an estimate: the rest count at the pace of those that ran."""
+Each is one run. CatBoost's default is 1,000 rounds. Where fewer ran, it was stopped, and its time
+is an estimate: the rest count at the pace of those that ran."""
 
 
 def _startup(times: Results) -> str:
@@ -64,6 +66,7 @@ def _memory(libraries: Results) -> str:
 
 def cpu_section(results: Results, folder: Path) -> str:
     """The Markdown on the speed, start-up and memory of fits on a CPU."""
+    parts: dict[str, Callable[[Any], str]]
     parts = {"speed": _speed, "defaults": _default_fits, "startup": _startup, "memory": _memory}
     figures = "\n\n".join(write(results[key]) for key, write in parts.items() if key in results)
     return f"""## Training on a CPU

@@ -11,7 +11,7 @@ from llvmlite.binding import parse_assembly
 from numba import njit
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
 
 from tritonboost_kernels.cpu.caching import keep_on_disk
 
@@ -22,8 +22,10 @@ class _LinkedOnly(JITCodeLibrary):
     """Code that runs only as part of its callers, and is optimised there.
 
     Numba would optimise it, and make machine code of it, once alone and again in each caller up
-    the chain. That would be a third of the time that a first fit compiles.
+    the chain. Without that, a first fit is ready several seconds sooner.
     """
+
+    _final_module: Any
 
     def _optimize_final_module(self) -> None:
         self._finalized = True
