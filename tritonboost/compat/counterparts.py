@@ -43,6 +43,7 @@ _BY_COUNTERPART = {
     "callbacks=[EarlyStopping(rounds, metric_name=...)]": "first_metric_only",
     "callbacks=[Checkpoint(path)]": """save_snapshot snapshot_file snapshot_interval snapshot_freq
         save_period""",
+    "validation_fraction": "eval_fraction",
     "callbacks": "callback",
     "importance_type": "saved_feature_importance_type",
     "precision": "use_quantized_grad gpu_use_dp single_precision_histogram",
@@ -59,7 +60,7 @@ _BY_COUNTERPART = {
     "fit's sample_weight": "weight weight_column",
     "fit's qid": "group group_id group_column query query_id query_column",
     "fit's eval_set": """valid valid_data valid_data_file valid_filenames test test_data
-        test_data_file eval_fraction is_provide_training_metric is_training_metric training_metric
+        test_data_file is_provide_training_metric is_training_metric training_metric
         train_metric""",
     "fit's init_model": "input_model model_input model_in",
     "model_.save": "output_model model_output model_out",
