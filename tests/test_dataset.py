@@ -169,6 +169,17 @@ def test_later_fits_neither_read_nor_bin_nor_write():
     assert not (bins.by_row.flags.writeable or bins.by_column.flags.writeable)
 
 
+def test_a_view_is_converted_once_for_all_its_predictions(monkeypatch):
+    X, y = make_categories()
+    view = Dataset(X, y, device="cpu").subset(np.arange(300)[::-1])
+    first, second = (make_estimator(max_depth=each).fit(X, y) for each in (1, 3))
+    expected = second.predict(X[299::-1])
+    first.predict(view)
+    np.testing.assert_array_equal(second.predict(view.subset(slice(5))), expected[:5])
+    monkeypatch.delattr("tritonboost.data.table._read")
+    np.testing.assert_array_equal(second.predict(view), expected)
+
+
 def test_one_dataset_serves_any_task_and_loss_in_turn():
     X, y = make_table("binary", 25_000, 2)
     data = Dataset(X, y)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -145,6 +146,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     set_params = accepting_other_names(BaseEstimator.set_params)
 
     @classmethod
+    @cache  # reading the signature would take longer than all else in a `clone`
     def _get_param_names(cls) -> list[str]:
         """A subclass that hands `**kwargs` on has our parameters too."""
         names = super()._get_param_names()

@@ -13,9 +13,11 @@ from tritonboost.data.metadata import Metadata, MetadataReader
 from tritonboost.data.raw import TRAINING_SET, RawSet
 from tritonboost.data.shard import Shard
 from tritonboost.data.stored import StoredTable, TableView
-from tritonboost.data.table import Table, read_training_table
+from tritonboost.data.table import ConvertedSource, Source, Table, read_training_table
 from tritonboost.data.widening import widen
 from tritonboost_kernels.records import Array
+
+_MOST_KEPT_CELLS = 1 << 22
 
 
 class RowSet(NamedTuple):
@@ -64,6 +66,7 @@ class StoredSet:
         values, labels, self._metadata, self._given_shard = checked
         self.raw, self.reading = raw, reading
         self._is_view = False
+        self._converted: ConvertedSource | None = None
         self._selections: dict[Hashable, RowSet] = {}
         # Which of the caller's rows the table has, and which of those are held. None for all.
         self._stored = kept = self._find_counted(reading.name)
@@ -83,7 +86,22 @@ class StoredSet:
         """The set of just these of the caller's rows. It shares the table."""
         view = copy(self)
         view.raw, view._is_view, view._selections = replace(self.raw, rows=rows), True, {}
+        view._converted = None
         return view
+
+    def open(self, columns: Columns) -> Source:
+        """The caller's rows, for a model of these columns to predict for.
+
+        A small view keeps them converted, since a search scores hundreds of models on it.
+        """
+        rows, is_plain = self.raw.rows, columns == self.table.columns and not columns.breaks
+        if is_plain and self._converted is not None:
+            return self._converted
+        source = Source(self.raw.take(self.raw.X), columns)
+        is_small = rows is not None and 0 < len(rows) * columns.count <= _MOST_KEPT_CELLS
+        if is_plain and is_small and source.tensor is None:
+            source = self._converted = ConvertedSource(source.read(slice(0, source.shape[0])))
+        return source
 
     def select(self, name: str, classify: bool, classes: np.ndarray | None = None) -> RowSet:
         """The rows as a fit needs them: y as numbers or, with `classify`, as places in classes.

@@ -199,6 +199,16 @@ class Source:
         return _read(block, self._columns, first_row=rows.start)
 
 
+class ConvertedSource(Source):
+    """An X on the host that has been converted whole."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self.shape, self.tensor = table, table.values.shape, None
+
+    def read(self, rows: slice) -> Table:
+        return self._table.take(rows)
+
+
 def _read_layout(layout: Any, columns: Columns, width: int) -> list[int]:
     places = [
         Columns(width, None).place(each, "feature_layout")

@@ -124,7 +124,7 @@ class Model:
         n_jobs: threads on the CPU; -1 for all cores.
         feature_layout: for each of the model's features, its position among X's columns.
         """
-        chosen, (X, base_margin) = self._check_rounds(rounds), _unpack(X, base_margin)
+        chosen, base_margin = self._check_rounds(rounds), _find_margin(X, base_margin)
         evaluator = self._open(X, device, n_jobs, feature_layout)
         result = evaluator.predict(output, chosen, self._read_margin(base_margin, evaluator))
         return self._present(result, output, evaluator, X)
@@ -142,7 +142,7 @@ class Model:
     ) -> Iterator[Any]:
         """Yield what `predict` gives after every `every` rounds, and after the last it uses."""
         n_rounds, step = len(self._ensemble.default_rounds), check("every", every, integers(1))
-        X, base_margin = _unpack(X, base_margin)
+        base_margin = _find_margin(X, base_margin)
         evaluator = self._open(X, device, n_jobs, feature_layout)
         if evaluator.find_link(output) == "leaf":
             raise ValueError("output='leaf' has no stages. Use predict.")
@@ -163,7 +163,7 @@ class Model:
 
         The shape is (rows, features + 1), or (rows, outputs, features + 1) for several outputs.
         """
-        chosen, (X, _) = self._check_rounds(rounds), _unpack(X, None)
+        chosen = self._check_rounds(rounds)
         evaluator = self._open(X, device, n_jobs, feature_layout)
         return self._present(self._explainer_of(chosen).explain(evaluator), "raw", evaluator, X)
 
@@ -186,18 +186,25 @@ class Model:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
 
     def _open(self, X: Any, device: str | None, n_jobs: int | None, layout: Any) -> Evaluator:
-        if holds_records(X, self._ensemble.columns):
-            if layout is not None:
-                raise ValueError("feature_layout gives positions, which a dictionary X lacks.")
-            X = tabulate(X, self._ensemble.columns)
-        source = Source(X, self._ensemble.columns, layout, self._ensemble.features.dialect)
-        n_jobs = check_n_jobs(n_jobs)
+        source, n_jobs = self._find_source(X, layout), check_n_jobs(n_jobs)
         if device is None:
             device = "cpu" if source.tensor is None else "auto"
         if device != "cpu" and (backend := choose_backend(device, source.tensor)).name != "cpu":
             return Evaluator(self._ensemble, source, backend, 1)
         n_threads = 1 if n_jobs == 1 else effective_n_jobs(n_jobs or -1)
         return Evaluator(self._ensemble, source, NumPyBackend(), n_threads)
+
+    def _find_source(self, X: Any, layout: Any) -> Source:
+        columns, dialect = self._ensemble.columns, self._ensemble.features.dialect
+        if isinstance(X, StoredSet):
+            if layout is None and not any(dialect):
+                return X.open(columns)
+            X = X.raw.take(X.raw.X)
+        if holds_records(X, columns):
+            if layout is not None:
+                raise ValueError("feature_layout gives positions, which a dictionary X lacks.")
+            X = tabulate(X, columns)
+        return Source(X, columns, layout, dialect)
 
     def _explainer_of(self, rounds: range) -> Explainer:
         if (explainer := self._explainer) is None or explainer.rounds != rounds:
@@ -218,7 +225,7 @@ class Model:
             if not on_gpu or self.classes.dtype.kind in "UO":  # no GPU array holds text
                 return self.classes[to_host(result)]
             result = evaluator.backend.upload(self.classes)[result]
-        return return_like(result, X) if on_gpu else result
+        return return_like(result, X.raw.X if isinstance(X, StoredSet) else X) if on_gpu else result
 
     def _with_only(self, rounds: Any) -> "Model":
         chosen = self._check_rounds(rounds)
@@ -237,13 +244,10 @@ class Model:
         )
 
 
-def _unpack(X: Any, base_margin: Any) -> tuple[Any, Any]:
-    """Replace a `Dataset` by its rows of X, and by its base margin unless one is given."""
-    if not isinstance(X, StoredSet):
-        return X, base_margin
-    if base_margin is None:
-        base_margin = X.raw.take(X.raw.base_margin)
-    return X.raw.take(X.raw.X), base_margin
+def _find_margin(X: Any, base_margin: Any) -> Any:
+    """The base margin that is given, or else that of a `Dataset`."""
+    is_own = base_margin is None and isinstance(X, StoredSet)
+    return X.raw.take(X.raw.base_margin) if is_own else base_margin
 
 
 def check_n_jobs(n_jobs: Any) -> int:

@@ -19,12 +19,14 @@ def gather_cuts(features: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarra
     """
     bits = (thresholds + 0).view(np.int32)  # -0 is 0
     keys = (features.astype(np.int64) << 32) + (bits ^ (bits >> 31 & 0x7FFFFFFF))
-    _, first, cut = np.unique(keys, return_index=True, return_inverse=True)
-    feature = features[first]
-    boundary = (np.arange(len(first)) - np.searchsorted(feature, feature)) % form.MOST_CUTS
+    distinct, cut = np.unique(keys, return_inverse=True)
+    example = np.empty(len(distinct), np.intp)  # `return_index` would need a slower, stable sort
+    example[cut] = np.arange(len(cut))
+    feature = features[example]
+    boundary = (np.arange(len(example)) - np.searchsorted(feature, feature)) % form.MOST_CUTS
     column = np.cumsum(boundary == 0) - 1
     cuts = np.full((column.max(initial=0) + 1, N_BINS), np.nan, np.float32)
-    cuts[column, boundary] = thresholds[first]
+    cuts[column, boundary] = thresholds[example] + 0
     return np.resize(feature[boundary == 0], len(cuts)), cuts, column[cut], boundary[cut]
 
 
