@@ -28,11 +28,13 @@ _RACING_ROWS = 200_000  # enough for programs to run at once, and so for races t
 
 def print_list() -> None:
     """Print each plain function and op with the first line of its docstring."""
+    lines = []
     for title, found in ("Plain functions", all_functions()), ("Ops", all_ops()):
-        print(f"{title}:")
+        lines.append(f"{title}:")
         for op in found.values():
             summary = (inspect.getdoc(op.reference) or "").partition("\n")[0]
-            print(f"  {op.name:<24} {summary}")
+            lines.append(f"  {op.name:<24} {summary}")
+    print("\n".join(lines))
 
 
 def check(subjects: Subjects, output: Path | None) -> int:

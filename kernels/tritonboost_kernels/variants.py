@@ -67,8 +67,8 @@ class Variants:
 class _CheckedVariant:
     """Calls a variant, after checking it against the reference on its first call of each form.
 
-    The form of a call is which of its arguments are None. So a histogram is checked at the root,
-    and again once it is given nodes.
+    The form of a call is which of its arguments are arrays longer than one. So a function
+    is checked at the root, and again once it is given several nodes.
     """
 
     def __init__(self, name: str, function: Function) -> None:
@@ -78,7 +78,8 @@ class _CheckedVariant:
             raise ValueError(f"ops[{name!r}] must be a function, not {function!r}.")
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if (form := tuple(each is None for each in arguments)) not in self.checked:
+        form = tuple(getattr(each, "ndim", 0) > 0 and len(each) > 1 for each in arguments)
+        if form not in self.checked:
             self._check(arguments, options)
             self.checked.add(form)
         return self._function(*arguments, **options)

@@ -1,5 +1,7 @@
 """Each plain function equals independent NumPy, and its kernel equals it, at any strides."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -160,6 +162,14 @@ def test_segmented_scan(dtype, rng):
     values, offsets = rng.integers(0, 2**31, 30).astype(dtype), [0, 0, 7, 7, 8, 30, 30]
     expected = np.concatenate([np.cumsum(each, dtype=int) for each in np.split(values, offsets)])
     np.testing.assert_array_equal(tk.segmented_scan(values, offsets), expected)
+
+
+def test_threads_may_launch_one_kernel_at_once():
+    def scan(value):
+        return tk.segmented_scan(to_device([value] * 3), [0, 3]).tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(scan, range(8))) == [[n, 2 * n, 3 * n] for n in range(8)]
 
 
 def test_ordered_counts(rng):

@@ -3,6 +3,7 @@
 import pickle
 import threading
 from dataclasses import replace
+from itertools import count
 from unittest import mock
 
 import numpy as np
@@ -36,6 +37,24 @@ def test_plain_functions_in_a_fit_give_the_same_model(name):
         unset = dict(query_softmax_beta=None, query_softmax_lambda=None)
         scenario, ops = replace(scenario, parameters=scenario.parameters | unset), own(name)
     assert file_bytes(scenario.fit(ops=ops)) == file_bytes(scenario.fit())
+
+
+@pytest.mark.parametrize("precision", ["fast", "high"])
+def test_exact_splits_carry_the_sums_of_a_variant(precision):
+    calls, table = count(), make_table(n_rows=4500, n_features=2, missing=0.05)
+
+    def wrong_once_checked(values, offsets):
+        return tk.segmented_scan(values, offsets) * (next(calls) == 0)
+
+    expected, right, wrong = (
+        file_bytes(
+            make_estimator(n_estimators=1, tree_method="exact", precision=precision, ops=ops).fit(
+                *table
+            )
+        )
+        for ops in (None, own("segmented_scan"), {"segmented_scan": wrong_once_checked})
+    )
+    assert right == expected != wrong
 
 
 def test_classes_with_columns_of_their_own():
@@ -77,6 +96,14 @@ def test_on_tensors_a_variant_gets_what_the_manual_promises(subsample, on_triton
         assert file_bytes(ranker.fit(**data)) == expected
 
 
+def test_exact_splits_with_a_variant_on_tensors(on_triton):
+    estimator = make_estimator(n_estimators=1, max_depth=1, tree_method="exact")
+    expected = file_bytes(estimator.fit(X, y))
+    estimator.set_params(device=on_triton, ops=own("segmented_scan"))
+    with only_config(0):
+        assert file_bytes(estimator.fit(X, y)) == expected
+
+
 def test_the_fit_uses_what_the_variant_returns_after_its_check():
     calls = []
 
@@ -95,6 +122,10 @@ def wrong_below_the_root(bins, gradient, hessian, node, n_nodes):
     return tk.histogram(bins, gradient, hessian, None, n_nodes)
 
 
+def wrong_with_several_nodes(bins, feature, boundary, *others):
+    return tk.partition(bins, feature, boundary * (len(feature) == 1), *others)
+
+
 def changing_its_input(bins, *others):
     sums = tk.histogram(bins, *others)
     bins[0] ^= 1
@@ -110,6 +141,7 @@ def changing_its_input(bins, *others):
         ("histogram", lambda *given: tk.histogram(*given)[0], r"left result as int64 \(2, 256"),
         ("histogram", lambda *given: None, "returns NoneType, not 1 array"),
         ("partition", lambda *given: tk.partition(*given)[0], "returns ndarray, not 2 array"),
+        ("partition", wrong_with_several_nodes, r"gives result\."),
         ("walk_trees", lambda *given: None, r"gives margins\[0, 0\]"),
     ],
 )

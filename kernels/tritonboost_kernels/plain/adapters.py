@@ -15,6 +15,7 @@ from tritonboost_kernels.common.routing.reference import (
     encode_split,
     is_smaller_sibling,
 )
+from tritonboost_kernels.exact.entries.reference import each_column, read_rows, runs_of, scans_of
 from tritonboost_kernels.plain.arrays import Arrays, to_host
 from tritonboost_kernels.plain.ranking import BETA, LAMBDA
 from tritonboost_kernels.ranking.groups import Queries, rows_at
@@ -26,10 +27,13 @@ from tritonboost_kernels.records import (
     Bins,
     Constraints,
     Gradients,
+    Layout,
     Level,
     Nodes,
     Regularisation,
     Segments,
+    SortedColumns,
+    TileRuns,
 )
 from tritonboost_kernels.registry import Function
 
@@ -198,6 +202,41 @@ def _sift_rows(
             child_sizes[tree, segment, 0] += len(kept)
 
 
+def _scan_gradients(
+    segmented_scan: Function,
+    own: Function,
+    layout: Layout,
+    columns: SortedColumns,
+    gradients: Gradients,
+    level: Level,
+    nodes: Nodes,
+    runs: TileRuns,
+    new_lengths: Array,
+) -> None:
+    """The op still plans the regrouping. One call then gives the sums carried into all runs."""
+    own(layout, columns, gradients, level, nodes, runs, new_lengths)
+    on, sides, sizes = Arrays(new_lengths), to_host(runs.sides), to_host(runs.size)
+    layout, columns = Layout(*map(to_host, layout)), SortedColumns(*map(to_host, columns))
+    gradients = Gradients(*map(to_host, gradients))
+    values, heads, n_values = [], [], 0
+    ends = np.full(runs.carried_sums.shape, -1)  # each carried sum's place in the result
+    for feature, column in each_column(layout, columns):
+        moved = np.concatenate([columns.row[column][sides[column] == side] for side in (0, 1)])
+        for missing_left, order in scans_of(layout, feature):
+            node, derivatives = read_rows(gradients, moved[order])
+            size = sizes[listed := runs_of(layout, feature)][order]
+            n_passed = (np.cumsum(size) - size)[order]
+            for index, amounts in enumerate(derivatives):
+                ends[missing_left, listed, index] = np.where(n_passed, n_values + n_passed, 0) - 1
+                heads.append(n_values + np.flatnonzero(np.diff(node, prepend=-1)))
+                values.append(amounts)
+                n_values += len(amounts)
+    if n_values:
+        offsets = np.concatenate([*heads, [n_values]])
+        running = segmented_scan(on.place(np.concatenate(values)), on.place(offsets))
+        runs.carried_sums[on.place(ends >= 0)] = running[on.place(ends[ends >= 0])]
+
+
 def _bin_features(
     bin_features: Function, own: Function, features: Array, cuts: Array, first_row: int, bins: Bins
 ) -> None:
@@ -243,6 +282,7 @@ ADAPTERS: dict[str, dict[str, Callable[..., Any]]] = {
     "histogram": {"build_histograms": _build_histograms},
     "best_splits": {"scan_histograms": _scan_histograms},
     "partition": {"partition_rows": _partition_rows, "sift_rows": _sift_rows},
+    "segmented_scan": {"scan_gradients": _scan_gradients},
     "bin_features": {"bin_features": _bin_features},
     "query_rmse": {"derive_query_loss": _adapt_query_loss("query_rmse")},
     "query_softmax": {"derive_query_loss": _adapt_query_loss("query_softmax")},
@@ -250,7 +290,6 @@ ADAPTERS: dict[str, dict[str, Callable[..., Any]]] = {
 # For the others: why not, and what to replace in their stead.
 NOT_IN_FITS = {
     "quantize": "a fit samples and rounds in one op, with noise of its own: round_gradients",
-    "segmented_scan": "a fit never stores its scans; see scan_gradients and find_best_splits",
     "split_to_node": "a fit sorts only once, and then calls find_best_splits and read_splits",
     "ordered_counts": "a fit counts many keys at once, by units of rows, in count_in_order",
     "predict": "a fit walks only the round's new trees, in walk_trees",
