@@ -52,6 +52,12 @@ BENCHMARKS = {
         needs_gpu=False,
         results_file="search_{device}.json",
     ),
+    "xgboost_module": Benchmark(
+        "Time a fit of medium through tritonboost.xgboost, beside our own estimator.",
+        "--device --scale --rounds --repeats",
+        needs_gpu=False,
+        results_file="xgboost_module_{device}.json",
+    ),
     "startup": Benchmark("Time a process's first fit, with Triton's caches empty and filled."),
     "memory": Benchmark("Check that ctr_memory_limit holds, and that fits leave no memory behind."),
     "default_fits": Benchmark(
@@ -124,6 +130,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--peer": dict(choices=PEERS, default="xgboost", help="by default %(default)s"),
     "--device": dict(choices=["cpu", "cuda"], default="cpu", help="by default %(default)s"),
+    "--scale": dict(type=float, default=1.0, help="the share of the rows; by default all"),
     "--rounds": dict(
         type=int, choices=range(20, 5001), default=ROUNDS, metavar="N",
         help="of the long fit; by default %(default)s",

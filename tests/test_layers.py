@@ -23,8 +23,8 @@ LAYERS = [
     ["estimators"],
     ["ranker"],
     ["selection"],
-    ["compat.catboost"],
-    ["shap", "catboost"],
+    ["compat.catboost", "compat.xgboost"],
+    ["shap", "catboost", "xgboost"],
     ["__init__"],
     ["cli"],
     ["__main__"],
@@ -76,7 +76,8 @@ def test_imports_go_only_downwards():
 @pytest.mark.parametrize(
     ("package", "users"),
     [
-        ("compat", {"estimators", "hooks", "cli"}),
+        ("compat", {"estimators", "hooks", "cli", "compat.xgboost"}),
+        ("compat.xgboost", {"xgboost", "shap"}),
         ("compat.catboost", {"catboost", "shap"}),
         ("distributed", {"dataset", "fitting", "__init__"}),
     ],

@@ -39,6 +39,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     class_weight: Any = None
     pos_label: Any = None
     ops: Any = None
+    forest_size: int | None = None
+    feature_weights: Any = None
     validation_fraction: float | None = None
 
     _ranks = False
@@ -63,6 +65,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         colsample_bytree: float | None = None,
         colsample_bylevel: float | None = None,
         colsample_bynode: float | None = None,
+        feature_weights: Any = None,
         monotone_constraints: Any = None,
         interaction_constraints: Any = None,
         objective: str | Callable[[Any, Any], Any] | None = None,
@@ -76,6 +79,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         query_softmax_beta: float | None = None,
         query_softmax_lambda: float | None = None,
         leaf_estimation_iterations: int | None = None,
+        forest_size: int | None = None,
         cat_features: Sequence[int | str] | None = None,
         text_features: Sequence[int | str] | None = None,
         embedding_features: Sequence[int | str] | None = None,
@@ -111,6 +115,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.colsample_bytree = colsample_bytree
         self.colsample_bylevel = colsample_bylevel
         self.colsample_bynode = colsample_bynode
+        self.feature_weights = feature_weights
         self.monotone_constraints = monotone_constraints
         self.interaction_constraints = interaction_constraints
         self.objective = objective
@@ -124,6 +129,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.query_softmax_beta = query_softmax_beta
         self.query_softmax_lambda = query_softmax_lambda
         self.leaf_estimation_iterations = leaf_estimation_iterations
+        self.forest_size = forest_size
         self.cat_features = cat_features
         self.text_features = text_features
         self.embedding_features = embedding_features

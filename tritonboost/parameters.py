@@ -38,6 +38,7 @@ class Parameters:
     colsample_bytree: float = 1.0
     colsample_bylevel: float = 1.0
     colsample_bynode: float = 1.0
+    feature_weights: tuple[float, ...] | None = None
     monotone_constraints: Any = None  # these two are read by `constraints`, given the columns
     interaction_constraints: Any = None
     base_score: tuple[float, ...] | None = None
@@ -48,6 +49,7 @@ class Parameters:
     query_softmax_beta: float = 1.0
     query_softmax_lambda: float = 0.01
     leaf_estimation_iterations: int = 1
+    forest_size: int = 1
     one_hot_max_size: int = 2
     max_ctr_complexity: int = 4
     ctr_memory_limit: int | None = None
@@ -87,6 +89,7 @@ _RANGES: dict[str, Interval | Collection[str]] = {
     "colsample_bytree": _SHARE,
     "colsample_bylevel": _SHARE,
     "colsample_bynode": _SHARE,
+    "feature_weights": NOT_NEGATIVE,
     "base_score": Interval(Real, None, None, closed="neither"),
     "scale_pos_weight": POSITIVE,
     "quantile_alpha": ZERO_TO_ONE,
@@ -95,13 +98,14 @@ _RANGES: dict[str, Interval | Collection[str]] = {
     "query_softmax_beta": POSITIVE,
     "query_softmax_lambda": NOT_NEGATIVE,
     "leaf_estimation_iterations": integers(1, 100),
+    "forest_size": integers(1),
     "one_hot_max_size": integers(0, 255),
     "max_ctr_complexity": integers(1, 16),
     "ctr_memory_limit": integers(0, 2**63 - 1),
     "precision": ("auto", "fast", "high"),
     "random_state": integers(0, 2**32 - 1),
 }
-_ONE_FOR_EACH_OUTPUT = ("base_score", "quantile_alpha")
+_LISTS = ("base_score", "quantile_alpha", "feature_weights")
 _ONE_OR_ONE_FOR_EACH = ("huber_slope", "max_delta_step")
 # The loss that reads each of these, and the metric that does so under any loss.
 _SETTINGS = {
@@ -181,7 +185,7 @@ def _check(name: str, value: Any) -> Any:
     if name == "random_state" and isinstance(value, np.random.RandomState | np.random.Generator):
         return int.from_bytes(value.bytes(4))
     may_be_several = name in _ONE_OR_ONE_FOR_EACH or name == "learning_rate"
-    if name in _ONE_FOR_EACH_OUTPUT or (may_be_several and np.ndim(value)):
+    if name in _LISTS or (may_be_several and np.ndim(value)):
         values = value if np.ndim(value) == 1 and len(value) else [value]
         return tuple(check(name, each, _RANGES[name]) for each in values)
     return check(name, value, _RANGES[name]) if name in _RANGES else value

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from optuna_integration import XGBoostPruningCallback
 
+import tritonboost.xgboost as xgb
 from tables import make_categories, make_estimator, make_table
 
 TRUSTED = ["tritonboost.estimators.TritonBoostClassifier", "tritonboost.model.model.Model"]
@@ -28,6 +29,15 @@ def test_optuna_prunes_a_hopeless_trial():
     good, hopeless = study.trials
     assert list(good.intermediate_values.values()) == curves[0]
     assert (hopeless.state.name, hopeless.last_step) == ("PRUNED", 2)
+
+
+def test_optuna_follows_train_and_cv_of_the_xgboost_module():
+    data, log, study = xgb.DMatrix(*make_table()), {}, optuna.create_study()
+    callbacks = [XGBoostPruningCallback(study.ask(), f"{each}-rmse") for each in ("all", "test")]
+    xgb.train({}, data, 2, evals=[(data, "all")], evals_result=log, callbacks=callbacks[:1])
+    table = xgb.cv({}, data, 2, callbacks=callbacks[1:])
+    reported = [list(each.intermediate_values.values()) for each in study.trials]
+    assert reported == [log["all"]["rmse"], list(table["test-rmse-mean"])]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from sklearn.tree import DecisionTreeRegressor
 
 import tritonboost.shap as shap
+import tritonboost.xgboost as xgb
 from tables import TASKS, make_categories, make_estimator, make_table, make_texts, make_vectors
 from tritonboost import Dataset
 
@@ -133,3 +134,16 @@ def test_other_models_go_to_shap():
     tree = DecisionTreeRegressor(max_depth=2).fit(*make_table())
     for kind in shap.TreeExplainer, shap.Explainer:
         assert type(kind(tree)) is shap.explainers.TreeExplainer
+
+
+def test_the_xgboost_modules_models_are_explained_as_they_predict():
+    X, y = make_table(missing=0.2)
+    X = pd.DataFrame(np.nan_to_num(X, nan=-9), columns=list("abcd"))
+    model = xgb.XGBRegressor(max_depth=2, eta=1, missing=-9, early_stopping_rounds=1)
+    model.fit(X[::2], y[::2], eval_set=[(X[1::2], y[1::2])], verbose=False)
+    booster, data = model.get_booster(), xgb.DMatrix(X, missing=-9)
+    for owner, table in (model, X), (booster, data):
+        explanation = shap.TreeExplainer(owner)(table)
+        totals = explanation.values.sum(axis=1) + explanation.base_values
+        assert_allclose(totals, owner.predict(table), atol=1e-5)
+        assert explanation.feature_names == list("abcd")

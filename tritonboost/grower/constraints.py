@@ -1,4 +1,4 @@
-"""Monotone and interaction constraints, from XGBoost's forms of them to arrays over the columns."""
+"""Constraints and weights of features, from XGBoost's forms of them to arrays over the columns."""
 
 import ast
 from collections.abc import Mapping
@@ -11,11 +11,12 @@ from tritonboost.data.columns import NUMBER, Columns, as_list
 
 
 class ColumnConstraints(NamedTuple):
-    """The monotone and the interaction constraints of a table, on the host."""
+    """A table's monotone and interaction constraints, and its features' weights, on the host."""
 
     monotone: np.ndarray  # int32 (features,): -1, 0 or 1
     # uint8 (groups, features): a branch's features must share a group, unless there are none.
     groups: np.ndarray
+    weights: np.ndarray = np.zeros(0)  # float64 (features,) and positive, or empty for equal ones
 
 
 def read_monotone(given: Any, columns: Columns) -> np.ndarray:
@@ -52,6 +53,15 @@ def read_interactions(given: Any, columns: Columns) -> np.ndarray:
     for is_member, group in zip(members, groups, strict=True):
         is_member[[columns.place(column, name) for column in as_list(group, name)]] = 1
     return members
+
+
+def read_weights(given: tuple[float, ...] | None, columns: Columns) -> np.ndarray:
+    """`ColumnConstraints.weights`. A feature of weight 0 is drawn once all others are."""
+    if given is None:
+        return np.zeros(0)
+    if len(given) != columns.count or not any(given):
+        raise ValueError(f"feature_weights must be {columns.count} numbers, not all of them 0.")
+    return np.maximum(np.array(given) / max(given), 1e-100)
 
 
 def _read_text(given: Any, name: str) -> Any:

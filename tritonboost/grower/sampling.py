@@ -41,6 +41,7 @@ class RunSampling(Sampling):
     features: RandomStream
     feature_counts: tuple[int, ...]  # from `count_features`
     rounding: RandomStream
+    mean_times: Array | None = None  # the inverses of the features' weights, if they have any
 
     def round_gradients(
         self, values: Array, maxima: Array, bits: int, space: Workspace, outputs: slice
@@ -54,10 +55,13 @@ class RunSampling(Sampling):
     def choose_features(
         self, space: Workspace, groups: Array | None, allowed: Array, max_open: int, outputs: slice
     ) -> None:
-        self.backend.ops.choose_features(
-            space.level, space.nodes, self.features, outputs.start, self.feature_counts, groups,
-            allowed, max_open=max_open,
-        )  # fmt: skip
+        ops, draw = self.backend.ops, (space.level, space.nodes, self.features, outputs.start)
+        counts = self.feature_counts
+        if self.mean_times is None:
+            ops.choose_features(*draw, counts, groups, allowed, max_open=max_open)
+        else:  # the first op then applies only the interaction constraints
+            ops.choose_features(*draw, (allowed.shape[2],) * 3, groups, allowed, max_open=max_open)
+            ops.draw_weighted_features(*draw, counts, self.mean_times, allowed, max_open=max_open)
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,23 @@ class Evaluator:
             return self.map_blocks(find_leaves, len(trees), np.int32)
         return _flatten(self.map_blocks(sum_leaves, *_describe_result(link, n_outputs)))
 
+    def predict_as_trained(self, output: str, base_margin: np.ndarray | None) -> Array:
+        """`predict` for all rounds, but summed in float32 from the bias on, as in a fit."""
+        backend, bias = self.backend, self.ensemble.bias[:, None]
+
+        def sum_leaves(features: Array, forest: Forest, rows: slice) -> Array:
+            margins = backend.zeros((len(bias), len(features)), np.float32)
+            start = bias if base_margin is None else base_margin[:, rows]
+            margins[:] = backend.upload(start.astype(np.float32))
+            if self.ensemble.n_rounds:
+                backend.ops.add_to_margins(features, forest, 0, margins)
+            raw = backend.zeros((len(features), len(bias)), np.float64)
+            raw[:] = margins.T
+            return self._finish(output, raw, backend)
+
+        described = _describe_result(self.find_link(output), len(bias))
+        return _flatten(self.map_blocks(sum_leaves, *described))
+
     def stages(
         self, output: str, stops: list[int], base_margin: np.ndarray | None
     ) -> Iterator[np.ndarray]:

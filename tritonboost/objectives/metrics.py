@@ -302,6 +302,18 @@ class Float64RSquared(HostMetric):
         return explained_share(list(map(math.fsum, errors * errors * weights)), self._totals)
 
 
+class MarginTap:
+    """A function as metric that scores nothing, but keeps the raw margins of each call."""
+
+    def __init__(self) -> None:
+        self.margins: list[np.ndarray] = []
+
+    def __call__(self, y: np.ndarray, raw: np.ndarray, sample_weight: Any = None) -> float:
+        """Keep `raw`, which is float64 (rows,) or (rows, outputs)."""
+        self.margins.append(raw)
+        return 0.0
+
+
 class UserMetric(HostMetric):
     """The user's `function(y, predictions)` on NumPy arrays, such as a scikit-learn metric."""
 
@@ -311,6 +323,7 @@ class UserMetric(HostMetric):
         self.name = getattr(function, "__name__", type(function).__name__)
         self.function, self.data, self.backend = function, data, backend
         self.link = {"softmax": "probability"}.get(task.objective.link, task.objective.link)
+        self.link = "identity" if isinstance(function, MarginTap) else self.link
         self.task, self.scored_class = task, 1
         self.y = (data.targets if data.offsets is None else data.y.astype(np.float64)).T
         if data.classes is not None and task.n_outputs == 1:

@@ -37,6 +37,18 @@ _VALUES = {"sigmoid": Interval(Real, 0, 1, closed="neither"), "exponent": POSITI
 
 
 @dataclass(frozen=True)
+class CustomLoss:
+    """A function as objective that takes its link from the loss `name`, not from the default."""
+
+    function: Callable[..., Any]
+    name: str
+
+    def __call__(self, y: Any, raw: Any, sample_weight: Any = None) -> Any:
+        """The gradients and hessians. Whether the weights count is up to `function`."""
+        return self.function(y, raw, sample_weight)
+
+
+@dataclass(frozen=True)
 class Task:
     """The loss of a fit and its number of outputs.
 
@@ -116,6 +128,7 @@ def _scale_positives(data: Metadata, positive: int, factor: np.float32) -> Metad
 
 def find_loss(objective: Any, data: Metadata) -> type[Objective]:
     """The class of the loss that `objective` names. None or a function gives the default."""
+    objective = objective.name if isinstance(objective, CustomLoss) else objective
     classes = data.classes
     has_pairs = data.grouping is not None and data.grouping.queries.groups.pairs is not None
     if has_pairs and objective not in (None, "pair_logit"):

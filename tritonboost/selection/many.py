@@ -56,7 +56,11 @@ def fit_many(
 
 
 def plan_on_dataset(
-    estimator: _Estimator, data: Dataset, eval_set: Any, precedent: Precedent | None = None
+    estimator: _Estimator,
+    data: Dataset,
+    eval_set: Any,
+    precedent: Precedent | None = None,
+    init_model: Any = None,
 ) -> PlannedFit:
     """Check an estimator's fit to a Dataset, without changing the estimator."""
     check_estimator(estimator)
@@ -68,7 +72,7 @@ def plan_on_dataset(
         pairs = (data, None), *list_pairs(eval_set)
         return [given_set(RawSet(X, y, queries=queries)) for X, y in pairs]
 
-    fit = estimator._plan(data, list_sets, precedent=precedent)
+    fit = estimator._plan(data, list_sets, init_model, precedent=precedent)
     check_monitoring(fit.run, fit.wishes, fit.backend)
     return fit._replace(wishes=replace(fit.wishes, verbose=fit.wishes.verbose or 0))
 

@@ -44,7 +44,9 @@ def find_combinations(run: Run, fitted: FittedFeatures, backend: Backend) -> lis
     if not fitted.counted or run.parameters.max_ctr_complexity == 1:
         return []
     _check_memory_limit(run)
-    rules = CombinationRules(fitted.counted, run.parameters.max_ctr_complexity, *run.constraints)
+    rules = CombinationRules(
+        fitted.counted, run.parameters.max_ctr_complexity, *run.constraints[:2]
+    )
     probe, pool = _probing_run(run), list[Key]()
     margins = starting_margins(probe.data, probe.start, (), backend)
     n_rounds = min(max(run.data.metadata.n_rows // _ROWS_FOR_A_ROUND, 3), _ROUNDS)
@@ -78,7 +80,9 @@ def constrain_features(given: ColumnConstraints, features: Sequence[Feature]) ->
     groups = np.zeros((len(given.groups), len(features)), np.uint8)
     for place, each in enumerate(firsts if len(groups) else ()):
         groups[:, place] = given.groups[:, list(columns_of(each))].all(axis=1)
-    return ColumnConstraints(np.array(directions, np.int32), groups)
+    weighed = firsts if len(given.weights) else ()
+    weights = [given.weights[list(columns_of(each))].mean() for each in weighed]
+    return ColumnConstraints(np.array(directions, np.int32), groups, np.array(weights))
 
 
 def _probing_run(run: Run) -> Run:

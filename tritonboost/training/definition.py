@@ -7,7 +7,12 @@ from typing import Any
 from tritonboost.data.columns import TEXT
 from tritonboost.data.sets import RowSet
 from tritonboost.defaults import Precedent, Shape
-from tritonboost.grower.constraints import ColumnConstraints, read_interactions, read_monotone
+from tritonboost.grower.constraints import (
+    ColumnConstraints,
+    read_interactions,
+    read_monotone,
+    read_weights,
+)
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.objectives.classes import find_positive
 from tritonboost.objectives.metrics import check_metric_names
@@ -56,6 +61,7 @@ def define_run(
         ColumnConstraints(
             read_monotone(parameters.monotone_constraints, columns),
             read_interactions(parameters.interaction_constraints, columns),
+            read_weights(parameters.feature_weights, columns),
         ),
         metrics,
         starting_ensemble(earlier, RowSet(data.table, training), task),

@@ -1,8 +1,10 @@
 """Rounds until every run is done or stopped. The host waits for the device as seldom as it can."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
+from itertools import chain, starmap, zip_longest
 
 from tritonboost.backends.base import Backend
 from tritonboost.training.monitoring import Monitor, Monitoring, Result
@@ -18,6 +20,7 @@ from tritonboost.training.underfitting import warn_if_underfitted
 _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait for
 
 Advance = Callable[[int], object]  # hears how many more rounds are done, or will never be needed
+Bursts = Generator[None, None, list[Result]]  # training that pauses after each burst of rounds
 
 
 def train(
@@ -28,14 +31,22 @@ def train(
 ) -> list[Result]:
     """Train these runs, each under its own `wishes`. None changes another's model."""
     results: dict[int, Result] = {}
-    for places, turn in schedule_runs(runs, backend):
+
+    def take_turn(places: list[int], turn: PreparedRun | Stack) -> Generator[None, None, None]:
         own = [wishes[each] for each in places]
         if isinstance(turn, Stack):
-            found = _train_stack(turn, own, backend, advance)
+            found = yield from _train_stack(turn, own, backend, advance)
         else:
-            found = _train_alone(turn, own[0], backend, advance)
+            found = yield from _train_alone(turn, own[0], backend, advance)
         results.update(zip(places, found, strict=True))
-        del turn  # before the next takes its memory
+
+    turns = starmap(take_turn, schedule_runs(runs, backend))
+    if any(each.in_step for each in wishes):
+        # The outer context keeps the device current, whichever turn leaves its own first.
+        with backend.running(0), ExitStack() as stack:
+            deque(zip_longest(*(stack.enter_context(closing(each)) for each in turns)), maxlen=0)
+    else:  # each turn gives up its memory before the next takes any
+        deque(chain.from_iterable(turns), maxlen=0)
     for place, run in enumerate(runs):
         warn_if_underfitted(run, results[place].ensemble)
     return [results[place] for place in range(len(runs))]
@@ -43,25 +54,25 @@ def train(
 
 def _train_alone(
     prepared: PreparedRun, wishes: Monitoring, backend: Backend, advance: Advance
-) -> list[Result]:
+) -> Bursts:
     resumes, method = _resumes(prepared.run, wishes, backend), choose_method(prepared, backend)
     with backend.running(needed_bytes(prepared, method)):
         trainer = SingleTrainer(prepared, method, backend)
         monitor = Monitor(trainer.state, wishes)
         if resumes:
             monitor.resume(trainer)
-        return _boost(trainer, [monitor], advance)
+        return (yield from _boost(trainer, [monitor], advance))
 
 
 def _train_stack(
     stack: Stack, wishes: Sequence[Monitoring], backend: Backend, advance: Advance
-) -> list[Result]:
+) -> Bursts:
     with backend.running(stack.needed_bytes):
         trainer = StackTrainer(stack.members, backend)
-        return _boost(trainer, list(map(Monitor, trainer.runs, wishes)), advance)
+        return (yield from _boost(trainer, list(map(Monitor, trainer.runs, wishes)), advance))
 
 
-def _boost(trainer: Trainer, monitors: Sequence[Monitor], advance: Advance) -> list[Result]:
+def _boost(trainer: Trainer, monitors: Sequence[Monitor], advance: Advance) -> Bursts:
     """Issue rounds in bursts, which grow while they are quick."""
     n_left, burst = sum(each.run.run.parameters.n_estimators for each in monitors), 1
     with ExitStack() as stack:
@@ -77,6 +88,7 @@ def _boost(trainer: Trainer, monitors: Sequence[Monitor], advance: Advance) -> l
                 each.end_rounds(count)
             n_before, n_left = n_left, sum(each.n_left for each in live)
             advance(n_before - n_left)
+            yield
     return [each.conclude() for each in monitors]
 
 

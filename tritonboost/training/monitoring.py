@@ -34,6 +34,9 @@ class Monitoring:
     verbose: int | None = 0
     # Whether a run that resumes counts the rounds that it already has, as with unset n_estimators.
     rounds_are_total: bool = False
+    # Whether all runs take their rounds in turns, so that a hook can judge them together. They
+    # then all hold their memory at once.
+    in_step: bool = False
 
 
 class Result(NamedTuple):

@@ -39,6 +39,9 @@ class SingleTrainer(Trainer):
         self._prepared, self._method = prepared, method
         weighted = run.task.weighted_for_gradients(training.shard.hold(training.metadata))
         self._rows = Rows(method.load(), *weighted.on(backend), training.start_margins())
+        # Trees are added to these. Those of `_rows` catch up only once a forest is complete.
+        margins = self._rows.margins
+        self._margins = margins * 1 if run.parameters.forest_size > 1 else margins
         self._sets = {
             each.metadata.name: _EvaluationSet(each, method.load_evaluated(each.features), backend)
             for each in prepared.evaluated
@@ -71,12 +74,16 @@ class SingleTrainer(Trainer):
         yield from self._method.stages(growth)
         yield from self._refitting_stages()
         yield from shrinkage.stages()
-        yield partial(ops.walk_trees, rows.table, shrinkage.trees, shrinkage.rate, rows.margins)
+        yield partial(ops.walk_trees, rows.table, shrinkage.trees, shrinkage.rate, self._margins)
         for each in self._sets.values():
             yield partial(each.add_trees, shrinkage.trees, shrinkage.rate)
         if self._sets:
             yield partial(_score, self.state.board, self._sums)
         yield partial(ops.record_trees, growth.trees, self._round_number, self._ring.trees)
+
+    def end_round(self, n_issued: int) -> None:
+        if (size := self._prepared.run.parameters.forest_size) > 1 and n_issued % size == 0:
+            self._rows.margins[:] = self._margins
 
     def train(self, n_rounds: int) -> None:
         """Issue and accept so many rounds, with nothing to watch them."""
@@ -117,6 +124,7 @@ class SingleTrainer(Trainer):
         if grouping is not None and parameters.subsample < 1:  # whole queries stay or go
             rows = rows._replace(units=grouping.query_of_rows(self.backend)[training.shard.rows])
         counts = count_features(parameters, n_features := training.features.shape[1])
+        weights = self._prepared.constraints.weights
         return RunSampling(
             self.backend,
             leaves_out_features=counts[-1] < n_features,
@@ -125,6 +133,7 @@ class SingleTrainer(Trainer):
             features=self._stream(Purpose.FEATURES),
             feature_counts=counts,
             rounding=self._stream(Purpose.ROUNDING),
+            mean_times=self.backend.upload(1 / weights) if len(weights) else None,
         )
 
     def _stream(self, purpose: Purpose) -> RandomStream:

@@ -69,6 +69,9 @@ class Trainer(ABC):
         """Note that only these runs need more rounds."""
         self._live = set(live)
 
+    def end_round(self, n_issued: int) -> None:  # noqa: B027
+        """Called after each round is issued, with their number in this fit."""
+
     def boost(self, most_rounds: int) -> int:
         """Issue up to so many rounds, and wait for them and their scores. Returns how many.
 
@@ -84,6 +87,7 @@ class Trainer(ABC):
             self._round()
             self._sums.end_round()
             ring.n_issued += 1
+            self.end_round(ring.n_issued - self.runs[0].run.start.n_rounds)
         to_host(self._round_number)
         sums = self._sums.fetch()
         for index, run in enumerate(self.runs):

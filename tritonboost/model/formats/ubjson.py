@@ -1,12 +1,23 @@
-"""Universal Binary JSON, XGBoost's default format, read into what `json.loads` would give."""
+"""Universal Binary JSON, XGBoost's default format, to and from what `json.loads` would give."""
 
-from struct import calcsize, unpack
+from struct import calcsize, pack, unpack
 from typing import Any
 
 from tritonboost.model.formats.fields import read_index, require
 
 _NUMBERS = dict(zip("iUIlLdD", "bBhiqfd", strict=True))
 _CONSTANTS = {"Z": None, "T": True, "F": False}
+_TYPED_LISTS = {
+    "d": ["base_weights", "loss_changes", "split_conditions", "sum_hessian"],
+    "l": [
+        "left_children", "right_children", "parents", "split_indices", "categories",
+        "categories_nodes", "offsets", "feature_segments", "sorted_idx",
+    ],
+    "L": ["categories_segments", "categories_sizes", "numbers"],
+    "U": ["default_left", "split_type"],
+    "i": ["values"],
+}  # fmt: skip
+_LIST_TYPES = {key: kind for kind, keys in _TYPED_LISTS.items() for key in keys}
 
 
 def is_ubjson(content: bytes) -> bool:
@@ -17,6 +28,30 @@ def is_ubjson(content: bytes) -> bool:
 def read_ubjson(content: bytes) -> Any:
     """Parse UBJSON into dicts, lists, strings and numbers."""
     return _Reader(content).value()
+
+
+def write_ubjson(value: Any, key: str = "") -> bytes:
+    """Dictionaries, lists, strings and whole numbers. `key` is the one that `value` stands under.
+
+    XGBoost reads each list of numbers only in the type that it would have written.
+    """
+    if isinstance(value, str):
+        return b"S" + _write_text(value)
+    if isinstance(value, int):
+        return b"L" + pack(">q", value)
+    if isinstance(value, dict):
+        # A column's categories are numbers if it names their type, and else the bytes of strings.
+        keys = {"values": "numbers"} if "type" in value else {}
+        items = (_write_text(n) + write_ubjson(own, keys.get(n) or n) for n, own in value.items())
+        return b"{" + b"".join(items) + b"}"
+    count = b"#" + write_ubjson(len(value))
+    if kind := _LIST_TYPES.get(key):
+        return b"[$" + kind.encode() + count + pack(f">{len(value)}{_NUMBERS[kind]}", *value)
+    return b"[" + count + b"".join(map(write_ubjson, value))
+
+
+def _write_text(text: str) -> bytes:
+    return write_ubjson(len(encoded := text.encode())) + encoded
 
 
 class _Reader:

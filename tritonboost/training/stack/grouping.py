@@ -69,6 +69,7 @@ def _can_stack(prepared: PreparedRun, backend: Backend) -> bool:
     return (
         backend.stacks_runs
         and parameters.tree_method == "hist"
+        and (parameters.forest_size, parameters.feature_weights) == (1, None)
         and holds_all_rows
         and n_rows * n_features < _LARGEST_TABLE
         and not (refits or run.start.n_rounds)
@@ -96,7 +97,7 @@ def _group(members: dict[int, Member], backend: Backend) -> Iterator[Turn]:
 
 def _stack_key(member: Member) -> Hashable:
     """All that the launches of a stack have only once."""
-    (run, training, evaluated, (monotone, groups), _), binned, plan = member
+    (run, training, evaluated, (monotone, groups, _), _), binned, plan = member
     missing = np.flatnonzero(binned.has_missing)
     bounded = np.flatnonzero(monotone)
     return (

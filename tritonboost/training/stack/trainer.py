@@ -105,7 +105,7 @@ class StackTrainer(Trainer):
             list_penalties(each.parameters, n_outputs, weigh_errors(each.task, each.data.metadata))
             for each in runs
         ]
-        monotone, groups = members[0].prepared.constraints
+        monotone, groups, _ = members[0].prepared.constraints
         constraints = members[0].prepared.constraints._replace(
             monotone=np.pad(monotone, (0, plan.n_features - len(monotone))),
             groups=groups if len(groups) else np.zeros((0, plan.n_features), np.uint8),

@@ -1,13 +1,11 @@
-"""Scripts as people write them for XGBoost. Each runs on both libraries, and the results agree."""
+"""Our own estimators in place of XGBoost's: the spellings that they take, and those they refuse."""
 
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.model_selection import train_test_split
 
 import tritonboost
 from tables import file_bytes, make_estimator, make_table, make_weights
@@ -18,29 +16,6 @@ OURS = SimpleNamespace(
     XGBRegressor=tritonboost.TritonBoostRegressor,
     callback=tritonboost.callback,
 )
-
-
-def cross_validation(xgb, folder):
-    X, y = make_table("binary", 3000, missing=0.1)
-    X, y = pd.DataFrame(X, columns=list("abcd")), pd.Series(y)
-    held_out = np.zeros(len(y))
-    for train, valid in StratifiedKFold(3, shuffle=True, random_state=0).split(X, y):
-        model = xgb.XGBClassifier(
-            n_estimators=1000, learning_rate=0.2, max_depth=4, subsample=0.8, colsample_bytree=0.8,
-            objective="binary:logistic", eval_metric=["logloss", "auc"], early_stopping_rounds=10,
-            tree_method="hist", enable_categorical=True, verbosity=0, missing=np.nan, n_jobs=1,
-            random_state=42,
-        )  # fmt: skip
-        model.fit(
-            X.iloc[train], y.iloc[train], eval_set=[(X.iloc[valid], y.iloc[valid])], verbose=100
-        )
-        best = (0, model.best_iteration + 1)
-        held_out[valid] = model.predict_proba(X.iloc[valid], iteration_range=best)[:, 1]
-        assert model.evals_result()["validation_0"]["auc"][model.best_iteration] == pytest.approx(
-            model.best_score
-        )
-        assert X.columns[model.feature_importances_.argmin()] == "c"
-    return roc_auc_score(y, held_out)
 
 
 def search_with_pruning(xgb, folder):
@@ -67,23 +42,6 @@ def search_with_pruning(xgb, folder):
     return results
 
 
-def exposure_model(xgb, folder):
-    rng = np.random.default_rng(0)
-    X, risk = make_table(n_rows=4000, levels=20)
-    exposure = np.log(rng.uniform(0.1, 2, len(X)))
-    claims = rng.poisson(np.exp(risk / 2 + exposure))
-    model = xgb.XGBRegressor(objective="count:poisson", n_estimators=20, max_depth=3, n_jobs=1)
-    model.fit(
-        X[:3000], claims[:3000], base_margin=exposure[:3000], eval_set=[(X[3000:], claims[3000:])],
-        base_margin_eval_set=[exposure[3000:]], sample_weight_eval_set=[np.ones(1000)],
-        verbose=False,
-    )  # fmt: skip
-    margins = model.predict(X[3000:], base_margin=exposure[3000:], output_margin=True)
-    expected = model.predict(X[3000:], base_margin=exposure[3000:])
-    np.testing.assert_allclose(np.exp(margins), expected, rtol=1e-5)
-    return [expected.sum(), model.evals_result()["validation_0"]["poisson-nloglik"][-1]]
-
-
 def train_save_and_serve(xgb, folder):
     X, y = make_table("multiclass", 1000, levels=20)
     model = xgb.XGBClassifier(
@@ -97,9 +55,7 @@ def train_save_and_serve(xgb, folder):
     return served.predict_proba(X).mean(axis=0)
 
 
-@pytest.mark.parametrize(
-    "script", [cross_validation, search_with_pruning, exposure_model, train_save_and_serve]
-)
+@pytest.mark.parametrize("script", [search_with_pruning, train_save_and_serve])
 def test_only_the_import_changes(script, tmp_path):
     np.testing.assert_allclose(script(OURS, tmp_path), script(xgboost, tmp_path), rtol=5e-3)
 

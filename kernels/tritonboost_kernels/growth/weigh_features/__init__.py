@@ -1,0 +1,3 @@
+"""Column sampling in which some features are likelier than others."""
+
+OPS = ["draw_weighted_features"]
