@@ -63,7 +63,13 @@ def test_the_searches_find_good_parameters(run_example):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/ranking.md", "docs/categories-and-text.md", "docs/from-catboost.md", "docs/from-xgboost.md"]
+    "page",
+    [
+        "docs/ranking.md",
+        "docs/categories-and-text.md",
+        "docs/from-catboost.md",
+        "docs/from-xgboost.md",
+    ],
 )
 def test_the_printed_score_is_good(page, run_example, capsys):
     run_example(page)
