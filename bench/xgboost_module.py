@@ -7,8 +7,9 @@ from typing import Any
 
 import tritonboost.xgboost as xgb
 from bench.contenders import LEARNING_RATE, fit_estimator
-from bench.results import spread, write_results
+from bench.results import write_results
 from bench.speed import load_problem
+from tritonboost_kernels.timing import spread
 
 
 def run(device: str, scale: float, rounds: int, repeats: int, output: Path) -> None:

@@ -4,6 +4,7 @@ The lists cover XGBoost, CatBoost and LightGBM with their aliases. Names are set
 """
 
 _BY_COUNTERPART = {
+    "forest_size, and count each tree as a round": "num_parallel_tree",
     "n_estimators": """iterations num_boost_round num_trees num_tree num_iterations num_iteration
         num_round num_rounds nrounds n_iter max_iter""",
     "learning_rate": "shrinkage_rate",
@@ -74,10 +75,10 @@ COUNTERPARTS = {name: ours for ours, names in _BY_COUNTERPART.items() for name i
 _ONLY_IN_XGBOOST = """
     aft_loss_distribution aft_loss_distribution_scale debug_synchronize default_direction
     disable_default_eval_metric expectile_alpha extmem_single_page fail_on_invalid_gpu_id
-    feature_selector feature_weights lambdarank_bias_norm lambdarank_normalization
+    feature_selector lambdarank_bias_norm lambdarank_normalization
     lambdarank_num_pair_per_sample lambdarank_pair_method lambdarank_score_normalization
     lambdarank_unbiased max_cached_hist_node max_cat_threshold multi_strategy ndcg_exp_gain
-    normalize_type num_feature num_parallel_tree num_target one_drop opt_dense_col process_type
+    normalize_type num_feature num_target one_drop opt_dense_col process_type
     rate_drop refresh_leaf sample_type seed_per_iteration sketch_eps sketch_ratio skip_drop
     max_row_perbatch sparse_threshold tolerance top_k use_cuda_async_pool use_rmm
     validate_parameters
