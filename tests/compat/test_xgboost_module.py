@@ -92,7 +92,7 @@ def test_xgboost_reads_the_other_objectives_files(objective):
     ("params", "y"),
     [
         ({"objective": "binary:logistic"}, BINARY),
-        ({"objective": "count:poisson"}, POSITIVE),
+        ({"objective": "count:poisson", "max_delta_step": 9}, POSITIVE),
         ({"num_class": 3, "disable_default_eval_metric": True}, CLASSES),
     ],
 )
