@@ -3,6 +3,7 @@
 import numpy as np
 from numba import uint64
 
+from tritonboost_kernels.cpu.arrays import read_only
 from tritonboost_kernels.cpu.compiling import brief, internal
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks, share_of
 from tritonboost_kernels.cpu.threads import current_team
@@ -39,5 +40,6 @@ def _bin_features(team, features, cuts, first_row, by_row, by_column, has_missin
 def bin_features(features: np.ndarray, cuts: np.ndarray, first_row: int, bins: Bins) -> None:
     """Bin a block of rows, and flag the features that have missing values; see the reference."""
     _bin_features(
-        current_team(), features, cuts, first_row, bins.by_row, bins.by_column, bins.has_missing
-    )
+        current_team(), read_only(features), read_only(cuts), first_row, bins.by_row,
+        bins.by_column, bins.has_missing,
+    )  # fmt: skip

@@ -7,6 +7,7 @@ import numpy as np
 from numba import float32, int32
 
 from tritonboost_kernels.common.elementary.compiled import exp32
+from tritonboost_kernels.cpu.arrays import read_only
 from tritonboost_kernels.cpu.compiling import compiled, inlined, internal
 from tritonboost_kernels.cpu.intrinsics import empty, zeros
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
@@ -152,6 +153,6 @@ def compute_gradients(
     # Numba compiles no code behind a None, so the rarer losses do not slow every first fit down.
     number = _LOSSES[loss]
     _compute_gradients(
-        current_team(), number, settings if number > _GIVEN else None, margins, targets,
-        _NO_WEIGHTS if weights is None else weights, derivatives, maxima,
+        current_team(), number, settings if number > _GIVEN else None, margins, read_only(targets),
+        read_only(_NO_WEIGHTS if weights is None else weights), derivatives, maxima,
     )  # fmt: skip

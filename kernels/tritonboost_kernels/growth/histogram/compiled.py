@@ -11,6 +11,7 @@ import numpy as np
 from numba import int64, uint32, uint64
 
 from tritonboost_kernels.common.routing.compiled import column_of, columns_of
+from tritonboost_kernels.cpu.arrays import read_only
 from tritonboost_kernels.cpu.compiling import compiled, inlined, internal
 from tritonboost_kernels.cpu.intrinsics import empty, zeros
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
@@ -199,8 +200,8 @@ def build_histograms(
     """Sum each listed node's gradients and hessians by feature and bin; see the reference."""
     pairs = _NO_PAIRS if gradients.pairs is None else gradients.pairs
     wide = _NO_WIDE if gradients.wide is None else gradients.wide
-    words = bins.by_row.view(np.int64)
+    words = read_only(bins.by_row).view(np.int64)
     _build_histograms(
-        current_team(), words.ravel(), words.shape[1], bins.n_cuts, columns_of(bins),
-        (gradients.entries, pairs, wide), to_build, histograms,
+        current_team(), words.ravel(), words.shape[1], read_only(bins.n_cuts),
+        columns_of(bins), (gradients.entries, pairs, wide), to_build, histograms,
     )  # fmt: skip

@@ -8,6 +8,7 @@ import numpy as np
 from numba import int64, uint32, uint64
 
 from tritonboost_kernels.common.routing.compiled import column_of, columns_of, goes_right
+from tritonboost_kernels.cpu.arrays import read_only
 from tritonboost_kernels.cpu.compiling import brief, internal
 from tritonboost_kernels.cpu.intrinsics import atomic_add, empty
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks, share_of
@@ -61,6 +62,6 @@ def partition_rows(
 ) -> None:
     """Partition each split node's entries between its two children; see the reference."""
     _partition_rows(
-        current_team(), bins.by_column, columns_of(bins), nodes.split, to_partition, entries,
-        child_sizes.reshape(len(child_sizes), -1),
+        current_team(), read_only(bins.by_column), columns_of(bins), nodes.split, to_partition,
+        entries, child_sizes.reshape(len(child_sizes), -1),
     )  # fmt: skip

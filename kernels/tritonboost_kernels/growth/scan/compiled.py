@@ -9,6 +9,7 @@ from numba import float32, int32, int64
 
 from tritonboost_kernels.common.gain.compiled import Parent, split_gain, weight_and_score
 from tritonboost_kernels.common.routing.compiled import encode_candidate, split_of
+from tritonboost_kernels.cpu.arrays import read_only
 from tritonboost_kernels.cpu.compiling import compiled, internal
 from tritonboost_kernels.cpu.intrinsics import empty, zeros
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
@@ -196,8 +197,8 @@ def scan_histograms(
     """Find each open node's best split from its histogram; see the reference."""
     monotone, allowed = constraints
     _scan_histograms(
-        current_team(), histograms, bins.n_cuts, bins.has_missing, level, rules,
-        _NO_MONOTONE if monotone is None else monotone, _NO_ALLOWED if allowed is None else allowed,
-        nodes.sums, nodes.bounds, nodes.best, left_sums, _NO_GAINS if gains is None else gains,
-        n_kept,
+        current_team(), histograms, read_only(bins.n_cuts), read_only(bins.has_missing), level,
+        rules, _NO_MONOTONE if monotone is None else monotone,
+        _NO_ALLOWED if allowed is None else allowed, nodes.sums, nodes.bounds, nodes.best,
+        left_sums, _NO_GAINS if gains is None else gains, n_kept,
     )  # fmt: skip

@@ -9,6 +9,7 @@ import numpy as np
 from numba import int64, uint8, uint64
 
 from tritonboost_kernels.common.routing.compiled import column_of, columns_of
+from tritonboost_kernels.cpu.arrays import read_only
 from tritonboost_kernels.cpu.compiling import brief, internal
 from tritonboost_kernels.cpu.intrinsics import atomic_add, empty
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks
@@ -108,7 +109,7 @@ def sift_rows(
 ) -> None:
     """Move rows to their child nodes, and list those of the lighter children; see the reference."""
     _sift_rows(
-        current_team(), bins.by_column, columns_of(bins), nodes.left, nodes.split,
+        current_team(), read_only(bins.by_column), columns_of(bins), nodes.left, nodes.split,
         nodes.sums, to_partition, gradients.pairs, gradients.entries, row_nodes,
         child_sizes.reshape(len(child_sizes), -1), depth,
     )  # fmt: skip

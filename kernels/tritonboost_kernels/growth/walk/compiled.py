@@ -5,6 +5,7 @@ from numba import uint8, uint64
 
 from tritonboost_kernels.common.hashing.reference import EVERY_ROW, is_sampled
 from tritonboost_kernels.common.routing.compiled import column_of, columns_of
+from tritonboost_kernels.cpu.arrays import read_only
 from tritonboost_kernels.cpu.compiling import brief, inlined, internal
 from tritonboost_kernels.cpu.intrinsics import empty
 from tritonboost_kernels.cpu.tasks import count_tasks, run_tasks, share_of
@@ -86,8 +87,8 @@ def _walk(
 ) -> None:
     bins, row_nodes = table if isinstance(table, SiftedTable) else (table, _NO_NODES)
     _walk_bins(
-        current_team(), bins.by_column.ravel(), len(bins.by_row), columns_of(bins), row_nodes,
-        grown, float(rate), margins, leaves,
+        current_team(), read_only(bins.by_column).ravel(), len(bins.by_row), columns_of(bins),
+        row_nodes, grown, float(rate), margins, leaves,
     )  # fmt: skip
 
 
