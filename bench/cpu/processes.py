@@ -42,9 +42,12 @@ def resident(field):
 folder, module, name, n_threads, depth = sys.argv[1:]
 X, y = (numpy.load(pathlib.Path(folder, each)) for each in ("X.npy", "y.npy"))
 kind = getattr(importlib.import_module(module), name)
-before = resident("VmRSS")
-kind(n_estimators=5, max_depth=int(depth), n_jobs=int(n_threads), device="cpu").fit(X, y)
-print(json.dumps({"before_bytes": before, "peak_bytes": resident("VmHWM")}))
+estimator = kind(n_estimators=5, max_depth=int(depth), n_jobs=int(n_threads), device="cpu")
+imported = resident("VmRSS")
+estimator.fit(X[:100], y[:100])
+loaded = resident("VmRSS")
+estimator.fit(X, y)
+print(json.dumps({"imported": imported, "loaded": loaded, "peak": resident("VmHWM")}))
 """
 
 
@@ -68,7 +71,7 @@ def measure_startup() -> dict[str, Any]:
 
 
 def measure_memory(problem: Problem, n_threads: int) -> dict[str, Any]:
-    """Each library's resident bytes with the table loaded, and at the peak of a short fit."""
+    """Each library's resident bytes: once imported, after a tiny fit, and at a real one's peak."""
     estimators = {"tritonboost": "TritonBoostClassifier", "xgboost": "XGBClassifier"}
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "X.npy"), problem.X)

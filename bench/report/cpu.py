@@ -57,11 +57,15 @@ def _startup(times: Results) -> str:
 
 
 def _memory(libraries: Results) -> str:
-    rows = (
-        [NAMES.get(name, "TritonBoost"), *(f"{each / 1e6:.0f}" for each in sizes.values())]
-        for name, sizes in libraries.items()
-    )
-    return table(["A process that fits a tenth of tall, MB", "Before the fit", "Peak"], rows)
+    def row(name: str, sizes: Results) -> list[str]:
+        figures = *sizes.values(), sizes["peak"] - sizes["loaded"]
+        return [NAMES.get(name, "TritonBoost"), *(f"{each / 1e6:.0f}" for each in figures)]
+
+    header = ["Resident MB", "With the table", "After a tiny fit", "Peak", "The fit's own"]
+    return f"""{table(header, (row(*each) for each in libraries.items()))}
+
+That is a new process which fits a tenth of tall. A tiny fit loads the library's code, which for us
+includes Numba and LLVM."""
 
 
 def cpu_section(results: Results, folder: Path) -> str:

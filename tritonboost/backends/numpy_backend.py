@@ -1,6 +1,7 @@
 """The CPU backend: each op's compiled loop if it has one, else its NumPy reference."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +12,8 @@ from tritonboost.backends.base import Backend, to_host
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import Array
 from tritonboost_kernels.registry import OpTable
+
+_SORTED_CELLS = 1 << 16  # in one thread's turn
 
 
 class NumPyBackend(Backend):
@@ -34,8 +37,20 @@ class NumPyBackend(Backend):
 
     def sort_columns(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         columns = np.ascontiguousarray(table.T)
-        order = np.argsort(columns)
-        return np.take_along_axis(columns, order, axis=1), order
+        values, order = np.empty_like(columns), np.empty(columns.shape, np.intp)
+
+        def sort(part: slice) -> None:
+            order[part] = np.argsort(columns[part])
+            values[part] = np.take_along_axis(columns[part], order[part], axis=1)
+
+        step = max(_SORTED_CELLS // max(len(table), 1), 1)
+        parts = [slice(first, first + step) for first in range(0, len(columns), step)]
+        if (n_threads := min(len(current_team()), len(parts))) > 1:
+            with ThreadPoolExecutor(n_threads) as pool:  # NumPy's sorts release the GIL
+                list(pool.map(sort, parts))
+        else:
+            list(map(sort, parts))
+        return values, order
 
     def sort_keys(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from tritonboost_kernels.categorical.sorting import sort_keys  # imports Numba

@@ -17,7 +17,7 @@ from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import SIFTED_NODES, Bins, Gradients, Nodes, Segments
 
 _BLOCK_ROWS = 4096
-_QUEUE = 64  # entries
+_QUEUED = 4096  # entries in all queues together
 
 
 @internal
@@ -34,11 +34,11 @@ def _descend(parent, left, listed, split, column, row_nodes, is_listed):
 
 
 @internal
-def _send(queue, count, tree, segment, starts, child_sizes, entries):
+def _send(queue, tree, segment, starts, child_sizes, entries):
     """Append a queue's entries to those of its segment."""
-    before = atomic_add(child_sizes, tree, 2 * segment, count)
+    before = atomic_add(child_sizes, tree, 2 * segment, len(queue))
     target = entries[tree, starts[tree, segment] + before :]
-    for index in range(count):
+    for index in range(len(queue)):
         target[index] = queue[index]
 
 
@@ -49,14 +49,16 @@ def _sift_blocks(
 ):  # fmt: skip
     start, stop = row_nodes.shape[1] * task // n_tasks, row_nodes.shape[1] * (task + 1) // n_tasks
     is_listed, picked = empty(_BLOCK_ROWS, np.uint8), empty(_BLOCK_ROWS, np.uint16)
-    # Rows that are a power of two apart would compete for the same places in the cache.
-    queues, counts = empty((SIFTED_NODES, _QUEUE + 4), np.int64), empty(SIFTED_NODES, np.int64)
+    queues, ends = empty(_QUEUED, np.int64), empty(SIFTED_NODES, np.int64)
     listed, segments = empty(SIFTED_NODES, np.int64), empty(SIFTED_NODES, np.int64)
     for tree in range(len(row_nodes)):
+        room = _QUEUED  # of each queue, a power of two
+        while room * parents.size[tree] > _QUEUED:
+            room >>= 1
         for segment in range(parents.size[tree]):
             left = lefts[tree, parents.node[tree, segment]]
             listed[segment] = node = left + (sums[tree, left + 1, 1] < sums[tree, left, 1])
-            segments[node], counts[node] = segment, 0
+            segments[node], ends[node] = segment, segment * room
 
         for first in range(start, stop, _BLOCK_ROWS):
             own = row_nodes[tree, first : min(first + _BLOCK_ROWS, stop)]
@@ -74,16 +76,17 @@ def _sift_blocks(
                 n_picked += is_listed[row]
             for index in range(n_picked):
                 child, pair = own[picked[index]], own_pairs[picked[index]]
-                count = counts[child]
-                queues[child, uint64(count)] = int64(pair) << 32 | first + picked[index]
-                counts[child] = count = count + (pair != 0)
-                if count == _QUEUE:
-                    segment, counts[child] = segments[child], 0
-                    _send(queues[child], count, tree, segment, parents.start, child_sizes, entries)
+                end = ends[child]
+                queues[uint64(end)] = int64(pair) << 32 | first + picked[index]
+                ends[child] = end + (pair != 0)
+                if end + 1 & room - 1 == 0 and pair != 0:
+                    ends[child] = end + 1 - room
+                    queue = queues[ends[child] : end + 1]
+                    _send(queue, tree, segments[child], parents.start, child_sizes, entries)
 
         for segment in range(parents.size[tree]):
-            node = listed[segment]
-            _send(queues[node], counts[node], tree, segment, parents.start, child_sizes, entries)
+            queue = queues[segment * room : ends[listed[segment]]]
+            _send(queue, tree, segment, parents.start, child_sizes, entries)
 
 
 @brief
