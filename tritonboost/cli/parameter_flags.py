@@ -42,9 +42,9 @@ def split_names(text: str) -> list[str]:
     return [name for row in csv.reader(text.splitlines()) for name in row if name]
 
 
-def _split_numbers(text: str) -> list[float]:
+def _split_numbers(text: str) -> float | list[float]:
     try:
-        return [float(each) for each in text.split(",")]
+        return [float(each) for each in text.split(",")] if "," in text else float(text)
     except ValueError:
         raise ArgumentTypeError(f"{text!r} is not numbers with commas between them") from None
 
