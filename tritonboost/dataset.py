@@ -15,6 +15,7 @@ from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
 from tritonboost.data.sets import Reading, StoredSet
+from tritonboost.data.vectors import read_targets
 from tritonboost.distributed.joining import join_workers
 from tritonboost.model.model import check_n_jobs
 from tritonboost.parameters import check_parameters
@@ -143,14 +144,14 @@ def given_set(raw: RawSet) -> GivenSet:
 
 def make_dataset(raw: RawSet, parameters: Mapping[str, Any]) -> Dataset:
     """A Dataset that has read a set as an estimator with these parameters would."""
-    names = *DECLARING, "max_bin", "random_state", "device", "process_group"
+    names = *DECLARING, "max_bin", "random_state", "device", "n_jobs", "process_group"
     chosen = {name: parameters[name] for name in names if parameters[name] is not None}
+    if raw.queries is not None and not _list_given(raw.queries):
+        raise ValueError("Ranking needs queries: qid, with each row's id, or group, or pairs.")
     queries = vars(raw.queries or RawQueries())
-    data = Dataset(
+    return Dataset(
         raw.X, raw.y, raw.sample_weight, base_margin=raw.base_margin, **queries, **chosen
     )
-    given_set(RawSet(data, None, queries=raw.queries and RawQueries()))
-    return data
 
 
 def fill_from_dataset(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
@@ -160,7 +161,10 @@ def fill_from_dataset(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         sample_weight = X.raw.take(X.raw.sample_weight) if sample_weight is None else sample_weight
     if y is None:
         raise ValueError("score requires y to be passed, but the target y is None.")
-    return on_host(y), on_host(sample_weight)
+    y, weights = on_host(y), on_host(sample_weight)
+    if np.asarray(y).dtype == object:  # scikit-learn takes no numbers that are boxed
+        y = read_targets(y, "y", np.shape(y))
+    return y, weights
 
 
 def _own_copy(given: Any) -> Any:

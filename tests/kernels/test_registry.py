@@ -27,11 +27,11 @@ def test_the_manuals_folder_is_an_op_on_both_backends_and_passes_its_check(tmp_p
     with toy_folder(tmp_path):
         steps, margins = np.float32([1, 2]), np.float32([10, 20])
         tensors = to_device(steps), to_device(margins)
-        OpTable("compiled").add_steps(steps, 0.5, margins)
-        OpTable("kernel").add_steps(tensors[0], 0.5, tensors[1])
+        OpTable("compiled").toy_steps(steps, 0.5, margins)
+        OpTable("kernel").toy_steps(tensors[0], 0.5, tensors[1])
         assert margins.tolist() == tensors[1].tolist() == [10.5, 21]
         exec(BLOCKS[-1])
-    assert "add_steps" not in all_ops()
+    assert "toy_steps" not in all_ops()
 
 
 def test_a_fault_under_only_its_second_config_is_found(tmp_path):
@@ -40,7 +40,7 @@ def test_a_fault_under_only_its_second_config_is_found(tmp_path):
         toy_folder(tmp_path, fault),
         pytest.raises(MismatchError, match=r"margins\[0\] = .* config 1.* Case\(rows=1\)"),
     ):
-        check_op("add_steps")
+        check_op("toy_steps")
 
 
 def test_the_manuals_folder_compiles_offline(tmp_path):
@@ -48,23 +48,23 @@ def test_the_manuals_folder_compiles_offline(tmp_path):
 import pathlib, sys, compile_offline, toy_op
 with toy_op.toy_folder(pathlib.Path(sys.argv[1])):
     compiled = compile_offline.compile_instead_of_launching(compile_offline.TARGETS["sm_90"])
-    compile_offline.compile_cases(["add_steps"], has_ptx=True)
+    compile_offline.compile_cases(["toy_steps"], has_ptx=True)
 print(*(kernel.name for kernel in compiled.values()))
 """
     found = run_python(script, tmp_path, TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
-    assert found.split() == 2 * ["_add_steps_kernel"]
+    assert found.split() == 2 * ["_toy_steps_kernel"]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (('["add_steps"]', '["add_steps", "sift_rows"]'), "Both .*growth.sift and .*add_steps"),
-        (("def add_steps(size", "def other(size"), "lists 'add_steps', but its cases.py lacks it"),
+        (('["toy_steps"]', '["toy_steps", "sift_rows"]'), "Both .*growth.sift and .*toy_steps"),
+        (("def toy_steps(size", "def other(size"), "lists 'toy_steps', but its cases.py lacks it"),
     ],
 )
 def test_a_wrong_declaration_is_named(change, message, tmp_path):
     with toy_folder(tmp_path, change), pytest.raises(ImportError, match=message):
-        check_op("add_steps")
+        check_op("toy_steps")
 
 
 def test_a_table_takes_a_replacement_else_the_preferred_kind_else_the_reference():

@@ -3,10 +3,12 @@
 import pickle
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy.stats import loguniform
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import make_scorer, max_error, r2_score
+from sklearn.metrics import check_scoring, make_scorer, max_error, r2_score
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -184,6 +186,60 @@ def test_errors_come_before_any_fit_and_change_nothing(fitted):
     with pytest.raises(ValueError, match="Did you mean groups"):
         search.fit(X, y, group=[300])
     assert search.cv_results_ is results and len(fitted) == n_fitted
+
+
+def test_every_kind_of_scorer_gets_the_weights_and_margins():
+    (X, y), weights = make_table(), make_weights(300)
+    more = dict(sample_weight=weights, base_margin=10 * X[::-1, 0])
+
+    def plain(model, X, y, sample_weight):
+        return r2_score(y, model.predict(X), sample_weight=sample_weight)
+
+    def with_margin(model, X, y, sample_weight, base_margin):
+        return r2_score(
+            y, model.predict(X[:], base_margin=base_margin), sample_weight=sample_weight
+        )
+
+    scores, y = set(), y + more["base_margin"]
+    for scoring in "r2", None, plain, with_margin, check_scoring(make_estimator()):
+        search = tb.SearchCV(make_estimator(), cv=2, scoring=scoring).fit(X, y, **more)
+        scores.add((search.best_score_, search.score(X, y, **more)))
+    assert len(scores) == 1 and min(*scores) > 0.9
+
+
+def test_it_takes_part_in_metadata_routing():
+    (X, y), groups = make_table(), np.arange(300) // 10
+    pipeline = make_pipeline(StandardScaler(), tb.SearchCV(make_estimator(), cv=GroupKFold(2)))
+    expected = clone(pipeline).fit(X, y, searchcv__groups=groups).score(X, y)
+    with config_context(enable_metadata_routing=True):
+        assert pipeline.fit(X, y, groups=groups).score(X, y) == expected
+
+
+def test_a_splitter_sees_the_table(fitted):
+    class BySign(KFold):
+        def split(self, X, y, groups=None):
+            yield np.flatnonzero(X[:, 0] > 0), np.flatnonzero(X[:, 0] <= 0)
+
+    X, y = make_table()
+    found = tb.SearchCV(make_estimator(), cv=BySign()).fit(X, y).out_of_fold_
+    np.testing.assert_array_equal(np.isnan(found), X[:, 0] > 0)
+
+
+@pytest.mark.parametrize("convert", [pa.array, lambda y: y.astype(object), list])
+def test_labels_in_any_container(convert):
+    X, y = make_table("binary")
+    estimator = make_estimator("binary", random_state=np.random.RandomState(0), subsample=0.5)
+    search = tb.SearchCV(estimator, cv=2)
+    assert search.fit(X, convert(y)).best_score_ == search.fit(X, y).best_score_
+    assert search.best_estimator_.score(X, convert(y)) == search.score(X, y)
+
+
+def test_early_stopping_passes_over_a_class_that_training_lacks():
+    X, y = make_table("binary")
+    y[-5:] = 2
+    estimator = make_estimator("multiclass", early_stopping_rounds=2)
+    search = tb.SearchCV(estimator, cv=TimeSeriesSplit(2)).fit(X, y)
+    assert search.classes_.tolist() == [0, 1, 2] and search.best_score_ > 0.6
 
 
 def test_the_plot_ranks_the_candidates():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from tritonboost.data.foreign import is_foreign
 from tritonboost.data.objects import as_array
 from tritonboost.data.queries import RawQueries
 
@@ -35,4 +36,7 @@ class RawSet:
 def take_rows(data: Any, rows: slice | np.ndarray) -> Any:
     """Some rows of an array, a list, a frame, a sparse matrix or a GPU array, in the same type."""
     data = data.tocsr() if hasattr(data, "tocsr") else data
-    return data[rows] if hasattr(data, "__dlpack_device__") else _safe_indexing(data, rows)
+    if hasattr(data, "to_pylist") and not isinstance(rows, slice):  # Arrow's arrays and tables
+        return data.take(rows)
+    is_array = is_foreign(data) or isinstance(data, np.ndarray)
+    return data[rows] if is_array else _safe_indexing(data, rows)

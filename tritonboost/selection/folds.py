@@ -10,17 +10,29 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from tritonboost.data.foreign import on_host
 from tritonboost.data.raw import TRAINING_SET
-from tritonboost.dataset import Dataset
+from tritonboost.dataset import Dataset, fill_from_dataset
 from tritonboost.estimators import _Estimator
 
 Split = tuple[np.ndarray, np.ndarray]  # the numbers of the training rows and of the test rows
 
 
 class Fold(NamedTuple):
-    """The two views of one split."""
+    """The views of one split."""
 
     train: Dataset
     test: Dataset
+    watched: Dataset  # the test rows that early stopping can score
+
+    @staticmethod
+    def of(data: Dataset, split: Split, classify: bool) -> "Fold":
+        """A class that training lacks has no probability, so its rows are not watched."""
+        train, test = map(data.subset, split)
+        if not classify:
+            return Fold(train, test, test)
+        known, tested = (each.select(TRAINING_SET, True).metadata for each in (train, test))
+        assert known.classes is not None and tested.classes is not None
+        is_known = np.isin(tested.classes, known.classes)[tested.targets[0].astype(np.intp)]
+        return Fold(train, test, test if is_known.all() else test.view(test.number_rows(is_known)))
 
 
 def split_rows(data: Dataset, cv: Any, groups: Any, classify: bool) -> list[Split]:
@@ -31,7 +43,7 @@ def split_rows(data: Dataset, cv: Any, groups: Any, classify: bool) -> list[Spli
     splitter = check_cv(cv, y, classifier=classify)
     if groups is None and get_routing_for_object(splitter).consumes("split", ["groups"]):
         groups = queries
-    splits = list(splitter.split(np.empty((len(data), 0)), y, on_host(groups)))
+    splits = list(splitter.split(data.raw.take(data.raw.X), y, on_host(groups)))
     if not splits:
         raise ValueError("cv gives no splits.")
     if queries is None:
@@ -80,4 +92,4 @@ def _predict(estimator: _Estimator | Any, data: Dataset, rows: np.ndarray) -> np
 
 def _read_targets(data: Dataset, classify: bool) -> Any:
     data.select(TRAINING_SET, classify)  # whose errors are clearer than a splitter's
-    return None if data.raw.y is None else np.asarray(data.raw.take(data.raw.y))
+    return None if data.raw.y is None else fill_from_dataset(data, None, None)[0]

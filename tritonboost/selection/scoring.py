@@ -26,19 +26,26 @@ def read_scoring(scoring: Any, ranks: bool) -> Scorer | dict[str, Scorer]:
 
 
 def score_rows(scorers: Scorer | Mapping[str, Scorer], estimator: Any, data: Dataset) -> Any:
-    """A number, or one for each name. A scorer gets `sample_weight` and `qid` if it takes them."""
+    """A number, or one for each name. A scorer gets those of the rows' arguments that it takes."""
     if isinstance(scorers, Mapping):
         return {name: score_rows(each, estimator, data) for name, each in scorers.items()}
     if getattr(scorers, "func", scorers) in (_score_as_own, _score_ranks):
         return scorers(estimator, data)
     y, weights = fill_from_dataset(data, None, None)
-    # scikit-learn's scorers only hand X on to `predict`. A user's function may look into it.
-    metric = getattr(scorers, "_score_func", None)
-    X = data if metric else data.raw.take(data.raw.X)
+    metric, raw = getattr(scorers, "_score_func", None), data.raw
     taken = signature(metric or scorers).parameters
-    more = {"sample_weight": weights, "qid": None if metric else data.list_queries()}
-    more = {name: own for name, own in more.items() if name in taken and own is not None}
-    return scorers(estimator, X, y, **more)
+    more = {"sample_weight": weights} if metric is None and "kwargs" in taken else {}
+    by_row = {"sample_weight": weights}
+    if metric is None:
+        qid = None if raw.queries is None else raw.take(raw.queries.qid)
+        by_row["qid"] = data.list_queries() if qid is None else qid
+        by_row["base_margin"] = raw.take(raw.base_margin)
+    more |= {name: own for name, own in by_row.items() if name in taken}
+    # scikit-learn's scorers only hand X on to `predict`. A user's function may look into it, but
+    # only the Dataset would bring its base margin there.
+    needs_view = raw.base_margin is not None and "base_margin" not in taken
+    X = data if metric or needs_view else raw.take(raw.X)
+    return scorers(estimator, X, y, **{name: own for name, own in more.items() if own is not None})
 
 
 def _read_scorer(given: Any, ranks: bool) -> Scorer:
@@ -54,6 +61,5 @@ def _score_as_own(estimator: Any, X: Any, y: Any = None, **more: Any) -> float:
 
 
 def _score_ranks(name: str, ranker: TritonBoostRanker, X: Any, y: Any = None, **more: Any) -> float:
-    if not isinstance(X, Dataset):
-        X = Dataset(X, y, **more, device="cpu")
-    return ranker._measure(X, name)
+    data = X if isinstance(X, Dataset) else Dataset(X, y, **more, device="cpu")
+    return ranker._measure(data, name)

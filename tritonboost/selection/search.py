@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
-from tritonboost.dataset import Dataset
+from tritonboost.dataset import Dataset, given_set, make_dataset
 from tritonboost.estimators import _Estimator
 from tritonboost.selection.candidates import list_candidates
 from tritonboost.selection.folds import Fold
@@ -40,6 +41,8 @@ class SearchCV(BaseSearchCV):
     random_state: the seed of the draws.
     verbose: whether to show a progress bar. By default, in terminals and notebooks.
     """
+
+    __metadata_request__fit = MappingProxyType({"groups": True})
 
     def __init__(
         self,
@@ -107,14 +110,26 @@ class SearchCV(BaseSearchCV):
         self.__dict__.update(found, scorer_=scorers, n_splits_=len(trials.splits))
         return self
 
-    def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """The refitted estimator's score by `scoring`. `params` are such as `qid` and weights."""
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        base_margin: Any = None,
+        qid: Any = None,
+        group: Any = None,
+        group_weight: Any = None,
+    ) -> float:
+        """The refitted estimator's score by `scoring`. The arguments are as in `fit`."""
         check_is_fitted(self, "best_estimator_")
+        estimator = self.best_estimator_
+        queries = RawQueries(qid, group, group_weight) if estimator._ranks else None
+        data = given_set(RawSet(X, y, sample_weight, base_margin, queries))
+        if not isinstance(data, Dataset):
+            data = make_dataset(data, estimator._get_all_params() | {"device": "cpu"})
         scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
-        if isinstance(X, Dataset):
-            score = score_rows(scorer, self.best_estimator_, X)
-        else:
-            score = scorer(self.best_estimator_, X, y, **params)
+        score = score_rows(scorer, estimator, data)
         return score[self.refit] if isinstance(score, Mapping) else score
 
     def get_metadata_routing(self) -> Any:
@@ -138,7 +153,11 @@ class SearchCV(BaseSearchCV):
 
     def _score(self, scorers: Any, estimator: _Estimator, fold: Fold) -> dict[str, Any]:
         start = time.perf_counter()
-        outcome = {"test_scores": score_rows(scorers, estimator, fold.test)}
+        try:
+            outcome = {"test_scores": score_rows(scorers, estimator, fold.test)}
+        except ValueError as error:
+            error.add_note(f"In scoring the test rows of a fold, {fold.test}.")
+            raise
         outcome["score_time"] = time.perf_counter() - start
         if self.return_train_score:
             outcome["train_scores"] = score_rows(scorers, estimator, fold.train)

@@ -34,14 +34,18 @@ class Trials:
     ) -> None:
         self.candidates = candidates
         self._estimators = [clone(estimator).set_params(**each) for each in candidates]
+        for each in self._estimators:  # a generator is drawn from once, as in a single fit
+            each.random_state = check_parameters({"random_state": each.random_state}).get(
+                "random_state"
+            )
         self._data = _read_datasets(self._estimators, raw)
         classify, whole = is_classifier(estimator), self._data[0]
         self.splits = split_rows(whole, cv, groups, classify)
         self._folds = {
-            data: [Fold(data.subset(train), data.subset(test)) for train, test in self.splits]
+            data: [Fold.of(data, each, classify) for each in self.splits]
             for data in dict.fromkeys(self._data)
         }
-        given = (each._get_all_params() for each in (estimator, *self._estimators))
+        given = (each._get_all_params() for each in (clone(estimator), *self._estimators))
         own, *others = map(check_parameters, given)
         n_rows = whole.select(TRAINING_SET, classify).metadata.n_rows
         self._precedent = set_precedent(own, others, n_rows)
@@ -89,9 +93,11 @@ class Trials:
         watches = stops and estimator.validation_fraction is None
         fits = []
         try:
-            for train, test in self._folds[self._data[candidate]]:
+            for train, _, watched in self._folds[self._data[candidate]]:
                 own = clone(estimator) if estimator.callbacks else estimator  # they may keep state
-                fits.append(plan_on_dataset(own, train, test if watches else None, self._precedent))
+                fits.append(
+                    plan_on_dataset(own, train, watched if watches else None, self._precedent)
+                )
         except (TypeError, ValueError) as error:
             error.add_note(f"In fold {len(fits)} of the candidate {self.candidates[candidate]}.")
             raise
