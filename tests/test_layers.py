@@ -20,6 +20,7 @@ LAYERS = [
     ["distributed", "compat", "plot"],
     ["dataset", "hooks"],
     ["fitting"],
+    ["preset"],
     ["estimators"],
     ["ranker"],
     ["selection"],
@@ -89,7 +90,7 @@ def test_only_the_doors_import(package, users):
 
 
 def test_nothing_behind_the_doors_knows_of_workers():
-    knowing = {"distributed", "dataset", "fitting", "estimators", "__init__"}
+    knowing = {"distributed", "preset", "dataset", "fitting", "estimators", "__init__"}
     words = re.compile(r"\bworkers?\b|process_group\.|torch\.distributed", re.IGNORECASE)
     found = [
         str(path.relative_to(ROOT))

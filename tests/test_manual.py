@@ -57,6 +57,11 @@ def test_the_interface_resumes_a_checkpoint_and_saves_plots(run_example, tmp_pat
     assert sorted(each.name for each in tmp_path.glob("*.png")) == ["curves.png", "tree.png"]
 
 
+def test_the_best_preset_beats_a_constant(run_example):
+    names = run_example("docs/best-preset.md")
+    assert names["regressor"].validation_score_ < 0.76 * names["y"].std()
+
+
 def test_the_searches_find_good_parameters(run_example):
     names = run_example("docs/many-fits.md")
     assert names["search"].best_score_ > 0.98 and names["study"].best_value > 0.9

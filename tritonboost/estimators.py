@@ -27,11 +27,14 @@ from tritonboost.model.model import Model, check_n_jobs
 from tritonboost.parameters import (
     check,
 )
+from tritonboost.preset.blend import fit_blend
 from tritonboost.routing import SplittingRequest
 from tritonboost.training.loop import train
 from tritonboost.training.monitoring import Result
 from tritonboost.training.start import check_kind, read_init_model
 from tritonboost.training.used_parameters import list_used_parameters
+
+PRESETS = ("default", "best")
 
 
 class _Estimator(XGBoostMethods, BaseEstimator):
@@ -41,6 +44,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     ops: Any = None
     forest_size: int | None = None
     feature_weights: Any = None
+    preset: str | None = None
     validation_fraction: float | None = None
 
     _ranks = False
@@ -49,6 +53,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     def __init__(
         self,
         *,
+        preset: str | None = None,
         n_estimators: int | None = None,
         learning_rate: float | Sequence[float] | None = None,
         max_depth: int | None = None,
@@ -99,6 +104,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         verbose: bool | int | None = None,
         ops: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
+        self.preset = preset
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
         self.max_depth = max_depth
@@ -207,10 +213,42 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         early_stopping_rounds: int | None,
         verbose: bool | int | None,
     ) -> Self:
+        if self._check_preset() == "best":
+            return self._fit_blend(X, list_sets(), init_model, early_stopping_rounds, verbose)
         fit = self._plan(X, list_sets, init_model, early_stopping_rounds, verbose)
         with training_threads(self.n_jobs):
             [result] = train([fit.run], [fit.wishes], fit.backend)
         return self._conclude(fit, result)
+
+    def _fit_blend(
+        self,
+        X: Any,
+        sets: list[GivenSet],
+        init_model: Any,
+        early_stopping_rounds: int | None,
+        verbose: bool | int | None,
+    ) -> Self:
+        given = self._get_all_params()
+        wishes = read_monitoring(given, early_stopping_rounds, verbose)
+        workers = find_workers(X, self.process_group, self.device)
+        refused = {
+            "eval_set": sets[1:], "init_model": init_model is not None,
+            "callbacks": wishes.after_round, "process_group": workers.process_group is not None,
+        }  # fmt: skip
+        for name in (name for name, is_given in refused.items() if is_given):
+            raise ValueError(f"preset='best' trains and stops on folds of X, and takes no {name}.")
+        self._importance_type()
+        check_n_jobs(self.n_jobs)
+        with training_threads(self.n_jobs):
+            blend = fit_blend(given, sets[0], wishes, is_classifier(self))
+        warn_of_unused_ops(backend := blend.fit.backend)
+        self._adopt(Model(blend.ensemble))
+        self.validation_score_, self.members_ = blend.score, blend.members
+        self.device_, self.params_ = backend.name, given | {"device": backend.name}
+        return self
+
+    def _check_preset(self) -> str:
+        return check("preset", "default" if self.preset is None else self.preset, PRESETS)
 
     def _plan(
         self,
@@ -235,7 +273,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     def _conclude(self, fit: PlannedFit, result: Result) -> Self:
         warn_of_unused_ops(fit.backend)
         used = list_used_parameters(fit.run, result.ensemble, fit.given, fit.training)
-        self.model_, self.evals_result_ = Model(result.ensemble), result.scores
+        self._adopt(Model(result.ensemble))
+        self.evals_result_ = result.scores
         self.device_, self.params_ = fit.backend.name, used | {"device": fit.backend.name}
         return self
 
@@ -291,7 +330,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     def _adopt(self, model: Model) -> None:
         check_kind(model, is_classifier(self))
         self.model_, self.evals_result_ = model, {}
-        self.__dict__.pop("params_", None)  # they were another model's
+        for name in "params_", "validation_score_", "members_":  # they were another model's
+            self.__dict__.pop(name, None)
 
     def _fitted_model(self) -> Model:
         check_is_fitted(self, "model_")

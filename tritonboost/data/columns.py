@@ -26,7 +26,7 @@ class Columns:
     # What the command line found written beside each column's numbers, such as "kg", or "".
     units: tuple[str, ...] | None = field(default=None, compare=False)
     # Only while a fit reads X for `init_model`: that model's thresholds on columns without breaks.
-    # None for a column that it tests for sets of numbers, which ranks cannot serve.
+    # None for a column that it tests for sets of numbers or computes with. Ranks cannot serve it.
     earlier_thresholds: Mapping[int, np.ndarray | None] | None = field(default=None, compare=False)
 
     def of_kind(self, *kinds: str) -> list[int]:

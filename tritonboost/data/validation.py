@@ -1,4 +1,4 @@
-"""The rows that `validation_fraction` holds out of training, to stop early by."""
+"""Rows that a fit holds out by itself: for `validation_fraction`, and for the preset's folds."""
 
 import numpy as np
 
@@ -10,21 +10,43 @@ def choose_validation_rows(data: Metadata, fraction: float, seed: int) -> np.nda
 
     Every class keeps at least one row to train on.
     """
+    units, strata, places = _shuffle_units(data, seed)
+    sizes = np.bincount(strata)
+    n_held = np.minimum(np.round(fraction * sizes), sizes - 1)
+    if not n_held.any():
+        kind = "rows" if data.grouping is None else "queries"
+        raise ValueError(
+            f"validation_fraction={fraction} holds out none of the {sizes.sum()} {kind}."
+        )
+    return (places < (np.cumsum(sizes) - sizes + n_held)[strata])[units]
+
+
+def assign_folds(data: Metadata, n_folds: int, seed: int) -> np.ndarray:
+    """Each row's fold, with queries whole and every class spread evenly.
+
+    The only row of a class is in none, and gets -1, so that every fold trains on every class.
+    """
+    units, strata, places = _shuffle_units(data, seed)
+    is_dealt = np.bincount(strata)[strata] > 1
+    if not is_dealt.any():
+        kind = "rows of one class" if data.classes is not None else "rows"
+        raise ValueError(f"Folds need at least two {'queries' if data.grouping else kind}.")
+    folds = np.full(len(places), -1)
+    folds[is_dealt] = np.argsort(np.argsort(places[is_dealt])) % n_folds
+    return folds[units]
+
+
+def _shuffle_units(data: Metadata, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's unit, which is its query or itself. Then each unit's class, and its place.
+
+    The places go class by class, and at random within one.
+    """
     units = np.arange(data.n_rows)
     if data.grouping is not None:
         queries = data.grouping.queries
         units[slice(None) if queries.rows is None else queries.rows] = queries.ids
     n_units = int(units.max()) + 1
     strata = np.zeros(n_units, np.intp) if data.classes is None else data.targets[0].astype(np.intp)
-    sizes = np.bincount(strata)
-    n_held = np.minimum(np.round(fraction * sizes), sizes - 1)
-    if not n_held.any():
-        kind = "rows" if data.grouping is None else "queries"
-        raise ValueError(f"validation_fraction={fraction} holds out none of the {n_units} {kind}.")
-
     # This generator's stream never changes. Its seed is none that the user may have shuffled by.
     shuffled = np.random.RandomState([seed, 1]).permutation(n_units)
-    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    ranks = np.empty(n_units, np.intp)
-    ranks[order] = np.arange(n_units) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return (ranks < n_held[strata])[units]
+    return units, strata, np.argsort(shuffled[np.argsort(strata[shuffled], kind="stable")])

@@ -107,7 +107,7 @@ class CountTable(Fitted):
 
 @dataclass(frozen=True, eq=False)
 class Predictor(Fitted):
-    """A small model of the target from one column of text or vectors."""
+    """A source of float scores: a small model of a text or a vector, or `Arithmetic`."""
 
     @property
     def width(self) -> int:
@@ -162,7 +162,7 @@ class Ctr:
 
 @dataclass(frozen=True)
 class PredictorScore:
-    """Score number `index` of a model of text or embeddings."""
+    """Score number `index` of a `Predictor`."""
 
     source: Predictor
     index: int

@@ -15,6 +15,7 @@ from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable
 from tritonboost.data.table import Table, row_blocks
 from tritonboost.features import format_1
+from tritonboost.features.arithmetic import Arithmetic
 from tritonboost.features.counting import KeyCounter
 from tritonboost.features.derived import (
     Component,
@@ -49,9 +50,18 @@ class FittedFeatures:
     """All that is learned from the training rows before trees grow."""
 
     def __init__(
-        self, data: RowSet, task: Task, earlier: Features, parameters: Parameters, backend: Backend
+        self,
+        data: RowSet,
+        task: Task,
+        earlier: Features,
+        parameters: Parameters,
+        backend: Backend,
+        pairs: Sequence[tuple[int, int]] = (),
     ) -> None:
-        """Fit to the training rows. Labels keep the codes that an `earlier` model gave them."""
+        """Fit to the training rows. Labels keep the codes that an `earlier` model gave them.
+
+        `pairs` of numeric columns get their `Arithmetic`.
+        """
         self._data, self._backend, self._seed = data, backend, parameters.random_state
         self._training: dict[Derived, Array] = {}  # the values that the held rows train on
         self._encoded: dict[Key, list[Feature]] = {}
@@ -85,6 +95,12 @@ class FittedFeatures:
             self._add_text(column, earlier)
         for column in labels.columns.of_kind(EMBEDDING):
             self._add_scores(fit_embedding(data, column, self.permutation, self._seed, backend))
+        for source in map(Arithmetic, pairs):
+            scores = [PredictorScore(source, index) for index in range(source.width)]
+            self._training.update(
+                zip(scores, source.apply(data.table.held, backend).T, strict=True)
+            )
+            self._scores += scores
         self._tables = _with_scores(data.table, [self._training[each] for each in self._scores])
 
     def list_features(self, combinations: Sequence[Key] = ()) -> list[Feature]:
@@ -191,19 +207,7 @@ class FittedFeatures:
     def _add_category(
         self, column: int, coded: Coded, known: Mapping[Label, int], most_one_hot: int
     ) -> None:
-        """Code a column's labels in sorted order, so a frame's own order of categories is moot."""
-        coded = coded.compact()
-        aliases = _find_aliases(coded, known)
-        present = {aliases.get(each, each) for each in coded.labels}
-        codes = self.codes[column] = dict(known)
-        unknown = present - {None, *codes}
-        new = [
-            *([None] if None in present and None not in codes else []),
-            *sorted(map(str, unknown)),
-        ]
-        codes.update(zip(new, range(len(codes), len(codes) + len(new)), strict=True))
-        codes.update((each, codes[aliases[each]]) for each in sorted(aliases, key=str))
-        used = {codes[each] for each in present}
+        self.codes[column], used = _code_labels(coded, known)
         if len(used) > most_one_hot:
             self.counted.append(column)
         else:
@@ -233,6 +237,27 @@ class FittedFeatures:
             self._training.update(zip(outputs, values[self._data.table.shard.rows].T, strict=True))
             kept += outputs
         return kept
+
+
+def code_categories(labels: Table) -> dict[int, dict[Label, int]]:
+    """The codes that a fit to all these rows would give the labels of each categorical column."""
+    categorical = labels.columns.of_kind(CATEGORY)
+    return {column: _code_labels(labels.coded[column], {})[0] for column in categorical}
+
+
+def _code_labels(coded: Coded, known: Mapping[Label, int]) -> tuple[dict[Label, int], set[int]]:
+    """The `known` codes with those of new labels, and the codes that occur.
+
+    New labels are coded in sorted order, so a frame's own order of categories is moot.
+    """
+    coded = coded.compact()
+    aliases = _find_aliases(coded, known)
+    present, codes = {aliases.get(each, each) for each in coded.labels}, dict(known)
+    unknown = present - {None, *codes}
+    new = [*([None] if None in present and None not in codes else []), *sorted(map(str, unknown))]
+    codes.update(zip(new, range(len(codes), len(codes) + len(new)), strict=True))
+    codes.update((each, codes[aliases[each]]) for each in sorted(aliases, key=str))
+    return codes, {codes[each] for each in present}
 
 
 def _with_scores(table: StoredTable, scores: list[np.ndarray]) -> list[StoredTable]:

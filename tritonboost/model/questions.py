@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tritonboost.features.arithmetic import OPERATIONS, Arithmetic
 from tritonboost.features.class_margins import count_class_margins
 from tritonboost.features.derived import (
     Component,
@@ -157,6 +158,9 @@ class Questions:
 
     def _output(self, output: PredictorScore) -> list[str]:
         source, index = output.source, output.index
+        if isinstance(source, Arithmetic):
+            first, second = map(self.name_column, source.columns)
+            return [first, f"{list(OPERATIONS)[index]} {second}"]
         method = "discriminant" if isinstance(source, Discriminant) else "neighbours' vote"
         width = source.width
         if isinstance(source, TokenCounts):

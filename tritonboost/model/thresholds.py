@@ -16,6 +16,7 @@ from tritonboost.features.derived import (
     Derived,
     Masked,
     Nonzero,
+    PredictorScore,
     Subset,
     TargetStatistic,
 )
@@ -36,8 +37,10 @@ def columns_to_continue(ensemble: Ensemble) -> Columns:
     """
     plain = set(ensemble.columns.of_kind(NUMBER)).difference(ensemble.columns.breaks or {})
     in_sets = {each.column: None for each in ensemble.features.derived if isinstance(each, Subset)}
+    scored = (each for each in ensemble.features.derived if isinstance(each, PredictorScore))
+    computed = {column: None for each in scored for column in plain & {*each.source.columns}}
     thresholds = _list_thresholds(ensemble, plain)
-    return replace(ensemble.columns, earlier_thresholds=thresholds | in_sets)
+    return replace(ensemble.columns, earlier_thresholds=thresholds | in_sets | computed)
 
 
 def with_breaks(ensemble: Ensemble, breaks: Mapping[int, Breaks] | None) -> Ensemble:

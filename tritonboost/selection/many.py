@@ -1,7 +1,7 @@
 """`fit_many`: several estimators, trained together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from tritonboost.eval_sets import list_pairs
 from tritonboost.fitting import PlannedFit
 from tritonboost.training.loop import train
 from tritonboost.training.monitoring import Result, check_monitoring
-from tritonboost.training.progress import open_bar
+from tritonboost.training.progress import count_fits, open_bar
 
 Estimator = TypeVar("Estimator", bound=_Estimator)
 
@@ -83,7 +83,7 @@ def train_planned(estimators: Sequence[_Estimator], fits: Sequence[PlannedFit], 
     for place, (estimator, fit) in enumerate(zip(estimators, fits, strict=True)):
         backend = fit.backend
         alike[backend.name, backend.ops, backend.collectives, estimator.n_jobs].append(place)
-    advance = _count_fits(bar, len(fits), sum(each.run.parameters.n_estimators for each in fits))
+    advance = count_fits(bar, len(fits), sum(each.run.parameters.n_estimators for each in fits))
     results: dict[int, Result] = {}
     for (*_, n_jobs), places in alike.items():
         runs, wishes, backends, *_ = zip(*(fits[each] for each in places), strict=True)
@@ -95,12 +95,14 @@ def train_planned(estimators: Sequence[_Estimator], fits: Sequence[PlannedFit], 
 
 
 def check_estimator(estimator: Any) -> None:
-    """Raise unless this is one of our estimators."""
+    """Raise unless this is one of our estimators, and makes a single fit."""
     if not isinstance(estimator, _Estimator):
         raise TypeError(
             f"Only TritonBoost's estimators can be fitted together, not {type(estimator).__name__}."
             " In a Pipeline, make SearchCV the last step."
         )
+    if estimator._check_preset() == "best":
+        raise ValueError("preset='best' makes its own many fits. Call its fit.")
 
 
 def _for_each(given: Any, count: int, name: str) -> list[Any]:
@@ -109,16 +111,3 @@ def _for_each(given: Any, count: int, name: str) -> list[Any]:
     if len(given) != count:
         raise ValueError(f"{name} has {len(given)} entries, but there are {count} estimators.")
     return list(given)
-
-
-def _count_fits(bar: Any, n_fits: int, n_rounds: int) -> Callable[[int], None]:
-    """Fits in the same launches all end at once, so the bar goes by their rounds."""
-    first, n_done = 0 if bar is None else bar.n, 0
-
-    def advance(count: int) -> None:
-        nonlocal n_done
-        n_done += count
-        if bar is not None:
-            bar.update(first + n_fits * n_done // n_rounds - bar.n)
-
-    return advance

@@ -27,7 +27,7 @@ _TREE_PARAMETERS = (
 def prepare(run: Run, backend: Backend) -> PreparedRun:
     """The features that the run's trees will grow on, and the margins that they start from."""
     n_rows, n_columns = run.data.metadata.n_rows, run.data.table.columns.count
-    if run.data.table.columns.kinds is None and not run.start.features.derived:
+    if run.data.table.columns.kinds is None and not (run.start.features.derived or run.pairs):
         return _prepare_numbers(run, backend)
     n_outputs = run.task.n_outputs
     n_levels = (n_columns + _TYPICAL_COMBINATIONS) * (1 + 2 * n_outputs)
@@ -40,14 +40,14 @@ def preparation_key(run: Run) -> Hashable:
     if run.start.n_rounds:
         return object()
     unread = dict.fromkeys(_TREE_PARAMETERS)
-    if run.data.table.columns.kinds is None:
+    if run.data.table.columns.kinds is None and not run.pairs:
         unread["random_state"] = None
     parameters = vars(run.parameters) | unread
     parameters |= {"monotone_constraints": None, "interaction_constraints": None}  # see below
     return (
         tuple(each.table for each in (run.data, *run.evaluation_sets)),
         (run.task.name, run.task.function and id(run.task.function), run.task.positive),
-        run.data.metadata.classes is None,
+        (run.data.metadata.classes is None, run.pairs),
         tuple(parameters.values()),
         tuple(each.tobytes() for each in run.constraints),
     )
@@ -67,7 +67,7 @@ def _prepare_numbers(run: Run, backend: Backend) -> PreparedRun:
 def _prepare_derived(run: Run, backend: Backend) -> PreparedRun:
     """Fit the derived features, choose the combinations, and compute them all for every set."""
     start, is_exact = run.start, run.parameters.tree_method == "exact"
-    fitted = FittedFeatures(run.data, run.task, start.features, run.parameters, backend)
+    fitted = FittedFeatures(run.data, run.task, start.features, run.parameters, backend, run.pairs)
     watched = [_with_zeros(each, run.data.table) for each in run.evaluation_sets]
     matched = list(map(fitted.match, watched))
     features: Sequence[Feature] = fitted.list_features(find_combinations(run, fitted, backend))

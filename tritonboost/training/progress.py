@@ -1,6 +1,7 @@
 """What a fit shows while it runs."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from tritonboost.training.evaluation import Scores
@@ -16,6 +17,19 @@ def open_bar(total: float, unit: str, verbose: int | None) -> Any:
     from tqdm.auto import tqdm
 
     return tqdm(total=total, unit=unit, delay=_QUIET_SECONDS, leave=False)
+
+
+def count_fits(bar: Any, n_fits: int, n_rounds: int) -> Callable[[int], None]:
+    """Advance a bar of fits, or None, by their rounds, since stacked fits all end at once."""
+    first, n_done = 0 if bar is None else bar.n, 0
+
+    def advance(count: int) -> None:
+        nonlocal n_done
+        n_done += count
+        if bar is not None:
+            bar.update(first + n_fits * n_done // n_rounds - bar.n)
+
+    return advance
 
 
 class Progress:

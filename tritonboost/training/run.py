@@ -29,6 +29,7 @@ class Run:
     constraints: ColumnConstraints
     metrics: Sequence[Any]  # names and functions; if there are none, the loss's own is used
     start: Ensemble  # the model that rounds are added to
+    pairs: tuple[tuple[int, int], ...] = ()  # of numeric columns, whose arithmetic trees may use
     choose_grower: Callable[[Plan], MakeGrower] = choose_grower
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tritonboost.data.columns import EMBEDDING, TEXT
-from tritonboost.features.derived import Masked, Nonzero
+from tritonboost.features.derived import Masked, Nonzero, PredictorScore
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.formats.fields import require
 from tritonboost.model.thresholds import with_float32_thresholds
@@ -45,6 +45,10 @@ def _refuse_other_features(ensemble: Ensemble) -> None:
                 f"without {kind}_features"
             )
     for each in ensemble.features.derived:
+        require(
+            not isinstance(each, PredictorScore),
+            "the format cannot compute the arithmetic on columns that preset='best' has added",
+        )
         if isinstance(each, Masked | Nonzero):
             raise ValueError(
                 f"the format cannot take the zeros of column {columns.label(each.column)!r} as "

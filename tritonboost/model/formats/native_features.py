@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT, Columns
+from tritonboost.features.arithmetic import Arithmetic
 from tritonboost.features.derived import (
     MEASURES,
     Component,
@@ -51,6 +52,7 @@ _SOURCES: dict[str, tuple[Any, dict[str, tuple[str, str]]]] = {
     "tokens": (TokenCounts, {"texts": ("<i8", "c"), "counts": ("<i8", "cn")}),
     "discriminant": (Discriminant, {"weights": ("<f8", "dc"), "offsets": ("<f8", "c")}),
     "neighbours": (Neighbours, {"vectors": ("<f4", "nd"), "members": ("u1", "nc")}),
+    "arithmetic": (Arithmetic, {}),
 }
 _KIND_NAMES: dict[type, str] = {
     OneHot: "flag", WordFlag: "word", Subset: "subset", Nonzero: "nonzero",
@@ -97,6 +99,8 @@ def _describe_source(source: Fitted) -> dict[str, Any]:
             ]
             for component in source.key
         ]
+    elif isinstance(source, Arithmetic):
+        record["columns"] = source.columns
     else:
         record["column"] = source.columns[0]
     if isinstance(source, LevelTable):
@@ -159,6 +163,9 @@ class _Reader:
     def _read_source(self, record: Any) -> Fitted:
         require(record["kind"] in _SOURCES, f"the source {record['kind']!r} is unknown")
         kind, layout = _SOURCES[record["kind"]]
+        if kind is Arithmetic:
+            first, second = (self._read_column(each, NUMBER) for each in record["columns"])
+            return Arithmetic((first, second))
         lengths: dict[str, int] = {}
         arrays = {
             name: _read_array(record[name], name, *own, lengths) for name, own in layout.items()

@@ -1,0 +1,1 @@
+"""`preset="best"`: several kinds of model, each over folds, blended into one."""
