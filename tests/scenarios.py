@@ -242,6 +242,10 @@ SMALL = {
         ),
         weighted=True,
     ),
+    "weighted features": Scenario(
+        dict(n_rows=60, n_features=3),
+        dict(max_depth=1, colsample_bynode=0.5, feature_weights=[1, 3, 0.5]),
+    ),
     "two runs": Scenario(
         dict(task="binary", n_rows=120, n_features=3),
         dict(max_depth=1, precision="fast", **SAMPLING),

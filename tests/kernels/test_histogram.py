@@ -13,7 +13,9 @@ def problem(table, values, lengths, high):
     n_rows, n_features = table.shape
     by_row = np.zeros((n_rows, padded_width(n_features)), np.uint8)
     by_row[:, :n_features] = table
-    bins = Bins(by_row, table.T.copy(), *np.zeros((2, n_features), np.int32))
+    bins = Bins(
+        by_row, table.T.copy(), np.full(n_features, 255, np.int32), np.zeros(n_features, np.int32)
+    )
     rows = np.random.default_rng(0).permutation(n_rows)
     entries = rows if high else values[rows, 0] << 48 | (values[rows, 1] & 0xFFFF) << 32 | rows
     gradients = Gradients(

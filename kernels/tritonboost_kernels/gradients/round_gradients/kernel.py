@@ -42,7 +42,7 @@ def _round_gradients_kernel(
         sampling_key, share = tl.load(draws.sampling_key + tree), tl.load(draws.share + tree)
         first_output = tl.load(draws.output + tree) - tree
         if units_ptr is not None:
-            units_ptr += tree.to(tl.int64) * n_rows
+            units_ptr += tree * n_rows  # stacks are far too small for this to overflow
     row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
     sampled = row < n_rows
     if share is not None:

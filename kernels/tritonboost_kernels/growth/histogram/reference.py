@@ -16,7 +16,8 @@ def build_histograms(
     - `gradients`: the entries, each a row with its fixed-point gradient and hessian.
     - `to_build`: each tree's nodes, as segments of the entries. An empty segment gives zeros.
     - `histograms`: int64 (slots, trees, 256, 2, padded width). Segment s overwrites slot s. The
-      padding, and the slots past a tree's last segment, hold nothing of use afterwards.
+      padding, and the slots past a tree's last segment, hold nothing of use afterwards. Bins that
+      no row can have, by `n_cuts`, must start as zeros: the CPU's loop leaves them alone.
     """
     n_features = len(bins.n_cuts)
     step = min(PLANE_ROWS, max(_CELLS_AT_ONCE // n_features, 1024))
