@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from tritonboost.compat.catboost.errors import not_offered
 from tritonboost.compat.catboost.formulas import FORMULAS
 from tritonboost.compat.catboost.losses import Description
+from tritonboost.compat.refusals import not_offered
 
 
 def _describe(name: str, **options: object) -> str:

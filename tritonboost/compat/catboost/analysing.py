@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost.compat.catboost import sets
-from tritonboost.compat.catboost.errors import not_offered, refuse_if_set
+from tritonboost.compat.catboost.errors import refuse_if_set
 from tritonboost.compat.catboost.importances import prediction_values_change
 from tritonboost.compat.catboost.losses import name_loss, read_loss
 from tritonboost.compat.catboost.metrics import read_metric
@@ -15,6 +15,7 @@ from tritonboost.compat.catboost.pool import Pool
 from tritonboost.compat.catboost.predicting import Predicting
 from tritonboost.compat.catboost.reporting import warn_of_plot
 from tritonboost.compat.catboost.scoring import make_scorer
+from tritonboost.compat.refusals import not_offered
 from tritonboost.data.foreign import on_host
 from tritonboost.parameters import check, integers
 

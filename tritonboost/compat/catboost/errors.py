@@ -2,12 +2,9 @@
 
 from typing import Any
 
+from tritonboost.compat.refusals import not_offered
+
 CatBoostError = ValueError  # so that a script which catches it catches all of our refusals
-
-
-def not_offered(what: str, advice: str = "") -> ValueError:
-    """The error for a part of CatBoost that has no counterpart here."""
-    return ValueError(f"TritonBoost does not offer {what}. {advice}".strip())
 
 
 def refuse_if_set(**arguments: Any) -> None:

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from tritonboost.compat.catboost.errors import not_offered, refuse_if_set
+from tritonboost.compat.catboost.errors import refuse_if_set
 from tritonboost.compat.catboost.plan import Outcome
 from tritonboost.compat.catboost.pool import Pool
+from tritonboost.compat.refusals import not_offered
 from tritonboost.data.columns import CATEGORY, EMBEDDING, TEXT
 from tritonboost.model.model import Model, load
 from tritonboost.parameters import check

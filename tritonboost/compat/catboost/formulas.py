@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tritonboost.compat.catboost.errors import not_offered
 from tritonboost.compat.catboost.losses import Description
+from tritonboost.compat.refusals import not_offered
 
 # From the description, y, the raw predictions, (outputs, rows), and the weights, to the score.
 HostFormula = Callable[[Description, np.ndarray, np.ndarray, np.ndarray], float]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tritonboost.compat.catboost.errors import not_offered
+from tritonboost.compat.refusals import not_offered
 from tritonboost.data.foreign import on_host
 
 

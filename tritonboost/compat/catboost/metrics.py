@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import gammaln
 
 from tritonboost.backends.base import Backend
-from tritonboost.compat.catboost.errors import not_offered
 from tritonboost.compat.catboost.formulas import FORMULAS, Formula
 from tritonboost.compat.catboost.losses import Description
+from tritonboost.compat.refusals import not_offered
 from tritonboost.data.centring import uncentred
 from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows

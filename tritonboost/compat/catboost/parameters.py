@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from tritonboost.compat.catboost.errors import not_offered
 from tritonboost.compat.catboost.losses import Loss
+from tritonboost.compat.refusals import not_offered
 from tritonboost.parameters import NOT_NEGATIVE, check, integers
 
 _ALIASES = {

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.compat.catboost.errors import lacking, not_offered, refuse_if_set
+from tritonboost.compat.catboost.errors import lacking, refuse_if_set
+from tritonboost.compat.refusals import not_offered
 from tritonboost.data.columns import DECLARING, Columns, as_list
 from tritonboost.data.foreign import on_host
 from tritonboost.data.objects import as_array

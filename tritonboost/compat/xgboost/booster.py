@@ -13,13 +13,9 @@ import numpy as np
 
 from tritonboost.backends.choice import prediction_device
 from tritonboost.compat.callbacks import BoosterStandIn
+from tritonboost.compat.refusals import not_offered
 from tritonboost.compat.xgboost import dumps, files
-from tritonboost.compat.xgboost.conventions import (
-    keywords_by_position,
-    lacking,
-    not_offered,
-    refuse_if_set,
-)
+from tritonboost.compat.xgboost.conventions import keywords_by_position, lacking, refuse_if_set
 from tritonboost.compat.xgboost.dmatrix import BorrowedMatrix, DMatrix
 from tritonboost.compat.xgboost.parameters import complete, read_params
 from tritonboost.compat.xgboost.tables import Categories

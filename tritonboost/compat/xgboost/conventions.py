@@ -8,16 +8,12 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from tritonboost.compat.refusals import not_offered
 from tritonboost.parameters import check, integers
 
 XGBoostError = ValueError  # so that a script which catches it catches all of our refusals
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _VERBOSITY = ContextVar("verbosity", default=1)
-
-
-def not_offered(what: str, advice: str = "") -> ValueError:
-    """The error for a part of XGBoost that has no counterpart here."""
-    return ValueError(f"TritonBoost does not offer {what}. {advice}".strip())
 
 
 def lacking(owner: str, name: str, unoffered: Mapping[str, str]) -> AttributeError:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from tritonboost.callback import TrainingState
+from tritonboost.compat.refusals import not_offered
 from tritonboost.compat.xgboost import objectives
 from tritonboost.compat.xgboost.booster import Booster
-from tritonboost.compat.xgboost.conventions import not_offered
 from tritonboost.compat.xgboost.dmatrix import DMatrix
 from tritonboost.compat.xgboost.parameters import complete, translate
 from tritonboost.data.columns import Columns

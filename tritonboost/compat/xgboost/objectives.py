@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tritonboost.compat.objectives import OUR_NAMES
-from tritonboost.compat.xgboost.conventions import not_offered
+from tritonboost.compat.refusals import not_offered
 from tritonboost.compat.xgboost.dmatrix import DMatrix
 
 _RANKING_METRICS = ("ndcg", "map")

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tritonboost.compat.xgboost.conventions import get_config, not_offered
+from tritonboost.compat.refusals import not_offered
+from tritonboost.compat.xgboost.conventions import get_config
 from tritonboost.compat.xgboost.objectives import OBJECTIVES, name_loss
 from tritonboost.data.columns import Columns
 from tritonboost.grower.constraints import read_interactions, read_monotone

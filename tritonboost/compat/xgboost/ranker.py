@@ -7,9 +7,10 @@ import narwhals as nw
 import numpy as np
 
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.compat.refusals import not_offered
 from tritonboost.compat.xgboost import objectives
 from tritonboost.compat.xgboost.base_estimator import XGBModel
-from tritonboost.compat.xgboost.conventions import keywords_by_position, not_offered
+from tritonboost.compat.xgboost.conventions import keywords_by_position
 from tritonboost.compat.xgboost.dmatrix import DMatrix
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from tritonboost.compat.xgboost.conventions import not_offered
+from tritonboost.compat.refusals import not_offered
 from tritonboost.data.columns import CATEGORY, Columns
 from tritonboost.data.table import find_columns, read_training_table, row_blocks
 from tritonboost.data.views import without_views
