@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import signal
 import threading
 
 import numpy as np
@@ -210,7 +211,10 @@ def test_a_terminal_shows_a_bar_on_long_fits(quiet_seconds, is_shown, capsys, mo
     assert ("/5 [" in capsys.readouterr().err) == is_shown
 
 
-def test_ctrl_c_ends_a_fit_and_leaves_the_process_usable():
+def test_ctrl_c_ends_a_fit_and_leaves_the_process_usable(request):
+    # A shell's background job ignores the signal, and this fit would never end there.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     X, y = make_table()
     estimator = make_estimator(device="cuda" if HAS_GPU else "cpu")
     expected = file_bytes(estimator.fit(X, y))
