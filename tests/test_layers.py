@@ -77,7 +77,7 @@ def test_imports_go_only_downwards():
 @pytest.mark.parametrize(
     ("package", "users"),
     [
-        ("compat", {"estimators", "hooks", "cli", "compat.xgboost"}),
+        ("compat", {"estimators", "hooks", "cli", "catboost", "compat.catboost", "compat.xgboost"}),
         ("compat.xgboost", {"xgboost", "shap"}),
         ("compat.catboost", {"catboost", "shap"}),
         ("distributed", {"dataset", "fitting", "__init__"}),
