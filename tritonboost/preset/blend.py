@@ -63,8 +63,8 @@ def fit_blend(
         fitted = folds.train(plain, (), bar)
         gains = sum(feature_importances(each, "total_gain") for own in fitted for each in own)
         pairs = choose_pairs(np.asarray(gains), data.table.columns, folds.whole.run.constraints)
-        members = plain + paired * bool(pairs)
-        fitted += folds.train(members[len(plain) :], pairs, bar)
+        members = plain + [each._replace(has_arithmetic=bool(pairs)) for each in paired]
+        fitted += folds.train(paired, pairs, bar)
 
     score, margins = HeldOutScore(folds.whole.run), list(map(folds.predict, fitted))
     weights = weigh_members(margins, lambda raw: score.sign * score(raw))

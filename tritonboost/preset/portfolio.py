@@ -21,12 +21,13 @@ class Member(NamedTuple):
 
 _SYMMETRIC = {"grow_policy": "symmetric", "max_depth": 6, "colsample_bylevel": 0.8}
 _SAMPLED = {"grow_policy": "depthwise", "subsample": 0.8}
+_FLAGGED = _SAMPLED | {"colsample_bytree": 0.5, "one_hot_max_size": 32, "max_ctr_complexity": 1}
 # From the most useful down, since a large table gets only the first few.
 _MEMBERS = [
     Member(_SYMMETRIC),
     Member(_SAMPLED | {"max_depth": 9, "colsample_bynode": 0.4}),
-    Member(_SAMPLED | {"max_depth": 7, "colsample_bytree": 0.5}, has_arithmetic=True),
-    Member(_SAMPLED | {"max_depth": 4, "colsample_bytree": 0.5, "one_hot_max_size": 32}),
+    Member(_FLAGGED | {"max_depth": 7}, has_arithmetic=True),
+    Member(_FLAGGED | {"max_depth": 4}),
     Member(_SYMMETRIC | {"colsample_bytree": 0.5}, has_arithmetic=True),
 ]
 _MOST_ROUNDS = 2500
