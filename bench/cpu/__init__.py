@@ -5,6 +5,8 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from bench.cpu import default_fits, processes, speed
@@ -28,6 +30,9 @@ def run(
     """Measure the `parts`. `tables` are timed at fixed depths, and the `folder`'s by default."""
     results = json.loads(output.read_text()) if output.exists() else {}
     results.pop("machine", None)
+    for library in "xgboost", "lightgbm", "catboost", "numba":
+        with suppress(ImportError):  # their versions are recorded, also for the earlier parts
+            import_module(library)
     tall = load_problem("tall", "cpu", _SHARE_OF_TALL) if {"speed", "memory"} & {*parts} else None
     for part in parts:
         if part == "speed" and tall:

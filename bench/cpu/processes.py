@@ -47,7 +47,8 @@ imported = resident("VmRSS")
 estimator.fit(X[:100], y[:100])
 loaded = resident("VmRSS")
 estimator.fit(X, y)
-print(json.dumps({"imported": imported, "loaded": loaded, "peak": resident("VmHWM")}))
+peak, files = resident("VmHWM"), resident("RssFile")
+print(json.dumps({"imported": imported, "loaded": loaded, "peak": peak, "files": files}))
 """
 
 
@@ -71,7 +72,10 @@ def measure_startup() -> dict[str, Any]:
 
 
 def measure_memory(problem: Problem, n_threads: int) -> dict[str, Any]:
-    """Each library's resident bytes: once imported, after a tiny fit, and at a real one's peak."""
+    """Each library's resident bytes: once imported, after a tiny fit, and at a real one's peak.
+
+    `files` is the part that libraries' files take, which processes share.
+    """
     estimators = {"tritonboost": "TritonBoostClassifier", "xgboost": "XGBClassifier"}
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "X.npy"), problem.X)

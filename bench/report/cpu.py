@@ -58,14 +58,19 @@ def _startup(times: Results) -> str:
 
 def _memory(libraries: Results) -> str:
     def row(name: str, sizes: Results) -> list[str]:
-        figures = *sizes.values(), sizes["peak"] - sizes["loaded"]
+        loaded, peak = sizes["loaded"], sizes["peak"]
+        figures = sizes["imported"], loaded, peak, peak - loaded, peak - sizes["files"]
         return [NAMES.get(name, "TritonBoost"), *(f"{each / 1e6:.0f}" for each in figures)]
 
-    header = ["Resident MB", "With the table", "After a tiny fit", "Peak", "The fit's own"]
+    header = [
+        "Resident MB", "With the table", "After a tiny fit", "Peak", "The fit's own",
+        "Peak without mapped files",
+    ]  # fmt: skip
     return f"""{table(header, (row(*each) for each in libraries.items()))}
 
 That is a new process which fits a tenth of tall. A tiny fit loads the library's code, which for us
-includes Numba and LLVM."""
+includes Numba and LLVM, so our peak is the higher one. Mapped files, of which LLVM's is the
+largest, are shared by all processes that use them."""
 
 
 def cpu_section(results: Results, folder: Path) -> str:

@@ -95,6 +95,8 @@ def test_the_cache_follows_imported_files_and_needs_no_writable_folder(tmp_path)
         "from tritonboost_kernels.term import TERM\n"
         "@brief\n"
         "def add(number): return number + TERM\n"
+        "@brief\n"
+        "def add_twice(number): return add(add(number))\n"
     )
     script = """
 import importlib, os, pathlib, sys, tritonboost_kernels
@@ -110,6 +112,7 @@ def add_as_a_new_process_would():
 
 add_as_a_new_process_would()
 add_as_a_new_process_would()
+assert sys.modules["tritonboost_kernels.loop"].add_twice(10) == 12  # links to the loaded code
 pathlib.Path("term.py").write_text("TERM = 2")
 add_as_a_new_process_would()
 for entry in pathlib.Path("cache").rglob("*.nbc"):

@@ -10,11 +10,12 @@ import logging
 import re
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite.binding import parse_bitcode
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
@@ -45,7 +46,19 @@ class _Cache(FunctionCache):
         rtsys.initialize(context)
         if (loaded := self._load_overload(signature, context)) is None:
             _announce_compiling()
+        else:
+            _pack_bitcode(loaded.library)
         return loaded
+
+
+def _pack_bitcode(library: Any) -> None:
+    """Keep a loaded loop's LLVM module as bytes, until a new caller is compiled against it.
+
+    Numba would keep every module parsed, which takes a plain fit's process 8 MB more.
+    """
+    bitcode = library._shared_module.as_bitcode()
+    library._shared_module.close()
+    library._get_module_for_linking = cache(partial(parse_bitcode, bitcode))
 
 
 class _Entries(IndexDataCacheFile):
