@@ -38,7 +38,7 @@ _NO_GAINS = np.zeros((0, 0, 0, 0, 0), np.float32)
 
 
 @internal
-def _subtract(histogram, sibling, first, n_bins, result, column):
+def subtract_sibling(histogram, sibling, first, n_bins, result, column):
     """Write the difference of the features from `first` on to `result`, from `column` on."""
     for index in range(n_bins + 1):
         bin = index if index < n_bins else MISSING_BIN
@@ -65,7 +65,7 @@ def _scan(histogram, column, missing_left, counts, n_places, parent, directions,
 
 
 @internal
-def _choose(gains, n_places, missing_left, first):
+def choose_candidate(gains, n_places, missing_left, first):
     """The best candidate among the gains of the features from `first` on, or 0."""
     best, best_place = full(float32(0)), full(int32(0))
     for index in range(n_places):  # in the order that breaks ties
@@ -83,7 +83,7 @@ def _choose(gains, n_places, missing_left, first):
 
 
 @internal
-def _copy_gains(found, n_places, gains, first):
+def copy_gains(found, n_places, gains, first):
     """From (places, lanes) to the features from `first` on of `gains`, (bins, features)."""
     n_lanes = gains.shape[1] - first
     if n_lanes >= LANES:
@@ -96,7 +96,7 @@ def _copy_gains(found, n_places, gains, first):
 
 
 @internal
-def _sum_left(histogram, column, split, sums):
+def sum_left(histogram, column, split, sums):
     """Write the sums of the bins that `split` sends left."""
     gradient = hessian = 0
     for index in range(-(split >> 8 & 1), split & 255):
@@ -131,7 +131,9 @@ def _scan_vectors(
                 histogram, column = histograms[slot, tree], first
                 if sibling >= 0:
                     result, column = (histogram, first) if slot < n_kept else (difference, 0)
-                    _subtract(histogram, histograms[sibling, tree], first, n_bins, result, column)
+                    subtract_sibling(
+                        histogram, histograms[sibling, tree], first, n_bins, result, column
+                    )
                     histogram = result
                 for missing_left in range(gains.shape[2] if len(gains) else 2):
                     n_places = n_tried = 0
@@ -148,13 +150,13 @@ def _scan_vectors(
                         histogram, column, missing_left, counts, n_places, parent, directions, found
                     )
                     if len(gains):
-                        _copy_gains(found, n_places, gains[tree, index, missing_left], first)
+                        copy_gains(found, n_places, gains[tree, index, missing_left], first)
                         continue
-                    candidate = _choose(found, n_places, missing_left, first)
+                    candidate = choose_candidate(found, n_places, missing_left, first)
                     if candidate > winner:
                         winner, split = candidate, split_of(candidate)
                         own = left_sums[tree, index, split >> 9]
-                        _sum_left(histogram, column + (split >> 9) - first, split, own)
+                        sum_left(histogram, column + (split >> 9) - first, split, own)
             winners[task, tree, index] = winner
 
 

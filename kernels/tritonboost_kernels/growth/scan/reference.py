@@ -51,12 +51,12 @@ def scan_histograms(
       not valid. Bin b stands for the boundary b + 1 with missing values right, and for the boundary
       b with them left.
     """
-    candidates = _Candidates(bins)
+    candidates = Candidates(bins)
     feature, missing_left, place = candidates.feature, candidates.missing_left, candidates.place
     direction = None if constraints.monotone is None else constraints.monotone[feature]
     cell = (missing_left * N_BINS + place) * len(bins.n_cuts) + feature  # in a node's gains
     step = max(_CANDIDATES_AT_ONCE // max(len(feature), 1), 1)
-    for tree, index, sums in _histograms_of(histograms, bins, level, n_kept, step):
+    for tree, index, sums in histograms_of(histograms, bins, level, n_kept, step):
         node, left = level.node[tree, index], candidates.sum_left(sums)
         gain = split_gain(left, tree, node[:, None], rules, direction, nodes)
         if constraints.allowed is not None:
@@ -74,7 +74,7 @@ def scan_histograms(
             left_sums[tree, index, feature[best]] = left[:, each, best].T
 
 
-class _Candidates:
+class Candidates:
     """The splits that exist, in the order that breaks ties. Many features have only a few bins."""
 
     def __init__(self, bins: Bins) -> None:
@@ -98,7 +98,7 @@ class _Candidates:
         return running.take(self._stop, axis=-1) - running.take(self._first, axis=-1)
 
 
-def _histograms_of(
+def histograms_of(
     histograms: np.ndarray, bins: Bins, level: Level, n_kept: int, step: int
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """A tree, `step` places in its level, and their histograms after subtraction."""
