@@ -94,3 +94,5 @@ def predict_with_every_test(device="cpu"):
         X = make_rows(40, ensemble)
         model.predict(X, device=device), model.predict(X, output="leaf", device=device)
         model.shap_values(X[:3], device=device)
+        if shape == "sets":
+            model.shap_interaction_values(X[:3], device=device)

@@ -295,8 +295,8 @@ def test_bad_uses_name_their_cause():
     booster, data, _ = train(xgb, {}, table=frame)
     with pytest.raises(ValueError, match="feature_names mismatch"):
         booster.inplace_predict(frame[list("bacd")])
-    with pytest.raises(ValueError, match="does not offer pred_interactions"):
-        booster.predict(data, pred_interactions=True)
+    with pytest.raises(ValueError, match="does not offer approx_contribs"):
+        booster.predict(data, approx_contribs=True)
     with pytest.raises(ValueError, match="iteration_range must lie from 0 to 3"):
         booster.predict(data, iteration_range=(0, 4))
     with pytest.raises(AttributeError, match="only after a fit with early stopping"):

@@ -86,12 +86,21 @@ def test_plots(name, mixed):
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("policy", ["depthwise", "symmetric"])
-def test_shaps_own_interactions_add_up_to_our_values(task, policy):
+def test_interactions_are_shaps_own_and_add_up_to_our_values(task, policy):
     X, y = make_awkward(task)
     estimator = make_estimator(task, grow_policy=policy, max_depth=4, colsample_bylevel=0.5)
     explainer = shap.TreeExplainer(estimator.fit(X, y))
     interactions = explainer.shap_interaction_values(X := X[X.columns[::-1]])
     assert_allclose(interactions.sum(axis=2), explainer.shap_values(X), atol=1e-8)
+    theirs = explainer._theirs.shap_interaction_values(explainer._read_numbers(X))
+    assert_allclose(interactions, theirs[:, ::-1, ::-1], atol=1e-8)
+
+
+def test_interactions_of_columns_of_every_kind(mixed):
+    classifier, X = mixed
+    explanation = shap.Explainer(classifier)(X, interactions=True)
+    expected = classifier.model_.shap_interaction_values(X)[:, :-1, :-1]
+    assert_array_equal(explanation.values, expected)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -124,8 +133,6 @@ def test_what_shap_cannot_compute_is_refused(mixed):
     classifier, X = mixed
     with pytest.raises(ValueError, match="only on numbers"):
         shap.Explainer(classifier, X)
-    with pytest.raises(ValueError, match="only on numbers"):
-        shap.Explainer(classifier).shap_interaction_values(X)
     with pytest.raises(ValueError, match=r"missing \['c0'\]"):
         shap.Explainer(classifier)(X.drop(columns="c0"))
 

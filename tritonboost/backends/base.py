@@ -35,6 +35,10 @@ class Backend(ABC):
         The result may share memory with `array`.
         """
 
+    def download(self, array: Array, into: np.ndarray) -> None:
+        """Copy an array of this device, or of the host, into a host array of its shape."""
+        into[...] = to_host(array)
+
     def upload_all(self, record: Any) -> Any:
         """A named tuple with each of its arrays, at any depth, uploaded."""
         if hasattr(record, "_fields"):

@@ -52,6 +52,12 @@ class TritonBackend(Backend):
             torch.index_select(source, 0, torch.from_numpy(rows), out=pinned)
         return pinned.to(self.device, non_blocking=True).contiguous()
 
+    def download(self, array: Array, into: np.ndarray) -> None:
+        if isinstance(array, np.ndarray):
+            into[...] = array
+        else:
+            torch.from_numpy(into).copy_(array)  # with no copy on the host in between
+
     def stack(self, arrays: Sequence[torch.Tensor]) -> torch.Tensor:
         return torch.stack(list(arrays))
 

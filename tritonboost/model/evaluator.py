@@ -140,7 +140,10 @@ class Evaluator:
                     forest,
                     rows,
                 )
-                result[rows] = block if stays_on_device else to_host(block)
+                if stays_on_device:
+                    result[rows] = block
+                else:
+                    backend.download(block, result[rows])
 
             cells = _CPU_CELLS if backend.name == "cpu" else _GPU_CELLS if stays_on_device else None
             blocks = list(row_blocks(n_rows, width, max(-(-n_rows // self.n_threads), 256), cells))

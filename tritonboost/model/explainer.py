@@ -27,7 +27,7 @@ class Explainer:
         n_outputs, read = len(ensemble.bias), ensemble.columns_read()
         players = {columns: index for index, columns in enumerate(dict.fromkeys(read))}
         self.rounds = rounds
-        self._shares = share_among_columns(list(players), ensemble.columns.count)
+        self.shares = share_among_columns(list(players), ensemble.columns.count)
         trees = ensemble.trees.between(rounds.start * n_outputs, rounds.stop * n_outputs)
         nodes = ensemble.forest.nodes[ensemble.forest.roots[rounds.start * n_outputs] :]
         output = np.repeat(np.arange(len(trees.sizes)) % n_outputs, trees.sizes)
@@ -35,9 +35,9 @@ class Explainer:
 
         # No value, nor any sum on the way to one, exceeds twice the sum of the largest leaves.
         largest = np.maximum.reduceat(np.abs(trees.value) * (trees.left == 0), trees.roots[:-1])
-        self._scale = math.ldexp(1, min(60 - math.frexp(largest.sum())[1], 1000))
+        self.scale = math.ldexp(1, min(60 - math.frexp(largest.sum())[1], 1000))
         leaves = np.flatnonzero(trees.left == 0)
-        self.paths, reach = _trace_paths(trees, leaves, nodes, target, self._scale)
+        self.paths, reach = _trace_paths(trees, leaves, nodes, target, self.scale)
         self.expected = np.bincount(output[leaves], reach * trees.value[leaves], n_outputs)
         self.expected = self.expected + (ensemble.bias if rounds.start == 0 else 0)
 
@@ -47,7 +47,7 @@ class Explainer:
         float64 (rows, columns + 1), or (rows, outputs, columns + 1) for several outputs.
         """
         backend, n_outputs = evaluator.backend, len(self.expected)
-        n_players, n_columns = self._shares.shape
+        n_players, n_columns = self.shares.shape
         paths = backend.upload_all(self.paths)
 
         def compute(features: Array, forest: Forest, rows: slice) -> Array:
@@ -56,7 +56,7 @@ class Explainer:
                 backend.ops.add_shap_values(features, forest, paths, sums)
             values = np.empty((len(features), n_outputs, n_columns + 1))
             for output, own in enumerate(to_host(sums).reshape(n_outputs, n_players, -1)):
-                values[:, output, :-1] = (self._shares.T @ (own / self._scale)).T
+                values[:, output, :-1] = (self.shares.T @ (own / self.scale)).T
             values[:, :, -1] = self.expected
             values = values.reshape(len(features), -1)
             return values if evaluator.source.tensor is None else backend.upload(values)

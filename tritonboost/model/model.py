@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 from joblib import effective_n_jobs
 
 from tritonboost.backends.base import to_host
@@ -23,6 +24,7 @@ from tritonboost.model.explainer import Explainer
 from tritonboost.model.formats import File, read_model, write_model
 from tritonboost.model.formats.native import read_native, write_native
 from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
+from tritonboost.model.interactions import Interactions, check_room
 from tritonboost.model.thresholds import without_unused_breaks
 from tritonboost.model.tree_table import tabulate_trees
 from tritonboost.parameters import (
@@ -167,6 +169,23 @@ class Model:
         evaluator = self._open(X, device, n_jobs, feature_layout)
         return self._present(self._explainer_of(chosen).explain(evaluator), "raw", evaluator, X)
 
+    def shap_interaction_values(
+        self,
+        X: Any,
+        *,
+        rounds: tuple[int, int] | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+        feature_layout: Sequence[int] | None = None,
+    ) -> Any:
+        """For each row a symmetric matrix, whose rows sum to `shap_values`.
+
+        Each pair of features has half of its interaction on either side of the diagonal, which
+        holds the main effects and then the expected raw prediction. The shape is (rows,
+        features + 1, features + 1), with an axis of outputs after the rows if there are several.
+        """
+        return self._interact(X, rounds, device, n_jobs, feature_layout)
+
     def save(self, path: File, format: str = "tritonboost") -> None:
         """Write the model to an open binary file, or to a path, which is replaced atomically.
 
@@ -210,6 +229,24 @@ class Model:
         if (explainer := self._explainer) is None or explainer.rounds != rounds:
             self._explainer = explainer = Explainer(self._ensemble, rounds)
         return explainer
+
+    def _interact(
+        self,
+        X: Any,
+        rounds: tuple[int, int] | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+        feature_layout: Sequence[int] | None = None,
+        columns: Sequence[int] | None = None,
+        dtype: npt.DTypeLike = np.float64,
+    ) -> Any:
+        """Interaction values. `columns` picks and orders the features; `dtype` spares a copy."""
+        columns = range(self.n_features) if columns is None else columns
+        chosen = self._check_rounds(rounds)
+        evaluator = self._open(X, device, n_jobs, feature_layout)
+        check_room(evaluator, len(columns), dtype)
+        values = Interactions(self._explainer_of(chosen), columns).explain(evaluator, dtype)
+        return self._present(values, "raw", evaluator, X)
 
     def _read_margin(self, given: Any, evaluator: Evaluator) -> np.ndarray | None:
         if given is None:

@@ -36,9 +36,9 @@ class Explainer(shap.Explainer):
 class TreeExplainer(shap.Explainer):
     """Explains a `Model` or a fitted estimator. For any other model it makes shap's own.
 
-    By default the values are those of `Model.shap_values`, computed on the estimator's device.
-    Background `data`, another `model_output`, `approximate` and interactions are left to shap's
-    own code, which takes only models of numbers and times.
+    By default the values and their interactions are `Model`'s, computed on the estimator's device.
+    Background `data`, another `model_output` and `approximate` are left to shap's own code, which
+    takes only models of numbers and times.
     """
 
     def __new__(cls, model: Any = None, *arguments: Any, **options: Any) -> Any:
@@ -144,10 +144,11 @@ class TreeExplainer(shap.Explainer):
         )[:, order]
 
     def _interact(self, X: Any, order: list[int]) -> np.ndarray:
-        if not self._is_ours:  # shap would give zeros
+        if not self._is_ours:
             raise ValueError("Interactions need an explainer without background data.")
-        numbers = read_numbers(on_host(X), self.model._ensemble)
-        return self._theirs.shap_interaction_values(numbers)[:, order][:, :, order]
+        values = self.model._interact(X, columns=order, **self._subject.options)
+        values = on_host(values)[..., :-1, :-1]
+        return values if self.model.n_outputs == 1 else np.moveaxis(values, 1, -1)
 
     @cached_property
     def _theirs(self) -> shap.TreeExplainer:
@@ -160,8 +161,8 @@ class TreeExplainer(shap.Explainer):
     def _refuse_derived_features(self) -> None:
         if self.model._ensemble.features.derived:
             raise ValueError(
-                "Background data, another model_output, approximate values and interactions need "
-                "a model that splits only on numbers and times. Use TreeExplainer(model)(X)."
+                "Background data, another model_output and approximate values need a model that "
+                "splits only on numbers and times. Use TreeExplainer(model)(X)."
             )
 
     def _read_numbers(self, X: Any) -> np.ndarray:

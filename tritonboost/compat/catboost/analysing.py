@@ -28,6 +28,7 @@ class EFstrType(Enum):
     FeatureImportance = 2
     Interaction = 3
     ShapValues = 4
+    ShapInteractionValues = 6
 
 
 class Analysing(Predicting):
@@ -71,13 +72,14 @@ class Analysing(Predicting):
         self, data: Pool | None = None, type: EFstrType | str = EFstrType.FeatureImportance,
         prettified: bool = False, thread_count: int = -1, verbose: Any = False,
         fstr_type: EFstrType | str | None = None, shap_mode: str = "Auto",
-        shap_calc_type: str = "Regular", **others: Any,
+        shap_calc_type: str = "Regular", interaction_indices: Any = None, **others: Any,
     ) -> Any:  # fmt: skip
         """An importance for each column, or for "ShapValues" each row's shares and then the mean.
 
         type: "FeatureImportance" is "LossFunctionChange" under a ranking loss, and otherwise
             "PredictionValuesChange". Only that one needs no `data`.
         prettified: give a pandas frame, with the most important column first.
+        interaction_indices: for "ShapInteractionValues", the two columns that the matrices keep.
         """
         refuse_if_set(**others)
         check("shap_calc_type", shap_calc_type, ("Regular",))
@@ -86,10 +88,12 @@ class Analysing(Predicting):
             kind = (
                 "LossFunctionChange" if self._loss().kind == "ranking" else "PredictionValuesChange"
             )
-        if kind not in ("PredictionValuesChange", "LossFunctionChange", "ShapValues"):
+        if kind == "Interaction" or kind not in EFstrType.__members__:
             raise not_offered(f"importances of type {kind!r}")
         if not isinstance(data, Pool) and (data is not None or kind != "PredictionValuesChange"):
             raise ValueError(f"Importances of type {kind} need a Pool as data.")
+        if data is not None and kind == "ShapInteractionValues":
+            return self._interact(data, interaction_indices, thread_count)
         if data is None or kind == "PredictionValuesChange":
             values = prediction_values_change(self.model_._ensemble, self._weigh_leaves(data))
         else:
@@ -105,6 +109,21 @@ class Analysing(Predicting):
             return pd.DataFrame(values)
         table = pd.DataFrame({"Feature Id": self.feature_names_, "Importances": values})
         return table.sort_values("Importances", ascending=False, kind="stable", ignore_index=True)
+
+    def _interact(self, pool: Pool, pair: Any, thread_count: int) -> np.ndarray:
+        columns, names = None, self.feature_names_
+        if pair is not None:
+            if not isinstance(pair, list | tuple) or len(pair) != 2:
+                raise ValueError(f"interaction_indices must be two columns, not {pair!r}.")
+            places = (
+                names.index(check("interaction_indices", each, names))
+                if isinstance(each, str)
+                else check("interaction_indices", each, integers(0, len(names) - 1))
+                for each in pair
+            )
+            columns = list(dict.fromkeys(places))
+        options = self._options(pool, thread_count)
+        return on_host(self.model_._interact(pool.data, columns=columns, **options))
 
     def _loss(self) -> Any:
         given = self._fitted.params.get("loss_function") or name_loss(self.model_.objective)

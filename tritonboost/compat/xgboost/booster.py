@@ -100,13 +100,14 @@ class Booster(BoosterStandIn):
         """float32 values, margins, leaves or SHAP values, by default from all of the rounds.
 
         strict_shape: keep the axes of length 1. Values are then (rows, outputs), SHAP values
-            (rows, outputs, features + 1) and leaves (rows, rounds, outputs, trees of a forest).
+            (rows, outputs, features + 1), their interactions have that last axis twice, and
+            leaves are (rows, rounds, outputs, trees of a forest).
         """
         if not isinstance(data, DMatrix):
             raise TypeError(f"predict needs a DMatrix, not {type(data)}. Use inplace_predict.")
-        refuse_if_set(approx_contribs=approx_contribs, pred_interactions=pred_interactions)
-        if pred_leaf and pred_contribs:
-            raise ValueError("Choose one of pred_leaf and pred_contribs.")
+        refuse_if_set(approx_contribs=approx_contribs)
+        if sum(map(bool, (pred_leaf, pred_contribs, pred_interactions))) > 1:
+            raise ValueError("Choose one of pred_leaf, pred_contribs and pred_interactions.")
         self._check_features(data, validate_features)
         model, margin = self._select_rounds(iteration_range), data._info.get("base_margin")
         options, n_rows, n_outputs = self._choose_device(), data.num_row(), model.n_outputs
@@ -115,11 +116,16 @@ class Booster(BoosterStandIn):
             shape = n_rows, model.n_rounds // self._forest_size, self._forest_size, n_outputs
             result = leaves.reshape(shape).swapaxes(2, 3)
             result = result if strict_shape else result.reshape(n_rows, model.n_rounds * n_outputs)
-        elif pred_contribs:
-            shares = on_host(model.shap_values(data._X, **options))
-            result = shares.reshape(n_rows, n_outputs, model.n_features + 1)
+        elif pred_contribs or pred_interactions:
+            if pred_contribs:
+                shares = model.shap_values(data._X, **options)
+            else:
+                shares = model._interact(data._X, dtype=np.float32, **options)
+            axes = (model.n_features + 1,) * (1 if pred_contribs else 2)
+            result = on_host(shares).reshape(n_rows, n_outputs, *axes)
             if margin is not None:
-                result[:, :, -1] += margin.reshape(n_rows, n_outputs) - model._ensemble.bias
+                expected = result[:, :, -1] if pred_contribs else result[:, :, -1, -1]
+                expected += margin.reshape(n_rows, n_outputs) - model._ensemble.bias
         else:
             # XGBoost too sums in float32, so a fit from these margins equals one that went on.
             evaluator = model._open(data._X, layout=None, **options)
@@ -130,7 +136,7 @@ class Booster(BoosterStandIn):
             result = on_host(evaluator.predict_as_trained(output, start)).reshape(n_rows, n_outputs)
             result = result if output_margin else self._finish(result)
         is_squeezed = result.shape[1] == 1 and not strict_shape
-        return (result[:, 0] if is_squeezed else result).astype(np.float32)
+        return (result[:, 0] if is_squeezed else result).astype(np.float32, copy=False)
 
     @keywords_by_position
     def inplace_predict(

@@ -17,7 +17,8 @@ from tritonboost_kernels.prediction.shap.reference import Paths
 
 
 @compiled
-def _follow(paths, start, stop, shift, block, bins, sets, passes):
+def follow(paths, start, stop, shift, block, bins, sets, passes):
+    """Fill `passes`, (steps, rows): whether each row has passed the player's tests so far."""
     for step in range(start, stop):
         node, side, own = uint64(paths.node[step]), paths.side[step] > 0, passes[step - start]
         if tests_a_set(node):
@@ -77,7 +78,7 @@ def _add_paths(features, feature, zero_is_missing, cuts, sets, paths, shift, sum
         bin_block(block, feature, zero_is_missing, cuts, bins)
         for path in range(len(paths.value)):
             start, stop = paths.first_step[path], paths.first_step[path + 1]
-            _follow(paths, start, stop, uint64(shift), block, bins, sets, passes)
+            follow(paths, start, stop, uint64(shift), block, bins, sets, passes)
             for point in range(0, paths.n_points[path], 4):
                 at = paths.first_point[path] + point
                 _add_points(paths, path, at, passes, len(block), products, if_failed, sums, first)

@@ -13,7 +13,7 @@ _MOST_PROGRAMS = 8192
 
 
 @triton.jit
-def _follow(paths, step, passes, block, sets):
+def follow(paths, step, passes, block, sets):
     """Whether each row has passed the player's tests so far."""
     return passes & (
         goes_right(tl.load(paths.node + step), block, sets) == tl.load(paths.side + step)
@@ -34,7 +34,7 @@ def _add_points(paths, path, first, block, sets, sums_ptr, n_rows, inside):
         inside,
     )
     for step in range(start, stop):
-        passes = _follow(paths, step, passes, block, sets)
+        passes = follow(paths, step, passes, block, sets)
         if tl.load(paths.target + step) >= 0:
             share = tl.load(paths.share + step)
             p0 *= tl.where(passes, share * (1 - t0) + t0, share * (1 - t0))
@@ -49,7 +49,7 @@ def _add_points(paths, path, first, block, sets, sums_ptr, n_rows, inside):
         p0 * (1 / (1 - t0)) + p1 * (1 / (1 - t1)) + p2 * (1 / (1 - t2)) + p3 * (1 / (1 - t3))
     )
     for step in range(start, stop):
-        passes, target = _follow(paths, step, passes, block, sets), tl.load(paths.target + step)
+        passes, target = follow(paths, step, passes, block, sets), tl.load(paths.target + step)
         if target >= 0:
             share = tl.load(paths.share + step)
             if_passed = p0 * (1 / (share * (1 - t0) + t0)) + p1 * (1 / (share * (1 - t1) + t1))

@@ -1,5 +1,6 @@
 """NumPy reference for path-dependent TreeSHAP values."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,18 @@ def add_shap_values(features: np.ndarray, forest: Forest, paths: Paths, sums: np
     - `sums`: int64 (players, rows), added to, in the fixed-point units of `paths.value`.
       `paths.target` gives each player's index. Integers let the paths be taken in any order.
     """
+    for chosen, steps, passes, first in follow_paths(features, forest, paths):
+        _add_points(paths, chosen, steps, passes, first, sums)
+
+
+def follow_paths(
+    features: np.ndarray, forest: Forest, paths: Paths
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, int]]:
+    """Yield batches of paths of equal length, once for every `POINTS` points of their quadrature.
+
+    A batch is the paths' numbers, their steps (length, paths), whether each row has passed the
+    player's tests so far (length, paths, rows), and the first of the points.
+    """
     bins, lengths = bin_block(features, forest), np.diff(paths.first_step)
     kinds = lengths << 32 | paths.first_point
     for kind in np.unique(kinds):
@@ -59,7 +72,7 @@ def add_shap_values(features: np.ndarray, forest: Forest, paths: Paths, sums: np
             for index in range(1, length):
                 passes[index] &= passes[index - 1] | (paths.target[steps[index - 1], None] >= 0)
             for point in range(0, paths.n_points[alike[0]], POINTS):
-                _add_points(paths, chosen, steps, passes, paths.first_point[alike[0]] + point, sums)
+                yield chosen, steps, passes, paths.first_point[alike[0]] + point
 
 
 def _add_points(
@@ -70,10 +83,7 @@ def _add_points(
     first: int,
     sums: np.ndarray,
 ) -> None:
-    """Add `POINTS` terms of the quadrature, from `first` on, for paths of equal length.
-
-    `steps` is (length, paths), and `passes` (length, paths, rows).
-    """
+    """Add `POINTS` terms of the quadrature, for a batch of `follow_paths`."""
     target, share = paths.target[steps], paths.share[steps, None]
     is_last, if_passed, if_failed = target >= 0, 0.0, 0.0
     for t, weight in zip(paths.points[first : first + POINTS], paths.weights[first:], strict=False):
