@@ -6,6 +6,7 @@ import sys
 import time
 from datetime import timedelta
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,9 @@ from tritonboost.callback import Checkpoint
 SAMPLING = dict(subsample=0.7, colsample_bytree=0.8, n_estimators=4)
 N_ROWS = 300
 VIEWED = "times and close numbers", "quantile", "categories"
+BATCHED = (
+    "sampled cuts", "times and close numbers", "numbers among strings", "function", "given pairs",
+)  # fmt: skip
 SOME_ZERO = make_weights(N_ROWS) * (np.arange(N_ROWS) % 5 > 0)
 
 
@@ -134,6 +138,23 @@ def fit_views(name, share=lambda arguments: arguments, **machine):
     return file_bytes(estimator), estimator.evals_result_
 
 
+def fit_batches(name, share=lambda arguments: arguments, **machine):
+    """`fit`, from three batches of a worker's rows, or from none if it has no rows."""
+    task, parameters, arguments = list_cases()[name]
+    own = share(arguments)
+    parts = [stripe(**own, worker=each, n_workers=3) for each in range(3 if len(own["X"]) else 0)]
+    watched = [
+        {key: each[key] for key in each.keys() & {"X", "y", "base_margin", "group"}}
+        for each in parts
+    ]
+    options = {key: parameters.get(key) for key in ("text_features", "embedding_features")}
+    data, watched = (
+        Dataset.from_batches(each.copy, **options, **machine) for each in (parts, watched)
+    )
+    estimator = make_estimator(task, **parameters | dict(device="auto")).fit(data, eval_set=watched)
+    return file_bytes(estimator), estimator.evals_result_
+
+
 def share_of(arguments, rank, size, leave_idle):
     """With `leave_idle`, the second worker gets no rows."""
     if leave_idle and size > 1:
@@ -155,7 +176,16 @@ def list_errors(rank, size, machine):
         except (ValueError, TypeError, RuntimeError) as error:
             return f"{type(error).__name__}: {error}"
 
+    def error_of_batches():
+        """The last worker's rows change from pass to pass."""
+        passes = count()
+        try:
+            Dataset.from_batches(lambda: [(X + is_last * next(passes), y)], **machine)
+        except ValueError as error:
+            return str(error)
+
     return {
+        "other batches": error_of_batches(),
         "NaN": error_of(y=np.where(is_last, np.nan, y)),
         "width": error_of(X=X[:, is_last:]),
         "type": error_of(X=X.astype("datetime64[D]") if is_last else X),
@@ -224,6 +254,9 @@ def main(folder, rank, size, backend, device):
         for name in VIEWED:
             share = partial(share_of, rank=rank, size=size, leave_idle=False)
             results[f"views of {name}"] = fit_views(name, share, **machine)
+        for name in BATCHED if size > 1 else ():
+            share = partial(share_of, rank=rank, size=size, leave_idle=size == 3)
+            results[f"batches of {name}"] = fit_batches(name, share, **machine)
         results["errors"] = list_errors(rank, size, machine)
         if size == 2:
             machine["process_group"] = distributed.new_group(timeout=timedelta(seconds=6))

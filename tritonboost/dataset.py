@@ -1,6 +1,6 @@
 """`Dataset`: a table that is read, checked and binned once, for any number of fits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import fields
 from typing import Any, Self
@@ -9,16 +9,23 @@ import numpy as np
 
 from tritonboost.backends.choice import choose_backend
 from tritonboost.backends.threads import training_threads
-from tritonboost.data.binning import Binning
+from tritonboost.data.batches.values import StreamedValues
+from tritonboost.data.binning import Binning, binning_bytes
 from tritonboost.data.columns import DECLARING
 from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import RawQueries
-from tritonboost.data.raw import RawSet
+from tritonboost.data.raw import RawSet, Streamed
+from tritonboost.data.sampling import scale_rows
 from tritonboost.data.sets import Reading, StoredSet
 from tritonboost.data.vectors import read_targets
+from tritonboost.distributed.batches import read_own_batches
 from tritonboost.distributed.joining import join_workers
+from tritonboost.distributed.workers import Workers
 from tritonboost.model.model import check_n_jobs
 from tritonboost.parameters import check_parameters
+
+# For each row: its target, margin, gradient and hessian, both again as integers, and its node.
+_LEAST_TRAINING_BYTES = 29
 
 
 class Dataset(StoredSet):
@@ -63,31 +70,73 @@ class Dataset(StoredSet):
         with workers.together():
             if isinstance(X, Dataset):
                 raise ValueError("X is a Dataset already. For some of its rows, use its subset.")
-            check_n_jobs(n_jobs)
-            binning = Binning.of(
-                check_parameters({"max_bin": max_bin, "random_state": random_state})
+            reading = _plan_reading(
+                cat_features, text_features, embedding_features, max_bin, random_state, n_jobs
             )
             queries = RawQueries(*map(_own_copy, (qid, group, group_weight, pairs, pair_weight)))
             y, sample_weight, base_margin = map(_own_copy, (y, sample_weight, base_margin))
             raw = RawSet(
                 X, y, sample_weight, base_margin, queries if _list_given(queries) else None
             )
-        workers.agree({"max_bin and random_state": binning})
-        declared = {
-            "cat_features": copy(cat_features),
-            "text_features": copy(text_features),
-            "embedding_features": copy(embedding_features),
-        }
-        reading = Reading(declared=declared, binning=binning)
+        self._load(raw, reading, workers, device, n_jobs)
+
+    @classmethod
+    def from_batches(
+        cls,
+        make_batches: Callable[[], Iterable[Any]],
+        *,
+        cat_features: Sequence[int | str] | None = None,
+        text_features: Sequence[int | str] | None = None,
+        embedding_features: Sequence[int | str] | None = None,
+        max_bin: int = 256,
+        random_state: Any = 0,
+        device: str = "auto",
+        n_jobs: int | None = None,
+        process_group: Any = None,
+    ) -> Self:
+        """The Dataset of all batches' rows in turn, binned without ever holding all their numbers.
+
+        make_batches: returns an iterable of batches. It is called for each pass, now and in later
+            fits and predictions, and must give the same batches each time. A batch is (X, y), or
+            (X, y, sample_weight), or a dictionary of the constructor's arguments from X to
+            `pair_weight`. Its `pairs` hold its own row numbers.
+        process_group: if the batches are only this worker's. It may have none.
+
+        The other arguments are the constructor's. Raises `MemoryError` before binning if the device
+        has no room to train.
+        """
+        workers = join_workers(process_group, device)
+        with workers.together():
+            reading = _plan_reading(
+                cat_features, text_features, embedding_features, max_bin, random_state, n_jobs
+            )
+            choose_backend(device, None)  # an absent GPU is better heard of before a long pass
+        data = cls.__new__(cls)
+        raw = read_own_batches(workers, make_batches, reading.declared)
+        data._load(raw, reading, workers, device, n_jobs)
+        return data
+
+    def _load(
+        self, raw: RawSet, reading: Reading, workers: Workers, device: str, n_jobs: int | None
+    ) -> None:
+        workers.agree({
+            "max_bin and random_state": reading.binning,
+            "whether X comes in batches": isinstance(raw.X, Streamed),
+        })  # fmt: skip
         checked = workers.check_set(raw, reading)
         super().__init__(raw, reading, checked)
-        self.workers = workers
-        self._shape = len(checked.values), self.table.columns.count
+        self.workers, table = workers, self.table
+        self._shape = len(checked.values), table.columns.count
         with workers.together():
-            backend = choose_backend(device, self.table.values)
+            backend = choose_backend(device, table.values)
+            if isinstance(raw.X, Streamed):
+                row_bytes = binning_bytes(1, table.columns.count) + _LEAST_TRAINING_BYTES
+                backend.check_room(len(table.values) * row_bytes, table.shard.n_rows * row_bytes)
         backend.collectives, self._device = workers.collectives, backend.name
         with training_threads(n_jobs):
-            self.table.load(backend)
+            table.load(backend)
+        if isinstance(table.values, StreamedValues):  # of its samples, later fits read only this
+            table.values.batches.resample(table.shard.find(scale_rows(table.shard.n_rows)))
 
     def subset(self, rows: Any) -> Self:
         """A view of some of the rows, which shares this Dataset's cuts and bins.
@@ -165,6 +214,15 @@ def fill_from_dataset(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
     if np.asarray(y).dtype == object:  # scikit-learn takes no numbers that are boxed
         y = read_targets(y, "y", np.shape(y))
     return y, weights
+
+
+def _plan_reading(
+    categories: Any, texts: Any, embeddings: Any, max_bin: Any, random_state: Any, n_jobs: Any
+) -> Reading:
+    check_n_jobs(n_jobs)
+    binning = Binning.of(check_parameters({"max_bin": max_bin, "random_state": random_state}))
+    declared = dict(zip(DECLARING, map(copy, (categories, texts, embeddings)), strict=True))
+    return Reading(declared=declared, binning=binning)
 
 
 def _own_copy(given: Any) -> Any:

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import coo_array
 
-from group_fits import VIEWED, fit, fit_views, list_cases
+from group_fits import BATCHED, VIEWED, fit, fit_views, list_cases
 from tables import make_estimator, make_table, needs_gpu
 from tritonboost import stripe
 
@@ -29,6 +29,7 @@ ERRORS = {
     "y without rows": "must have a value for each row",
     "group_weight": "must have 2 values, one for each query",
     "callback": "invalid literal|A callback raised an error on another worker",
+    "other batches": "was called again, and gave other values in batch 0",
     "no rows": "hold 0 rows",
 }
 
@@ -56,6 +57,8 @@ def test_groups_of_one_two_and_three_equal_a_single_process(tmp_path):
     for size in 2, 1, 3:  # the group of two leaves the checkpoint that the others resume
         for rank, results in enumerate(run_group(tmp_path / str(size), size)):
             assert [name for name in expected if results[name] != expected[name]] == []
+            for name in BATCHED if size > 1 else ():
+                assert results[f"batches of {name}"] == expected[name], name
             if size != 2:
                 assert results["resumed"][0] == expected["combinations"][0]
             elif rank == 0:

@@ -1,5 +1,6 @@
 """What training and prediction need from a device."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -12,6 +13,8 @@ from tritonboost.backends.collectives import Collectives, Reduction
 from tritonboost_kernels.records import Array
 from tritonboost_kernels.registry import OpTable
 from tritonboost_kernels.variants import Variants
+
+_USABLE_SHARE = 0.9  # of a device's memory. The rest goes to its driver, histograms and blocks
 
 
 class Backend(ABC):
@@ -32,7 +35,7 @@ class Backend(ABC):
     def upload(self, array: Array, rows: np.ndarray | None = None) -> Array:
         """Bring a host array or GPU tensor, or just its `rows`, to this device, row-major.
 
-        The result may share memory with `array`.
+        The result may share memory with `array`. Values that come in batches are read now.
         """
 
     def download(self, array: Array, into: np.ndarray) -> None:
@@ -87,6 +90,23 @@ class Backend(ABC):
         """Turn a sum or a maximum over this process's rows into one over all rows, in place."""
         return self.collectives.all_reduce(array, operation)
 
+    def measure_memory(self) -> tuple[int, int] | None:
+        """The bytes that this process can still get on the device, and its size, if known."""
+        return None
+
+    def check_room(self, needed_bytes: int, all_bytes: int) -> None:
+        """Raise `MemoryError` unless `needed_bytes` are free. All shards need `all_bytes`."""
+        if (memory := self.measure_memory()) is None or needed_bytes <= memory[0]:
+            return
+        (free, size), unit = memory, "machines" if self.name == "cpu" else "cards"
+        count = math.ceil(all_bytes / (_USABLE_SHARE * size))
+        advice = f"The table needs at least {count} such {unit}, with even shares of its rows"
+        raise MemoryError(
+            f"The bins, and training on them, need at least {needed_bytes / 1e9:,.2f} GB, but "
+            f"{self.name} has {free / 1e9:,.2f} GB free, of {size / 1e9:,.2f}. "
+            + (f"{advice}: see docs/several-gpus.md." if count > 1 else "Free some of it.")
+        )
+
     def out_of_memory(self, needed_bytes: int) -> MemoryError:
         """The error for running out of memory, with the amount needed and advice."""
         return MemoryError(
@@ -97,4 +117,6 @@ class Backend(ABC):
 
 def to_host(array: Array) -> np.ndarray:
     """An array of any backend as a NumPy array, without a copy if it is on the host."""
-    return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+    if isinstance(array, np.ndarray):
+        return array
+    return array.cpu().numpy() if hasattr(array, "cpu") else np.asarray(array)

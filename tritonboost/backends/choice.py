@@ -8,8 +8,6 @@ import warnings
 from contextlib import suppress
 from importlib.util import find_spec
 
-import numpy as np
-
 from tritonboost.backends.base import Backend
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost_kernels.interpreter import use_interpreter
@@ -25,7 +23,8 @@ def choose_backend(device: str, data: Array) -> Backend:
         return NumPyBackend()
     if device == "interpreter":
         return _start_interpreter()
-    if ":" not in device and not isinstance(data, np.ndarray | None):
+    is_on_gpu = hasattr(data, "is_cuda")
+    if ":" not in device and is_on_gpu:
         obstacle = _gpu_obstacle(str(data.device))
     else:
         obstacle = _gpu_obstacle(device)
@@ -40,7 +39,7 @@ def choose_backend(device: str, data: Array) -> Backend:
 
     if ":" in device:
         return TritonBackend(torch.device(device))
-    if isinstance(data, np.ndarray | None):
+    if not is_on_gpu:
         return TritonBackend(torch.device("cuda", torch.cuda.current_device()))
     return TritonBackend(data.device)
 

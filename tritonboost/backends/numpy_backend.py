@@ -1,5 +1,6 @@
 """The CPU backend: each op's compiled loop if it has one, else its NumPy reference."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -74,6 +75,12 @@ class NumPyBackend(Backend):
 
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
         return step
+
+    def measure_memory(self) -> tuple[int, int] | None:
+        """All of the machine's counts as free, since the system can take back much of it."""
+        if not hasattr(os, "sysconf"):
+            return None
+        return (size := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")), size
 
     @contextmanager
     def running(self, needed_bytes: int) -> Iterator[None]:

@@ -41,8 +41,10 @@ class TritonBackend(Backend):
         return torch.zeros(shape, dtype=getattr(torch, np.dtype(dtype).name), device=self.device)
 
     def upload(self, array: Array, rows: np.ndarray | None = None) -> torch.Tensor:
-        if not isinstance(array, np.ndarray):
+        if isinstance(array, torch.Tensor):
             return (array if rows is None else array[rows]).to(self.device).contiguous()
+        if not isinstance(array, np.ndarray):
+            array, rows = np.asarray(array if rows is None else array[rows]), None
         # torch fills a pinned block on all cores, while the one before is still on its way.
         source = _as_tensor(array)
         if rows is None:
@@ -86,6 +88,13 @@ class TritonBackend(Backend):
         can_capture = self._on_gpu and self.collectives.can_capture
         can_capture &= self.variants is None or self.variants.can_capture
         return _Replay(step, self.collectives.after_replay) if can_capture else step
+
+    def measure_memory(self) -> tuple[int, int] | None:
+        if not self._on_gpu:
+            return None
+        free, size = torch.cuda.mem_get_info(self.device)
+        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return free + cached, size
 
     @contextmanager
     def running(self, needed_bytes: int) -> Iterator[None]:

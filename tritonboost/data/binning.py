@@ -43,7 +43,8 @@ def bin_table(
         return BinnedTable(apply_cuts(values, cuts, backend), cuts)
     while True:
         cuts = _choose_cuts(values, shard, weights, has_missing, binning, backend)
-        bins = apply_cuts(values, cuts, backend)
+        with shard.together():
+            bins = apply_cuts(values, cuts, backend)
         has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
         # If the sample missed a column's NaN, values may have taken their bin: then bin again.
         if not (has_missing & (to_host(bins.n_cuts) == MISSING_BIN)).any():

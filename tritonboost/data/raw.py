@@ -1,5 +1,6 @@
 """The arguments that describe one set of rows, as the user gave them."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,15 @@ from tritonboost.data.objects import as_array
 from tritonboost.data.queries import RawQueries
 
 TRAINING_SET = "the training set"  # its name in messages
+
+
+class Streamed(ABC):
+    """An X whose rows are not held, but read again at each use. `batches/` has the subclass."""
+
+    @property
+    @abstractmethod
+    def example(self) -> Any:
+        """A frame or a matrix with the same columns, and no rows."""
 
 
 @dataclass(frozen=True)
@@ -38,5 +48,5 @@ def take_rows(data: Any, rows: slice | np.ndarray) -> Any:
     data = data.tocsr() if hasattr(data, "tocsr") else data
     if hasattr(data, "to_pylist") and not isinstance(rows, slice):  # Arrow's arrays and tables
         return data.take(rows)
-    is_array = is_foreign(data) or isinstance(data, np.ndarray)
+    is_array = is_foreign(data) or isinstance(data, np.ndarray | Streamed)
     return data[rows] if is_array else _safe_indexing(data, rows)

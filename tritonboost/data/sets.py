@@ -7,6 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tritonboost.data.batches.predicting import open_source
+from tritonboost.data.batches.rows import Batches
+from tritonboost.data.batches.values import StreamedValues, read_streamed_table
+from tritonboost.data.batches.widening import widen_streamed
 from tritonboost.data.binning import Binning
 from tritonboost.data.columns import Columns
 from tritonboost.data.metadata import Metadata, MetadataReader
@@ -49,9 +53,16 @@ class CheckedSet(NamedTuple):
     shard: Shard
 
 
+def read_table(X: Any, columns: Columns | None, reading: Reading, least_rows: int = 1) -> Table:
+    """Check X and convert it, or if it comes in batches, all but its numbers."""
+    if isinstance(X, Batches):
+        return read_streamed_table(X, columns, reading.declared)
+    return read_training_table(X, columns, reading.declared, least_rows=least_rows)
+
+
 def check_set(raw: RawSet, reading: Reading) -> CheckedSet:
     """Convert X and check all arguments, for a process that holds all of the rows."""
-    table = read_training_table(raw.X, reading.columns, reading.declared)
+    table = read_table(raw.X, reading.columns, reading)
     metadata = MetadataReader(raw, reading.name, table.values.shape)
     return CheckedSet(table.values, table.without_numbers(), metadata, Shard(len(table.values)))
 
@@ -74,9 +85,13 @@ class StoredSet:
         if kept is not None:
             shard, held, labels = shard.narrow(kept), shard.find(kept), labels.take(kept)
             values = values[held]
+        is_streamed = isinstance(values, StreamedValues)
+        if is_streamed and reading.widens:
+            values = widen_streamed(values, shard, reading.binning.seed)
+            labels = replace(labels, columns=values.columns)
         if shard.is_empty:
             values = np.zeros((1, labels.columns.count), np.float32)
-        if reading.widens:
+        if reading.widens and not is_streamed:
             columns = widen(Table(values, labels.columns), raw.X, held, shard)
             labels = replace(labels, columns=columns)
         weights = self._metadata.take_weights(kept)
@@ -97,7 +112,7 @@ class StoredSet:
         rows, is_plain = self.raw.rows, columns == self.table.columns and not columns.breaks
         if is_plain and self._converted is not None:
             return self._converted
-        source = Source(self.raw.take(self.raw.X), columns)
+        source = open_source(self.raw.take(self.raw.X), columns)
         is_small = rows is not None and 0 < len(rows) * columns.count <= _MOST_KEPT_CELLS
         if is_plain and is_small and source.tensor is None:
             source = self._converted = ConvertedSource(source.read(slice(0, source.shape[0])))

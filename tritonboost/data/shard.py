@@ -1,5 +1,6 @@
 """Which of a set's rows this process holds the numeric features of."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -53,6 +54,10 @@ class Shard:
     def collect(self, value: Value) -> list[Value]:
         """Gather one value from each process that has a shard of the set, in the order of rows."""
         return [value]
+
+    def together(self) -> AbstractContextManager[None]:
+        """A context whose errors are raised in each process that has a shard of the set."""
+        return nullcontext()
 
     def sample(self, values: Array, rows: np.ndarray, backend: Backend) -> Array:
         """Fetch the rising `rows` of the whole set to the device, from whoever holds them.

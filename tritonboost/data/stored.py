@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tritonboost.backends.base import Backend
+from tritonboost.data.batches.values import StreamedValues
 from tritonboost.data.binning import (
     BinnedTable,
     Binning,
@@ -87,7 +88,10 @@ class StoredTable:
 
     def read_columns(self, columns: list[int], backend: Backend) -> Array:
         """Some numeric columns on the device, as float32 (columns, all rows)."""
-        held = backend.stack([backend.upload(self.values[:, column]) for column in columns])
+        if isinstance(self.values, StreamedValues):  # each column alone would take a pass
+            held = self.values[:, columns].upload_by_column(backend)
+        else:
+            held = backend.stack([backend.upload(self.values[:, column]) for column in columns])
         return self.shard.gather(held, np.float32, backend)
 
     def load(self, backend: Backend) -> None:

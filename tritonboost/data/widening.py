@@ -1,8 +1,9 @@
 """Find the training columns that float32 would damage, and replace them by their ranks."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,26 +11,54 @@ from tritonboost.backends.base import to_host
 from tritonboost.data.breaks import MOST_BREAKS, NUMBERS, Breaks
 from tritonboost.data.columns import Columns
 from tritonboost.data.numeric import Numbers
+from tritonboost.data.sampling import digit_rows
 from tritonboost.data.shard import Shard
 from tritonboost.data.table import Table, open_numbers
+from tritonboost_kernels.records import Array
 
-_SAMPLE_ROWS = 4096
 _MOST_MERGED = 0.01  # of the sample's values. Any two measurements may be merged by chance
 _EXACT_LIMIT = 1 << 24  # float32 holds every whole number up to this
+
+
+class Digits(Protocol):
+    """The numeric columns of a set's held rows, with all the digits that they were given."""
+
+    def list_inexact(self) -> list[int]:
+        """The columns whose type holds numbers that float32 does not."""
+
+    def take(self, rows: np.ndarray, columns: list[int]) -> np.ndarray:
+        """Some rising rows of some columns, as float64 (rows, columns) on the host."""
+
+    def find_largest(self) -> np.ndarray:
+        """Each column's greatest magnitude, as float32 (columns,)."""
+
+    def find_distinct(self, units: Mapping[int, str]) -> Iterator[np.ndarray]:
+        """The sorted distinct values of some columns, each read in its unit."""
 
 
 def widen(table: Table, X: Any, kept: np.ndarray | None, shard: Shard) -> Columns:
     """Overwrite the damaged columns of `table.values` with ranks, and give them their breaks.
 
-    `table` was read from the rows `kept` of X, or from all. Columns that have breaks already get
-    those of these rows as well. Others get them if they need them.
+    `table` was read from the rows `kept` of X, or from all.
     """
-    source, breaks = open_numbers(X, table.columns, kept), dict(table.columns.breaks or {})
-    damaged, suspects = _survey(table, source, shard)
-    thresholds = table.columns.earlier_thresholds or {}
-    for column in [*breaks, *damaged, *suspects]:
-        earlier = breaks.get(column, Breaks.none(NUMBERS))
-        own = [] if shard.is_empty else [np.unique(source.read(column, earlier.unit)[1])]
+    source = open_numbers(X, table.columns, kept)
+    columns = find_breaks(table.columns, _TableDigits(table, source), shard)
+    for column, breaks in ({} if shard.is_empty else columns.breaks or {}).items():
+        source.write_ranks(column, breaks, table.values)
+    return columns
+
+
+def find_breaks(columns: Columns, source: Digits, shard: Shard) -> Columns:
+    """The columns with breaks between the values of those that float32 would damage.
+
+    Columns that have breaks already get those of these rows as well.
+    """
+    breaks, thresholds = dict(columns.breaks or {}), columns.earlier_thresholds or {}
+    damaged, suspects = _survey(columns, source, shard)
+    before = breaks | dict.fromkeys([*damaged, *suspects], Breaks.none(NUMBERS))
+    found = source.find_distinct({column: each.unit for column, each in before.items()})
+    for column, earlier in before.items():
+        own = [] if shard.is_empty else [next(found)]
         distinct = np.unique(np.concatenate(list(chain(*shard.collect(own)))))
         if column in suspects and not _loses_any(distinct):
             continue
@@ -38,34 +67,43 @@ def widen(table: Table, X: Any, kept: np.ndarray | None, shard: Shard) -> Column
         room = MOST_BREAKS - len(earlier.values)
         new = Breaks.between(earlier.unit, distinct[:: len(distinct) // room + 1])
         breaks[column] = earlier.join(new)
-        if not shard.is_empty:
-            source.write_ranks(column, breaks[column], table.values)
     breaks = dict(sorted(breaks.items()))
-    return replace(table.columns, breaks=breaks or None, earlier_thresholds=None)
+    return replace(columns, breaks=breaks or None, earlier_thresholds=None)
 
 
-def _survey(table: Table, source: Numbers, shard: Shard) -> tuple[list[int], list[int]]:
+def find_largest(values: Array) -> np.ndarray:
+    """The greatest magnitude in each column of float32 (rows, columns), on the host."""
+    if not isinstance(values, np.ndarray):
+        return to_host(values.nan_to_num(0, np.inf, np.inf).abs_().amax(0))
+    return np.maximum(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
+
+
+class _TableDigits:
+    """The `Digits` of a table that is held whole."""
+
+    def __init__(self, table: Table, source: Numbers) -> None:
+        self._table, self._source = table, source
+        self.list_inexact, self.take = source.list_inexact, source.take
+
+    def find_largest(self) -> np.ndarray:
+        return find_largest(self._table.values)
+
+    def find_distinct(self, units: Mapping[int, str]) -> Iterator[np.ndarray]:
+        return (np.unique(self._source.read(*each)[1]) for each in units.items())
+
+
+def _survey(columns: Columns, source: Digits, shard: Shard) -> tuple[list[int], list[int]]:
     """The columns of which float32 merges much of a sample, and others that need a closer look."""
     inexact = set().union(*shard.collect([] if shard.is_empty else source.list_inexact()))
-    in_sets = (at for at, own in (table.columns.earlier_thresholds or {}).items() if own is None)
-    numeric = sorted(inexact.difference(table.columns.breaks or (), in_sets))
+    in_sets = (at for at, own in (columns.earlier_thresholds or {}).items() if own is None)
+    numeric = sorted(inexact.difference(columns.breaks or (), in_sets))
     if not numeric:
         return [], []
-    rows = shard.find(np.unique(np.arange(_SAMPLE_ROWS) * shard.n_rows // _SAMPLE_ROWS))
-    own = source.take(rows, numeric), _find_largest(table, numeric)
+    own = source.take(shard.find(digit_rows(shard.n_rows)), numeric), source.find_largest()[numeric]
     samples, largest = zip(*shard.collect(own), strict=True)
     is_merged, is_large = _judge(np.concatenate(samples), np.max(largest, axis=0))
     suspects = np.compress(is_large & ~is_merged, numeric).tolist()
     return np.compress(is_merged, numeric).tolist(), suspects
-
-
-def _find_largest(table: Table, numeric: list[int]) -> np.ndarray:
-    """The greatest magnitude in each of these columns, as float32."""
-    values = table.values
-    if table.on_gpu:
-        return to_host(values.nan_to_num(0, np.inf, np.inf).abs_().amax(0))[numeric]
-    high, low = np.fmax.reduce(values, initial=0), np.fmin.reduce(values, initial=0)
-    return np.maximum(high, -low)[numeric]
 
 
 def _judge(sample: np.ndarray, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from tritonboost.backends.base import to_host
+from tritonboost.data.sampling import zero_rows
 from tritonboost.data.shard import Shard
 from tritonboost.data.table import Table, row_blocks
 from tritonboost_kernels.records import Array
 
-_SAMPLED_CELLS = 1 << 18  # so that other tables cost next to nothing
 _LEAST_ZEROS = 1 / 3  # from here on, a sparse matrix of float64 saves memory
 
 
@@ -30,8 +30,7 @@ def find_zero_columns(table: Table, shard: Shard) -> list[int]:
     """The columns that hold zeros and no missing value, if the table has many zeros."""
     if table.columns.kinds is not None:  # XGBoost needs a frame for such a model's labels
         return []
-    step = max(shard.n_rows // max(_SAMPLED_CELLS // table.columns.count, 64), 1)
-    sample = np.arange(0, shard.n_rows, step)
+    sample = zero_rows(shard.n_rows, table.columns.count)
     zeros, _ = _count(table.values[shard.find(sample)], shard)
     if zeros.sum() < _LEAST_ZEROS * len(sample) * table.columns.count:
         return []

@@ -10,6 +10,7 @@ from typing import Any
 from tritonboost.callback import TrainingState
 from tritonboost.data.raw import RawSet
 from tritonboost.data.sets import CheckedSet, Reading
+from tritonboost.data.shard import Value
 from tritonboost.distributed.collectives import GroupCollectives
 from tritonboost.distributed.reading import check_spread_set
 from tritonboost.distributed.scattering import choose_group_grower
@@ -34,6 +35,9 @@ class GroupWorkers(Workers):
 
     def agree(self, settings: Mapping[str, Any]) -> None:
         self.collectives.agree(settings)
+
+    def gather(self, value: Value) -> list[Value]:
+        return self.collectives.gather(value)
 
     def check_set(self, raw: RawSet, reading: Reading) -> CheckedSet:
         return check_spread_set(self.collectives, raw, reading)

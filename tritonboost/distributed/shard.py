@@ -1,5 +1,6 @@
 """One worker's share of a set's rows. The set is the workers' rows in the order of their ranks."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -46,6 +47,9 @@ class WorkerShard(Shard):
 
     def collect(self, value: Value) -> list[Value]:
         return self.workers.gather(value)
+
+    def together(self) -> AbstractContextManager[None]:
+        return self.workers.together()
 
     def sample(self, values: Array, rows: np.ndarray, backend: Backend) -> Array:
         sample = backend.zeros((len(rows), values.shape[1]), np.float32)

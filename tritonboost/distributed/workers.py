@@ -7,6 +7,7 @@ from typing import Any
 from tritonboost.backends.collectives import Collectives
 from tritonboost.data.raw import RawSet
 from tritonboost.data.sets import CheckedSet, Reading, check_set
+from tritonboost.data.shard import Value
 from tritonboost.training.monitoring import Monitoring
 from tritonboost.training.run import Run
 
@@ -27,6 +28,10 @@ class Workers:
 
     def agree(self, settings: Mapping[str, Any]) -> None:
         """Raise an error that names the first of these settings in which the workers differ."""
+
+    def gather(self, value: Value) -> list[Value]:
+        """Every worker's value, by rank."""
+        return [value]
 
     def check_set(self, raw: RawSet, reading: Reading) -> CheckedSet:
         """Read and check a set, of which `raw` holds this worker's rows."""

@@ -12,6 +12,7 @@ from joblib import effective_n_jobs
 from tritonboost.backends.base import to_host
 from tritonboost.backends.choice import choose_backend
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.data.batches.predicting import open_source
 from tritonboost.data.columns import NUMBER
 from tritonboost.data.foreign import return_like
 from tritonboost.data.records import holds_records, tabulate
@@ -223,7 +224,7 @@ class Model:
             if layout is not None:
                 raise ValueError("feature_layout gives positions, which a dictionary X lacks.")
             X = tabulate(X, columns)
-        return Source(X, columns, layout, dialect)
+        return open_source(X, columns, layout, dialect)
 
     def _explainer_of(self, rounds: range) -> Explainer:
         if (explainer := self._explainer) is None or explainer.rounds != rounds:

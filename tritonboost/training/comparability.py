@@ -8,20 +8,21 @@ import numpy as np
 
 from tritonboost.backends.base import to_host
 from tritonboost.data.columns import NUMBER
-from tritonboost.data.raw import RawSet
+from tritonboost.data.raw import RawSet, Streamed
+from tritonboost.data.sampling import scale_rows
 from tritonboost.data.stored import StoredTable
 
 _PIPELINE = (
     "Prepare it as X was. In a Pipeline, set transform_input=['eval_set'] and call the "
     "estimator's set_fit_request(eval_set=True)."
 )
-_LEAST_ROWS, _SAMPLED_ROWS = 30, 256
+_LEAST_ROWS = 30
 
 
 def check_arguments(training: RawSet, watched: Sequence[RawSet]) -> None:
     """Catch a set with column names where X has none, or without the `base_margin` that X has."""
     for index, each in enumerate(watched):
-        if _has_names(each.X) and not _is_frame(training.X):
+        if _has_names(_example(each.X)) and not _is_frame(_example(training.X)):
             raise ValueError(f"eval_set[{index}] has column names, but X has none. {_PIPELINE}")
         if training.base_margin is not None and each.base_margin is None:
             raise ValueError(
@@ -53,11 +54,14 @@ def check_scales(training: StoredTable, watched: Sequence[StoredTable]) -> None:
 
 
 def _sample_numbers(table: StoredTable) -> np.ndarray:
-    shard = table.shard
-    rows = np.arange(0, shard.n_rows, max(shard.n_rows // _SAMPLED_ROWS, 1))
+    shard, rows = table.shard, scale_rows(table.shard.n_rows)
     values = np.concatenate(shard.collect(to_host(table.values[shard.find(rows)])))
     values = values[:, table.columns.of_kind(NUMBER)].astype(np.float64)
     return np.where(np.isinf(values), np.nan, values)
+
+
+def _example(X: Any) -> Any:
+    return X.example if isinstance(X, Streamed) else X
 
 
 def _is_frame(X: Any) -> bool:

@@ -1,9 +1,11 @@
 """Finish the features before any tree grows: categories, text and vectors become numbers."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from tritonboost.backends.base import Backend
+from tritonboost.data.batches.values import StreamedValues
 from tritonboost.data.matrix import FeatureMatrix
 from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable
@@ -104,5 +106,8 @@ def _with_zeros(data: RowSet, training: StoredTable) -> RowSet:
     """An evaluation set with 0 for NaN, in the columns where the model will take it so."""
     if data.table.origin is training.origin or not training.zero_columns:
         return data
-    values = fill_with_zeros(data.table.held, training.zero_columns)
+    if isinstance(values := data.table.values, StreamedValues):
+        values = replace(values, zeroed=training.zero_columns)
+    else:
+        values = fill_with_zeros(data.table.held, training.zero_columns)
     return data._replace(table=data.table.with_values(values))
