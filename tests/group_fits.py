@@ -71,6 +71,9 @@ def list_cases():
         "sampled cuts": case(
             "regression", dict(n_estimators=1), make_table(n_rows=140_000, n_features=2)
         ),
+        "pilot": case(
+            "binary", dict(max_depth=None, learning_rate=None), make_categories("binary", 2100)
+        ),
         "multiclass": case(
             "multiclass", dict(leaf_estimation_iterations=2, eval_metric="auc"), by_label
         ),

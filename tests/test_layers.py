@@ -20,7 +20,7 @@ LAYERS = [
     ["distributed", "compat", "plot"],
     ["dataset", "hooks"],
     ["fitting"],
-    ["preset"],
+    ["pilot", "preset"],
     ["estimators"],
     ["ranker"],
     ["selection"],

@@ -1,6 +1,7 @@
 """The rule that fills in unset parameters from the table's shape. `docs/defaults.md` states it.
 
-It reads no values of the table and nothing of the machine, so every device agrees.
+It reads nothing of the machine, and of the table's values only what a pilot found (`pilot.py`), so
+every device agrees.
 """
 
 import math
@@ -17,6 +18,9 @@ _TREE_PARAMETERS = {
 _MANY_ROWS = 100_000
 _MANY_COLUMNS = 500
 _XGBOOST_ROUNDS, _XGBOOST_RATE = 100, 0.3
+LEAST_PILOT_ROWS = 2000  # with fewer, the held-out rows tell less than the rule does
+_DEEP_TREES = {"max_depth": 8, "subsample": 0.8, "colsample_bylevel": 0.5}
+_MOST_DEEP_ROUNDS, _MOST_PILOTED_ROUNDS = 600, 1200
 
 
 class Shape(NamedTuple):
@@ -29,15 +33,30 @@ class Shape(NamedTuple):
     n_classes: int = 0
 
 
+class PilotResult(NamedTuple):
+    """What quick fits on held-out rows have found."""
+
+    is_deep: bool  # whether deep trees clearly beat symmetric ones
+    budget: float  # the best number of rounds times their rate
+
+
 class Precedent(NamedTuple):
     """What a search decides once for all its fits, so that they grow the same kind of tree."""
 
     has_default_trees: bool
     n_rows: int  # of the whole table, and not of a fold
+    allows_pilot: bool = False
+    pilot: PilotResult | None = None  # once it has run
+
+    @staticmethod
+    def of(chosen: Mapping[str, Any], n_rows: int) -> "Precedent":
+        """That of a fit on its own, under the parameters that the user has `chosen`."""
+        is_default = not wants_xgboost_trees(chosen)
+        return Precedent(is_default, n_rows, allows_pilot=is_default)
 
 
 def choose_defaults(
-    chosen: Mapping[str, Any], shape: Shape, has_default_trees: bool
+    chosen: Mapping[str, Any], shape: Shape, has_default_trees: bool, pilot: PilotResult | None
 ) -> dict[str, Any]:
     """Defaults for the parameters, given the user's `chosen` ones, which override them.
 
@@ -45,9 +64,11 @@ def choose_defaults(
     """
     trees = _choose_trees(shape) if has_default_trees else {}
     budget = _choose_budget(shape, trees | dict(chosen))
+    trees = _DEEP_TREES if pilot and pilot.is_deep else trees
     if has_default_trees and "learning_rate" not in chosen:
         n_rounds = min(round(5 * _root_of_rows(shape)), 1000)
         rate = min(round(budget / n_rounds, 3), 0.2)
+        n_rounds = _follow_pilot(pilot, budget, rate) if pilot else n_rounds
         return trees | {"n_estimators": n_rounds, "learning_rate": rate}
     if isinstance(rate := chosen.get("learning_rate", _XGBOOST_RATE), tuple):
         return trees | {"n_estimators": len(rate)}
@@ -67,8 +88,16 @@ def _choose_trees(shape: Shape) -> dict[str, Any]:
         penalties = {"binary": 3.0, "multiclass": _clip(24 / max(shape.n_classes, 1), 1.0, 3.0)}
         penalty = penalties.get(shape.task, 1.0)
         return {"grow_policy": "symmetric", "min_child_weight": 0.0, "reg_lambda": penalty}
-    depth = 6 if shape.n_rows < _MANY_ROWS else 8
-    return {"max_depth": depth, "subsample": 0.8, "colsample_bylevel": 0.5}
+    return _DEEP_TREES | ({"max_depth": 6} if shape.n_rows < _MANY_ROWS else {})
+
+
+def _follow_pilot(pilot: PilotResult, budget: float, rate: float) -> int:
+    """The rounds at this rate. The rule's `budget` steadies that of a symmetric pilot."""
+    found = 1.5 * pilot.budget  # all rows, in smaller steps, take longer to overfit
+    if pilot.is_deep:
+        return min(round(found / rate), _MOST_DEEP_ROUNDS)
+    budget = max(math.sqrt(found * budget), budget / 4)
+    return min(round(budget / rate), _MOST_PILOTED_ROUNDS)
 
 
 def _choose_budget(shape: Shape, trees: Mapping[str, Any]) -> float:

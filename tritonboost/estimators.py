@@ -27,6 +27,7 @@ from tritonboost.model.model import Model, check_n_jobs
 from tritonboost.parameters import (
     check,
 )
+from tritonboost.pilot import run_pilots
 from tritonboost.preset.blend import fit_blend
 from tritonboost.routing import SplittingRequest
 from tritonboost.training.loop import train
@@ -217,6 +218,7 @@ class _Estimator(XGBoostMethods, BaseEstimator):
             return self._fit_blend(X, list_sets(), init_model, early_stopping_rounds, verbose)
         fit = self._plan(X, list_sets, init_model, early_stopping_rounds, verbose)
         with training_threads(self.n_jobs):
+            [fit] = run_pilots([fit])
             [result] = train([fit.run], [fit.wishes], fit.backend)
         return self._conclude(fit, result)
 

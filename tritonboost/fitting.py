@@ -1,7 +1,7 @@
 """From the arguments of `fit` to a run: read each set, unless a `Dataset` has done so already."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from tritonboost.data.sets import Reading, RowSet, StoredSet
 from tritonboost.data.validation import choose_validation_rows
 from tritonboost.data.zeros import find_sparse_columns
 from tritonboost.dataset import Dataset, GivenSet, make_dataset
-from tritonboost.defaults import Precedent
+from tritonboost.defaults import LEAST_PILOT_ROWS, PilotResult, Precedent
 from tritonboost.distributed.joining import join_workers
 from tritonboost.distributed.workers import Workers
 from tritonboost.model.ensemble import Ensemble
@@ -38,6 +38,9 @@ class PlannedFit(NamedTuple):
     backend: Backend
     given: Mapping[str, Any]  # the estimator's parameters
     training: GivenSet
+    data: RowSet  # the training rows, before the loss has centred them
+    has_pilot: bool  # whether `run` is only provisional, until `pilot.run_pilots` has redefined it
+    redefine: Callable[[PilotResult], Run]
 
 
 def find_workers(X: Any, process_group: Any, device: object) -> Workers:
@@ -90,15 +93,34 @@ def plan_fit(
         for index, each in enumerate(watched)
     ]
     check_scales(data.table, [each.table for each in evaluated])
+    precedent = precedent or Precedent.of(check_parameters(given), data.metadata.n_rows)
+    sparse_columns = find_sparse_columns(_raw(training).X)
+
+    def define(pilot: PilotResult | None) -> Run:
+        with workers.together():
+            run = define_run(given, data, evaluated, earlier, precedent._replace(pilot=pilot))
+        start = replace(run.start, sparse_columns=sparse_columns)
+        return workers.share_run(replace(run, start=start))
+
+    run = define(None)
     with workers.together():
-        run = define_run(given, data, evaluated, earlier, precedent)
         backend = _choose_backend(given["device"] or "auto", training, data)
         if given["ops"] is not None:
             backend.use_variants(given["ops"])
     backend.collectives = workers.collectives
-    start = replace(run.start, sparse_columns=find_sparse_columns(_raw(training).X))
-    run = workers.share_run(replace(run, start=start))
-    return PlannedFit(run, wishes, backend, given, training)
+    has_pilot = precedent.allows_pilot and _gains_by_pilot(run)
+    workers.agree({"whether the trees are the default": has_pilot})
+    return PlannedFit(run, wishes, backend, given, training, data, has_pilot, define)
+
+
+def _gains_by_pilot(run: Run) -> bool:
+    """A function as objective may know the rows by their places, so it cannot serve a part."""
+    return (
+        run.parameters.grow_policy == "symmetric"
+        and run.data.metadata.n_rows >= LEAST_PILOT_ROWS
+        and run.data.metadata.grouping is None
+        and run.task.function is None
+    )
 
 
 def _hold_out(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from tritonboost.defaults import Precedent, Shape, choose_defaults, wants_xgboost_trees
+from tritonboost.defaults import Precedent, Shape, choose_defaults
 from tritonboost_kernels.records import N_BINS
 
 MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
@@ -146,8 +146,9 @@ def resolve_parameters(
 ) -> Parameters:
     """Check the parameters that are set, and fill in those that are None."""
     chosen = check_parameters(given)
-    has_default_trees, n_rows = precedent or (not wants_xgboost_trees(chosen), shape.n_rows)
-    defaults = choose_defaults(chosen, shape._replace(n_rows=n_rows), has_default_trees)
+    precedent = precedent or Precedent.of(chosen, shape.n_rows)
+    has_default_trees, shape = precedent.has_default_trees, shape._replace(n_rows=precedent.n_rows)
+    defaults = choose_defaults(chosen, shape, has_default_trees, precedent.pilot)
     parameters = Parameters(
         **defaults | chosen, set_by_user=frozenset(chosen), has_default_trees=has_default_trees
     )

@@ -170,7 +170,7 @@ def test_large_tables_get_fewer_fits():
         portfolio.choose_effort(n).n_tested * len(portfolio.list_members({}, n))
         for n in (10**4, 10**5, 10**7)
     ]
-    assert counts == [25, 6, 2]
+    assert counts == [30, 6, 2]
 
 
 def test_what_it_cannot_serve_is_refused(of_ratios):

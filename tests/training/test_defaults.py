@@ -85,7 +85,7 @@ def test_what_the_rule_leaves_is_as_in_xgboost():
 def test_a_fit_tells_the_rule_its_shape(task, monkeypatch):
     shapes = []
     monkeypatch.setattr(
-        parameters, "choose_defaults", lambda _, shape, ours: shapes.append(shape) or {}
+        parameters, "choose_defaults", lambda _, shape, *rest: shapes.append(shape) or {}
     )
     X, y = make_table(task, 60, 2)
     frame = pd.DataFrame(X, columns=["a", "b"]).assign(note="a few words")

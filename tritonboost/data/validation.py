@@ -1,4 +1,7 @@
-"""Rows that a fit holds out by itself: for `validation_fraction`, and for the preset's folds."""
+"""Rows that a fit holds out by itself: for `validation_fraction`, pilots and the preset's folds."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +22,31 @@ def choose_validation_rows(data: Metadata, fraction: float, seed: int) -> np.nda
             f"validation_fraction={fraction} holds out none of the {sizes.sum()} {kind}."
         )
     return (places < (np.cumsum(sizes) - sizes + n_held)[strata])[units]
+
+
+def choose_pilot_rows(data: Metadata, units: np.ndarray) -> np.ndarray:
+    """A boolean for each row: about a fifth of the `units`, which number the rows' groups.
+
+    A row of every class, and the extremes of every target, stay in training.
+    """
+    is_held = np.random.RandomState([0, 1]).permutation(data.n_rows) % 5 == 0
+    kept = [*data.targets.argmin(axis=1), *data.targets.argmax(axis=1)]
+    if data.classes is not None:
+        kept += list(np.unique(data.targets[0], return_index=True)[1])
+    is_held[units[kept]] = False
+    return is_held[units]
+
+
+def take_metadata(data: Metadata, rows: np.ndarray) -> Metadata:
+    """The metadata of some rows. It must have no queries, and not be centred yet."""
+
+    def take(array: Any) -> Any:
+        return None if array is None else array.take(rows, axis=-1)
+
+    return replace(
+        data, targets=take(data.targets), weights=take(data.weights),
+        base_margin=take(data.base_margin), given=data.given and tuple(map(take, data.given)),
+    )  # fmt: skip
 
 
 def assign_folds(data: Metadata, n_folds: int, seed: int) -> np.ndarray:

@@ -29,6 +29,7 @@ _MEMBERS = [
     Member(_FLAGGED | {"max_depth": 7}, has_arithmetic=True),
     Member(_FLAGGED | {"max_depth": 4}),
     Member(_SYMMETRIC | {"colsample_bytree": 0.5}, has_arithmetic=True),
+    Member(_SAMPLED | {"max_depth": 6, "colsample_bynode": 0.3, "max_ctr_complexity": 1}),
 ]
 _MOST_ROUNDS = 2500
 _MOST_PAIRED_COLUMNS = 6

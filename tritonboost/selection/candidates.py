@@ -38,4 +38,5 @@ def set_precedent(
         or not 0 < each.get("max_depth", 1) <= MAX_SYMMETRIC_DEPTH
         for each in candidates
     )
-    return Precedent(not wants_other, n_rows)
+    allows_pilot = not any(map(wants_xgboost_trees, [own, *candidates]))
+    return Precedent(not wants_other, n_rows, allows_pilot)

@@ -14,6 +14,7 @@ from tritonboost.defaults import Precedent
 from tritonboost.estimators import _Estimator
 from tritonboost.eval_sets import list_pairs
 from tritonboost.fitting import PlannedFit
+from tritonboost.pilot import run_pilots
 from tritonboost.training.loop import train
 from tritonboost.training.monitoring import Result, check_monitoring
 from tritonboost.training.progress import count_fits, open_bar
@@ -83,6 +84,11 @@ def train_planned(estimators: Sequence[_Estimator], fits: Sequence[PlannedFit], 
     for place, (estimator, fit) in enumerate(zip(estimators, fits, strict=True)):
         backend = fit.backend
         alike[backend.name, backend.ops, backend.collectives, estimator.n_jobs].append(place)
+    fits = list(fits)
+    for (*_, n_jobs), places in alike.items():
+        with training_threads(n_jobs):
+            for place, fit in zip(places, run_pilots([fits[each] for each in places]), strict=True):
+                fits[place] = fit
     advance = count_fits(bar, len(fits), sum(each.run.parameters.n_estimators for each in fits))
     results: dict[int, Result] = {}
     for (*_, n_jobs), places in alike.items():

@@ -19,7 +19,7 @@ from tritonboost.training.run import PreparedRun, PreparedSet, Run
 
 _TYPICAL_COMBINATIONS = 32
 # These shape the trees alone. Features, bins and starting margins do not depend on them.
-_TREE_PARAMETERS = (
+TREE_PARAMETERS = (
     "n_estimators", "learning_rate", "max_depth", "max_leaves", "grow_policy", "reg_lambda",
     "reg_alpha", "gamma", "min_child_weight", "subsample", "colsample_bytree", "colsample_bylevel",
     "colsample_bynode", "leaf_estimation_iterations", "set_by_user", "has_default_trees",
@@ -41,7 +41,7 @@ def preparation_key(run: Run) -> Hashable:
     """Runs with equal keys may share one result of `prepare`, each with its own `run` in it."""
     if run.start.n_rounds:
         return object()
-    unread = dict.fromkeys(_TREE_PARAMETERS)
+    unread = dict.fromkeys(TREE_PARAMETERS)
     if run.data.table.columns.kinds is None and not run.pairs:
         unread["random_state"] = None
     parameters = vars(run.parameters) | unread
