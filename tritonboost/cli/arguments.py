@@ -9,7 +9,7 @@ import tritonboost
 from tritonboost.cli.parameter_flags import add_parameter_flags, split_names
 from tritonboost.model.formats import READERS, WRITERS
 
-_DATA = "a CSV, TSV, Parquet or SVMlight file, which may be compressed"
+_DATA = "a CSV, TSV, Parquet or SVMlight file, which may be compressed; or a folder of Parquet"
 _OF_METRICS = (
     "eval_metric", "quantile_alpha", "huber_slope", "tweedie_variance_power", "query_softmax_beta",
     "query_softmax_lambda",

@@ -46,7 +46,7 @@ class Column:
 
     def __init__(self, file: DataFile, place: int) -> None:
         self._file, self._decimal = file, file.notation.decimal or "."
-        self.name, cells = file.cells.field(place).name, file.cells.column(place)
+        self.name, cells = file.cells.field(place).name, file.column(place)
         self.is_dictionary = pa.types.is_dictionary(cells.type)
         cells = cells.cast(cells.type.value_type) if self.is_dictionary else cells
         self.is_text = cells.type in (pa.string(), pa.large_string(), pa.string_view())

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from tritonboost.cli.parquet import ParquetTable
 from tritonboost.cli.spelling import find_names
 
 # The columns that an SVMlight file has besides its features.
@@ -30,6 +31,18 @@ class DataFile:
     notation: Notation = Notation()
     is_typed: bool = True  # in CSV and TSV, all cells are text
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # for messages
+    parquet: ParquetTable | None = None  # if it still has the cells. Those here are then all null
+
+    def column(self, place: int) -> pa.ChunkedArray:
+        """The cells of one column, which may be read only now."""
+        if self.parquet is None:
+            return self.cells.column(place)
+        return self.parquet.read(self.cells.field(place).name).column(0)
+
+    def can_stream(self, place: int) -> bool:
+        """Whether a column holds numbers or times that can be read batch by batch."""
+        name = self.cells.field(place).name
+        return self.parquet is not None and self.parquet.choose_batch_type(name) is not None
 
     def take(self, rows: np.ndarray) -> "DataFile":
         """Select `rows`, which must ascend. Messages still name the original lines."""

@@ -1,7 +1,8 @@
 """A file's features as a frame for the estimators.
 
 Training decides each column's kind. Later files follow it, since guessing afresh would turn codes
-into numbers wherever a file happens to hold only digits.
+into numbers wherever a file happens to hold only digits. A column that is left in its file,
+to be streamed, has the type null in the frame.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -42,6 +43,11 @@ def read_training_features(
     file.find(names)  # refuses repeated names
     kinds, arrays, units = [], [], []
     for place in places:
+        if place not in declared and file.can_stream(place):
+            kinds.append(NUMBER)
+            units.append("")
+            arrays.append(file.cells.column(place))
+            continue
         column = Column(file, place)
         kinds.append(declared.get(place) or (CATEGORY if column.holds_labels() else NUMBER))
         units.append(column.unit if kinds[-1] == NUMBER else "")
@@ -50,6 +56,7 @@ def read_training_features(
             warn_of_numeric_labels(column, arrays[-1])
         else:
             arrays.append(_read(column, kinds[-1], (), _ALTERNATIVE))
+        arrays[-1] = _pack(file, arrays[-1], kinds[-1])
     features = Columns(
         len(names), tuple(names), tuple(kinds), units=tuple(units) if any(units) else None
     )
@@ -63,10 +70,14 @@ def read_features(
     kinds = features.kinds or [NUMBER] * features.count
     arrays = []
     for index, (place, kind) in enumerate(zip(places, kinds, strict=True)):
+        unit = features.units[index] if features.units else ""
+        if kind == NUMBER and not unit and file.can_stream(place):
+            arrays.append(file.cells.column(place))
+            continue
         column = Column(file, place)
         if kind == NUMBER:
-            column.refuse_other_unit(features.units[index] if features.units else "")
-        arrays.append(_read(column, kind, known.get(index, ()), ""))
+            column.refuse_other_unit(unit)
+        arrays.append(_pack(file, _read(column, kind, known.get(index, ()), ""), kind))
     return pa.table(arrays, [str(features.label(index)) for index in range(features.count)])
 
 
@@ -108,3 +119,8 @@ def _read(column: Column, kind: str, known: Collection[Label], alternative: str)
     if not pa.types.is_nested(column.cells.type):
         raise ValueError(f"The embedding {column.name!r} must be a column of lists in Parquet.")
     return column.cells
+
+
+def _pack(file: DataFile, cells: Any, kind: str) -> Any:
+    """Beside streamed numbers, labels would take the most memory. As codes they take little."""
+    return cells.dictionary_encode() if file.parquet and kind == CATEGORY else cells

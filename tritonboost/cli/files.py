@@ -13,7 +13,7 @@ def check_destination(destination: Path, *inputs: Path | None) -> None:
     Commands call this first, so that a long fit does not end in a mistyped folder.
     """
     if destination.exists():
-        if any(each is not None and destination.samefile(each) for each in inputs):
+        if any(destination.samefile(file) for each in inputs for file in _list_inputs(each)):
             raise ValueError(f"{destination} is an input of this command. Write to another file.")
         if not destination.is_file():  # the finished file is renamed over whatever is there
             raise ValueError(f"Cannot write {destination}: it is a folder or a device.")
@@ -26,6 +26,12 @@ def check_destination(destination: Path, *inputs: Path | None) -> None:
         tempfile.NamedTemporaryFile(dir=folder).close()  # permissions do not tell the whole story
     except OSError as error:
         raise ValueError(f"Cannot write {destination}: {error.strerror} in {folder}.") from None
+
+
+def _list_inputs(path: Path | None) -> list[Path]:
+    if path is None:
+        return []
+    return [path, *path.glob("*.parquet")]
 
 
 def check_model_name(destination: Path, format: str) -> None:

@@ -1,9 +1,9 @@
 """`tritonboost fit`."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tritonboost.cli.class_flags import class_parameters
 from tritonboost.cli.files import check_destination, check_model_name
 from tritonboost.cli.parameter_flags import given_parameters
 from tritonboost.cli.spelling import list_some
+from tritonboost.cli.streaming import stream_set
 from tritonboost.cli.training_sets import LabelledSet, read_training_set, read_validation_set
 from tritonboost.data.columns import CATEGORY, DECLARING
 from tritonboost.estimators import TritonBoostClassifier, TritonBoostRegressor
@@ -24,6 +25,15 @@ _ESTIMATORS = {
     "ranking": TritonBoostRanker,
 }
 _MOST_LIKELY_CLASSES = 30
+
+
+class _Arguments(NamedTuple):
+    """A set as `fit` takes it. A Dataset as X brings all the rest itself."""
+
+    X: Any
+    y: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    qid: np.ndarray | None = None
 
 
 def run(arguments: Namespace) -> None:
@@ -44,12 +54,14 @@ def run(arguments: Namespace) -> None:
         name: training.features.of_kind(kind) or None for name, kind in DECLARING.items()
     }
     estimator = _ESTIMATORS[training.task](**parameters)
+    data = _as_arguments(training, parameters)
+    watched = data if scored is training else _as_arguments(scored, parameters)
     queries: dict[str, Any] = {}
     if training.task == "ranking":
-        queries = {"qid": training.queries, "eval_qid": [scored.queries]}
+        queries = {"qid": data.qid, "eval_qid": [watched.qid]}
     estimator.fit(
-        training.X, training.y, training.weights, eval_set=[(scored.X, scored.y)],
-        sample_weight_eval_set=[scored.weights], **queries,
+        data.X, data.y, data.weights, eval_set=[(watched.X, watched.y)],
+        sample_weight_eval_set=[watched.weights], **queries,
     )  # fmt: skip
 
     model = _with_units(estimator.model_, training.features.units)
@@ -61,6 +73,12 @@ def run(arguments: Namespace) -> None:
         if scores:
             name = "training" if scored is training else "validation"
             print(f"{name} {metric}: {scores[n_used - 1]:.6g}")
+
+
+def _as_arguments(data: LabelledSet, parameters: Mapping[str, Any]) -> _Arguments:
+    if data.streamed:
+        return _Arguments(stream_set(data, parameters))
+    return _Arguments(data.X, data.y, data.weights, data.queries)
 
 
 def _with_units(model: Model, units: tuple[str, ...] | None) -> Model:

@@ -6,6 +6,7 @@ import pyarrow as pa
 from tritonboost.cli.column import Column
 from tritonboost.compat.objectives import translate_objective
 from tritonboost.data.categories import spell_label
+from tritonboost.data.factorising import factorise
 from tritonboost.data.numerals import TRUTHS
 from tritonboost.objectives.task import CLASSIFICATION, RANKING
 
@@ -36,11 +37,11 @@ def read_targets(column: Column) -> np.ndarray:
 
 def read_classes(column: Column) -> np.ndarray:
     """Class labels: integers if all are whole numbers, else text. 007 and true stay text."""
-    labels = _require(column, column.labels(as_codes=False, as_written=False, required=True))
     if not column.is_text and not column.is_dictionary:
-        values = column.cells.to_numpy()
+        values = column.cells.to_numpy()  # with nulls, it is of floats or objects
         if values.dtype.kind in "biu":
             return values
+    labels = _require(column, column.labels(as_codes=False, as_written=False, required=True))
     is_plain = column.are_numbers and not column.is_formatted
     if column.holds_labels() or not is_plain or column.matches(f"({_TRUTH})|{_CODE}"):
         return labels
@@ -71,7 +72,8 @@ def read_ids(column: Column) -> np.ndarray:
 
 def _require(column: Column, labels: pa.ChunkedArray) -> np.ndarray:
     column.refuse(labels.is_null().to_numpy(), _NO_VALUE)
-    return labels.to_numpy()
+    distinct, codes = factorise(labels, column.name)  # so that rows share their strings
+    return distinct[codes]
 
 
 def _read_finite(column: Column, alternative: str) -> np.ndarray:

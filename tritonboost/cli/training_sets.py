@@ -16,6 +16,7 @@ from tritonboost.cli.column import Column
 from tritonboost.cli.data_file import SVMLIGHT_QID, SVMLIGHT_TARGET, DataFile, Notation
 from tritonboost.cli.features import read_features, read_training_features
 from tritonboost.cli.numeric_labels import warn_of_numeric_classes
+from tritonboost.cli.parquet import ParquetTable
 from tritonboost.cli.reading import InputFile
 from tritonboost.data.columns import CATEGORY, Columns
 
@@ -31,11 +32,13 @@ class LabelledSet:
     weights: np.ndarray | None
     queries: np.ndarray | None
     target_unit: str
+    parquet: ParquetTable | None
+    streamed: Mapping[int, str]  # the features that are null in X, with their names in `parquet`
 
 
 def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> LabelledSet:
     """Read the training file, and decide the task and the kind of each feature."""
-    file, places = open_labelled(arguments.data, arguments, None)
+    file, places = open_labelled(arguments.data, arguments, None, streams=True)
     target = Column(file, places["target"])
     objective = parameters.get("objective")
     task = arguments.task or targets.choose_task(target, objective, "qid" in places)
@@ -50,7 +53,7 @@ def read_training_set(arguments: Namespace, parameters: Mapping[str, Any]) -> La
 def read_validation_set(arguments: Namespace, training: LabelledSet) -> LabelledSet:
     """Read the `--valid` file with the kinds, units and classes of the training set."""
     features = training.features
-    file, places = open_labelled(arguments.valid, arguments, features)
+    file, places = open_labelled(arguments.valid, arguments, features, streams=True)
     target = Column(file, places["target"])
     if training.task == "classification":
         y = targets.read_known_classes(target, np.unique(training.y))
@@ -66,7 +69,7 @@ def read_validation_set(arguments: Namespace, training: LabelledSet) -> Labelled
 
 
 def open_labelled(
-    path: Path, arguments: Namespace, features: Columns | None
+    path: Path, arguments: Namespace, features: Columns | None, *, streams: bool = False
 ) -> tuple[DataFile, dict[str, int]]:
     """The file, and the places of its target, weight and qid."""
     source, given = InputFile(path, arguments.encoding), vars(arguments)
@@ -82,7 +85,7 @@ def open_labelled(
         if SVMLIGHT_QID in file.cells.column_names:
             names["qid"] = SVMLIGHT_QID
     elif "target" in names:
-        file = source.parse(list(names.values()), features, notation)
+        file = source.parse(list(names.values()), features, notation, streams=streams)
     else:
         raise UsageError(f"Give --target, the column of {path} to predict.")
     if file.cells.num_rows == 0:
@@ -106,4 +109,7 @@ def _complete(
             )
         queries = targets.read_ids(Column(file, places["qid"]))
     target = Column(file, places["target"])
-    return LabelledSet(task, features, X, y, weights, queries, target.unit)
+    left = [feature for feature, kind in enumerate(X.schema.types) if pa.types.is_null(kind)]
+    found = file.find(X.field(each).name for each in left)
+    streamed = {each: file.cells.field(at).name for each, at in zip(left, found, strict=True)}
+    return LabelledSet(task, features, X, y, weights, queries, target.unit, file.parquet, streamed)
