@@ -84,8 +84,12 @@ class TritonBackend(Backend):
         distances, rows = (torch.cat(each).cpu().numpy() for each in zip(*found, strict=True))
         return distances, rows
 
+    @property
+    def _has_graphs(self) -> bool:
+        return self._on_gpu
+
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
-        can_capture = self._on_gpu and self.collectives.can_capture
+        can_capture = self._has_graphs and self.collectives.can_capture
         can_capture &= self.variants is None or self.variants.can_capture
         return _Replay(step, self.collectives.after_replay) if can_capture else step
 
