@@ -97,7 +97,7 @@ def _derive_rarer(loss, setting, margin, target, gradient, hessian):
 
 
 @internal
-def _weigh(values, weights):
+def weigh_derivatives(values, weights):
     """Multiply by any `weights`, and return the bits of the largest magnitude."""
     for row in range(len(values) if len(weights) else 0):
         values[row] *= weights[row]
@@ -123,7 +123,7 @@ def _derive_blocks(task, n_tasks, loss, settings, margins, targets, weights, der
             if settings is not None:
                 _derive_rarer(loss, settings[output], margin, target, both[0], both[1])
             for part in range(2):
-                most = _weigh(both[part], weights[first:])
+                most = weigh_derivatives(both[part], weights[first:])
                 maxima[task, output, part] = max(maxima[task, output, part], most)
 
 

@@ -26,7 +26,8 @@ def _softmax_terms(margins_ptr, inside, n_rows, n_outputs):
 
 
 @triton.jit
-def _store(derivatives_ptr, maximum_ptr, value, inside):
+def store_derivatives(derivatives_ptr, maximum_ptr, value, inside):
+    """Store a block of float32 gradients or hessians, and raise the bits of their maximum."""
     tl.store(derivatives_ptr, value, inside)
     magnitude = tl.where(inside, value.to(tl.int32, bitcast=True) & 0x7FFFFFFF, 0)
     tl.atomic_max(maximum_ptr, tl.max(magnitude), sem="relaxed")
@@ -115,8 +116,8 @@ def _gradients_kernel(
             gradient *= weight
             hessian *= weight
         first = derivatives_ptr + 2 * output * n_rows + row
-        _store(first, maxima_ptr + 2 * output, gradient, inside)
-        _store(first + n_rows, maxima_ptr + 2 * output + 1, hessian, inside)
+        store_derivatives(first, maxima_ptr + 2 * output, gradient, inside)
+        store_derivatives(first + n_rows, maxima_ptr + 2 * output + 1, hessian, inside)
 
 
 def compute_gradients(

@@ -1,0 +1,1 @@
+"""Censored times: the Cox and accelerated failure time losses, and the concordance index."""
