@@ -196,6 +196,8 @@ SMALL = {
     "poisson": pointwise("poisson", ["poisson-nloglik", "rmsle"]),
     "gamma": pointwise("gamma", ["gamma-deviance", "gamma-nloglik"]),
     "tweedie": pointwise("tweedie", ["tweedie-nloglik@1.3"]),
+    "cox": pointwise("cox", ["cox-nloglik", "concordance"]),
+    "aft": pointwise("aft", ["aft-nloglik"]),
     "custom": Scenario(
         dict(n_features=2),
         dict(objective=squared_error, precision="fast", max_depth=2),
@@ -296,6 +298,15 @@ LARGE = {
         room=(2, 6),
         resumed=True,
     ),
+    **{
+        f"tall {objective}": Scenario(
+            dict(n_rows=1_100_001, n_features=2),
+            dict(objective=objective, n_estimators=3, max_depth=2),
+            weighted=True,
+            metrics=[metric, "concordance"],
+        )
+        for objective, metric in [("cox", "cox-nloglik"), ("aft", "aft-nloglik")]
+    },
     "exact tall": Scenario(
         dict(task="binary", n_rows=600_001, n_features=3, missing=0.3),
         dict(tree_method="exact", max_depth=4, gamma=30, subsample=0.8),

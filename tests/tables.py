@@ -97,6 +97,8 @@ def targets_for(objective, y):
     """Regression targets moved into the objective's domain."""
     if objective in ("poisson", "tweedie"):
         return np.floor(np.exp(y / 2))
+    if objective in ("cox", "aft"):  # times with ties, of which every third is censored
+        return np.ceil(8 * np.exp(y / 2)) * np.where(np.arange(len(y)) % 3, 1, -1)
     if objective == "yetirank":  # so that PFound can score them
         return y / 3
     return {"gamma": np.exp(y / 2), "logloss": 1 / (1 + np.exp(-y))}.get(objective, y)

@@ -24,6 +24,7 @@ from tritonboost.fitting import PlannedFit, find_workers, plan_fit, warn_of_unus
 from tritonboost.hooks import read_monitoring
 from tritonboost.model.importance import IMPORTANCE_TYPES
 from tritonboost.model.model import Model, check_n_jobs
+from tritonboost.objectives.survival_losses import SURVIVAL
 from tritonboost.parameters import (
     check,
 )
@@ -32,6 +33,7 @@ from tritonboost.preset.blend import fit_blend
 from tritonboost.routing import SplittingRequest
 from tritonboost.training.loop import train
 from tritonboost.training.monitoring import Result
+from tritonboost.training.scoring import score_model
 from tritonboost.training.start import check_kind, read_init_model
 from tritonboost.training.used_parameters import list_used_parameters
 
@@ -47,6 +49,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     feature_weights: Any = None
     preset: str | None = None
     validation_fraction: float | None = None
+    aft_loss_distribution: str | None = None
+    aft_loss_distribution_scale: float | None = None
 
     _ranks = False
 
@@ -82,6 +86,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         quantile_alpha: float | Sequence[float] | None = None,
         huber_slope: float | None = None,
         tweedie_variance_power: float | None = None,
+        aft_loss_distribution: str | None = None,
+        aft_loss_distribution_scale: float | None = None,
         query_softmax_beta: float | None = None,
         query_softmax_lambda: float | None = None,
         leaf_estimation_iterations: int | None = None,
@@ -133,6 +139,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.quantile_alpha = quantile_alpha
         self.huber_slope = huber_slope
         self.tweedie_variance_power = tweedie_variance_power
+        self.aft_loss_distribution = aft_loss_distribution
+        self.aft_loss_distribution_scale = aft_loss_distribution_scale
         self.query_softmax_beta = query_softmax_beta
         self.query_softmax_lambda = query_softmax_lambda
         self.leaf_estimation_iterations = leaf_estimation_iterations
@@ -302,6 +310,14 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         """The leaf that each row reaches in each tree."""
         return self._predict(X, "leaf", None, iteration_range)
 
+    def shap_values(self, X: Any) -> Any:
+        """`Model.shap_values`, on the estimator's device."""
+        return self._fitted_model().shap_values(X, **self._machine())
+
+    def shap_interaction_values(self, X: Any) -> Any:
+        """`Model.shap_interaction_values`, on the estimator's device."""
+        return self._fitted_model().shap_interaction_values(X, **self._machine())
+
     @property
     def n_features_in_(self) -> int:
         """The number of X's columns in training."""
@@ -343,10 +359,10 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         model = self._fitted_model()
         if (rounds := rounds_of(iteration_range)) is not None:
             model = model._with_only(rounds)  # XGBoost keeps the intercept wherever a range starts
-        return model.predict(
-            X, output=output, base_margin=base_margin,
-            device=prediction_device(self.device or "auto"), n_jobs=self.n_jobs,
-        )  # fmt: skip
+        return model.predict(X, output=output, base_margin=base_margin, **self._machine())
+
+    def _machine(self) -> dict[str, Any]:
+        return {"device": prediction_device(self.device or "auto"), "n_jobs": self.n_jobs}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -382,10 +398,17 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
         return self._predict(X, "raw" if output_margin else "value", base_margin, iteration_range)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R squared; for several quantiles, the mean share of their pinball losses explained."""
+        """R squared, or under a survival loss the concordance index.
+
+        For several quantiles it is the mean share of their pinball losses that is explained.
+        """
         from sklearn.metrics import d2_pinball_score, r2_score  # slow to import
 
         y, weights = fill_from_dataset(X, y, sample_weight)
+        if self._fitted_model().objective in SURVIVAL:
+            raw, rows = on_host(self.predict(X, output_margin=True)), RawSet(X, y, weights)
+            scores = score_model(self.model_, raw, rows, "the scored set", ["concordance"], {})
+            return scores["concordance"]
         predicted = on_host(self.predict(X))
         is_one_target = np.shape(y)[1:] in ((), (1,))
         if not (self.model_.objective == "quantile" and predicted.ndim == 2 and is_one_target):

@@ -10,6 +10,7 @@ from sklearn.utils._param_validation import Interval
 
 from tritonboost.defaults import Precedent, Shape, choose_defaults
 from tritonboost_kernels.records import N_BINS
+from tritonboost_kernels.survival.aft.reference import DISTRIBUTIONS
 
 MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
 
@@ -46,6 +47,8 @@ class Parameters:
     quantile_alpha: tuple[float, ...] = (0.5,)
     huber_slope: float | tuple[float, ...] = 1.0
     tweedie_variance_power: float = 1.5
+    aft_loss_distribution: str = "normal"
+    aft_loss_distribution_scale: float = 1.0
     query_softmax_beta: float = 1.0
     query_softmax_lambda: float = 0.01
     leaf_estimation_iterations: int = 1
@@ -95,6 +98,8 @@ _RANGES: dict[str, Interval | Collection[str]] = {
     "quantile_alpha": ZERO_TO_ONE,
     "huber_slope": POSITIVE,
     "tweedie_variance_power": TWEEDIE_POWERS,
+    "aft_loss_distribution": DISTRIBUTIONS,
+    "aft_loss_distribution_scale": POSITIVE,
     "query_softmax_beta": POSITIVE,
     "query_softmax_lambda": NOT_NEGATIVE,
     "leaf_estimation_iterations": integers(1, 100),
@@ -112,6 +117,8 @@ _SETTINGS = {
     "quantile_alpha": ("quantile", None),
     "huber_slope": ("huber", "mphe"),
     "tweedie_variance_power": ("tweedie", "tweedie-nloglik"),
+    "aft_loss_distribution": ("aft", "aft-nloglik"),
+    "aft_loss_distribution_scale": ("aft", "aft-nloglik"),
     "query_softmax_beta": ("query_softmax", "query_softmax"),
     "query_softmax_lambda": ("query_softmax", "query_softmax"),
 }
@@ -161,7 +168,7 @@ def find_unread_settings(objective: str, metrics: Sequence[Any]) -> dict[str, st
     return {
         name: loss
         for name, (loss, metric) in _SETTINGS.items()
-        if objective != loss and metric not in metrics
+        if objective.removeprefix("survival:") != loss and metric not in metrics
     }
 
 

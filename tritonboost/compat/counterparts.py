@@ -73,7 +73,7 @@ _BY_COUNTERPART = {
 COUNTERPARTS = {name: ours for ours, names in _BY_COUNTERPART.items() for name in names.split()}
 
 _ONLY_IN_XGBOOST = """
-    aft_loss_distribution aft_loss_distribution_scale debug_synchronize default_direction
+    debug_synchronize default_direction
     disable_default_eval_metric expectile_alpha extmem_single_page fail_on_invalid_gpu_id
     feature_selector lambdarank_bias_norm lambdarank_normalization
     lambdarank_num_pair_per_sample lambdarank_pair_method lambdarank_score_normalization

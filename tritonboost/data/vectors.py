@@ -11,7 +11,10 @@ from tritonboost.data.objects import as_array, is_missing
 
 
 def read_targets(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
-    """Read labels or numbers, (rows,) or (rows, columns). None may be missing or infinite."""
+    """Read labels or numbers, (rows,) or (rows, columns). None may be missing or infinite.
+
+    Only the second of two columns may be inf, as an upper bound. Other losses refuse it later.
+    """
     values = _read_rows(data, name, table_shape)
     if values.dtype == object and values.ndim == 2:
         values = np.column_stack([_unbox(column, name) for column in values.T])
@@ -30,7 +33,7 @@ def as_labels(values: np.ndarray, name: str, table_shape: tuple[int, ...]) -> np
 def as_numbers(values: np.ndarray, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
     """The result of `read_targets` as (columns, rows), in float32 or else float64.
 
-    All are within the range of float32.
+    All that are finite are within the range of float32.
     """
     values = values.reshape(table_shape[0], values.shape[1] if values.ndim == 2 else 1)
     narrow = _to_float32(values, name)
@@ -44,7 +47,10 @@ def read_vector(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarra
 
 def read_numbers(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
     """One or more numbers for each row of X, in the form that `as_numbers` gives."""
-    return as_numbers(read_targets(data, name, table_shape), name, table_shape)
+    values = read_targets(data, name, table_shape)
+    if values.shape[1:] == (2,):
+        _refuse_gaps(values[:, 1], name)
+    return as_numbers(values, name, table_shape)
 
 
 def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
@@ -103,7 +109,10 @@ def _unbox(values: np.ndarray, name: str) -> np.ndarray:
 
 def _refuse_gaps(values: np.ndarray, name: str) -> np.ndarray:
     if values.dtype.kind == "f":
-        refuse_rows(~np.isfinite(values), f"{name} is NaN or infinite")
+        is_bad = ~np.isfinite(values)
+        if values.shape[1:] == (2,):
+            is_bad[:, 1] &= values[:, 1] != np.inf
+        refuse_rows(is_bad, f"{name} is NaN or infinite")
     return values
 
 
@@ -113,5 +122,6 @@ def _to_float32(values: np.ndarray, name: str) -> np.ndarray:
     with np.errstate(over="ignore"):
         narrow = values.astype(np.float32, copy=False)
     if narrow is not values:
-        refuse_rows(np.isinf(narrow), f"{name} is too large for float32 and needs rescaling")
+        is_large = np.isinf(narrow) & (values != np.inf)
+        refuse_rows(is_large, f"{name} is too large for float32 and needs rescaling")
     return narrow

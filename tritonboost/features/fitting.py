@@ -62,6 +62,7 @@ class FittedFeatures:
 
         `pairs` of numeric columns get their `Arithmetic`.
         """
+        data = RowSet(data.table, task.objective.for_features(data.metadata))
         self._data, self._backend, self._seed = data, backend, parameters.random_state
         self._training: dict[Derived, Array] = {}  # the values that the held rows train on
         self._encoded: dict[Key, list[Feature]] = {}

@@ -37,7 +37,7 @@ def choose_terms(data: Metadata, task: Task, backend: Backend) -> tuple[MeanTerm
     if objective.link == "exponent" and margins is not None:
         pairs = zip(targets, exp32(margins), strict=True)
         return place_terms(pairs, len(targets), data, backend), "ratio"
-    measure = "mean"
+    measure = "residual" if objective.is_censored else "mean"
     if margins is not None and not objective.compares_rows:
         targets, measure = targets - margins, "residual"
     if objective.is_robust or objective.compares_rows or task.function is not None:

@@ -11,9 +11,11 @@ from tritonboost.backends.schedule import OnHost, Stage
 from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.metadata import Metadata
 from tritonboost.data.shard import Shard
+from tritonboost.objectives.censoring import has_intervals, place_bounds, place_risk_sets
 from tritonboost.objectives.losses import LogLink
 from tritonboost.objectives.ranking_losses import PairwiseLoss, QueryRMSE
 from tritonboost.objectives.sizes import mean_weight
+from tritonboost.objectives.survival_losses import AFT, Cox
 from tritonboost.objectives.task import Task
 from tritonboost_kernels.records import Array, RandomStream
 
@@ -64,6 +66,21 @@ class _OfQueries(Derivatives):
         yield partial(derive, self._loss, self._queries, margins, self.values, self.maxima)
 
 
+class _OfBounds(Derivatives):
+    def __init__(
+        self, loss: AFT, task: Task, data: Metadata, held: Metadata, backend: Backend
+    ) -> None:
+        super().__init__(task, data, held, backend)
+        self._noise = loss.parameters.aft_loss_distribution, backend.upload(loss.op_settings())
+        self._bounds = place_bounds(held, has_intervals(data), backend)
+
+    def _derive(self, margins: Array) -> Iterator[Stage]:
+        yield partial(
+            self._backend.ops.derive_aft, *self._noise, margins[0], self._bounds, self._weights,
+            self.values[0], self.maxima[0],
+        )  # fmt: skip
+
+
 class _WeightedAfterwards(Derivatives):
     """A first stage fills `_unweighted`, and `compute_gradients` only applies the weights."""
 
@@ -96,6 +113,23 @@ class _OfPairs(_WeightedAfterwards):
 
     def _first_stage(self, margins: Array) -> Stage:
         return partial(self._derive_pairs, margins, self._unweighted)
+
+
+class _OfRiskSets(Derivatives):
+    """Risk sets span the workers, so each gathers all margins, and keeps its own rows' results."""
+
+    def __init__(
+        self, loss: Cox, task: Task, data: Metadata, shard: Shard, backend: Backend
+    ) -> None:
+        super().__init__(task, data, shard.hold(data), backend)
+        self._shard, self._sets = shard, place_risk_sets(data, loss.as_xgboost, backend)
+        self._of_all = backend.zeros((2, data.n_rows), np.float32)
+
+    def _derive(self, margins: Array) -> Iterator[Stage]:
+        gathered, held = self._shard.gather(margins, np.float32, self._backend), self._shard.rows
+        yield partial(self._shard.refresh, gathered, margins)
+        yield partial(self._backend.ops.derive_cox, self._sets, gathered[0], self._of_all)
+        yield partial(self._compute, "given", self._of_all[:1, held], self._of_all[1:, held])
 
 
 class _InFloat64(_WeightedAfterwards):
@@ -146,6 +180,8 @@ def make_derivatives(
 ) -> Derivatives:
     """The derivatives of a task's loss. `stream` is for the losses that draw their pairs."""
     loss, common = task.objective, (task, data, shard.hold(data), backend)
+    if isinstance(loss, Cox) and task.function is None:  # a worker without rows must join in too
+        return _OfRiskSets(loss, task, data, shard, backend)
     if shard.is_empty:
         return _OfNoRows(*common)
     if is_pointwise(task, data):
@@ -156,6 +192,8 @@ def make_derivatives(
         return _OfPairs(loss, stream, *common)
     if isinstance(loss, QueryRMSE):
         return _OfQueries(loss, *common)
+    if isinstance(loss, AFT):
+        return _OfBounds(loss, *common)
     return _InFloat64(*common)
 
 
@@ -163,9 +201,8 @@ def is_pointwise(task: Task, data: Metadata) -> bool:
     """Whether `compute_gradients` alone gives the derivatives."""
     loss = task.objective
     needs_float64 = isinstance(loss, LogLink) and data.offsets is not None
-    return not (
-        task.function is not None or needs_float64 or isinstance(loss, PairwiseLoss | QueryRMSE)
-    )
+    has_own_op = loss.is_censored or isinstance(loss, PairwiseLoss | QueryRMSE)
+    return not (task.function is not None or needs_float64 or has_own_op)
 
 
 def weigh_errors(task: Task, data: Metadata) -> float:

@@ -33,6 +33,12 @@ def check_domain(data: Metadata, domain: str, user: str) -> None:
     """Raise unless the targets lie in one of the `DOMAINS`. `user` names the loss or metric."""
     lows, highs = data.target_ranges if data.offsets is None else (data.y, data.y)
     low, high = lows.min(), highs.max()
+    if high == np.inf:  # reading lets it pass where it could be an upper bound
+        counted = "" if data.weights is None else " of those with a weight"
+        raise ValueError(
+            f"y of {data.name} is NaN or infinite, first in row {data.y[-1].argmax()}{counted}. "
+            "Only the bounds of a survival loss may be infinite."
+        )
     if not DOMAINS[domain](low, high):
         raise ValueError(
             f"{user} needs y {domain}, but y of {data.name} runs from {low} to {high}."
@@ -49,6 +55,7 @@ class Objective:
     refits_quantile = False  # if so, the setting is the quantile's level
     centres_trees = False
     is_robust = False  # whether a target pulls no harder for being far off
+    is_censored = False  # whether y holds times of which some are only bounds
     compares_rows = False  # whether margins count only beside those of the same query
 
     def __init__(self, parameters: Parameters) -> None:
@@ -58,9 +65,17 @@ class Objective:
         """The number of margins that each row has, which is the number of trees in a round."""
         return len(data.targets)
 
+    def check_targets(self, data: Metadata, user: str) -> None:
+        """Raise if a set's y does not suit this loss, which messages call `user`."""
+        check_domain(data, self.domain, user)
+
     def setting(self) -> float | tuple[float, ...]:
         """The loss's parameter: one for all outputs, or one for each."""
         return 0.0
+
+    def for_features(self, data: Metadata) -> Metadata:
+        """The training rows with the targets that statistics, text and embeddings learn from."""
+        return data
 
     def centre(self, sets: list[Metadata]) -> list[Metadata]:
         """The training and evaluation sets, less an offset if float32 needs one."""

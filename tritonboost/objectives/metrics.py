@@ -22,6 +22,8 @@ from tritonboost.objectives.r_squared import RSquared, explained_share, total_sq
 from tritonboost.objectives.ranking_metrics import RANKING_METRICS, make_ranking_metric
 from tritonboost.objectives.restoring import OfSortedQuantiles, OfUncentred
 from tritonboost.objectives.sizes import mean_weight
+from tritonboost.objectives.survival_losses import SurvivalLoss
+from tritonboost.objectives.survival_metrics import SURVIVAL_METRICS, make_survival_metric
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import (
     TWEEDIE_POWERS,
@@ -74,7 +76,8 @@ def check_metric_names(given: Any) -> list[Any]:
     metrics = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
     for metric in metrics:
         if not callable(metric):
-            check("eval_metric", str(metric).partition("@")[0], [*_METRICS, *RANKING_METRICS])
+            known = [*_METRICS, *RANKING_METRICS, *SURVIVAL_METRICS]
+            check("eval_metric", str(metric).partition("@")[0], known)
     return metrics
 
 
@@ -87,6 +90,8 @@ def make_metric(
     if callable(metric):
         return UserMetric(metric, task, data, backend)
     kind, ranks = str(metric).partition("@")[0], _quantile_ranks(task)
+    if kind in SURVIVAL_METRICS or task.objective.is_censored:
+        return make_survival_metric(str(metric), task.objective, data, backend)
     if kind in _OF_ORDER and not _survives_centring(kind, task, data):
         made = _named_metric(str(metric), task, uncentred(data), backend)
         made = OfUncentred(made, task.n_outputs, data, backend)
@@ -333,7 +338,10 @@ class UserMetric(HostMetric):
 
     def is_higher_better(self) -> bool:
         link, n_outputs = self.task.objective.link, self.task.n_outputs
-        found = rises_with_quality(self._call, self.y, link, n_outputs)
+        truth = self.y
+        if isinstance(loss := self.task.objective, SurvivalLoss):
+            truth = loss.ideal_predictions(self.data)[:, None]
+        found = rises_with_quality(self._call, truth, link, n_outputs)
         if found is None:
             raise ValueError(
                 f"eval_metric {self.name} scores the true y of {self.data.name} as it does wrong "

@@ -11,6 +11,7 @@ from sklearn.utils._param_validation import Interval
 from tritonboost.data.metadata import Metadata, remembered
 from tritonboost.objectives import losses, ranking_losses
 from tritonboost.objectives.losses import Objective
+from tritonboost.objectives.survival_losses import SURVIVAL
 from tritonboost.parameters import (
     POSITIVE,
     Parameters,
@@ -71,7 +72,7 @@ class Task:
 
     def check(self, data: Metadata) -> None:
         """Raise if a set's targets or base margins do not suit this loss."""
-        losses.check_domain(data, self.objective.domain, self.name)
+        self.objective.check_targets(data, self.name)
         if self.objective.n_outputs(data) != self.n_outputs:
             raise ValueError(
                 f"y of {data.name} has {len(data.targets)} columns, unlike training's."
@@ -99,7 +100,8 @@ class Task:
         scores = self.objective.parameters.base_score
         if scores is None and self.function is None:
             is_scaled = self.objective.parameters.scale_pos_weight != 1
-            key = "intercepts", self.name, self.objective.setting(), is_scaled
+            noise = self.objective.parameters.aft_loss_distribution
+            key = "intercepts", self.name, self.objective.setting(), noise, is_scaled
             return data.remember(key, lambda: self._intercepts(data)).copy()
         scores = scores or (0.5,)
         if len(scores) not in (1, self.n_outputs):
@@ -144,6 +146,8 @@ def find_loss(objective: Any, data: Metadata) -> type[Objective]:
         known = RANKING | known
     elif str(objective) in RANKING:
         raise ValueError(f"objective {objective!r} needs queries. Use TritonBoostRanker.")
+    elif classes is None:
+        known = {**known, **SURVIVAL}
     loss = known[check("objective", objective, known)]
     if loss is losses.LogLoss and classes is not None and len(classes) > 2:
         raise ValueError(f"{objective} needs two classes, but y has {len(classes)}. Use 'softmax'.")

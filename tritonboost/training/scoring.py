@@ -15,12 +15,13 @@ from tritonboost.objectives import losses
 from tritonboost.objectives.class_metrics import CLASS_METRICS
 from tritonboost.objectives.classes import find_positive
 from tritonboost.objectives.metrics import make_metric
+from tritonboost.objectives.survival_losses import SURVIVAL
 from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters, check_parameters
 from tritonboost_kernels.prediction.link.reference import link_value
 from tritonboost_kernels.records import N_BUCKETS, WalkedTable
 
-# A metric asks a loss only for its link, so these stand for all others, other libraries' too.
+# Survival apart, a metric asks a loss only for its link, so these stand for all others.
 _LOSS_OF_LINK = {"sigmoid": losses.LogLoss, "softmax": losses.Softmax, "exponent": losses.Poisson}
 
 
@@ -41,7 +42,8 @@ def score_model(
     raw = link_value("square", raw) if ensemble.link == "square" else raw
     data = _read(replace(rows, base_margin=raw), name, model)
     identity = losses.Quantile if "quantile_alpha" in settings else losses.Objective
-    loss = _LOSS_OF_LINK.get(ensemble.link, identity)(parameters)
+    kind = SURVIVAL.get(ensemble.objective) or _LOSS_OF_LINK.get(ensemble.link, identity)
+    loss = kind(parameters)
     if loss.n_outputs(data) != model.n_outputs:
         raise ValueError(
             f"The model has {model.n_outputs} output(s), but the targets and settings call for "
