@@ -62,6 +62,8 @@ def list_cases():
     spelled["number"] = spelled.number.str.removesuffix(".0")  # whole ones, on the first worker
     qid, grades = make_qid(N_ROWS, [1, 30, 8]), make_table("ranking", N_ROWS, missing=0.1)[1]
     margin = 1e9 * (1 + steps)
+    times = (1.0 + steps) * np.where(steps % 3, 1, -1)
+    bounds = np.c_[abs(times) * (np.arange(N_ROWS) < 290), np.where(times > 0, times, np.inf)]
     wide = make_table("multiclass", N_ROWS, 130, missing=0.1)
     return {
         "regression": case(
@@ -90,6 +92,8 @@ def list_cases():
         "far under a log link": case(
             "regression", dict(objective="gamma"), (X, margin + X[:, 0]), base_margin=np.log(margin)
         ),
+        "cox": case("regression", dict(objective="cox"), (frame, times), sample_weight=SOME_ZERO),
+        "aft": case("regression", dict(objective="aft"), (X, bounds)),
         "wide": case("multiclass", dict(monotone_constraints={129: 1}, n_estimators=2), wide),
         "times and close numbers": case("binary", {}, (timed, target), sample_weight=SOME_ZERO),
         "numbers among strings": case("binary", {}, (spelled, target)),

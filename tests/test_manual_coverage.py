@@ -63,6 +63,7 @@ def test_every_parameter_has_a_row(kind):
     entries = read_entries(
         "parameters.md#Trees", "parameters.md#Loss settings", "parameters.md#Evaluation",
         "parameters.md#Machine", "api.md#Classes", "ranking.md#Loss settings",
+        "survival.md#Loss settings",
         "categories-and-text.md#Categories, text and embeddings",
     )  # fmt: skip
     assert set(kind().get_params()) - set(entries) == set()

@@ -407,8 +407,8 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
         y, weights = fill_from_dataset(X, y, sample_weight)
         if self._fitted_model().objective in SURVIVAL:
             raw, rows = on_host(self.predict(X, output_margin=True)), RawSet(X, y, weights)
-            scores = score_model(self.model_, raw, rows, "the scored set", ["concordance"], {})
-            return scores["concordance"]
+            found = score_model(self.model_, raw, rows, "the scored set", ["concordance"], {})
+            return found["concordance"]
         predicted = on_host(self.predict(X))
         is_one_target = np.shape(y)[1:] in ((), (1,))
         if not (self.model_.objective == "quantile" and predicted.ndim == 2 and is_one_target):

@@ -21,6 +21,7 @@ from tritonboost.distributed.joining import join_workers
 from tritonboost.distributed.workers import Workers
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.thresholds import columns_to_continue
+from tritonboost.objectives.censoring import count_events
 from tritonboost.objectives.classes import class_factors, weigh_classes
 from tritonboost.parameters import PROPER_SHARE, check, check_parameters
 from tritonboost.training.comparability import check_arguments, check_scales
@@ -28,6 +29,8 @@ from tritonboost.training.definition import define_run
 from tritonboost.training.monitoring import Monitoring
 from tritonboost.training.run import Run
 from tritonboost.training.start import in_dialect_of
+
+_PILOT_EVENTS = 100  # with fewer, the held-out rows may have none
 
 
 class PlannedFit(NamedTuple):
@@ -120,6 +123,7 @@ def _gains_by_pilot(run: Run) -> bool:
         and run.data.metadata.n_rows >= LEAST_PILOT_ROWS
         and run.data.metadata.grouping is None
         and run.task.function is None
+        and not (run.task.objective.is_censored and count_events(run.data.metadata) < _PILOT_EVENTS)
     )
 
 

@@ -50,7 +50,9 @@ def run_pilots(fits: Sequence[PlannedFit]) -> list[PlannedFit]:
     deep, settled = _train_pilots(learning, backend, is_deep=True), list(fits)
     for place, (n_rounds, loss) in symmetric.items():
         found = PilotResult(False, n_rounds * _SYMMETRIC_RATE)
-        if place in deep and deep[place][1] < _CLEAR_WIN * loss:
+        # A log likelihood of times has no natural zero, so the share is one of the likelihood.
+        size = 1 if fits[place].run.task.objective.is_censored else loss
+        if place in deep and deep[place][1] - loss < (_CLEAR_WIN - 1) * size:
             found = PilotResult(True, deep[place][0] * _DEEP_RATE)
         settled[place] = fits[place]._replace(run=fits[place].redefine(found))
     return settled

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from tables import file_bytes, make_estimator, make_table, make_texts, make_weights
-from tritonboost import Dataset, SearchCV, TritonBoostRegressor, fit_many, load
+from tritonboost import Dataset, SearchCV, TritonBoostRegressor, fit_many, load, pilot
 from tritonboost.backends.numpy_backend import NumPyBackend
 
 LOSSES = ["cox", "aft"]
@@ -126,6 +126,15 @@ def test_unset_parameters_learn_in_any_unit_of_time(parameters):
     assert min(scores) > 0.7 and np.ptp(scores) < 0.01
 
 
+@pytest.mark.parametrize("n_events", [1, 1500])
+def test_a_default_fit_has_a_pilot_only_with_enough_events(n_events):
+    X, y = make_times(2500)
+    y[np.flatnonzero(y > 0)[n_events:]] *= -1
+    with mock.patch.object(pilot, "_split", wraps=pilot._split) as split:
+        TritonBoostRegressor(objective="cox", n_estimators=1, device="cpu").fit(X, as_bounds(y))
+    assert split.called == (n_events > 1)
+
+
 def test_the_intercept_of_aft_is_the_likeliest_also_after_another_distribution():
     X, y = make_times()
     data, parameters = Dataset(X, y), dict(objective="aft", n_estimators=0)
@@ -148,6 +157,16 @@ def test_categories_and_text_learn_from_censored_times(loss, column, has_margin)
     )
     estimator.fit(X[:600], y[:600], base_margin=rng.normal(0, 0.1, 600) if has_margin else None)
     assert estimator.score(X[600:], y[600:]) > 0.62
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_estimator_explains_its_margins(loss):
+    X, y = make_times()
+    estimator = make_estimator(objective=loss).fit(X, y)
+    assert_allclose(estimator.shap_values(X).sum(axis=1), np.log(estimator.predict(X)), atol=1e-9)
+    assert_allclose(
+        estimator.shap_interaction_values(X).sum(2), estimator.shap_values(X), atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("loss", LOSSES)

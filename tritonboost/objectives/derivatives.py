@@ -116,7 +116,7 @@ class _OfPairs(_WeightedAfterwards):
 
 
 class _OfRiskSets(Derivatives):
-    """Risk sets span the workers, so each gathers all margins, and keeps its own rows' results."""
+    """Risk sets need the margins of all rows. Only the held rows' results are kept."""
 
     def __init__(
         self, loss: Cox, task: Task, data: Metadata, shard: Shard, backend: Backend
@@ -180,7 +180,7 @@ def make_derivatives(
 ) -> Derivatives:
     """The derivatives of a task's loss. `stream` is for the losses that draw their pairs."""
     loss, common = task.objective, (task, data, shard.hold(data), backend)
-    if isinstance(loss, Cox) and task.function is None:  # a worker without rows must join in too
+    if isinstance(loss, Cox) and task.function is None:  # an empty shard must join in too
         return _OfRiskSets(loss, task, data, shard, backend)
     if shard.is_empty:
         return _OfNoRows(*common)

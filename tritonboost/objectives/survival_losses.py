@@ -171,7 +171,7 @@ def _sample_times(data: Metadata) -> Metadata:
 
 
 def _span(bounds: Bounds, reach: float) -> tuple[float, float]:
-    logs = np.append(bounds.lower, bounds.upper)
+    logs = np.ravel(bounds[:2])
     logs = logs[np.isfinite(logs)]
     return logs.min() - reach, logs.max() + reach
 

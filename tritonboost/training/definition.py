@@ -16,6 +16,7 @@ from tritonboost.grower.constraints import (
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.objectives.classes import find_positive
 from tritonboost.objectives.metrics import check_metric_names
+from tritonboost.objectives.survival_losses import SURVIVAL
 from tritonboost.objectives.task import CUSTOM, define_task, find_loss
 from tritonboost.parameters import refuse_other_lengths, refuse_unread_settings, resolve_parameters
 from tritonboost.training.precision import needs_high_precision
@@ -76,5 +77,6 @@ def _shape_of(data: RowSet, loss: str) -> Shape:
     elif n_classes:
         task = "binary" if n_classes == 2 else "multiclass"
     else:
-        task = "binary" if loss == "logloss" else "regression"
+        # A censored time, like a label, says little about its row.
+        task = "binary" if loss == "logloss" or loss in SURVIVAL else "regression"
     return Shape(task, metadata.n_rows, columns.count, bool(columns.of_kind(TEXT)), n_classes)

@@ -15,7 +15,7 @@ from tritonboost_kernels.survival.concordance.reference import Comparisons
 def sum_concordance(size: Size, sign: int = 1) -> Call:
     """Every other place is an event. The share `skew` of the rows has one score."""
     rng, n_rows = size.rng(), max(size.rows, 2)
-    places = np.arange(n_rows - 1, 0, -2, np.int32)[::-1].copy()
+    places = np.arange(n_rows - 1, 0, -2, dtype=np.int32)[::-1].copy()
     rows, weights = rng.permutation(n_rows).astype(np.int32), rng.integers(1, 2**20, n_rows)
     scores = np.sort(rng.normal(size=n_rows).astype(np.float32))
     scores[: int(size.skew * n_rows)] = 0
