@@ -301,8 +301,8 @@ def test_bad_uses_name_their_cause():
         booster.predict(data, iteration_range=(0, 4))
     with pytest.raises(AttributeError, match="only after a fit with early stopping"):
         _ = booster.best_iteration
-    with pytest.raises(AttributeError, match=r"does not offer xgboost\.DataIter"):
-        _ = xgb.DataIter
+    with pytest.raises(AttributeError, match=r"does not offer xgboost\.RabitTracker"):
+        _ = xgb.RabitTracker
     with pytest.raises(ValueError, match="enable_categorical"):
         xgb.DMatrix(frame.assign(shop=pd.Categorical(CLASSES)))
     with pytest.raises(ValueError, match="weight has 3 values, but there are 400 rows"):

@@ -2,6 +2,14 @@
 
 from tritonboost.compat.xgboost.booster import Booster
 from tritonboost.compat.xgboost.conventions import XGBoostError
-from tritonboost.compat.xgboost.dmatrix import DMatrix, QuantileDMatrix
+from tritonboost.compat.xgboost.dmatrix import DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix
+from tritonboost.compat.xgboost.iterating import DataIter
 
-__all__ = ["Booster", "DMatrix", "QuantileDMatrix", "XGBoostError"]
+__all__ = [
+    "Booster",
+    "DMatrix",
+    "DataIter",
+    "ExtMemQuantileDMatrix",
+    "QuantileDMatrix",
+    "XGBoostError",
+]

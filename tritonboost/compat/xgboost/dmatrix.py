@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from tritonboost.compat.xgboost.conventions import keywords_by_position, lacking, refuse_if_set
+from tritonboost.compat.xgboost.iterating import DataIter, read_iterator
 from tritonboost.compat.xgboost.tables import CATEGORICAL, check_names, check_types, read_features
+from tritonboost.data.batches.rows import Batches
 from tritonboost.data.foreign import on_host
 from tritonboost.data.vectors import read_numbers, read_vector
 from tritonboost.dataset import Dataset
@@ -27,6 +29,7 @@ class DMatrix:
 
     The first fit bins it, since that names the device and `max_bin`. Later fits share those bins.
 
+    data: a table, or a `DataIter`, whose features are not copied but read again at each use.
     missing: a value that counts as missing, as NaN and a sparse matrix's absent entries do.
     weight: one for each row, or with `group` or `qid` one for each query.
     feature_types: "c" marks a column of codes as categorical. A frame's types are found.
@@ -56,14 +59,17 @@ class DMatrix:
         feature_weights: Any = None,
         enable_categorical: bool = False,
     ) -> None:
-        self._table, self._names, self._types = read_features(
-            data, missing, enable_categorical, self._copies
-        )
-        self._shape: tuple[int, int] = tuple(self._table.shape)
-        self._has_labels = isinstance(self._table, nw.DataFrame)  # as opposed to codes
         # "label", "weight" and "base_margin" in float32, and "group", as far as they are set.
         self._info: dict[str, np.ndarray] = {}
         self._datasets: dict[tuple[int, str, bool], Dataset] = {}
+        if isinstance(data, DataIter):
+            self._iterate(data, missing=missing, enable_categorical=enable_categorical)
+        else:
+            self._table, self._names, self._types = read_features(
+                data, missing, enable_categorical, self._copies
+            )
+            self._has_labels = isinstance(self._table, nw.DataFrame)  # as opposed to codes
+        self._shape: tuple[int, int] = tuple(self._table.shape)
         self.set_info(
             label=label, weight=weight, base_margin=base_margin, group=group, qid=qid,
             feature_names=feature_names, feature_types=feature_types,
@@ -170,6 +176,9 @@ class DMatrix:
 
     def num_nonmissing(self) -> int:
         """The number of cells that hold a value."""
+        if isinstance(self._table, Batches):
+            read = partial(BorrowedMatrix, enable_categorical=True)
+            return sum(self._table.map(lambda part: read(part).num_nonmissing()))
         values = self._table
         if not self._has_labels:
             return int((values == values).sum())
@@ -212,7 +221,12 @@ class DMatrix:
     @property
     def _X(self) -> Any:
         """The table for our estimators and models."""
-        return self._table.to_native() if self._has_labels else self._table
+        return nw.to_native(self._table, pass_through=True)
+
+    def _iterate(self, batches: DataIter, **options: Any) -> None:
+        self._table, first, self._info = read_iterator(batches, partial(BorrowedMatrix, **options))
+        self._names, self._types, self._has_labels = first._names, first._types, first._has_labels
+        self._feature_weights = first._feature_weights
 
     def _set(self, name: str, values: np.ndarray) -> None:
         self._info[name], self._datasets = values, {}
@@ -282,10 +296,20 @@ class QuantileDMatrix(DMatrix):
         weight: Any = None,
         max_bin: int | None = None,
         ref: DMatrix | None = None,
+        max_quantile_batches: int | None = None,
         **others: Any,
     ) -> None:
         super().__init__(data, label, weight=weight, **others)
         self.max_bin, self.ref = max_bin, ref
+
+
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """A `QuantileDMatrix` of a `DataIter`. Its bins too are all on the device, and not on disk."""
+
+    def __init__(
+        self, data: DataIter, *, cache_host_ratio: float | None = None, **others: Any
+    ) -> None:
+        super().__init__(data, **others)
 
 
 class BorrowedMatrix(QuantileDMatrix):
