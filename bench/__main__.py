@@ -60,6 +60,12 @@ BENCHMARKS = {
     ),
     "startup": Benchmark("Time a process's first fit, with Triton's caches empty and filled."),
     "memory": Benchmark("Check that ctr_memory_limit holds, and that fits leave no memory behind."),
+    "batches": Benchmark(
+        "Measure the host memory and time of a fit from batches, beside XGBoost's DataIter.",
+        "--device --scale --peer-scale",
+        needs_gpu=False,
+        results_file="batches_{device}.json",
+    ),
     "default_fits": Benchmark(
         "Time fits of real tables with no parameters, beside CatBoost.",
         "folder --sets --repeats --limit",
@@ -131,6 +137,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--peer": dict(choices=PEERS, default="xgboost", help="by default %(default)s"),
     "--device": dict(choices=["cpu", "cuda"], default="cpu", help="by default %(default)s"),
     "--scale": dict(type=float, default=1.0, help="the share of the rows; by default all"),
+    "--peer-scale": dict(type=float, default=1.0, help="the peer's share of those; by default all"),
     "--rounds": dict(
         type=int, choices=range(20, 5001), default=ROUNDS, metavar="N",
         help="of the long fit; by default %(default)s",
