@@ -114,6 +114,17 @@ def test_flags_name_classes_of_any_type(y, name):
     assert found == {"pos_label": y[1], "class_weight": {y[1]: 20}}
 
 
+@pytest.mark.parametrize(
+    ("flags", "closing"),
+    [
+        ("--preset best", "out-of-fold score"),
+        ("--early-stopping-rounds 2 --validation-fraction 0.2", "validation rmse"),
+    ],
+)
+def test_a_fit_may_hold_out_rows_of_its_own(flags, closing, run):
+    assert run(f"{PRICE} --ignore city {flags}").splitlines()[-1].startswith(closing)
+
+
 def test_the_closing_score_is_the_best_rounds(run, homes):
     homes.assign(price=-homes.price).to_csv("valid.csv", index=False)
     printed = run(f"{PRICE} --valid valid.csv --n-estimators 20 --early-stopping-rounds 2")

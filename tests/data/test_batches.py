@@ -70,7 +70,7 @@ def test_batches_give_the_file_and_the_scores_of_the_whole_table(name, request):
 
 @pytest.mark.parametrize(
     "convert",
-    [pl.from_pandas, pa.Table.from_pandas, lambda X: X.iloc[:, :: -1 if len(X) == 80 else 1]],
+    [pl.from_pandas, pa.RecordBatch.from_pandas, lambda X: X.iloc[:, :: -1 if len(X) == 80 else 1]],
     ids=["polars", "arrow", "reordered"],
 )
 def test_any_frames_serve(convert, small):

@@ -39,8 +39,14 @@ class _Arguments(NamedTuple):
 def run(arguments: Namespace) -> None:
     """Train on a file, save the model, and print its scores."""
     parameters = given_parameters(arguments)
-    if parameters.get("early_stopping_rounds") and arguments.valid is None:
-        raise UsageError("--early-stopping-rounds needs --valid, the rows to stop on.")
+    is_blend, stops = parameters.get("preset") == "best", parameters.get("early_stopping_rounds")
+    holds_out = arguments.valid is None and bool(is_blend or stops)
+    if holds_out and not is_blend and "validation_fraction" not in parameters:
+        raise UsageError(
+            "--early-stopping-rounds needs --valid, the rows to stop on, or --validation-fraction."
+        )
+    if is_blend and not holds_out:
+        raise UsageError("--preset best is scored on folds of its rows, and takes no --valid.")
     if arguments.qid is not None and arguments.task not in (None, "ranking"):
         raise UsageError(f"--qid is for ranking. For {arguments.task}, --ignore that column.")
     check_destination(arguments.model, arguments.data, arguments.valid)
@@ -55,13 +61,15 @@ def run(arguments: Namespace) -> None:
     }
     estimator = _ESTIMATORS[training.task](**parameters)
     data = _as_arguments(training, parameters)
-    watched = data if scored is training else _as_arguments(scored, parameters)
+    watched = (
+        [] if holds_out else [data if scored is training else _as_arguments(scored, parameters)]
+    )
     queries: dict[str, Any] = {}
     if training.task == "ranking":
-        queries = {"qid": data.qid, "eval_qid": [watched.qid]}
+        queries = {"qid": data.qid, "eval_qid": [each.qid for each in watched]}
     estimator.fit(
-        data.X, data.y, data.weights, eval_set=[(watched.X, watched.y)],
-        sample_weight_eval_set=[watched.weights], **queries,
+        data.X, data.y, data.weights, eval_set=[(each.X, each.y) for each in watched],
+        sample_weight_eval_set=[each.weights for each in watched], **queries,
     )  # fmt: skip
 
     model = _with_units(estimator.model_, training.features.units)
@@ -69,9 +77,11 @@ def run(arguments: Namespace) -> None:
     n_used = model.n_rounds if model.best_iteration is None else model.best_iteration + 1
     stopped = "" if model.best_iteration is None else f", of which it uses {n_used}"
     print(f"Saved {arguments.model}: {model.n_rounds} rounds on {estimator.device_}{stopped}")
-    for metric, scores in estimator.evals_result_["validation_0"].items():
+    if is_blend:
+        print(f"out-of-fold score: {estimator.validation_score_:.6g}")
+    for metric, scores in estimator.evals_result_.get("validation_0", {}).items():
         if scores:
-            name = "training" if scored is training else "validation"
+            name = "training" if scored is training and not holds_out else "validation"
             print(f"{name} {metric}: {scores[n_used - 1]:.6g}")
 
 

@@ -196,6 +196,10 @@ def _open(X: Any) -> Part:
         raise TypeError(
             "X is sparse, and batches must be dense. Join sparse matrices with scipy.sparse.vstack."
         )
+    if type(X).__name__ == "RecordBatch":  # it would pass for an array, and lose its names
+        import pyarrow
+
+        X = pyarrow.table(X)
     if find_names(X := on_host(X)) is not None:
         return nw.to_native(X, pass_through=True)
     return X if isinstance(X, np.ma.MaskedArray) else np.asarray(as_array(X))
