@@ -1,0 +1,1 @@
+"""One tree for all outputs: a sketch of the gradients, its splits, and leaves that are vectors."""
