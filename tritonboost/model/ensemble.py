@@ -23,12 +23,12 @@ LINKS = ("identity", "sigmoid", "softmax", "exponent", "square")
 class Ensemble:
     """A model's trees, bias, link, input columns and derived features. Immutable."""
 
-    trees: Trees  # tree t adds to output t % outputs
+    trees: Trees  # tree t adds to output t % outputs, or with vector leaves to all
     bias: np.ndarray  # float64 (outputs,)
     objective: str
     link: str
     columns: Columns
-    classes: np.ndarray | None
+    classes: np.ndarray | None  # with several labels, the two values that each one takes
     best_iteration: int | None = None  # after early stopping, the last round used by default
     best_score: float | None = None
     features: Features = field(default_factory=Features)
@@ -41,9 +41,19 @@ class Ensemble:
     unused_codes: Mapping[int, Mapping[Label, int]] | None = None
 
     @property
+    def trees_per_round(self) -> int:
+        """One for each output, or just one if the leaves are vectors."""
+        return 1 if self.trees.has_vector_leaves else len(self.bias)
+
+    @property
     def n_rounds(self) -> int:
-        """The number of boosting rounds. Each has one tree for each output."""
-        return len(self.trees.sizes) // len(self.bias)
+        """The number of boosting rounds."""
+        return len(self.trees.sizes) // self.trees_per_round
+
+    @property
+    def is_multilabel(self) -> bool:
+        """Whether it is a classifier whose outputs are labels, of which a row may have any."""
+        return self.classes is not None and self.link == "sigmoid" and len(self.bias) > 1
 
     @property
     def default_rounds(self) -> range:
@@ -74,7 +84,7 @@ class Ensemble:
 
     def between(self, start: int, stop: int) -> "Ensemble":
         """Keep rounds `start` to `stop - 1`, and the derived features they use, in order of use."""
-        trees = self.trees.between(start * len(self.bias), stop * len(self.bias))
+        trees = self.trees.between(start * self.trees_per_round, stop * self.trees_per_round)
         if not (self.features.derived or self.features.codes):
             return replace(self, trees=trees)
         n_columns = self.columns.count

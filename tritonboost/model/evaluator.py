@@ -12,6 +12,7 @@ from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.table import Source, row_blocks
 from tritonboost.features.matching import Matcher
 from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.vector_leaves import add_to_margins, add_vector_trees
 from tritonboost.parameters import (
     check,
 )
@@ -41,8 +42,8 @@ class Evaluator:
         X is on a GPU, else on the host.
         """
         ops, n_outputs = self.backend.ops, len(self.ensemble.bias)
-        link = self.find_link(output)
-        trees = range(rounds.start * n_outputs, rounds.stop * n_outputs)
+        link, per_round = self.find_link(output), self.ensemble.trees_per_round
+        trees = range(rounds.start * per_round, rounds.stop * per_round)
         # Only a range from round 0 has the bias, so that adjacent ranges add up.
         bias = self.ensemble.bias if rounds.start == 0 else np.zeros(n_outputs)
 
@@ -54,12 +55,16 @@ class Evaluator:
         def sum_leaves(features: Array, forest: Forest, rows: slice) -> Array:
             own = bias if base_margin is None else base_margin[:, rows].T.astype(np.float64)
             raw = self.backend.zeros((len(features), n_outputs), np.float64)
-            ops.sum_leaves(features, forest, trees, self.backend.upload(own), raw)
+            if self.ensemble.trees.has_vector_leaves:
+                add_vector_trees(features, forest, trees, raw, self.backend)
+                raw += self.backend.upload(own)
+            else:
+                ops.sum_leaves(features, forest, trees, self.backend.upload(own), raw)
             return self._finish(output, raw, self.backend)
 
         if output == "leaf":
             return self.map_blocks(find_leaves, len(trees), np.int32)
-        return _flatten(self.map_blocks(sum_leaves, *_describe_result(link, n_outputs)))
+        return _flatten(self.map_blocks(sum_leaves, *self._describe(link)))
 
     def predict_as_trained(self, output: str, base_margin: np.ndarray | None) -> Array:
         """`predict` for all rounds, but summed in float32 from the bias on, as in a fit."""
@@ -70,31 +75,30 @@ class Evaluator:
             start = bias if base_margin is None else base_margin[:, rows]
             margins[:] = backend.upload(start.astype(np.float32))
             if self.ensemble.n_rounds:
-                backend.ops.add_to_margins(features, forest, 0, margins)
+                add_to_margins(features, forest, 0, margins, backend)
             raw = backend.zeros((len(features), len(bias)), np.float64)
             raw[:] = margins.T
             return self._finish(output, raw, backend)
 
-        described = _describe_result(self.find_link(output), len(bias))
-        return _flatten(self.map_blocks(sum_leaves, *described))
+        return _flatten(self.map_blocks(sum_leaves, *self._describe(self.find_link(output))))
 
     def stages(
         self, output: str, stops: list[int], base_margin: np.ndarray | None
     ) -> Iterator[np.ndarray]:
         """Yield the predictions after each number of rounds in the rising `stops`, on the host."""
         ensemble, (n_rows, _) = self.ensemble, self.source.shape
-        n_outputs, forest, wanted = len(ensemble.bias), ensemble.forest, set(stops)
+        n_outputs, per_round, wanted = len(ensemble.bias), ensemble.trees_per_round, set(stops)
+        roots, value = ensemble.forest.roots[:-1].reshape(-1, per_round), ensemble.trees.value
         totals = np.zeros((n_rows, n_outputs))
-        step = max(_STAGED_CELLS // max(n_rows * n_outputs, 1), 1)
+        step = max(_STAGED_CELLS // max(n_rows * per_round, 1), 1)
         bias = ensemble.bias if base_margin is None else base_margin.T
         for first in range(0, max(stops, default=0), step):
             rounds = range(first, min(first + step, stops[-1]))
             leaves = to_host(self.predict("leaf", rounds, None)).reshape(
-                n_rows, len(rounds), n_outputs
+                n_rows, len(rounds), per_round
             )
             for index in rounds:
-                roots = forest.roots[index * n_outputs : (index + 1) * n_outputs]
-                totals += forest.value[roots + leaves[:, index - first]]
+                totals += value[roots[index] + leaves[:, index - first]].reshape(totals.shape)
                 if index + 1 in wanted:
                     yield _flatten(self._finish(output, totals + bias, NumPyBackend()))
 
@@ -102,12 +106,19 @@ class Evaluator:
         raw = self.ensemble.features.dialect.finish(output, raw, backend)
         if output == "value" and self.ensemble.quantile_levels:
             raw = _order_quantiles(raw, self.ensemble.quantile_levels, backend)
+        if output in _OF_CLASSES and self.ensemble.is_multilabel:  # each label is two classes
+            return _apply_link(output, raw.reshape(-1, 1), backend)[:, -1].reshape(raw.shape)
         return _apply_link(self.find_link(output), raw, backend)
+
+    def _describe(self, link: str) -> tuple[int, type[np.generic]]:
+        n_columns, dtype = _describe_result(link, n_outputs := len(self.ensemble.bias))
+        return n_outputs if self.ensemble.is_multilabel else n_columns, dtype
 
     def find_link(self, output: str) -> str:
         """The name of the link that gives `output`. Raises if the model has no such output."""
         link, n_outputs = self.ensemble.link, len(self.ensemble.bias)
         has_classes = link == "softmax" or (link, n_outputs) == ("sigmoid", 1)
+        has_classes |= self.ensemble.is_multilabel
         if check("output", output, _OUTPUTS) in _OF_CLASSES and not has_classes:
             raise ValueError(f"output={output!r} needs a model of classes. Use output='value'.")
         return _VALUES.get(link, link) if output == "value" else output
@@ -129,7 +140,7 @@ class Evaluator:
         forest = self.ensemble.forest
         stays_on_device = source.tensor is not None
         matcher = Matcher(self.ensemble.vocabularies, self.ensemble.columns)
-        with backend.running(8 * (len(forest.nodes) + n_rows * n_columns)):
+        with backend.running(8 * (len(forest.value) + n_rows * n_columns)):
             width = max(transformer.width, n_columns, scratch_columns, len(forest.feature) // 4)
             forest, tables = backend.upload_all(forest), transformer.tables_on(backend)
             result = (backend.zeros if stays_on_device else np.empty)((n_rows, n_columns), dtype)

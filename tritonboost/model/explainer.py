@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from tritonboost.backends.base import to_host
+from tritonboost.backends.base import Backend, to_host
 from tritonboost.model.ensemble import Ensemble, share_among_columns
 from tritonboost.model.evaluator import Evaluator
 from tritonboost.model.trees import Trees
@@ -21,25 +21,39 @@ _MOST_PLAYERS = 512  # different features on one path
 
 
 class Explainer:
-    """The root-to-leaf paths of some rounds of a model, prepared for path-dependent TreeSHAP."""
+    """The root-to-leaf paths of some rounds of a model, prepared for path-dependent TreeSHAP.
+
+    A *pass* takes the paths with one value in each leaf. Vector leaves need a pass for each output,
+    and other trees a single one, in which a path's targets say whose it is.
+    """
 
     def __init__(self, ensemble: Ensemble, rounds: range) -> None:
-        n_outputs, read = len(ensemble.bias), ensemble.columns_read()
+        per_round, read = ensemble.trees_per_round, ensemble.columns_read()
         players = {columns: index for index, columns in enumerate(dict.fromkeys(read))}
         self.rounds = rounds
         self.shares = share_among_columns(list(players), ensemble.columns.count)
-        trees = ensemble.trees.between(rounds.start * n_outputs, rounds.stop * n_outputs)
-        nodes = ensemble.forest.nodes[ensemble.forest.roots[rounds.start * n_outputs] :]
-        output = np.repeat(np.arange(len(trees.sizes)) % n_outputs, trees.sizes)
+        trees = ensemble.trees.between(rounds.start * per_round, rounds.stop * per_round)
+        nodes = ensemble.forest.nodes[ensemble.forest.roots[rounds.start * per_round] :]
+        output = np.repeat(np.arange(len(trees.sizes)) % per_round, trees.sizes)
         target = output * len(players) + np.array([players[each] for each in read])[trees.feature]
 
         # No value, nor any sum on the way to one, exceeds twice the sum of the largest leaves.
-        largest = np.maximum.reduceat(np.abs(trees.value) * (trees.left == 0), trees.roots[:-1])
+        by_pass = np.atleast_2d(trees.value.T)
+        largest = np.abs(by_pass).max(axis=0) * (trees.left == 0)
+        largest = np.maximum.reduceat(largest, trees.roots[:-1])
         self.scale = math.ldexp(1, min(60 - math.frexp(largest.sum())[1], 1000))
         leaves = np.flatnonzero(trees.left == 0)
-        self.paths, reach = _trace_paths(trees, leaves, nodes, target, self.scale)
-        self.expected = np.bincount(output[leaves], reach * trees.value[leaves], n_outputs)
-        self.expected = self.expected + (ensemble.bias if rounds.start == 0 else 0)
+        self.paths, reach = _trace_paths(trees, leaves, nodes, target)
+        ends = leaves[trees.depths[leaves] > 0]
+        self._values = [own[ends] * self.scale for own in by_pass]
+        expected = [np.bincount(output[leaves], reach * own[leaves], per_round) for own in by_pass]
+        self.expected = np.concatenate(expected) + (ensemble.bias if rounds.start == 0 else 0)
+        self.outputs_per_pass = per_round
+
+    def list_passes(self, backend: Backend) -> list[Paths]:
+        """The paths of each pass on a device. They share all but their values."""
+        paths = backend.upload_all(self.paths)
+        return [paths._replace(value=backend.upload(own)) for own in self._values]
 
     def explain(self, evaluator: Evaluator) -> Array:
         """The SHAP values of the evaluator's rows, with the expected value as the last column.
@@ -48,12 +62,13 @@ class Explainer:
         """
         backend, n_outputs = evaluator.backend, len(self.expected)
         n_players, n_columns = self.shares.shape
-        paths = backend.upload_all(self.paths)
+        passes = self.list_passes(backend)
 
         def compute(features: Array, forest: Forest, rows: slice) -> Array:
             sums = backend.zeros((n_outputs * n_players, len(features)), np.int64)
-            if len(paths.value):
-                backend.ops.add_shap_values(features, forest, paths, sums)
+            for paths, own in zip(passes, sums.reshape(len(passes), -1, len(features)), strict=True):
+                if len(paths.value):
+                    backend.ops.add_shap_values(features, forest, paths, own)
             values = np.empty((len(features), n_outputs, n_columns + 1))
             for output, own in enumerate(to_host(sums).reshape(n_outputs, n_players, -1)):
                 values[:, output, :-1] = (self.shares.T @ (own / self.scale)).T
@@ -68,9 +83,12 @@ class Explainer:
 
 
 def _trace_paths(
-    trees: Trees, leaves: np.ndarray, nodes: np.ndarray, target: np.ndarray, scale: float
+    trees: Trees, leaves: np.ndarray, nodes: np.ndarray, target: np.ndarray
 ) -> tuple[Paths, np.ndarray]:
-    """Each leaf's path, and the share of the cover that reaches it. A root leaf has no path."""
+    """Each leaf's path, with a value of 0, and the share of the cover that reaches the leaf.
+
+    A root leaf has no path.
+    """
     parents, has_path = trees.parents, trees.depths[leaves] > 0
     lengths = trees.depths[leaves[has_path]]
     first_step = np.cumsum(np.insert(lengths, 0, 0), dtype=np.int64)
@@ -97,7 +115,7 @@ def _trace_paths(
     reach[has_path] = np.multiply.reduceat(share, first_step[:-1])
     rules = _choose_rules(np.add.reduceat(is_last, first_step[:-1], dtype=np.int32))
     return Paths(
-        first_step, trees.value[leaves[has_path]] * scale, *rules[:2], nodes[parents[child]],
+        first_step, np.zeros(len(lengths)), *rules[:2], nodes[parents[child]],
         (child != left[child]).astype(np.uint8), np.where(is_last, key, -1).astype(np.int32), share,
         *rules[2:],
     ), reach  # fmt: skip

@@ -43,8 +43,8 @@ def pack_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
     nodes = trees.left, np.arange(roots[-1]) - np.repeat(roots[:-1], trees.sizes), test
     depth = np.maximum.reduceat(trees.depths, roots[:-1]).astype(np.int32)
     return Forest(
-        roots, depth, find_symmetric(roots, depth, *nodes), pack_nodes(*nodes), trees.value,
-        source[feature], is_nonzero[feature].astype(np.uint8), cuts,
+        roots, depth, find_symmetric(roots, depth, *nodes), pack_nodes(*nodes),
+        trees.value.ravel(), source[feature], is_nonzero[feature].astype(np.uint8), cuts,
         _pack_sets([each for each in derived if isinstance(each, Subset)]),
     )  # fmt: skip
 

@@ -42,7 +42,7 @@ class Interactions:
     """
 
     def __init__(self, explainer: Explainer, columns: Sequence[int]) -> None:
-        n_players, n_outputs = explainer.shares.shape[0], len(explainer.expected)
+        n_players, n_outputs = explainer.shares.shape[0], explainer.outputs_per_pass
         self._explainer, self._side = explainer, len(columns) + 1
         self._slots = _mark_pairs(explainer.paths, n_outputs, n_players)
         pairs, n_targets = np.nonzero(self._slots), len(self._slots)
@@ -54,17 +54,23 @@ class Interactions:
     def explain(self, evaluator: Evaluator, dtype: npt.DTypeLike) -> Array:
         """(rows, columns + 1, columns + 1), with an axis of outputs after the rows if several."""
         backend, explainer = evaluator.backend, self._explainer
-        paths, mixing = backend.upload_all(explainer.paths), backend.upload_all(self._mixing)
+        passes, mixing = explainer.list_passes(backend), backend.upload_all(self._mixing)
         slots, expected = backend.upload(self._slots), backend.upload(explainer.expected)
         shape = (len(expected),) * (len(expected) > 1) + (self._side, self._side)
 
-        def compute(features: Array, forest: Forest, rows: slice) -> Array:
-            values = backend.zeros((len(features), math.prod(shape)), dtype)
+        def take_pass(features: Array, forest: Forest, paths: Paths) -> Array:
+            values = backend.zeros((len(features), math.prod(shape) // len(passes)), dtype)
             if len(paths.value):
                 sums = backend.zeros((self._n_slots, len(features)), np.int64)
                 backend.ops.add_shap_values(features, forest, paths, sums)
                 backend.ops.add_shap_interactions(features, forest, paths, slots, sums)
                 backend.ops.mix_sums(sums, mixing, values)
+            return values
+
+        def compute(features: Array, forest: Forest, rows: slice) -> Array:
+            parts = [take_pass(features, forest, paths) for paths in passes]
+            values = backend.stack(parts).swapaxes(0, 1) if len(parts) > 1 else parts[0]
+            values = values.reshape(len(features), -1)
             values.reshape(len(features), len(expected), -1)[:, :, -1] = expected
             return values
 

@@ -124,6 +124,8 @@ class Questions:
         if scale.measure == "count":
             return f"count of rows < {cut:,.0f}"
         classes = self._ensemble.classes
+        if scale.measure == "rate" and self._ensemble.is_multilabel:
+            return f"rate of label {scale.output} < {cut:.4g}"
         if scale.measure == "rate" and classes is not None and scale.output < n_outputs:
             return f"rate of {self.name_label(classes[scale.output - n_outputs])} < {cut:.4g}"
         amount = _AVERAGES[scale.measure].format(f"[{scale.output}]" if n_outputs > 1 else "")

@@ -12,8 +12,8 @@ from tritonboost.model.questions import Questions
 
 def tabulate_trees(ensemble: Ensemble, rounds: range) -> dict[str, np.ndarray]:
     """The columns by name, (nodes,) each. `docs/serving.md` says what they hold."""
-    n_outputs, columns = len(ensemble.bias), ensemble.columns
-    trees = ensemble.trees.between(rounds.start * n_outputs, rounds.stop * n_outputs)
+    per_round, columns = ensemble.trees_per_round, ensemble.columns
+    trees = ensemble.trees.between(rounds.start * per_round, rounds.stop * per_round)
     tree, is_split = np.repeat(np.arange(len(trees.sizes)), trees.sizes), trees.left > 0
     feature, condition = np.full((2, len(tree)), None, object)
     yes, no, missing = np.full((3, len(tree)), -1)
@@ -33,8 +33,11 @@ def tabulate_trees(ensemble: Ensemble, rounds: range) -> dict[str, np.ndarray]:
         elif isinstance(own := ensemble.features.derived[index - columns.count], Nonzero | Masked):
             threshold[node] = _as_given(ensemble, own.column, cut)
             condition[node] += ", with 0 as missing"
+    values = {"value": trees.value}
+    if trees.has_vector_leaves:
+        values = {f"value_{output}": own for output, own in enumerate(trees.value.T)}
     return {
-        "tree": tree + rounds.start * n_outputs,
+        "tree": tree + rounds.start * per_round,
         "node": np.arange(len(tree)) - trees.roots[tree],
         "depth": trees.depths.copy(),
         "feature": feature,
@@ -43,7 +46,7 @@ def tabulate_trees(ensemble: Ensemble, rounds: range) -> dict[str, np.ndarray]:
         "yes": yes,
         "no": no,
         "missing": missing,
-        "value": np.where(is_split, np.nan, trees.value),
+        **{name: np.where(is_split, np.nan, own) for name, own in values.items()},
         "gain": np.where(is_split, trees.gain, np.nan),
         "cover": trees.cover.astype(np.float64),
     }

@@ -1,7 +1,7 @@
 """The nodes of many trees, end to end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +26,7 @@ class Trees:
     feature: np.ndarray
     threshold: np.ndarray
     default_left: np.ndarray
-    value: np.ndarray
+    value: np.ndarray  # (nodes,), or (nodes, outputs) if the leaves are vectors
     gain: np.ndarray
     cover: np.ndarray
 
@@ -37,11 +37,39 @@ class Trees:
 
     @staticmethod
     def concatenate(parts: Sequence["Trees"]) -> "Trees":
-        """Join the trees of all `parts`, in order."""
-        if len(filled := [part for part in parts if len(part.sizes)]) == 1:
-            return filled[0]
+        """Join the trees of all `parts`, in order. Leaves stay vectors only if all are."""
+        if len(parts := [part for part in parts if len(part.sizes)]) < 2:
+            return parts[0] if parts else Trees.empty()
+        if not all(part.has_vector_leaves for part in parts):
+            parts = [part.with_scalar_leaves() for part in parts]
         names = ["sizes", *NODE_FIELDS]
         return Trees(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    @property
+    def has_vector_leaves(self) -> bool:
+        """Whether each tree serves all outputs, with a value for each in every leaf."""
+        return self.value.ndim == 2
+
+    def with_scalar_leaves(self) -> "Trees":
+        """The same predictions from a tree for each output. Those share the gains and covers."""
+        if not self.has_vector_leaves:
+            return self
+        n_outputs = self.value.shape[1]
+        sizes = np.repeat(self.sizes, n_outputs)
+        tree = np.repeat(np.arange(len(sizes)), sizes)
+        node = np.arange(len(tree)) - (np.cumsum(sizes) - sizes)[tree] + self.roots[tree // n_outputs]
+        fields = {name: getattr(self, name)[node] for name in NODE_FIELDS if name != "value"}
+        shared = {name: fields[name] / n_outputs for name in ("gain", "cover")}
+        return Trees(sizes, value=self.value[node, tree % n_outputs], **fields | shared)
+
+    def with_summed_covers(self) -> "Trees":
+        """The same trees, in which an inner node's cover is the sum of its children's."""
+        cover, inner = self.cover.copy(), np.flatnonzero(self.left)
+        inner = inner[np.argsort(-self.depths[inner], kind="stable")]
+        left = np.repeat(self.roots[:-1], self.sizes) + self.left
+        for level in np.split(inner, np.flatnonzero(np.diff(self.depths[inner])) + 1):
+            cover[level] = cover[left[level]] + cover[left[level] + 1]
+        return replace(self, cover=cover)
 
     def between(self, start: int, stop: int) -> "Trees":
         """Trees `start` to `stop - 1`, as views of these arrays."""

@@ -59,6 +59,7 @@ class _Page(NamedTuple):
 def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = None) -> "Axes":
     """Draw tree number `round * n_outputs + output` of a `Model` or a fitted estimator.
 
+    With vector leaves a round has one tree, and a leaf shows the range of its values.
     A new figure grows to fit the tree. It is cut at `max_depth`, or sooner where it could not be
     read, and the title says so.
     """
@@ -81,7 +82,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
     _draw(page, points, ax)
     title = join_title(
         f"Tree {index}",
-        name_output(ensemble, index % len(ensemble.bias)),
+        "" if nodes.has_vector_leaves else name_output(ensemble, index % len(ensemble.bias)),
         f"cut at depth {cut} of {depth}" if cut < depth else "",
     )
     ax.set_title(title, **LITERAL)
@@ -93,12 +94,15 @@ def _lay_out(nodes: Trees, questions: Questions, max_depth: int) -> list[_Box]:
     largest = np.abs(nodes.value[nodes.left == 0]).max() or 1
 
     def place(node: int, depth: int) -> _Box:
-        if not (left := int(nodes.left[node])):
+        if not (left := int(nodes.left[node])) and nodes.has_vector_leaves:
+            lines = [f"leaf {node}: {_span(nodes.value[node])}", f"cover {nodes.cover[node]:.4g}"]
+            box = _Box(lines, depth, next(rows), "#e8e8e8", [])
+        elif not left:
             lines = [f"leaf {node}: {nodes.value[node]:+.4g}", f"cover {nodes.cover[node]:.4g}"]
             box = _Box(lines, depth, next(rows), _tint(nodes.value[node] / largest), [])
         elif depth == max_depth:
             values = _leaf_values(nodes, node)
-            lines = [f"{len(values):,} leaves", f"{min(values):+.3g} to {max(values):+.3g}"]
+            lines = [f"{len(values):,} leaves", _span(np.array(values))]
             box = _Box(lines, depth, next(rows), "#e8e8e8", [])
         else:
             question = questions.ask(
@@ -116,6 +120,10 @@ def _lay_out(nodes: Trees, questions: Questions, max_depth: int) -> list[_Box]:
 
     place(0, 0)
     return boxes
+
+
+def _span(values: np.ndarray) -> str:
+    return f"{values.min():+.3g} to {values.max():+.3g}"
 
 
 def _leaf_values(nodes: Trees, root: int) -> list[float]:

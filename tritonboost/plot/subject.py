@@ -44,6 +44,8 @@ def name_label(label: object) -> str:
 
 def name_output(ensemble: Ensemble, output: int) -> str:
     """Name an output by its class or number. Empty for the only output of a regression."""
+    if ensemble.is_multilabel:
+        return f"label {output}"
     if ensemble.classes is not None:
         return f"class {name_label(ensemble.classes[output - len(ensemble.bias)])}"
     return f"output {output}" if len(ensemble.bias) > 1 else ""

@@ -15,10 +15,10 @@ _LOSSES = {"squared_error": "squared_error", "logloss": "binary_crossentropy"}
 
 def describe_trees(ensemble: Ensemble) -> dict[str, Any]:
     """The default rounds, for `shap.TreeExplainer`. Its X must come from `read_numbers`."""
-    n_outputs = len(ensemble.bias)
+    n_outputs, per_round = len(ensemble.bias), ensemble.trees_per_round
     trees = [
         _describe_tree(ensemble.trees.between(index, index + 1), index % n_outputs, n_outputs)
-        for index in range(len(ensemble.default_rounds) * n_outputs)
+        for index in range(len(ensemble.default_rounds) * per_round)
     ]
     return {
         "trees": trees,
@@ -39,7 +39,7 @@ def read_numbers(X: Any, ensemble: Ensemble) -> np.ndarray:
 def _describe_tree(tree: Trees, output: int, n_outputs: int) -> dict[str, np.ndarray]:
     is_split = tree.left > 0
     values = np.zeros((len(is_split), n_outputs))
-    values[:, output] = np.where(is_split, 0, tree.value)
+    values[~is_split, slice(None) if tree.has_vector_leaves else output] = tree.value[~is_split]
     with np.errstate(over="ignore"):  # shap's test is "at most", and ours "below"
         thresholds = np.nextafter(tree.threshold, np.float32("-inf"))
     return {

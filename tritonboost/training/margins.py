@@ -9,6 +9,7 @@ from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.vector_leaves import add_to_margins
 from tritonboost_kernels.records import Array
 
 Inputs = Iterable[tuple[int, Array]]  # blocks of what a model's trees read, each with its first row
@@ -27,7 +28,7 @@ def starting_margins(data: RowSet, start: Ensemble, inputs: Inputs, backend: Bac
     if start.n_rounds:
         forest = backend.upload_all(start.forest)
         for first_row, block in inputs:
-            backend.ops.add_to_margins(block, forest, first_row, margins)
+            add_to_margins(block, forest, first_row, margins, backend)
     return margins
 
 

@@ -10,6 +10,7 @@ from tritonboost.data.sets import RowSet
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.trees import Trees
+from tritonboost.model.vector_leaves import add_to_margins
 from tritonboost.training.margins import starting_margins
 from tritonboost.training.run import Run
 from tritonboost.training.start import starting_ensemble
@@ -29,7 +30,7 @@ def begins_with(model: Ensemble, first: Ensemble) -> bool:
 
     Fits are reproducible, so that shows the same rows and parameters.
     """
-    trees = model.trees.between(0, len(model.bias))
+    trees = model.trees.between(0, model.trees_per_round)
     return np.array_equal(trees.value, first.trees.value) and np.array_equal(
         trees.gain, first.trees.gain
     )
@@ -37,16 +38,16 @@ def begins_with(model: Ensemble, first: Ensemble) -> bool:
 
 def replay_margins(data: RowSet, model: Ensemble, backend: Backend) -> Iterator[Array]:
     """The held rows' margins after each of the model's rounds, always in the same array."""
-    table, transformer, n_outputs = data.table.held, model.transformer, len(model.bias)
+    table, transformer, per_round = data.table.held, model.transformer, model.trees_per_round
     tables = transformer.tables_on(backend)
     blocks = [
         (rows.start, transformer.inputs(table.take(rows), tables, backend))
         for rows in row_blocks(len(table.values), transformer.width)
     ]
     margins = starting_margins(data, replace(model, trees=Trees.empty()), (), backend)
-    for first in range(0, model.n_rounds * n_outputs, n_outputs):
-        one_round = replace(model, trees=model.trees.between(first, first + n_outputs))
+    for first in range(0, model.n_rounds * per_round, per_round):
+        one_round = replace(model, trees=model.trees.between(first, first + per_round))
         forest = backend.upload_all(one_round.forest)
         for first_row, block in blocks:
-            backend.ops.add_to_margins(block, forest, first_row, margins)
+            add_to_margins(block, forest, first_row, margins, backend)
         yield margins

@@ -113,9 +113,10 @@ class Booster(BoosterStandIn):
         options, n_rows, n_outputs = self._choose_device(), data.num_row(), model.n_outputs
         if pred_leaf:
             leaves = on_host(model.predict(data._X, output="leaf", **options))
-            shape = n_rows, model.n_rounds // self._forest_size, self._forest_size, n_outputs
+            per_round = model._ensemble.trees_per_round
+            shape = n_rows, model.n_rounds // self._forest_size, self._forest_size, per_round
             result = leaves.reshape(shape).swapaxes(2, 3)
-            result = result if strict_shape else result.reshape(n_rows, model.n_rounds * n_outputs)
+            result = result if strict_shape else result.reshape(n_rows, model.n_rounds * per_round)
         elif pred_contribs or pred_interactions:
             if pred_contribs:
                 shares = model.shap_values(data._X, **options)
@@ -176,7 +177,7 @@ class Booster(BoosterStandIn):
             raise IndexError(f"The slice ends at {rounds.stop}, but there are {n_rounds} rounds.")
         if not len(chosen := np.atleast_1d(np.arange(n_rounds)[rounds])):
             raise ValueError(f"{rounds} holds no rounds.")
-        size = self._forest_size * len(ensemble.bias)
+        size = self._forest_size * ensemble.trees_per_round
         trees = [ensemble.trees.between(each * size, (each + 1) * size) for each in chosen]
         part = self.copy()
         part._model = Model(replace(ensemble, trees=Trees.concatenate(trees)))

@@ -18,13 +18,15 @@ def list_nodes(tree: Mapping[str, Any], names: Sequence[str]) -> list[Node]:
     )
     codes = {node: tree["categories"][start : start + size] for node, start, size in spans}
     nodes: list[Node] = []
+    width = int(tree["tree_param"]["size_leaf_vector"])
     for index, sides in enumerate(zip(tree["left_children"], tree["right_children"], strict=True)):
         number, cover = (
             _shorten(tree["split_conditions"][index]),
             _shorten(tree["sum_hessian"][index]),
         )
         if sides[0] < 0:
-            nodes.append({"nodeid": index, "leaf": number, "cover": cover})
+            vector = tree.get("leaf_weights", [])[sides[1] * width : (sides[1] + 1) * width]
+            nodes.append({"nodeid": index, "leaf": list(map(_shorten, vector)) or number, "cover": cover})
             continue
         yes, no = sides[::-1] if index in codes else sides
         nodes.append({
@@ -108,6 +110,8 @@ def _children(node: Node) -> list[int]:
 
 
 def _state(node: Node) -> str:
+    if isinstance(node.get("leaf"), list):
+        return f"leaf=[{', '.join(f'{each:.9g}' for each in node['leaf'])}]"
     if "leaf" in node:
         return f"leaf={node['leaf']:.9g}"
     if isinstance(condition := node["split_condition"], list):

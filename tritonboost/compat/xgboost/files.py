@@ -43,25 +43,25 @@ def as_xgboost_keeps(ensemble: Ensemble) -> Ensemble:
     )
 
 
-def order_trees(n_trees: int, n_outputs: int, forest_size: int) -> np.ndarray:
+def order_trees(n_trees: int, per_round: int, forest_size: int) -> np.ndarray:
     """Our number of each of XGBoost's trees. In a round, it keeps each output's forest together."""
-    return np.arange(n_trees).reshape(-1, forest_size, n_outputs).swapaxes(1, 2).ravel()
+    return np.arange(n_trees).reshape(-1, forest_size, per_round).swapaxes(1, 2).ravel()
 
 
 def describe_model(ensemble: Ensemble, params: Mapping[str, Any]) -> dict[str, Any]:
     """The contents of a model file, but for the attributes and the features' names and types."""
-    n_outputs, forest_size = len(ensemble.bias), params.get("num_parallel_tree", 1)
+    per_round, forest_size = ensemble.trees_per_round, params.get("num_parallel_tree", 1)
     try:
         # Without an intercept, the exporter has none to add to the first trees.
-        document = json.loads(write_xgboost(replace(ensemble, bias=np.zeros(n_outputs))))
+        document = json.loads(write_xgboost(replace(ensemble, bias=np.zeros_like(ensemble.bias))))
     except ValueError as error:
         raise ValueError(f"XGBoost's format cannot hold this model: {error}. Pickle it.") from None
     learner = document["learner"]
     model = learner["gradient_booster"]["model"]
-    order = order_trees(len(ensemble.trees.sizes), n_outputs, forest_size).tolist()
+    order = order_trees(len(ensemble.trees.sizes), per_round, forest_size).tolist()
     model["trees"] = [model["trees"][ours] | {"id": theirs} for theirs, ours in enumerate(order)]
-    model["tree_info"] = [ours % n_outputs for ours in order]
-    model["iteration_indptr"] = list(range(0, len(order) + 1, n_outputs * forest_size))
+    model["tree_info"] = [ours % per_round for ours in order]
+    model["iteration_indptr"] = list(range(0, len(order) + 1, per_round * forest_size))
     model["gbtree_model_param"] = _spell(num_trees=len(order), num_parallel_tree=forest_size)
     learner["learner_model_param"] = _describe_shape(ensemble, params)
     # Any other came from a file, and keeps the exporter's stand-in with the same link.
@@ -104,7 +104,7 @@ def describe_config(ensemble: Ensemble | None, params: Mapping[str, Any]) -> dic
         },
         "learner_model_param": _describe_shape(ensemble, params) if ensemble else {},
         "learner_train_param": {"booster": "gbtree"}
-        | section("objective", "disable_default_eval_metric"),
+        | section("objective", "disable_default_eval_metric", "multi_strategy"),
         "metrics": [{"name": each} for each in given["eval_metric"]],
         "objective": _describe_objective(params),
     }

@@ -37,10 +37,11 @@ DEFAULTS: dict[str, Any] = TREE_DEFAULTS | _LOSS_SETTINGS | {
     "tree_method": "auto", "monotone_constraints": "()", "interaction_constraints": "",
     "max_cat_to_onehot": 4, "eval_metric": [], "disable_default_eval_metric": False,
     "random_state": 0, "n_jobs": 0, "device": "auto", "precision": "auto",
+    "multi_strategy": "one_output_per_tree",
 }  # fmt: skip
 # Of these we have one setting, which is XGBoost's default.
 _FIXED: dict[str, Any] = {
-    "booster": "gbtree", "sampling_method": "uniform", "multi_strategy": "one_output_per_tree",
+    "booster": "gbtree", "sampling_method": "uniform",
     "process_type": "default", "updater": None, "max_cat_threshold": 64, "boost_from_average": 1,
     "seed_per_iteration": 0, "ndcg_exp_gain": 1, "lambdarank_pair_method": "topk",
     "lambdarank_num_pair_per_sample": 32, "lambdarank_unbiased": 0, "lambdarank_normalization": 1,
@@ -129,6 +130,8 @@ def translate(params: Mapping[str, Any], columns: Columns, is_custom: bool) -> d
         "n_jobs": given["n_jobs"] or None,
         "device": given["device"],
         "precision": given["precision"],
+        "multi_strategy": given["multi_strategy"],
+        "sketch_size": 0,  # XGBoost finds splits on all outputs' gradients
         "verbose": False,
     }
 

@@ -63,7 +63,7 @@ def plot_tree(
     refuse_if_set(**unoffered)
     booster = _find_booster(booster)
     ensemble = booster.model._ensemble
-    order = order_trees(len(ensemble.trees.sizes), len(ensemble.bias), booster._forest_size)
+    order = order_trees(len(ensemble.trees.sizes), ensemble.trees_per_round, booster._forest_size)
     index = int(order[_choose_tree(len(order), tree_idx, num_trees)])
     return tree(booster._name_model(fmap), index, max_depth=32, ax=ax)
 

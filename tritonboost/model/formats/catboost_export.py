@@ -1,4 +1,4 @@
-"""CatBoost's JSON model. Its leaves hold all outputs, so each of our trees fills one of them."""
+"""CatBoost's JSON model. Its leaves hold all outputs, of which a tree of ours may fill just one."""
 
 from typing import Any
 
@@ -32,8 +32,10 @@ def write_catboost(ensemble: Ensemble) -> bytes:
     require(loss := _LOSSES[ensemble.link][n_outputs > 1], "it has no exponent of several outputs")
     require(ensemble.forest.depth.max() <= _MOST_DEPTH, f"a tree is deeper than {_MOST_DEPTH}")
     features, splits = _describe_features(ensemble)
-    leaves = np.eye(n_outputs)[np.repeat(np.arange(len(trees.sizes)) % n_outputs, trees.sizes)]
-    leaves = leaves * trees.value[:, None] + 0
+    leaves = trees.value
+    if not trees.has_vector_leaves:
+        output = np.repeat(np.arange(len(trees.sizes)) % n_outputs, trees.sizes)
+        leaves = np.eye(n_outputs)[output] * trees.value[:, None] + 0
 
     def symmetric(root: int, depth: int) -> dict[str, Any]:
         own = slice(root + 2**depth - 1, root + 2 ** (depth + 1) - 1)
@@ -52,7 +54,7 @@ def write_catboost(ensemble: Ensemble) -> bytes:
     # CatBoost's estimators choose their default output by the loss in `flat_params`.
     named = {"loss_function": {"type": loss, "params": {}}, "flat_params": {"loss_function": loss}}
     about: dict[str, Any] = {"params": named}
-    if (classes := ensemble.classes) is not None:
+    if (classes := ensemble.classes) is not None and not ensemble.is_multilabel:
         about["class_params"] = {
             "class_label_type": _LABEL_TYPES.get(classes.dtype.kind, "Integer"),
             "class_names": classes.tolist(),

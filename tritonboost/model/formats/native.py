@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,9 @@ def write_native(ensemble: Ensemble) -> bytes:
     """The bytes of the model's file, in the current format version."""
     columns = {name: getattr(ensemble.trees, name).tolist() for name in NODE_FIELDS}
     columns["threshold"] = list(map(spell_threshold, columns["threshold"]))
+    if ensemble.trees.has_vector_leaves:
+        pairs = zip(columns["left"], columns["value"], strict=True)
+        columns["value"] = [[] if left else values for left, values in pairs]
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -123,5 +126,19 @@ def _read_trees(records: Any) -> Trees:
     for name, dtype in NODE_FIELDS.items():
         require([len(tree[name]) for tree in records] == sizes, f"{name} has the wrong length")
         values = [value for tree in records for value in tree[name]]
-        columns[name] = read_numbers(values, name, dtype)
+        if name == "value" and values and isinstance(values[0], list):
+            columns[name] = _read_vectors(values, columns["left"] == 0)
+        else:
+            columns[name] = read_numbers(values, name, dtype)
     return Trees(np.array(sizes, np.int64), **columns)
+
+
+def _read_vectors(values: list[Any], is_leaf: np.ndarray) -> np.ndarray:
+    """float64 (nodes, outputs), from a list for each leaf and an empty one for each other node."""
+    width = max(map(len, values))
+    fits = width > 1 and np.array_equal(list(map(len, values)), is_leaf * width)
+    require(fits, "the leaves do not all have a value for each output")
+    table = np.zeros((len(values), width))
+    numbers = read_numbers(list(chain.from_iterable(values)), "value", np.float64)
+    table[is_leaf] = numbers.reshape(-1, width)
+    return table

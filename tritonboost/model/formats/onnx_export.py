@@ -34,6 +34,8 @@ def write_onnx(ensemble: Ensemble) -> bytes:
     position = trees.feature - np.searchsorted(labelled, trees.feature)
     tree, is_leaf = np.repeat(np.arange(len(trees.sizes)), trees.sizes), trees.left == 0
     node = np.arange(len(tree)) - trees.roots[tree]
+    values = trees.value.reshape(len(tree), -1)[is_leaf]
+    leaf, place = np.repeat(np.flatnonzero(is_leaf), values.shape[1]), np.arange(values.size)
     attributes = {
         "nodes_treeids": tree,
         "nodes_nodeids": node,
@@ -43,10 +45,10 @@ def write_onnx(ensemble: Ensemble) -> bytes:
         "nodes_truenodeids": trees.left,
         "nodes_falsenodeids": np.where(is_leaf, 0, trees.left + 1),
         "nodes_missing_value_tracks_true": trees.default_left,
-        "target_treeids": tree[is_leaf],
-        "target_nodeids": node[is_leaf],
-        "target_ids": tree[is_leaf] % n_outputs,
-        "target_weights": trees.value[is_leaf],
+        "target_treeids": tree[leaf],
+        "target_nodeids": node[leaf],
+        "target_ids": (place if trees.has_vector_leaves else tree[leaf]) % n_outputs,
+        "target_weights": values.ravel(),
         "base_values": ensemble.bias,
     }
     steps = [
@@ -71,7 +73,7 @@ def write_onnx(ensemble: Ensemble) -> bytes:
     if labelled:
         about["categorical_columns"] = labelled
     if ensemble.classes is not None:
-        widths["probability"], about["classes"] = len(ensemble.classes), ensemble.classes.tolist()
+        widths["probability"], about["classes"] = max(n_outputs, 2), ensemble.classes.tolist()
         if n_outputs == 1:
             steps.append(helper.make_node("Neg", ["raw"], ["against"]))
             steps.append(helper.make_node("Sigmoid", ["against"], ["first"]))

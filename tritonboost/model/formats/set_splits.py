@@ -31,6 +31,11 @@ def with_set_splits(ensemble: Ensemble, labels: Mapping[int, Sequence[str]]) -> 
     """
     if not ensemble.features.derived:
         return ensemble
+    if (trees := ensemble.trees).has_vector_leaves:  # their numbers stand in for them meanwhile
+        numbered = replace(trees, value=np.arange(len(trees.left), dtype=np.float64))
+        done = with_set_splits(replace(ensemble, trees=numbered), labels)
+        value = trees.value[done.trees.value.astype(np.intp)]
+        return replace(done, trees=replace(done.trees, value=value))
     rewriter = _Rewriter(ensemble, labels)
     for root, size in zip(ensemble.trees.roots.tolist(), ensemble.trees.sizes, strict=False):
         rewriter.add_tree(root, size)

@@ -52,10 +52,10 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
     require(np.isfinite(ensemble.bias).all(), "bias is not finite")
     require(len(ensemble.quantile_levels) in (0, n_outputs), "quantile_levels do not match bias")
     if ensemble.classes is not None:
-        has_classes = link == "softmax" or (link, n_outputs) == ("sigmoid", 1)
-        fits = has_classes and len(ensemble.classes) == max(n_outputs, 2)
-        require(fits, "the classes do not match the outputs")
-    require(len(trees.sizes) % n_outputs == 0, "the last round lacks some of its trees")
+        n_classes = {"softmax": n_outputs, "sigmoid": 2}.get(link)
+        require(len(ensemble.classes) == n_classes, "the classes do not match the outputs")
+    require(trees.value.shape[1:] in ((), (n_outputs,)), "the leaves do not match the outputs")
+    require(len(trees.sizes) % ensemble.trees_per_round == 0, "the last round lacks some of its trees")
     if ensemble.best_iteration is not None:
         read_index(ensemble.best_iteration, "best_iteration", ensemble.n_rounds)
 

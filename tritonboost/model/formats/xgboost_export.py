@@ -30,21 +30,23 @@ def write_xgboost(ensemble: Ensemble) -> bytes:
     # XGBoost refuses an empty set, so that gets a code which no label has.
     sets = [replace(each, codes=each.codes or (len(labels.get(each.column, ())),)) for each in sets]
     base_score, rest = _split_bias(ensemble.bias, ensemble.link)
+    per_round = ensemble.trees_per_round
+    shifts = [rest] if trees.has_vector_leaves else rest
     records = [
         _describe_tree(
             trees.between(index, index + 1),
             index,
             n_features,
             sets,
-            rest[index] if index < n_outputs else 0,
+            shifts[index] if index < per_round else 0,
         )
         for index in range(len(trees.sizes))
     ]
     is_softmax = ensemble.link == "softmax"
     model = {
         "gbtree_model_param": {"num_trees": str(len(records)), "num_parallel_tree": "1"},
-        "iteration_indptr": list(range(0, len(records) + 1, n_outputs)),
-        "tree_info": list(range(n_outputs)) * ensemble.n_rounds,
+        "iteration_indptr": list(range(0, len(records) + 1, per_round)),
+        "tree_info": list(range(per_round)) * ensemble.n_rounds,
         "trees": records,
     }
     if any(labels.values()):
@@ -128,7 +130,7 @@ def _positive_covers(tree: Trees) -> np.ndarray:
 
 
 def _describe_tree(
-    tree: Trees, index: int, n_features: int, sets: Sequence[Subset], shift: float
+    tree: Trees, index: int, n_features: int, sets: Sequence[Subset], shift: float | np.ndarray
 ) -> dict[str, Any]:
     is_split, n_nodes, values = tree.left > 0, len(tree.left), tree.value + shift
     is_set, columns = tree.feature >= n_features, tree.feature.copy()
@@ -136,21 +138,21 @@ def _describe_tree(
     columns[is_set], sizes = [each.column for each in own], [len(each.codes) for each in own]
 
     def floats(array: np.ndarray) -> list[float]:
-        return list(array.clip(-LARGEST, LARGEST).tolist())
+        return list(array.clip(-LARGEST, LARGEST).ravel().tolist())
 
-    return {
+    record = {
         "id": index,
         "tree_param": {
             "num_nodes": str(n_nodes),
             "num_feature": str(n_features),
             "num_deleted": "0",
-            "size_leaf_vector": "1",
+            "size_leaf_vector": str(values[0].size),
         },
         "left_children": np.where(is_split, tree.left, -1).tolist(),
         "right_children": np.where(is_split, tree.left + 1, -1).tolist(),
         "parents": [_NO_PARENT, *tree.parents[1:].tolist()],
         "split_indices": columns.tolist(),
-        "split_conditions": floats(np.where(is_split, tree.threshold, values)),
+        "split_conditions": floats(np.where(is_split, tree.threshold, values if values.ndim == 1 else 0)),
         "default_left": tree.default_left.tolist(),
         "split_type": is_set.astype(int).tolist(),
         "base_weights": floats(values),
@@ -160,4 +162,13 @@ def _describe_tree(
         "categories_nodes": np.flatnonzero(is_set).tolist(),
         "categories_segments": list(accumulate(sizes, initial=0))[:-1],
         "categories_sizes": sizes,
+    }
+    if not tree.has_vector_leaves:
+        return record
+    # From version 3.2 on a leaf's right child is its place in `leaf_weights`. Earlier versions
+    # read `base_weights`.
+    return record | {
+        "right_children": np.where(is_split, tree.left + 1, np.cumsum(~is_split) - 1).tolist(),
+        "parents": [-1, *tree.parents[1:].tolist()],
+        "leaf_weights": floats(values[~is_split]),
     }

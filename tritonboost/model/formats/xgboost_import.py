@@ -1,6 +1,7 @@
 """XGBoost's model, as JSON or UBJSON."""
 
 import json
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -20,6 +21,7 @@ from tritonboost.model.formats.assembly import (
 from tritonboost.model.formats.fields import read_index, read_numbers, require
 from tritonboost.model.formats.soundness import MAX_OUTPUTS
 from tritonboost.model.formats.ubjson import is_ubjson, read_ubjson
+from tritonboost.model.trees import Trees
 
 _LINKS = {
     "identity": [
@@ -58,31 +60,33 @@ def read_xgboost(content: bytes) -> Ensemble:
     assembly = Assembly(
         describe_columns(int(shape["num_feature"]), learner.get("feature_names"), codes)
     )
+    widths = {max(int(each["tree_param"].get("size_leaf_vector", 1)), 1) for each in model["trees"]}
+    require(widths <= {1} or widths == {n_outputs}, "the trees' leaves do not match the outputs")
     # A forest's parallel trees become rounds of their own.
-    by_output: list[list[Any]] = [[] for _ in range(n_outputs)]
+    by_output: list[list[Any]] = [[] for _ in range(n_outputs // max(widths, default=1))]
     require(len(model["trees"]) == len(model["tree_info"]), "tree_info has the wrong length")
     # DART weighs its trees. Version 3.4 moved the weights from beside the model into it.
     weights = booster.get("weight_drop") or model.get("weight_drop") or [1] * len(model["trees"])
     weights = read_numbers(weights, "weight_drop", np.float32).tolist()
     require(len(weights) == len(model["trees"]), "weight_drop has the wrong length")
     for tree, output, weight in zip(model["trees"], model["tree_info"], weights, strict=True):
-        require(
-            int(tree["tree_param"].get("size_leaf_vector", 1)) <= 1,
-            "leaves with several outputs are not supported",
-        )
-        by_output[read_index(output, "a tree's output", n_outputs)].append((tree, weight))
+        by_output[read_index(output, "a tree's output", len(by_output))].append((tree, weight))
     require(len(set(map(len, by_output))) == 1, "the last round lacks some of its trees")
-    for tree, weight in chain.from_iterable(zip(*by_output, strict=True)):
-        _add_tree(assembly, tree, weight)
+    if widths <= {1}:
+        for tree, weight in chain.from_iterable(zip(*by_output, strict=True)):
+            _add_tree(assembly, tree, weight)
+        trees = assembly.trees()
+    else:
+        trees = _assemble_vector_trees(assembly, by_output[0], n_outputs)
 
     best = learner.get("attributes", {}).get("best_iteration")
     n_parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
-    has_classes = link == "softmax" or (objective, n_outputs) == ("binary:logistic", 1)
+    n_classes = n_outputs if link == "softmax" else 2 * (objective == "binary:logistic")
     dialect = Dialect(absent_is_missing=True, labels=tuple(labels.values()))
     sorts_values = is_recent and objective == "reg:quantileerror" and n_outputs > 1
     return Ensemble(
-        assembly.trees(), _read_bias(shape["base_score"], link, n_outputs), objective, link,
-        assembly.columns, np.arange(max(n_outputs, 2)) if has_classes else None,
+        trees, _read_bias(shape["base_score"], link, n_outputs), objective, link,
+        assembly.columns, np.arange(n_classes) if n_classes else None,
         best_iteration=None if best is None else (int(best) + 1) * n_parallel - 1,
         features=assembly.features(codes, dialect),
         quantile_levels=_read_levels(learner["objective"]) if sorts_values else (),
@@ -120,7 +124,28 @@ def _read_labels(encoding: Any, is_recent: bool) -> list[Any]:
     return [text[start:stop].decode() for start, stop in pairwise(offsets)]
 
 
-def _add_tree(assembly: Assembly, tree: Any, weight: float) -> None:
+def _assemble_vector_trees(assembly: Assembly, weighted: list[Any], n_outputs: int) -> Trees:
+    """All (tree, weight). In the assembly a leaf's value is its row in a table of the vectors."""
+    tables, n_rows = [np.zeros((1, n_outputs))], 1  # the first row serves the inner nodes
+    for tree, weight in weighted:
+        n_nodes, is_recent = len(tree["left_children"]), "leaf_weights" in tree
+        name = "leaf_weights" if is_recent else "base_weights"
+        table = read_numbers(list(tree[name]), name, np.float32).astype(np.float64)
+        require(len(table) % n_outputs == 0, f"{name} has the wrong length")
+        tables.append(table.reshape(-1, n_outputs) * weight)
+        places = tree["right_children"] if is_recent else range(n_nodes)
+        rows = [
+            n_rows + read_index(place, "a leaf's number", len(tables[-1])) if left == -1 else 0
+            for left, place in zip(tree["left_children"], places, strict=True)
+        ]
+        # Before version 3.2 such trees kept no gains or covers.
+        _add_tree(assembly, {"loss_changes": [0] * n_nodes, "sum_hessian": [0] * n_nodes} | tree, 1, rows)
+        n_rows += len(tables[-1])
+    trees = assembly.trees()
+    return replace(trees, value=np.concatenate(tables)[trees.value.astype(np.intp)])
+
+
+def _add_tree(assembly: Assembly, tree: Any, weight: float, rows: list[int] | None = None) -> None:
     lefts = tree["left_children"]
     rights = tree["right_children"]
     conditions = tree["split_conditions"]
@@ -132,7 +157,8 @@ def _add_tree(assembly: Assembly, tree: Any, weight: float) -> None:
     def describe(node: int) -> Node:
         cover = float(tree["sum_hessian"][read_index(node, "a child's number", len(lefts))])
         if lefts[node] == -1:
-            return Node(value=float(np.float32(conditions[node])) * weight, cover=cover)
+            value = float(np.float32(conditions[node])) * weight if rows is None else rows[node]
+            return Node(value=value, cover=cover)
         column, default_left = tree["split_indices"][node], int(bool(tree["default_left"][node]))
         if "split_type" in tree and tree["split_type"][node]:
             codes = read_numbers(tree["categories"][spans[node]], "categories", np.int32)

@@ -23,6 +23,7 @@ class Purpose(IntEnum):
     FEATURES = 3
     PAIRS = 4
     TIME = 5
+    SKETCH = 6
 
 
 def random_bits(key: npt.ArrayLike, index: npt.ArrayLike) -> np.ndarray:

@@ -34,7 +34,8 @@ class Forest(NamedTuple):
     """A model's trees end to end, with the cuts that bin their inputs.
 
     Tree t adds to output t % outputs. `nodes` and `value` have an element for each node, and
-    `feature` names the input that each column of bins is made from.
+    `feature` names the input that each column of bins is made from. If the leaves are vectors,
+    `value` has all outputs of one node after another, and only `add_leaf_values` may read it.
     """
 
     roots: Array  # int64 (trees + 1,): each tree's first node, then the number of nodes
