@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,7 @@ from tritonboost.grower.settings import Growth
 from tritonboost.grower.symmetric import SymmetricGrower
 from tritonboost.grower.workspace import ExactWorkspace, allocated_bytes, workspace_bytes
 from tritonboost.parameters import Parameters
-from tritonboost_kernels.records import Bins, RawTable, SortedTable, WalkedTable
+from tritonboost_kernels.records import Array, Bins, GrownTrees, RawTable, SortedTable, WalkedTable, padded_width
 
 MakeGrower = Callable[[Growth, Router, int], HistogramGrower]  # for so many trees side by side
 # Each node's threshold, from its feature, its boundary between bins and `GrownTrees.threshold`.
@@ -43,6 +44,8 @@ class TreeMethod(ABC):
     plan: Plan
     read_thresholds: ReadThresholds  # after `load`. It holds no device memory
     leaves_orphans = False  # whether pruned nodes stay in the finished trees
+    has_vector_leaves = False  # whether a round's trees are one, with each output's weights
+    _backend: Backend
 
     @abstractmethod
     def needed_bytes(self, n_evaluated_rows: int) -> int:
@@ -60,6 +63,16 @@ class TreeMethod(ABC):
     def stages(self, growth: Growth) -> Iterator[Stage]:
         """The stages of a round that grow a tree for each output."""
 
+    def adding_stage(
+        self, table: WalkedTable, trees: GrownTrees, rate: float, margins: Array
+    ) -> Stage:
+        """The stage that adds `rate` times the round's trees to the margins of a table's rows."""
+        return partial(self._backend.ops.walk_trees, table, trees, rate, margins)
+
+    def closing_stages(self, trees: GrownTrees, rate: float) -> Iterator[Stage]:
+        """The stages that note what the next round needs to know of this one's trees."""
+        yield from ()
+
 
 class HistogramMethod(TreeMethod):
     """Splits lie between bins, and are scored from sums of gradients by bin."""
@@ -72,16 +85,20 @@ class HistogramMethod(TreeMethod):
         parameters: Parameters,
         backend: Backend,
         choose: Callable[[Plan], MakeGrower] = choose_grower,
+        together: bool = False,
     ) -> None:
+        """With `together`, all trees grow side by side, and share one tree's kept histograms."""
         self._features, self._n_outputs, self._backend = features, n_outputs, backend
-        self.plan, self._max_bin = plan_histograms(parameters, size), parameters.max_bin
+        n_kept = padded_width(size.n_features) * n_outputs if together else size.n_features
+        plan = plan_histograms(parameters, replace(size, n_features=n_kept))
+        self.plan, self._max_bin = replace(plan, n_features=size.n_features), parameters.max_bin
         self._make_grower = choose(self.plan)
         self._make_router = choose_router(self.plan, parameters.subsample)
         self._tree_bytes = workspace_bytes(self.plan, self._make_router.layout)
         # Trees that grow side by side share their launches, which are most of a small tree's time.
         n_trees = min(max(backend.batch_bytes // self._tree_bytes, 1), n_outputs)
         n_trees = -int(backend.all_reduce(np.array([-n_trees]), "max")[0])  # sums need one shape
-        outputs = range(n_outputs)
+        outputs, n_trees = range(n_outputs), n_outputs if together else n_trees
         self._batches = [outputs[first : first + n_trees] for first in outputs[::n_trees]]
 
     def needed_bytes(self, n_evaluated_rows: int) -> int:

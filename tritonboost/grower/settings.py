@@ -91,7 +91,12 @@ def prepare_growth(
         is_monotone,
         prunes=bool(given.gamma.any()),
     )
-    shape = penalties.shape[1], plan.capacity
-    limits = NodeLimits(backend.zeros(shape, np.int32), backend.zeros((*shape, 2), np.float64))
-    trees = allocate_trees(shape, backend.zeros)
+    trees, limits = allocate_results(penalties.shape[1], plan, backend)
     return Growth(plan, rules, sampling, derivatives, trees, limits, backend)
+
+
+def allocate_results(n_trees: int, plan: Plan, backend: Backend) -> tuple[GrownTrees, NodeLimits]:
+    """Room for a round's finished trees, and for the limits on their nodes."""
+    shape = n_trees, plan.capacity
+    limits = NodeLimits(backend.zeros(shape, np.int32), backend.zeros((*shape, 2), np.float64))
+    return allocate_trees(shape, backend.zeros), limits

@@ -26,13 +26,17 @@ class TreeDecoder:
     drops_orphans: bool  # whether the trees hold nodes that pruning has cut off
     numbering: Numbering
     zero_columns: Sequence[int]  # in which a missing value goes the way of zero
+    has_vector_leaves: bool = False  # then all fields but `weight` hold only a round's first tree
 
     def decode(self, rounds: GrownTrees, first: int) -> Trees:
         """The fit's rounds from `first` on, whose host arrays are (rounds, outputs, ...)."""
         sizes = rounds.n_nodes
         used = np.arange(rounds.left.shape[2]) < sizes[..., None]
-        left, split, threshold, weight, gain, cover = (field[used] for field in rounds[2:])
         rates = np.repeat(self.rates[first : first + len(sizes)], sizes.sum(axis=1))
+        if self.has_vector_leaves:
+            rounds = rounds._replace(weight=rounds.weight.swapaxes(1, 2)[:, None])
+            rates = rates[:, None]
+        left, split, threshold, weight, gain, cover = (field[used] for field in rounds[2:])
         with np.errstate(over="ignore", invalid="ignore"):
             value = weight * rates + 0
         if not np.isfinite(value).all():
@@ -54,7 +58,24 @@ class TreeDecoder:
             gain=gain,
             cover=cover,
         )
+        if self.has_vector_leaves:
+            return trees.with_summed_covers()
         return trees.without_orphans() if self.drops_orphans else trees
+
+
+def encode_last_tree(model: Ensemble) -> GrownTrees:
+    """The leaves of a model's last tree as `choose_directions` reads them, on the host.
+
+    It is a bare root unless the model has vector leaves.
+    """
+    n_outputs, n_trees = len(model.bias), len(model.trees.sizes)
+    last = model.trees.between(n_trees - 1, n_trees) if n_trees else model.trees
+    n_nodes = len(last.left) if last.has_vector_leaves else 0
+    tree = allocate_trees((n_outputs, max(n_nodes, 1)), np.zeros)
+    tree.n_nodes[:] = max(n_nodes, 1)
+    if n_nodes:
+        tree.left[:], tree.cover[:], tree.weight[:] = last.left, last.cover, last.value.T
+    return tree
 
 
 class History:
@@ -62,6 +83,7 @@ class History:
 
     def __init__(self, start: Ensemble, decoder: TreeDecoder) -> None:
         self._start, self._parts, self._decoder = start, [start.trees], decoder
+        self.has_vector_leaves = decoder.has_vector_leaves
         self.n_rounds = start.n_rounds  # that belong to the model, whether fetched or not
         self.n_fetched = start.n_rounds
 
@@ -103,9 +125,12 @@ class TreeRing:
         first = min(each.n_fetched for each in waiting)
         stop = max(each.n_rounds for each in waiting)
         places = slice(first % self.length, first % self.length + stop - first)
-        sizes, heights = (to_host(field[places]) for field in self.trees[:2])
-        nodes = (to_host(field[places, :, : sizes.max()]) for field in self.trees[2:])
-        rounds, n_outputs = (sizes, heights, *nodes), sizes.shape[1] // len(self._histories)
+        trees, n_outputs = self.trees, self.trees.left.shape[1] // len(self._histories)
+        if self._histories[0].has_vector_leaves:  # the other outputs' trees are copies
+            trees = GrownTrees(*(field[:, :1] for field in trees))._replace(weight=trees.weight)
+        sizes, heights = (to_host(field[places]) for field in trees[:2])
+        nodes = (to_host(field[places, :, : sizes.max()]) for field in trees[2:])
+        rounds = sizes, heights, *nodes
         for run, history in enumerate(self._histories):
             own = np.s_[history.n_fetched - first :, run * n_outputs : (run + 1) * n_outputs]
             history.add(GrownTrees(*(field[own] for field in rounds)))

@@ -14,7 +14,7 @@ from tritonboost.grower.methods import MakeGrower, choose_grower
 from tritonboost.grower.plan import Plan
 from tritonboost.model.ensemble import Ensemble
 from tritonboost.objectives.task import Task
-from tritonboost.parameters import Parameters
+from tritonboost.parameters import VECTOR_LEAVES, Parameters
 from tritonboost_kernels.records import Array
 
 
@@ -31,6 +31,11 @@ class Run:
     start: Ensemble  # the model that rounds are added to
     pairs: tuple[tuple[int, int], ...] = ()  # of numeric columns, whose arithmetic trees may use
     choose_grower: Callable[[Plan], MakeGrower] = choose_grower
+
+    @property
+    def has_vector_leaves(self) -> bool:
+        """Whether each round grows one tree for several outputs."""
+        return self.parameters.multi_strategy == VECTOR_LEAVES and self.task.n_outputs > 1
 
 
 class PreparedSet(NamedTuple):

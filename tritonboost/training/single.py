@@ -13,9 +13,11 @@ from tritonboost.grower.methods import ExactMethod, HistogramMethod, TreeMethod
 from tritonboost.grower.refit import centring_stages, newton_stages, quantile_stages
 from tritonboost.grower.sampling import RunSampling, count_features
 from tritonboost.grower.settings import list_penalties, prepare_growth
+from tritonboost.grower.vector import VectorMethod
 from tritonboost.objectives.averages import integer_weights
 from tritonboost.objectives.derivatives import Derivatives, make_derivatives
 from tritonboost.training.evaluation import MetricSums, Scoreboard
+from tritonboost.training.history import encode_last_tree
 from tritonboost.training.run import PreparedRun, PreparedSet
 from tritonboost.training.trainer import (
     RunState,
@@ -47,7 +49,9 @@ class SingleTrainer(Trainer):
             for each in prepared.evaluated
         }
         board.rows = {name: each.rows for name, each in self._sets.items()}
-        self.state = RunState(prepared, board, method.read_thresholds, method.leaves_orphans)
+        self.state = RunState(
+            prepared, board, method.read_thresholds, method.leaves_orphans, method.has_vector_leaves
+        )
         self.runs = [self.state]
 
         self._round_number = start_round_number(run.task.n_outputs, run.start.n_rounds, backend)
@@ -74,9 +78,10 @@ class SingleTrainer(Trainer):
         yield from self._method.stages(growth)
         yield from self._refitting_stages()
         yield from shrinkage.stages()
-        yield partial(ops.walk_trees, rows.table, shrinkage.trees, shrinkage.rate, self._margins)
+        yield self._method.adding_stage(rows.table, shrinkage.trees, shrinkage.rate, self._margins)
         for each in self._sets.values():
-            yield partial(each.add_trees, shrinkage.trees, shrinkage.rate)
+            yield from each.adding_stages(self._method, shrinkage.trees, shrinkage.rate)
+        yield from self._method.closing_stages(shrinkage.trees, shrinkage.rate)
         if self._sets:
             yield partial(_score, self.state.board, self._sums)
         yield partial(ops.record_trees, growth.trees, self._round_number, self._ring.trees)
@@ -143,14 +148,14 @@ class SingleTrainer(Trainer):
 
 class _EvaluationSet:
     def __init__(self, data: PreparedSet, table: WalkedTable, backend: Backend) -> None:
-        self.shard, self._margins, self._backend = data.shard, data.start_margins(), backend
+        self.shard, self._margins = data.shard, data.start_margins()
         # Metrics get all rows, since a curve or a user's metric is no sum over rows.
         margins = data.shard.gather(self._margins, np.float32, backend)
         self.rows = Rows(table, *data.metadata.on(backend), margins)
 
-    def add_trees(self, trees: GrownTrees, rate: float) -> None:
-        self._backend.ops.walk_trees(self.rows.table, trees, rate, self._margins)
-        self.shard.refresh(self.rows.margins, self._margins)
+    def adding_stages(self, method: TreeMethod, trees: GrownTrees, rate: float) -> Iterator[Stage]:
+        yield method.adding_stage(self.rows.table, trees, rate, self._margins)
+        yield partial(self.shard.refresh, self.rows.margins, self._margins)
 
 
 def _score(board: Scoreboard, sums: MetricSums) -> None:
@@ -164,6 +169,8 @@ def choose_method(prepared: PreparedRun, backend: Backend) -> TreeMethod:
     given = prepared.training.features, measure_table(prepared), run.task.n_outputs, run.parameters
     if run.parameters.tree_method == "exact":
         return ExactMethod(*given, backend)
+    if run.has_vector_leaves:
+        return VectorMethod(*given, backend, encode_last_tree(run.start))
     return HistogramMethod(*given, backend, run.choose_grower)
 
 

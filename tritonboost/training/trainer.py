@@ -31,11 +31,12 @@ class RunState:
         board: Scoreboard,
         read_thresholds: ReadThresholds,
         leaves_orphans: bool = False,
+        has_vector_leaves: bool = False,
     ) -> None:
         self.prepared, self.run, self.board = prepared, prepared.run, board
         decoder = TreeDecoder(
             list_rates(self.run.parameters), read_thresholds, leaves_orphans, prepared.numbering,
-            self.run.data.table.zero_columns,
+            self.run.data.table.zero_columns, has_vector_leaves,
         )  # fmt: skip
         self.history = History(self.run.start, decoder)
 
