@@ -41,7 +41,8 @@ def choose_format(path: Path | None) -> str:
 def name_predictions(predictions: np.ndarray, output: str, model: Model) -> NamedColumns:
     """The columns of what `predict` or `shap_values` gave, each with its header."""
     n_columns = predictions.shape[1] if predictions.ndim > 1 else 1
-    labels = range(n_columns) if model.classes is None else model.classes.tolist()
+    classes = None if model._ensemble.is_multilabel else model.classes
+    labels = range(n_columns) if classes is None else classes.tolist()
     if output == "shap":
         features = model.feature_names or range(model.n_features)
         parts = [f"_{each}" for each in labels] if model.n_outputs > 1 else [""]

@@ -22,8 +22,8 @@ _ALIASES = {
 _WITHOUT_EFFECT = ("enable_categorical", "verbosity", "use_label_encoder", "predictor", "num_class")
 # XGBoost's `get_params` lists these too, so they arrive unset when its result is handed on.
 _ONLY_UNSET = (
-    "feature_types", "max_cat_threshold", "max_cat_to_onehot", "multi_strategy",
-    "num_parallel_tree", "sampling_method", "validate_parameters",
+    "feature_types", "max_cat_threshold", "max_cat_to_onehot", "num_parallel_tree",
+    "sampling_method", "validate_parameters",
 )  # fmt: skip
 # XGBoost's parameters of which we have just one setting.
 _FIXED: dict[str, tuple[str, Callable[[Any], bool]]] = {

@@ -26,6 +26,24 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
     return classes
 
 
+def read_indicators(
+    y: np.ndarray, classes: np.ndarray | None, name: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """A multi-label y, (rows, labels) of 0 and 1: as float32 (labels, rows), and those two values.
+
+    They have y's type, unless the `classes` of a model or of the training set are given.
+    """
+    if y.dtype.kind not in "biuf" or not ((y == 0) | (y == 1)).all():
+        raise ValueError(
+            f"{name} has {y.shape[1]} columns, so it must hold only 0 and 1, with a column for "
+            "each label. For several columns of classes, use MultiOutputClassifier."
+        )
+    if classes is not None and classes.tolist() != [0, 1]:
+        raise ValueError(f"{name} has {y.shape[1]} columns, but the model's classes are in one.")
+    classes = np.array([0, 1], y.dtype) if classes is None else classes
+    return np.ascontiguousarray(y.T, np.float32), classes
+
+
 def _most_classes(n_rows: int, are_numbers: bool) -> int:
     """The most classes allowed.
 

@@ -8,7 +8,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.labels import encode_labels, find_classes, refuse_other_labels
+from tritonboost.data.labels import (
+    encode_labels,
+    find_classes,
+    read_indicators,
+    refuse_other_labels,
+)
 from tritonboost.data.queries import Grouping, QueryReader
 from tritonboost.data.raw import RawSet
 from tritonboost.data.vectors import (
@@ -41,7 +46,8 @@ class Metadata:
     """The checked targets and weights of a set's rows, on the host. Never write to its arrays."""
 
     name: str  # for messages
-    targets: np.ndarray  # float32 (targets, rows); for a classifier, one row of places in `classes`
+    # float32 (targets, rows). A classifier's are places in `classes`: one row, or one for each label.
+    targets: np.ndarray
     weights: np.ndarray | None  # float32, positive; in ranking, times the query's weight
     base_margin: np.ndarray | None  # float32 (outputs, rows)
     classes: np.ndarray | None
@@ -60,6 +66,11 @@ class Metadata:
     def n_rows(self) -> int:
         """How many rows the set has. Those of weight zero are gone."""
         return self.targets.shape[1]
+
+    @property
+    def is_multilabel(self) -> bool:
+        """Whether y has a column for each of several labels. The classes are then 0 and 1."""
+        return self.classes is not None and len(self.targets) > 1
 
     @property
     def ranked(self) -> Grouping:
@@ -132,10 +143,14 @@ class MetadataReader:
         """
         if self._y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
-        convert = as_labels if classify else as_numbers
-        targets = _take(convert(self._y, f"y of {name}", self._table_shape), rows)
-        margins = _take(self._margins, rows)
-        if classify:
+        y, margins = self._y, _take(self._margins, rows)
+        if not classify:
+            targets = _take(as_numbers(y, f"y of {name}", self._table_shape), rows)
+        elif y.ndim == 2 and y.shape[1] > 1:
+            y = y if rows is None else y[rows]
+            targets, classes = read_indicators(y, classes, f"y of {name}")
+        else:
+            targets = _take(as_labels(y, f"y of {name}", self._table_shape), rows)
             if classes is None:
                 classes = find_classes(targets)
             else:

@@ -20,7 +20,15 @@ from tritonboost.grower.settings import Growth
 from tritonboost.grower.symmetric import SymmetricGrower
 from tritonboost.grower.workspace import ExactWorkspace, allocated_bytes, workspace_bytes
 from tritonboost.parameters import Parameters
-from tritonboost_kernels.records import Array, Bins, GrownTrees, RawTable, SortedTable, WalkedTable, padded_width
+from tritonboost_kernels.records import (
+    Array,
+    Bins,
+    GrownTrees,
+    RawTable,
+    SortedTable,
+    WalkedTable,
+    padded_width,
+)
 
 MakeGrower = Callable[[Growth, Router, int], HistogramGrower]  # for so many trees side by side
 # Each node's threshold, from its feature, its boundary between bins and `GrownTrees.threshold`.

@@ -8,7 +8,6 @@ whatever refits, shrinks or records trees serves these too.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -128,7 +127,9 @@ class _Columns:
         """They follow the source's derivatives, which must be up to date already."""
         ops, maxima = self._backend.ops, self._own_maxima
         if (directions := self._directions) is not None:
-            yield partial(ops.sketch_gradients, self._source.values, directions, self.values, maxima)
+            yield partial(
+                ops.sketch_gradients, self._source.values, directions, self.values, maxima
+            )
             yield partial(self._backend.all_reduce, maxima, "max")
         yield partial(ops.share_maxima, maxima, self.maxima)
 

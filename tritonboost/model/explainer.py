@@ -66,7 +66,9 @@ class Explainer:
 
         def compute(features: Array, forest: Forest, rows: slice) -> Array:
             sums = backend.zeros((n_outputs * n_players, len(features)), np.int64)
-            for paths, own in zip(passes, sums.reshape(len(passes), -1, len(features)), strict=True):
+            for paths, own in zip(
+                passes, sums.reshape(len(passes), -1, len(features)), strict=True
+            ):
                 if len(paths.value):
                     backend.ops.add_shap_values(features, forest, paths, own)
             values = np.empty((len(features), n_outputs, n_columns + 1))

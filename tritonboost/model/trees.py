@@ -57,7 +57,9 @@ class Trees:
         n_outputs = self.value.shape[1]
         sizes = np.repeat(self.sizes, n_outputs)
         tree = np.repeat(np.arange(len(sizes)), sizes)
-        node = np.arange(len(tree)) - (np.cumsum(sizes) - sizes)[tree] + self.roots[tree // n_outputs]
+        node = (
+            np.arange(len(tree)) - (np.cumsum(sizes) - sizes)[tree] + self.roots[tree // n_outputs]
+        )
         fields = {name: getattr(self, name)[node] for name in NODE_FIELDS if name != "value"}
         shared = {name: fields[name] / n_outputs for name in ("gain", "cover")}
         return Trees(sizes, value=self.value[node, tree % n_outputs], **fields | shared)

@@ -33,6 +33,8 @@ def class_factors(class_weight: Any, data: Metadata) -> np.ndarray:
     """Each class's factor on its rows' weights, from `class_weight`: float64 (classes,)."""
     if data.classes is None:
         raise ValueError("class_weight is for TritonBoostClassifier. Use sample_weight.")
+    if data.is_multilabel:
+        raise ValueError("class_weight needs y to have one column. Use sample_weight.")
     if isinstance(class_weight, str) and class_weight == "balanced":
         shares = class_shares(data.targets[0], len(data.classes), data.weights)
         return 1 / np.where(shares > 0, shares * np.count_nonzero(shares), 1)
@@ -61,7 +63,7 @@ def find_positive(pos_label: Any, data: Metadata, scale: float, metrics: list[An
 
     Raises if the labels leave it open, and `scale` or one of the `metrics` depends on it.
     """
-    if data.classes is None or len(data.classes) != 2:
+    if data.classes is None or len(data.classes) != 2 or data.is_multilabel:
         if pos_label is not None:
             raise ValueError("pos_label is for TritonBoostClassifier with two classes.")
         return 1

@@ -81,7 +81,10 @@ def predict_out_of_fold(
 def _predict(estimator: _Estimator | Any, data: Dataset, rows: np.ndarray) -> np.ndarray:
     if not is_classifier(estimator):
         return on_host(estimator.predict(data.subset(rows)))
-    classes = data.select(TRAINING_SET, classify=True).metadata.classes
+    metadata = data.select(TRAINING_SET, classify=True).metadata
+    if metadata.is_multilabel:
+        return on_host(estimator.predict_proba(data.subset(rows)))
+    classes = metadata.classes
     assert classes is not None
     places = {label: place for place, label in enumerate(classes.tolist())}
     probabilities = np.zeros((len(rows), len(classes)))  # a fold may lack a rare class

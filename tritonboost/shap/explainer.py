@@ -100,6 +100,7 @@ class TreeExplainer(shap.Explainer):
         data, display = read_cells(on_host(X), self.model._ensemble)
         names, classes = self.model.feature_names, self.model.classes
         has_classes = classes is not None and self.model.n_outputs > 1 and not interactions
+        has_classes &= not self.model._ensemble.is_multilabel
         return shap.Explanation(
             values,
             base_values=base_values,

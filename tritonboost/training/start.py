@@ -26,12 +26,15 @@ def read_init_model(given: Any, classify: bool) -> Ensemble | None:
     check_kind(model, classify)
     if model.classes is not None and (model.classes != np.sort(model.classes)).any():
         raise ValueError("init_model must have its classes in rising order.")
-    return model._ensemble
+    return model._ensemble if classify else replace(model._ensemble, classes=None)
 
 
 def check_kind(model: Model, classify: bool) -> None:
-    """Refuse a model of classes for a regressor, and the reverse."""
-    if (model.classes is not None) != classify:
+    """Refuse a model of classes for a regressor, and the reverse.
+
+    A multi-label model suits both, since its values are its probabilities.
+    """
+    if (model.classes is not None) != classify and not model._ensemble.is_multilabel:
         kind = "TritonBoostRegressor" if classify else "TritonBoostClassifier"
         raise ValueError(f"This model belongs to a {kind}.")
 

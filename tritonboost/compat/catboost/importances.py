@@ -1,5 +1,7 @@
 """CatBoost's `PredictionValuesChange`: how far the splits on each column move the predictions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tritonboost.model.ensemble import Ensemble, share_among_columns
@@ -11,6 +13,10 @@ def prediction_values_change(ensemble: Ensemble, leaf_weights: np.ndarray) -> np
 
     A split counts the weighted squared distances of its two sides' values from their mean.
     """
+    if ensemble.trees.has_vector_leaves:
+        by_tree = np.split(leaf_weights, ensemble.trees.roots[1:-1])
+        leaf_weights = np.concatenate([np.tile(each, len(ensemble.bias)) for each in by_tree])
+        ensemble = replace(ensemble, trees=ensemble.trees.with_scalar_leaves())
     trees, read = ensemble.trees, ensemble.columns_read()
     changes = _of_subtrees(trees, leaf_weights)
     for tree in np.flatnonzero(ensemble.forest.is_symmetric):

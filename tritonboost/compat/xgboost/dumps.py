@@ -26,7 +26,9 @@ def list_nodes(tree: Mapping[str, Any], names: Sequence[str]) -> list[Node]:
         )
         if sides[0] < 0:
             vector = tree.get("leaf_weights", [])[sides[1] * width : (sides[1] + 1) * width]
-            nodes.append({"nodeid": index, "leaf": list(map(_shorten, vector)) or number, "cover": cover})
+            nodes.append(
+                {"nodeid": index, "leaf": list(map(_shorten, vector)) or number, "cover": cover}
+            )
             continue
         yes, no = sides[::-1] if index in codes else sides
         nodes.append({

@@ -55,7 +55,9 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
         n_classes = {"softmax": n_outputs, "sigmoid": 2}.get(link)
         require(len(ensemble.classes) == n_classes, "the classes do not match the outputs")
     require(trees.value.shape[1:] in ((), (n_outputs,)), "the leaves do not match the outputs")
-    require(len(trees.sizes) % ensemble.trees_per_round == 0, "the last round lacks some of its trees")
+    require(
+        len(trees.sizes) % ensemble.trees_per_round == 0, "the last round lacks some of its trees"
+    )
     if ensemble.best_iteration is not None:
         read_index(ensemble.best_iteration, "best_iteration", ensemble.n_rounds)
 

@@ -152,7 +152,9 @@ def _describe_tree(
         "right_children": np.where(is_split, tree.left + 1, -1).tolist(),
         "parents": [_NO_PARENT, *tree.parents[1:].tolist()],
         "split_indices": columns.tolist(),
-        "split_conditions": floats(np.where(is_split, tree.threshold, values if values.ndim == 1 else 0)),
+        "split_conditions": floats(
+            np.where(is_split, tree.threshold, values if values.ndim == 1 else 0)
+        ),
         "default_left": tree.default_left.tolist(),
         "split_type": is_set.astype(int).tolist(),
         "base_weights": floats(values),

@@ -139,7 +139,9 @@ def _assemble_vector_trees(assembly: Assembly, weighted: list[Any], n_outputs: i
             for left, place in zip(tree["left_children"], places, strict=True)
         ]
         # Before version 3.2 such trees kept no gains or covers.
-        _add_tree(assembly, {"loss_changes": [0] * n_nodes, "sum_hessian": [0] * n_nodes} | tree, 1, rows)
+        _add_tree(
+            assembly, {"loss_changes": [0] * n_nodes, "sum_hessian": [0] * n_nodes} | tree, 1, rows
+        )
         n_rows += len(tables[-1])
     trees = assembly.trees()
     return replace(trees, value=np.concatenate(tables)[trees.value.astype(np.intp)])

@@ -11,7 +11,9 @@ from tritonboost_kernels.cases import Call, Case, Size, cases, whole
     bytes_moved=whole("leaves", "totals", "totals"),
     large=[Case(rows=10_001, nodes=64, outputs=101)],
 )
-def add_leaf_values(size: Size, trees: int = 20, outputs: int = 8, dtype: type = np.float64) -> Call:
+def add_leaf_values(
+    size: Size, trees: int = 20, outputs: int = 8, dtype: type = np.float64
+) -> Call:
     rng, n_nodes = size.rng(), 2 * size.nodes - 1
     leaves = rng.integers(size.nodes - 1, n_nodes, (size.rows, trees), np.int32)
     value, totals = (rng.normal(size=(each, outputs)) for each in (trees * n_nodes, size.rows))
