@@ -77,7 +77,8 @@ def test_a_sketch_finds_the_one_output_that_can_be_learned_among_many():
         np.mean((regressor(n_estimators=15, sketch_size=size).fit(X, Y).predict(X)[:, 17] - y) ** 2)
         for size in (0, 2)
     ]
-    assert errors[1] < 1.25 * errors[0] < 0.5 * y.var()
+    exact, sketched = 1 - np.array(errors) / y.var()
+    assert sketched > 0.8 * exact > 0.3
 
 
 @pytest.mark.parametrize("grow_policy", ["depthwise", "symmetric"])

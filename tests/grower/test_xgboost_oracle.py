@@ -178,3 +178,27 @@ def test_ordinary_rows_are_fitted_as_well_as_xgboost_fits_them(trouble):
         for each in (ours, theirs)
     ]
     assert errors[0] < 1.1 * errors[1]
+
+
+# XGBoost 3.2 applies `min_child_weight` to each output's weight, and later versions, as we do, to a
+# child's mean hessian. It also leaves `max_delta_step` out of the gain.
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"reg_lambda": 20, "reg_alpha": 1.5},
+        {"gamma": 4},
+        {"grow_policy": "lossguide", "max_leaves": 12, "max_depth": 0},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("task", TASKS)
+def test_margins_match_with_vector_leaves(task, parameters):
+    X, y = make_table(task, 400, 5, missing=0.2, levels=40)
+    if task != "multiclass":
+        y = np.stack([y, X[:, 1] > 0, (X[:, 3] > 0.5) * y], axis=1)
+    parameters = parameters | {"multi_strategy": "multi_output_tree", "min_child_weight": 0}
+    ours, theirs = assert_same_margins(task, X, y, make_weights(400), unseen_rows(5), **parameters)
+    for kind in "total_gain", "total_cover":
+        expected = list(theirs.get_score(importance_type=kind).values())
+        np.testing.assert_allclose(ours.model_.feature_importances(kind), expected, rtol=1e-4)

@@ -46,7 +46,7 @@ class Metadata:
     """The checked targets and weights of a set's rows, on the host. Never write to its arrays."""
 
     name: str  # for messages
-    # float32 (targets, rows). A classifier's are places in `classes`: one row, or one for each label.
+    # float32 (targets, rows). A classifier's are places in `classes`, with a row for each label.
     targets: np.ndarray
     weights: np.ndarray | None  # float32, positive; in ranking, times the query's weight
     base_margin: np.ndarray | None  # float32 (outputs, rows)
