@@ -35,7 +35,9 @@ def test_each_label_gets_its_own_log_loss(strategy):
 def test_predictions_have_the_type_of_y(form):
     fitted = pickle.loads(pickle.dumps(TritonBoostClassifier(**SMALL).fit(X, form(Y))))
     assert fitted.predict(X).dtype == (form if form in (np.bool_, np.float32) else np.int8)
-    np.testing.assert_array_equal(fitted.predict(X), TritonBoostClassifier(**SMALL).fit(X, Y).predict(X))
+    np.testing.assert_array_equal(
+        fitted.predict(X), TritonBoostClassifier(**SMALL).fit(X, Y).predict(X)
+    )
 
 
 def test_a_label_that_no_row_has_is_never_predicted():
@@ -47,7 +49,10 @@ def test_a_search_scores_it_as_scikit_learn_does():
     scoring = ["f1_macro", "roc_auc"]
     splits = [(np.arange(200), np.arange(200, 300))]
     search = SearchCV(TritonBoostClassifier(**SMALL), {}, cv=splits, scoring=scoring, refit=False)
-    results, held = search.set_params(refit="roc_auc").fit(X, Y).cv_results_, search.out_of_fold_[200:]
+    results, held = (
+        search.set_params(refit="roc_auc").fit(X, Y).cv_results_,
+        search.out_of_fold_[200:],
+    )
     assert results["mean_test_roc_auc"][0] == pytest.approx(roc_auc_score(Y[200:], held))
     expected = f1_score(Y[200:], held > 0.5, average="macro")
     assert results["mean_test_f1_macro"][0] == pytest.approx(expected)

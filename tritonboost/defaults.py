@@ -21,6 +21,8 @@ _XGBOOST_ROUNDS, _XGBOOST_RATE = 100, 0.3
 LEAST_PILOT_ROWS = 2000  # with fewer, the held-out rows tell less than the rule does
 _DEEP_TREES = {"max_depth": 8, "subsample": 0.8, "colsample_bylevel": 0.5}
 _MOST_DEEP_ROUNDS, _MOST_PILOTED_ROUNDS = 600, 1200
+_FEW_OUTPUTS, _SKETCH_SIZE = 8, 4
+_MOST_STRETCH = 3
 
 
 class Shape(NamedTuple):
@@ -31,6 +33,7 @@ class Shape(NamedTuple):
     n_columns: int
     has_text: bool = False
     n_classes: int = 0
+    n_shared: int = 1  # with vector leaves, the classes or targets that share each tree
 
 
 class PilotResult(NamedTuple):
@@ -63,16 +66,27 @@ def choose_defaults(
     A parameter that is in neither keeps XGBoost's default.
     """
     trees = _choose_trees(shape) if has_default_trees else {}
-    budget = _choose_budget(shape, trees | dict(chosen))
+    stretch = choose_stretch(shape.n_shared)
+    budget = stretch * _choose_budget(shape, trees | dict(chosen))
     trees = _DEEP_TREES if pilot and pilot.is_deep else trees
     if has_default_trees and "learning_rate" not in chosen:
-        n_rounds = min(round(5 * _root_of_rows(shape)), 1000)
+        n_rounds = min(round(5 * stretch * _root_of_rows(shape)), 1000)
         rate = min(round(budget / n_rounds, 3), 0.2)
         n_rounds = _follow_pilot(pilot, budget, rate) if pilot else n_rounds
         return trees | {"n_estimators": n_rounds, "learning_rate": rate}
     if isinstance(rate := chosen.get("learning_rate", _XGBOOST_RATE), tuple):
         return trees | {"n_estimators": len(rate)}
     return trees | {"n_estimators": _clip(round(budget / max(rate, 1e-6)), _XGBOOST_ROUNDS, 5000)}
+
+
+def choose_stretch(n_shared: int) -> float:
+    """How many times the budget trees need that so many outputs share, and that fit each less."""
+    return min(math.sqrt(n_shared), _MOST_STRETCH)
+
+
+def choose_sketch_size(n_outputs: int) -> int:
+    """The `sketch_size` of vector leaves, where 0 is no sketch. More columns gain little."""
+    return _SKETCH_SIZE if n_outputs > _FEW_OUTPUTS else 0
 
 
 def wants_xgboost_trees(chosen: Mapping[str, Any]) -> bool:

@@ -45,6 +45,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
     class_weight: Any = None
     pos_label: Any = None
     ops: Any = None
+    multi_strategy: str | None = None
+    sketch_size: int | None = None
     forest_size: int | None = None
     feature_weights: Any = None
     preset: str | None = None
@@ -66,6 +68,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         max_bin: int | None = None,
         grow_policy: str | None = None,
         tree_method: str | None = None,
+        multi_strategy: str | None = None,
+        sketch_size: int | None = None,
         reg_lambda: float | None = None,
         reg_alpha: float | None = None,
         gamma: float | None = None,
@@ -119,6 +123,8 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         self.max_bin = max_bin
         self.grow_policy = grow_policy
         self.tree_method = tree_method
+        self.multi_strategy = multi_strategy
+        self.sketch_size = sketch_size
         self.reg_lambda = reg_lambda
         self.reg_alpha = reg_alpha
         self.gamma = gamma
@@ -433,14 +439,17 @@ class TritonBoostRegressor(RegressorMixin, _Estimator):
 class TritonBoostClassifier(ClassifierMixin, _Estimator):
     """Gradient-boosted trees for classes: log loss for two, softmax for more.
 
+    A y with several columns of 0 and 1 is multi-label, and each label gets its own log loss.
+
     Parameters take XGBoost's names and meanings. After `fit`, `model_` is the `Model`, `params_`
     holds every parameter as it was used, and `device_` says where it was trained.
     """
 
     @property
     def classes_(self) -> np.ndarray | None:
-        """The labels, in the order of the probabilities' columns."""
-        return self._fitted_model().classes
+        """The labels, in the order of the probabilities' columns; if multi-label, their numbers."""
+        model = self._fitted_model()
+        return np.arange(model.n_outputs) if model._ensemble.is_multilabel else model.classes
 
     @property
     def n_classes_(self) -> int:
@@ -456,7 +465,7 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
         iteration_range: tuple[int, int] | None = None,
         validate_features: bool = True,
     ) -> Any:
-        """The likeliest label of each row."""
+        """The likeliest label of each row; if multi-label, (rows, labels) of 0 and 1."""
         return self._predict(X, "raw" if output_margin else "class", base_margin, iteration_range)
 
     def predict_proba(
@@ -479,8 +488,13 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
         return self._predict(X, "log_probability", base_margin, iteration_range)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The weighted share of the rows whose label is predicted rightly."""
+        """The weighted share of the rows whose label, or every label, is predicted rightly."""
         from sklearn.metrics import accuracy_score
 
         y, weights = fill_from_dataset(X, y, sample_weight)
         return accuracy_score(y, on_host(self.predict(X)), sample_weight=weights)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

@@ -13,6 +13,7 @@ from tritonboost_kernels.records import N_BINS
 from tritonboost_kernels.survival.aft.reference import DISTRIBUTIONS
 
 MAX_SYMMETRIC_DEPTH = 16  # such a tree is complete, however few the rows
+VECTOR_LEAVES = "multi_output_tree"  # XGBoost's `multi_strategy` for one tree for all outputs
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Parameters:
     max_bin: int = 256
     grow_policy: str = "depthwise"
     tree_method: str = "hist"
+    multi_strategy: str = "one_output_per_tree"
+    sketch_size: int = 0
     reg_lambda: float = 1.0
     reg_alpha: float = 0.0
     gamma: float = 0.0
@@ -83,6 +86,8 @@ _RANGES: dict[str, Interval | Collection[str]] = {
     "max_bin": integers(2, N_BINS),
     "grow_policy": ("depthwise", "lossguide", "symmetric"),
     "tree_method": ("hist", "exact"),
+    "multi_strategy": ("one_output_per_tree", VECTOR_LEAVES),
+    "sketch_size": integers(0),
     "reg_lambda": NOT_NEGATIVE,
     "reg_alpha": NOT_NEGATIVE,
     "gamma": NOT_NEGATIVE,
@@ -210,6 +215,8 @@ def _refuse_conflicts(parameters: Parameters, objective: str) -> None:
         raise ValueError(
             f"tree_method='exact' cannot serve grow_policy={parameters.grow_policy!r}. Use 'hist'."
         )
+    if parameters.multi_strategy != VECTOR_LEAVES and parameters.sketch_size:
+        raise ValueError(f"sketch_size needs multi_strategy={VECTOR_LEAVES!r}.")
     if parameters.grow_policy == "symmetric":
         if parameters.colsample_bynode < 1:
             raise ValueError(

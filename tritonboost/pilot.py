@@ -14,12 +14,12 @@ from tritonboost.callback import EarlyStopping
 from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable, TableView
 from tritonboost.data.validation import choose_pilot_rows, take_metadata
-from tritonboost.defaults import LEAST_PILOT_ROWS, PilotResult, Precedent
+from tritonboost.defaults import LEAST_PILOT_ROWS, PilotResult, Precedent, choose_stretch
 from tritonboost.features.fitting import code_categories
 from tritonboost.features.transform import encode_categories
 from tritonboost.features.units import find_units
 from tritonboost.fitting import PlannedFit
-from tritonboost.training.definition import define_run
+from tritonboost.training.definition import count_sharers, define_run
 from tritonboost.training.loop import train
 from tritonboost.training.monitoring import Monitoring
 from tritonboost.training.preparation import TREE_PARAMETERS, preparation_key
@@ -46,7 +46,11 @@ def run_pilots(fits: Sequence[PlannedFit]) -> list[PlannedFit]:
                 piloted[place] = fit, split
 
     symmetric = _train_pilots(piloted, backend, is_deep=False)
-    learning = {place: piloted[place] for place, (n, _) in symmetric.items() if n > _STILL_LEARNING}
+    learning = {
+        place: piloted[place]
+        for place, (n_rounds, _) in symmetric.items()
+        if n_rounds > _STILL_LEARNING * _stretch(fits[place])
+    }
     deep, settled = _train_pilots(learning, backend, is_deep=True), list(fits)
     for place, (n_rounds, loss) in symmetric.items():
         found = PilotResult(False, n_rounds * _SYMMETRIC_RATE)
@@ -95,11 +99,16 @@ def _train_pilots(
     return {place: best[key] for place, key in keys.items()}
 
 
+def _stretch(fit: PlannedFit) -> float:
+    return choose_stretch(count_sharers(fit.data.metadata)) if fit.run.has_vector_leaves else 1
+
+
 def _define_pilot(fit: PlannedFit, split: Split, is_deep: bool) -> Run:
     kept, held = split
     rate = _DEEP_RATE if is_deep else _SYMMETRIC_RATE
-    own = {"n_estimators": _ROUNDS, "learning_rate": rate, "random_state": 0}
-    precedent = Precedent(True, kept.metadata.n_rows, pilot=PilotResult(is_deep, _ROUNDS * rate))
+    n_rounds = round(_ROUNDS * _stretch(fit))
+    own = {"n_estimators": n_rounds, "learning_rate": rate, "random_state": 0}
+    precedent = Precedent(True, kept.metadata.n_rows, pilot=PilotResult(is_deep, n_rounds * rate))
     run = define_run({**fit.given, **_UNREAD, **own}, kept, [held], None, precedent)
     # It must stop by the loss that it lowers, and metrics leave `scale_pos_weight` out.
     [held] = run.evaluation_sets

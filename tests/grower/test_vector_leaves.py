@@ -98,7 +98,9 @@ def test_the_model_depends_on_neither_threads_nor_memory(grow_policy):
 )
 def test_a_resumed_fit_equals_an_unbroken_one(parameters, tmp_path):
     (X, Y), rates = make_targets(missing=0.1), [0.5, 0.3, 0.2, 0.1]
-    regressor(n_estimators=2, learning_rate=rates, **parameters).fit(X, Y).save_model(tmp_path / "m")
+    regressor(n_estimators=2, learning_rate=rates, **parameters).fit(X, Y).save_model(
+        tmp_path / "m"
+    )
     resumed = regressor(n_estimators=2, learning_rate=rates[2:], **parameters)
     unbroken = regressor(learning_rate=rates, **parameters).fit(X, Y)
     assert file_of(resumed.fit(X, Y, init_model=tmp_path / "m")) == file_of(unbroken)
@@ -122,7 +124,11 @@ def test_early_stopping_scores_what_the_model_predicts_from_categories():
         max_ctr_complexity=1, **VECTOR,
     ).fit(X[:400], y[:400], eval_set=[(X[400:], y[400:])])  # fmt: skip
     model = estimator.model_
-    assert model.best_iteration + 3 == model.n_rounds == estimator.apply(X, (0, model.n_rounds)).shape[1]
+    assert (
+        model.best_iteration + 3
+        == model.n_rounds
+        == estimator.apply(X, (0, model.n_rounds)).shape[1]
+    )
     assert model.best_score == pytest.approx(log_loss(y[400:], model.predict(X[400:])), rel=1e-5)
     assert model.best_score < np.log(3)
 

@@ -1,4 +1,4 @@
-"""A model with vector leaves: its predictions, explanations and files, ours and other libraries'."""
+"""A model with vector leaves: its predictions and explanations, and its files in all formats."""
 
 import io
 import json
@@ -18,7 +18,7 @@ VECTOR = {"multi_strategy": "multi_output_tree", "n_estimators": 4, "max_depth":
 def make_task(name):
     X, y = make_table("multiclass" if name == "classes" else "regression", 300, 5, missing=0.1)
     Y = np.c_[y, y * np.nan_to_num(X[:, 1]), np.nan_to_num(X[:, 3]) + 5]
-    return X, {"classes": y, "targets": Y, "labels": (Y > np.median(Y, axis=0)).astype(int)}[name]
+    return X, {"classes": y, "targets": Y, "labels": (np.median(Y, axis=0) < Y).astype(int)}[name]
 
 
 @pytest.fixture(scope="module", params=["classes", "targets", "labels"])
@@ -50,7 +50,9 @@ def test_it_predicts_and_explains_as_a_copy_of_each_tree_for_each_output_would(f
         found, expected = (method(each, X[:20], rounds=(1, 4)) for each in (model, copies))
         np.testing.assert_allclose(found, expected, atol=1e-12)
     np.testing.assert_allclose(model.shap_values(X).sum(axis=2), model.predict(X, output="raw"))
-    np.testing.assert_allclose(*(each.feature_importances("total_gain") for each in (model, copies)))
+    np.testing.assert_allclose(
+        *(each.feature_importances("total_gain") for each in (model, copies))
+    )
 
 
 def test_the_table_has_a_column_for_each_output(fitted):
@@ -122,7 +124,9 @@ def test_xgboosts_own_models_are_imported(name):
         model = read(content, "xgboost")
         np.testing.assert_allclose(model.predict(X), booster.inplace_predict(X), atol=1e-5)
     expected = list(booster.get_score(importance_type="gain").values())
-    np.testing.assert_allclose([each for each in model.feature_importances() if each], expected, 1e-5)
+    np.testing.assert_allclose(
+        [each for each in model.feature_importances() if each], expected, 1e-5
+    )
     if name != "targets":
         np.testing.assert_array_equal(model.predict(X, output="class"), theirs.predict(X))
 

@@ -77,7 +77,7 @@ _ONLY_IN_XGBOOST = """
     disable_default_eval_metric expectile_alpha extmem_single_page fail_on_invalid_gpu_id
     feature_selector lambdarank_bias_norm lambdarank_normalization
     lambdarank_num_pair_per_sample lambdarank_pair_method lambdarank_score_normalization
-    lambdarank_unbiased max_cached_hist_node max_cat_threshold multi_strategy ndcg_exp_gain
+    lambdarank_unbiased max_cached_hist_node max_cat_threshold ndcg_exp_gain
     normalize_type num_feature num_target one_drop opt_dense_col process_type
     rate_drop refresh_leaf sample_type seed_per_iteration sketch_eps sketch_ratio skip_drop
     max_row_perbatch sparse_threshold tolerance top_k use_cuda_async_pool use_rmm

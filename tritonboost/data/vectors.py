@@ -4,6 +4,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
 from tritonboost.data.foreign import on_host
@@ -69,7 +70,7 @@ def refuse_rows(is_bad: np.ndarray, problem: str, first_row: int = 0) -> None:
 
 
 def _read_rows(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarray:
-    data = on_host(data)
+    data = data.toarray() if issparse(data) else on_host(data)  # as a multi-label y may be
     frame = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(frame, nw.Series):
         refuse_rows(frame.is_null().to_numpy(), f"{name} is missing (NaN)")

@@ -56,7 +56,7 @@ class Model:
 
     @property
     def n_outputs(self) -> int:
-        """The trees in a round: one for each class under softmax, else each target or quantile."""
+        """A row's raw predictions: one for each class under softmax, target, label or quantile."""
         return len(self._ensemble.bias)
 
     @property
@@ -76,7 +76,7 @@ class Model:
 
     @property
     def classes(self) -> np.ndarray | None:
-        """A classifier's labels, in the order of its probabilities."""
+        """A classifier's labels, in the order of its probabilities; if multi-label, 0 and 1."""
         return self._ensemble.classes
 
     @property

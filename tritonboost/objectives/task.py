@@ -73,6 +73,8 @@ class Task:
     def check(self, data: Metadata) -> None:
         """Raise if a set's targets or base margins do not suit this loss."""
         self.objective.check_targets(data, self.name)
+        if data.is_multilabel and self.objective.link == "softmax":
+            raise ValueError(f"y of {data.name} has several labels a row, and softmax picks one.")
         if self.objective.n_outputs(data) != self.n_outputs:
             raise ValueError(
                 f"y of {data.name} has {len(data.targets)} columns, unlike training's."

@@ -73,7 +73,7 @@ def _prepare_derived(run: Run, backend: Backend) -> PreparedRun:
     watched = [_with_zeros(each, run.data.table) for each in run.evaluation_sets]
     matched = list(map(fitted.match, watched))
     features: Sequence[Feature] = fitted.list_features(find_combinations(run, fitted, backend))
-    if is_exact:  # its sorted table serves all outputs
+    if is_exact or run.has_vector_leaves:  # one sorted table, or one tree, serves all outputs
         features = [(each,) for feature in features for each in feature]
 
     def finish(data: RowSet, matrix: FeatureMatrix, inputs: Inputs) -> PreparedSet:

@@ -167,10 +167,10 @@ def choose_method(prepared: PreparedRun, backend: Backend) -> TreeMethod:
     """The run's tree method, with its plan of growth. It takes no device memory yet."""
     run = prepared.run
     given = prepared.training.features, measure_table(prepared), run.task.n_outputs, run.parameters
-    if run.parameters.tree_method == "exact":
-        return ExactMethod(*given, backend)
     if run.has_vector_leaves:
         return VectorMethod(*given, backend, encode_last_tree(run.start))
+    if run.parameters.tree_method == "exact":
+        return ExactMethod(*given, backend)
     return HistogramMethod(*given, backend, run.choose_grower)
 
 
