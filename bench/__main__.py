@@ -58,6 +58,12 @@ BENCHMARKS = {
         needs_gpu=False,
         results_file="xgboost_module_{device}.json",
     ),
+    "vector_leaves": Benchmark(
+        "Time vector leaves beside a tree for each class, and score multi-label tables.",
+        "--device --scale --tables",
+        needs_gpu=False,
+        results_file="vector_leaves_{device}.json",
+    ),
     "startup": Benchmark("Time a process's first fit, with Triton's caches empty and filled."),
     "memory": Benchmark("Check that ctr_memory_limit holds, and that fits leave no memory behind."),
     "batches": Benchmark(

@@ -192,6 +192,11 @@ SMALL = {
     "targets": Scenario(
         dict(n_features=2), dict(max_depth=2), n_targets=2, metrics=["rmse"], scattered=True
     ),
+    "vector leaves": Scenario(
+        dict(task="multiclass", n_rows=70, n_features=2, missing=0.1),
+        dict(multi_strategy="multi_output_tree", sketch_size=2, max_depth=2, subsample=0.9),
+        metrics=["mlogloss"], resumed=True,
+    ),
     "huber": pointwise("huber", ["mphe", "mape"], huber_slope=0.5),
     "poisson": pointwise("poisson", ["poisson-nloglik", "rmsle"]),
     "gamma": pointwise("gamma", ["gamma-deviance", "gamma-nloglik"]),
@@ -342,6 +347,18 @@ LARGE = {
     "many leaves": Scenario(
         dict(n_rows=40_000, n_features=4), dict(grow_policy="lossguide", max_leaves=70, max_depth=0)
     ),
+    **{
+        f"{policy} vector leaves": Scenario(
+            dict(n_rows=40_000, n_features=21, missing=missing),
+            dict(multi_strategy="multi_output_tree", grow_policy=policy, n_estimators=3, **options),
+            n_targets=n_targets,
+        )
+        for policy, n_targets, missing, options in [
+            ("depthwise", 40, 0, SAMPLING),
+            ("lossguide", 3, 0.1, PENALTIES | dict(max_leaves=20)),
+            ("symmetric", 9, 0.1, {}),
+        ]
+    },
     "deep symmetric": Scenario(
         dict(task="multiclass", n_rows=30_000, n_features=20),
         dict(grow_policy="symmetric", max_depth=7),

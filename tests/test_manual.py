@@ -46,6 +46,11 @@ def test_the_plain_functions_grow_two_levels(run_example):
     assert names["network"].weight.grad.any() and names["regressor"].model_.n_rounds == 3
 
 
+def test_several_outputs_have_the_shapes_that_the_page_gives(run_example):
+    names = run_example("docs/several-outputs.md")
+    assert (names["leaves"].shape, names["probabilities"].shape) == ((1797, 30), (200, 5))
+
+
 def test_the_demo_learns():
     names = runpy.run_path(str(ROOT / "examples/demo.py"))
     assert names["classifier"].score(names["X_test"], names["y_test"]) > 0.9

@@ -266,7 +266,6 @@ class Halving(xgb.callback.TrainingCallback):
     ("params", "message"),
     [
         ({"booster": "gblinear"}, "does not offer booster='gblinear'"),
-        ({"multi_strategy": "multi_output_tree"}, "does not offer multi_strategy"),
         ({"sampling_method": "gradient_based"}, "does not offer sampling_method"),
         ({"process_type": "update"}, "does not offer process_type"),
         ({"lambdarank_pair_method": "mean"}, "does not offer lambdarank_pair_method"),

@@ -47,7 +47,7 @@ def test_the_scenarios_reach_every_op_of_training():
         for scenario in SMALL.values():
             scenario.fit()
     called = re.findall(r"\bops\.(\w+)", "".join(map(Path.read_text, LIBRARY.rglob("*.py"))))
-    of_prediction = {"sum_leaves", "find_leaves", "apply_link", "add_shap_values"}
+    of_prediction = {"sum_leaves", "apply_link", "add_shap_values"}
     of_prediction |= {"add_shap_interactions", "mix_sums"}
     assert reached == set(called) - of_prediction
 

@@ -166,7 +166,6 @@ def test_importing_catboosts_statistics(task, tmp_path):
     ("parameters", "name", "message"),
     [
         (dict(booster="gblinear"), "m.ubj", "booster 'gblinear'"),
-        (dict(multi_strategy="multi_output_tree"), "m.json", "several outputs"),
         (dict(objective="binary:hinge"), "m.json", "objective 'binary:hinge'"),
     ],
 )

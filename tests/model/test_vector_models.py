@@ -142,3 +142,18 @@ def test_shaps_own_explainer_and_the_plot_take_it(fitted):
     totals = explanation.values.sum(axis=1) + explanation.base_values
     np.testing.assert_allclose(totals, model.predict(X[:5], output="raw"), atol=1e-5)
     assert plot.tree(model, 3, max_depth=3, ax=Figure((20, 9)).gca()).get_title() == "Tree 3"
+
+
+def test_our_xgboost_module_trains_saves_and_dumps_them_as_xgboost_does():
+    import tritonboost.xgboost as ours
+
+    theirs, (X, Y) = pytest.importorskip("xgboost"), make_task("targets")
+    params = {"multi_strategy": "multi_output_tree", "max_depth": 2, "num_parallel_tree": 2}
+    booster, data = ours.train(params, ours.DMatrix(X, Y), 3), ours.DMatrix(X)
+    loaded = theirs.Booster({"nthread": 1}, model_file=booster.save_raw())
+    for options in {}, {"iteration_range": (1, 3)}, {"pred_leaf": True}:
+        expected = loaded.predict(theirs.DMatrix(X), **options)
+        np.testing.assert_allclose(booster.predict(data, **options), expected, atol=1e-5)
+    assert booster[1:].num_boosted_rounds() == 2
+    ends = [json.loads(each.get_dump(dump_format="json")[0]) for each in (booster, loaded)]
+    np.testing.assert_allclose(*(each["children"][0]["children"][0]["leaf"] for each in ends), 1e-6)

@@ -43,9 +43,9 @@ class Explainer:
         largest = np.maximum.reduceat(largest, trees.roots[:-1])
         self.scale = math.ldexp(1, min(60 - math.frexp(largest.sum())[1], 1000))
         leaves = np.flatnonzero(trees.left == 0)
-        self.paths, reach = _trace_paths(trees, leaves, nodes, target)
         ends = leaves[trees.depths[leaves] > 0]
-        self._values = [own[ends] * self.scale for own in by_pass]
+        values, *self._later_values = (own[ends] * self.scale for own in by_pass)
+        self.paths, reach = _trace_paths(trees, leaves, nodes, target, values)  # of the first pass
         expected = [np.bincount(output[leaves], reach * own[leaves], per_round) for own in by_pass]
         self.expected = np.concatenate(expected) + (ensemble.bias if rounds.start == 0 else 0)
         self.outputs_per_pass = per_round
@@ -53,7 +53,7 @@ class Explainer:
     def list_passes(self, backend: Backend) -> list[Paths]:
         """The paths of each pass on a device. They share all but their values."""
         paths = backend.upload_all(self.paths)
-        return [paths._replace(value=backend.upload(own)) for own in self._values]
+        return [paths, *(paths._replace(value=backend.upload(own)) for own in self._later_values)]
 
     def explain(self, evaluator: Evaluator) -> Array:
         """The SHAP values of the evaluator's rows, with the expected value as the last column.
@@ -85,11 +85,11 @@ class Explainer:
 
 
 def _trace_paths(
-    trees: Trees, leaves: np.ndarray, nodes: np.ndarray, target: np.ndarray
+    trees: Trees, leaves: np.ndarray, nodes: np.ndarray, target: np.ndarray, values: np.ndarray
 ) -> tuple[Paths, np.ndarray]:
-    """Each leaf's path, with a value of 0, and the share of the cover that reaches the leaf.
+    """Each leaf's path, and the share of the cover that reaches it.
 
-    A root leaf has no path.
+    A root leaf has no path. `values` are those of the other leaves.
     """
     parents, has_path = trees.parents, trees.depths[leaves] > 0
     lengths = trees.depths[leaves[has_path]]
@@ -117,7 +117,7 @@ def _trace_paths(
     reach[has_path] = np.multiply.reduceat(share, first_step[:-1])
     rules = _choose_rules(np.add.reduceat(is_last, first_step[:-1], dtype=np.int32))
     return Paths(
-        first_step, np.zeros(len(lengths)), *rules[:2], nodes[parents[child]],
+        first_step, values, *rules[:2], nodes[parents[child]],
         (child != left[child]).astype(np.uint8), np.where(is_last, key, -1).astype(np.int32), share,
         *rules[2:],
     ), reach  # fmt: skip

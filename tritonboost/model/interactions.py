@@ -48,7 +48,7 @@ class Interactions:
         pairs, n_targets = np.nonzero(self._slots), len(self._slots)
         self._n_slots = n_targets + len(pairs[0])
         self._slots[pairs] = np.arange(n_targets, self._n_slots)
-        mixing = _plan_mixing(*pairs, explainer.shares[:, list(columns)], n_targets)
+        mixing = _plan_mixing(pairs[0], pairs[1], explainer.shares[:, list(columns)], n_targets)
         self._mixing = mixing._replace(factor=mixing.factor / explainer.scale)
 
     def explain(self, evaluator: Evaluator, dtype: npt.DTypeLike) -> Array:

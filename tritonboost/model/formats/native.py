@@ -122,7 +122,7 @@ def _read_trees(records: Any) -> Trees:
     is_list = isinstance(records, list) and all(isinstance(tree, dict) for tree in records)
     require(is_list, "the trees are not a list of objects")
     sizes = [len(tree["left"]) for tree in records]
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, dtype in NODE_FIELDS.items():
         require([len(tree[name]) for tree in records] == sizes, f"{name} has the wrong length")
         values = [value for tree in records for value in tree[name]]

@@ -8,7 +8,7 @@ from tritonboost.model.formats.fields import read_index, require
 _NUMBERS = dict(zip("iUIlLdD", "bBhiqfd", strict=True))
 _CONSTANTS = {"Z": None, "T": True, "F": False}
 _TYPED_LISTS = {
-    "d": ["base_weights", "loss_changes", "split_conditions", "sum_hessian"],
+    "d": ["base_weights", "leaf_weights", "loss_changes", "split_conditions", "sum_hessian"],
     "l": [
         "left_children", "right_children", "parents", "split_indices", "categories",
         "categories_nodes", "offsets", "feature_segments", "sorted_idx",

@@ -60,7 +60,7 @@ def _keep_valid(gain, exists, hessian, all_hessian, least):
 
 
 @tuned(
-    [config(8, BLOCK_FEATURES=4), config(4, BLOCK_FEATURES=2), config(8, BLOCK_FEATURES=8)],
+    [config(16, BLOCK_FEATURES=4), config(4, BLOCK_FEATURES=2)],
     key=["size_class", "MISSING"],
     restore_value=["kept_ptr"],
 )
