@@ -44,7 +44,7 @@ def define_run(
     """
     objective, training, columns = given["objective"], data.metadata, data.table.columns
     loss = CUSTOM if callable(objective) else find_loss(objective, training).name
-    is_shared = str(given.get("multi_strategy")) == VECTOR_LEAVES
+    is_shared = str(given.get("multi_strategy")) == VECTOR_LEAVES and loss not in SURVIVAL
     parameters = resolve_parameters(given, loss, _shape_of(data, loss, is_shared), precedent)
     metrics = check_metric_names(given["eval_metric"])
     refuse_unread_settings(parameters, loss, metrics)
