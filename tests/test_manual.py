@@ -79,6 +79,7 @@ def test_the_searches_find_good_parameters(run_example):
         "docs/categories-and-text.md",
         "docs/from-catboost.md",
         "docs/from-xgboost.md",
+        "docs/large-tables.md",
     ],
 )
 def test_the_printed_score_is_good(page, run_example, capsys):
