@@ -28,7 +28,7 @@ _MOST_HESSIAN = tl.constexpr(reference.MOST_HESSIAN)
 _MOST_LOSS = tl.constexpr(reference.MOST_LOSS)
 _EARLY = tl.constexpr(reference.EARLY)
 _LATE = tl.constexpr(reference.LATE)
-_CONFIGS = [config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=1024)]
+_CONFIGS = [config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=512)]
 
 
 @triton.constexpr_function

@@ -22,7 +22,7 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 _BLOCK_BITS = tl.constexpr(reference.BLOCK_BITS)
 _BLOCK = tl.constexpr(reference.BLOCK)
 _HIGHEST = tl.constexpr(reference.HIGHEST)
-_SCANNING = [config(4), config(8)]
+_SCANNING = [config(8), config(16)]
 _STREAMING = [config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=2048)]
 
 
