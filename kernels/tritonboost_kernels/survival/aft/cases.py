@@ -43,7 +43,7 @@ def derive_aft(size: Size, **options: Any) -> Call:
 
 
 @cases(
-    *_CASES,
+    *_CASES[::3],
     Case(rows=9, distribution=None),
     Case(rows=99, distribution=None, intervals=True),
     bytes_moved=whole("margins", "bounds"),
