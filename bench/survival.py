@@ -26,7 +26,7 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def draw_times(device: str, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """float32 X (rows, 28), and bounds (rows, 2): days to the hour, of which a third are censored."""
+    """float32 X (rows, 28), and bounds (rows, 2): days to the hour, a third of them censored."""
     X = make("tall", device, scale * ROWS / WORKLOADS["tall"].rows)["X"].cpu().numpy()
     signal = np.tanh(X[:, :8]).sum(axis=1) / 2 + np.sin(2 * X[:, 8]) * np.tanh(X[:, 9])
     event, end = np.random.default_rng(0).exponential([[100], [250]], (2, len(X)))
