@@ -97,6 +97,18 @@ BENCHMARKS = {
         needs_gpu=False,
         results_file="serving_{device}.json",
     ),
+    "interactions": Benchmark(
+        "Time SHAP interaction values, beside XGBoost's.",
+        "--device --scale --rounds",
+        needs_gpu=False,
+        results_file="interactions_{device}.json",
+    ),
+    "survival": Benchmark(
+        "Time a round of Cox and of AFT on five million rows, beside XGBoost.",
+        "--device --scale --rounds --repeats --peer-repeats",
+        needs_gpu=False,
+        results_file="survival_{device}.json",
+    ),
     "profile": Benchmark("Show where a round's time goes, kernel by kernel.", "workloads"),
     "ops": Benchmark(
         "Time each op under each tuning config, beside its reference.", "ops --rows --jobs"

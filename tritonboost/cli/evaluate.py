@@ -15,6 +15,7 @@ from tritonboost.data.raw import RawSet
 from tritonboost.model.model import Model
 from tritonboost.objectives.metrics import check_metric_names
 from tritonboost.objectives.ranking_metrics import RANKING_METRICS
+from tritonboost.objectives.survival_losses import SURVIVAL
 from tritonboost.objectives.task import RANKING
 from tritonboost.training.scoring import score_model
 
@@ -56,6 +57,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _choose_metrics(model: Model, has_queries: bool) -> list[str]:
+    if model.objective in SURVIVAL:
+        return [SURVIVAL[model.objective].metric, "concordance"]
     if model.objective in RANKING or (has_queries and model.classes is None):
         return ["ndcg@10"]
     if model.classes is not None:

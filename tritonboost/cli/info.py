@@ -25,6 +25,8 @@ def run(arguments: Namespace) -> None:
 
 def _describe_model(model: Model) -> Iterator[str]:
     yield f"objective: {model.objective}"
+    if noise := model._ensemble.aft_noise:
+        yield f"noise: {noise[0]}, of scale {noise[1]:g}"
     yield f"rounds: {model.n_rounds}"
     if model.best_iteration is not None:
         yield f"rounds used: {model.best_iteration + 1}"

@@ -33,6 +33,7 @@ class Ensemble:
     best_score: float | None = None
     features: Features = field(default_factory=Features)
     quantile_levels: tuple[float, ...] = ()  # if given, a row's values are put in their order
+    aft_noise: tuple[str, float] | None = None  # under an AFT loss, its distribution and scale
     # The columns in which a sparse training matrix left out entries. No file holds this, since the
     # matrix's dense form must give the same one.
     sparse_columns: tuple[int, ...] = ()

@@ -6,7 +6,6 @@ column's row still sums to its SHAP value.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import numpy.typing as npt
@@ -41,9 +40,9 @@ class Interactions:
     are those of the model that the result has, in its order.
     """
 
-    def __init__(self, explainer: Explainer, columns: Sequence[int]) -> None:
+    def __init__(self, explainer: Explainer, columns: tuple[int, ...]) -> None:
         n_players, n_outputs = explainer.shares.shape[0], explainer.outputs_per_pass
-        self._explainer, self._side = explainer, len(columns) + 1
+        self.explainer, self.columns, self._side = explainer, columns, len(columns) + 1
         self._slots = _mark_pairs(explainer.paths, n_outputs, n_players)
         pairs, n_targets = np.nonzero(self._slots), len(self._slots)
         self._n_slots = n_targets + len(pairs[0])
@@ -53,7 +52,7 @@ class Interactions:
 
     def explain(self, evaluator: Evaluator, dtype: npt.DTypeLike) -> Array:
         """(rows, columns + 1, columns + 1), with an axis of outputs after the rows if several."""
-        backend, explainer = evaluator.backend, self._explainer
+        backend, explainer = evaluator.backend, self.explainer
         passes, mixing = explainer.list_passes(backend), backend.upload_all(self._mixing)
         slots, expected = backend.upload(self._slots), backend.upload(explainer.expected)
         shape = (len(expected),) * (len(expected) > 1) + (self._side, self._side)

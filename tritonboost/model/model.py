@@ -40,6 +40,8 @@ class Model:
     It holds no training data and no device memory.
     """
 
+    _interactions: Interactions | None = None  # those of the last call
+
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = without_unused_breaks(ensemble)
         self._explainer: Explainer | None = None
@@ -242,12 +244,14 @@ class Model:
         dtype: npt.DTypeLike = np.float64,
     ) -> Any:
         """Interaction values. `columns` picks and orders the features; `dtype` spares a copy."""
-        columns = range(self.n_features) if columns is None else columns
+        columns = tuple(range(self.n_features) if columns is None else columns)
         chosen = self._check_rounds(rounds)
         evaluator = self._open(X, device, n_jobs, feature_layout)
         check_room(evaluator, len(columns), dtype)
-        values = Interactions(self._explainer_of(chosen), columns).explain(evaluator, dtype)
-        return self._present(values, "raw", evaluator, X)
+        explainer, planned = self._explainer_of(chosen), self._interactions
+        if planned is None or (planned.explainer, planned.columns) != (explainer, columns):
+            self._interactions = planned = Interactions(explainer, columns)
+        return self._present(planned.explain(evaluator, dtype), "raw", evaluator, X)
 
     def _read_margin(self, given: Any, evaluator: Evaluator) -> np.ndarray | None:
         if given is None:

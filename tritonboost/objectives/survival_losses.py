@@ -129,9 +129,13 @@ class AFT(SurvivalLoss):
     def unit(self) -> float:
         return self.setting()
 
+    def noise_settings(self) -> tuple[str, float]:
+        """The distribution and the scale."""
+        return self.parameters.aft_loss_distribution, self.setting()
+
     def op_settings(self) -> np.ndarray:
         """The `settings` of the ops."""
-        return make_settings(self.parameters.aft_loss_distribution, self.setting(), self.as_xgboost)
+        return make_settings(*self.noise_settings(), self.as_xgboost)
 
     def hessian_scale(self, data: Metadata) -> float:
         is_xgboosts = self.as_xgboost and not self.parameters.has_default_trees
@@ -171,7 +175,7 @@ def _sample_times(data: Metadata) -> Metadata:
 
 
 def _span(bounds: Bounds, reach: float) -> tuple[float, float]:
-    logs = np.ravel(bounds[:2])
+    logs = np.array([bounds.lower, bounds.upper])
     logs = logs[np.isfinite(logs)]
     return logs.min() - reach, logs.max() + reach
 

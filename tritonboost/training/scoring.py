@@ -39,6 +39,11 @@ def score_model(
     settings: the parameters that metrics read, such as `quantile_alpha` and `pos_label`.
     """
     ensemble, parameters = model._ensemble, Parameters(**check_parameters(settings))
+    if ensemble.aft_noise:
+        name_of_noise, scale = ensemble.aft_noise
+        parameters = replace(
+            parameters, aft_loss_distribution=name_of_noise, aft_loss_distribution_scale=scale
+        )
     raw = link_value("square", raw) if ensemble.link == "square" else raw
     data = _read(replace(rows, base_margin=raw), name, model)
     identity = losses.Quantile if "quantile_alpha" in settings else losses.Objective

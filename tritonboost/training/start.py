@@ -13,6 +13,7 @@ from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model, load
 from tritonboost.model.thresholds import with_breaks
 from tritonboost.model.trees import Trees
+from tritonboost.objectives.survival_losses import AFT
 from tritonboost.objectives.task import Task
 
 
@@ -52,16 +53,19 @@ def starting_ensemble(earlier: Ensemble | None, data: RowSet, task: Task) -> Ens
     """The `earlier` model, made ready for further rounds, or without one just the intercept."""
     link, levels = task.objective.link, task.objective.parameters.quantile_alpha
     levels = levels if len(levels) > 1 else ()
+    noise = task.objective.noise_settings() if isinstance(task.objective, AFT) else None
     if earlier is None:
         bias = task.bias(task.weighted_for_gradients(data.metadata))
         bare = Ensemble(
             Trees.empty(), bias, task.name, link, data.table.columns, data.metadata.classes
         )
-        return replace(bare, quantile_levels=levels)
+        return replace(bare, quantile_levels=levels, aft_noise=noise)
     if (earlier.link, len(earlier.bias)) != (link, task.n_outputs):
         raise ValueError(
             f"init_model has {len(earlier.bias)} output(s) of {earlier.objective}, which "
             f"{task.n_outputs} of {task.name} cannot continue."
         )
     earlier = replace(with_breaks(earlier, data.table.columns.breaks), quantile_levels=levels)
-    return replace(earlier, objective=task.name, best_iteration=None, best_score=None)
+    return replace(
+        earlier, objective=task.name, aft_noise=noise, best_iteration=None, best_score=None
+    )

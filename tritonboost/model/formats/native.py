@@ -19,7 +19,7 @@ from tritonboost.model.formats.fields import (
     to_json,
 )
 from tritonboost.model.formats.native_features import describe_features, read_features
-from tritonboost.model.formats.soundness import check_columns, read_classes
+from tritonboost.model.formats.soundness import check_columns, read_aft_noise, read_classes
 from tritonboost.model.trees import NODE_FIELDS, Trees
 
 FORMAT = "tritonboost"
@@ -51,6 +51,8 @@ def write_native(ensemble: Ensemble) -> bytes:
     }
     if ensemble.quantile_levels:
         document["quantile_levels"] = ensemble.quantile_levels
+    if ensemble.aft_noise:
+        document["aft_noise"] = ensemble.aft_noise
     if ensemble.columns.units:
         document["units"] = ensemble.columns.units
     if ensemble.columns.breaks:
@@ -96,6 +98,7 @@ def read_native(content: bytes) -> Ensemble:
         else read_numbers([score], "best_score", np.float64).item(),
         features=read_features(document, columns) if "feature_kinds" in document else Features(),
         quantile_levels=tuple(read_numbers(levels, "quantile_levels", np.float64).tolist()),
+        aft_noise=read_aft_noise(*document["aft_noise"]) if "aft_noise" in document else None,
     )
 
 

@@ -10,6 +10,7 @@ from tritonboost.model.ensemble import LINKS, Ensemble
 from tritonboost.model.formats.fields import are_distinct, read_index, require
 from tritonboost.model.trees import Trees
 from tritonboost_kernels.records import MAX_FEATURES
+from tritonboost_kernels.survival.aft.reference import DISTRIBUTIONS
 
 MAX_OUTPUTS = 1 << 16
 MAX_CODE = 1 << 24  # in a set; float32 holds no more exactly
@@ -39,6 +40,13 @@ def read_classes(labels: Any) -> np.ndarray:
     )
     require(fits, "the classes are not distinct labels of one type")
     return np.array(labels)
+
+
+def read_aft_noise(distribution: Any, scale: Any) -> tuple[str, float]:
+    """The distribution and the scale of an AFT model, checked."""
+    require(distribution in DISTRIBUTIONS, f"the distribution {distribution!r} is unknown")
+    require(type(scale) in (int, float) and 0 < scale < np.inf, "the noise's scale is not positive")
+    return distribution, float(scale)
 
 
 def check_ensemble(ensemble: Ensemble) -> Ensemble:

@@ -108,7 +108,16 @@ def _split_bias(bias: np.ndarray, link: str) -> tuple[float, np.ndarray]:
 
 
 def _describe_objective(ensemble: Ensemble) -> dict[str, Any]:
-    """The simplest XGBoost objective with the model's link, which is all that predictions use."""
+    """The simplest XGBoost objective with the model's link, which is all that predictions use.
+
+    Survival keeps its own, since that says whether the values are times or hazards.
+    """
+    if ensemble.objective in ("cox", "survival:cox"):
+        return {"name": "survival:cox"}
+    if ensemble.aft_noise:
+        names = "aft_loss_distribution", "aft_loss_distribution_scale"
+        settings = dict(zip(names, map(str, ensemble.aft_noise), strict=True))
+        return {"name": "survival:aft", "aft_loss_param": settings}
     if ensemble.link == "softmax":
         classes = {"num_class": str(len(ensemble.bias))}
         return {"name": "multi:softprob", "softmax_multiclass_param": classes}

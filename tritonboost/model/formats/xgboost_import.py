@@ -19,7 +19,7 @@ from tritonboost.model.formats.assembly import (
     spell_labels,
 )
 from tritonboost.model.formats.fields import read_index, read_numbers, require
-from tritonboost.model.formats.soundness import MAX_OUTPUTS
+from tritonboost.model.formats.soundness import MAX_OUTPUTS, read_aft_noise
 from tritonboost.model.formats.ubjson import is_ubjson, read_ubjson
 from tritonboost.model.trees import Trees
 
@@ -90,6 +90,7 @@ def read_xgboost(content: bytes) -> Ensemble:
         best_iteration=None if best is None else (int(best) + 1) * n_parallel - 1,
         features=assembly.features(codes, dialect),
         quantile_levels=_read_levels(learner["objective"]) if sorts_values else (),
+        aft_noise=_read_noise(learner["objective"]) if objective == "survival:aft" else None,
     )  # fmt: skip
 
 
@@ -99,6 +100,12 @@ def _read_bias(base_score: str, link: str, n_outputs: int) -> np.ndarray:
     if link == "sigmoid":
         scores = np.log(scores / (1 - scores))
     return np.resize(np.log(scores) if link == "exponent" else scores, n_outputs)
+
+
+def _read_noise(objective: Any) -> tuple[str, float]:
+    record = objective["aft_loss_param"]
+    scale = float(record["aft_loss_distribution_scale"])
+    return read_aft_noise(record["aft_loss_distribution"], scale)
 
 
 def _read_levels(objective: Any) -> tuple[float, ...]:
