@@ -47,14 +47,16 @@ def _race(device: str, scale: float) -> dict[str, Any]:
         estimator.fit(data, eval_set=[(X_test, y_test)], early_stopping_rounds=_PATIENCE)
         losses = np.array(estimator.evals_result_["validation_0"]["mlogloss"])
         own = results[strategy] = {
-            "best_loss": losses.min(),
+            "best_loss": float(losses.min()),
             "best_rounds": int(losses.argmin()) + 1,
         }
         if len(reached := np.flatnonzero(losses <= results[STRATEGIES[0]]["best_loss"])):
             own["rounds"], start = int(reached[0]) + 1, time.perf_counter()
             estimator.set_params(n_estimators=own["rounds"]).fit(X, y)
             own["seconds"] = time.perf_counter() - start
-        own["xgboost_round_seconds"] = _time_peer(X, y, strategy, device)
+        print(strategy, own, flush=True)
+    for strategy in STRATEGIES:
+        results[strategy]["xgboost_round_seconds"] = _time_peer(X, y, strategy, device)
     separate, shared = (results[each].get("seconds") for each in STRATEGIES)
     return results | {"share_of_time": shared and shared / separate}
 

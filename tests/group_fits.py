@@ -95,6 +95,12 @@ def list_cases():
         "cox": case("regression", dict(objective="cox"), (frame, times), sample_weight=SOME_ZERO),
         "aft": case("regression", dict(objective="aft"), (X, bounds)),
         "wide": case("multiclass", dict(monotone_constraints={129: 1}, n_estimators=2), wide),
+        "vector leaves": case(
+            "multiclass",
+            dict(multi_strategy="multi_output_tree", sketch_size=2),
+            (X, np.c_[X[:, :2] > 0, y == 1]),
+            sample_weight=SOME_ZERO,
+        ),
         "times and close numbers": case("binary", {}, (timed, target), sample_weight=SOME_ZERO),
         "numbers among strings": case("binary", {}, (spelled, target)),
         "categories": case("binary", dict(scale_pos_weight=2), (frame, target)),

@@ -155,5 +155,7 @@ def test_our_xgboost_module_trains_saves_and_dumps_them_as_xgboost_does():
         expected = loaded.predict(theirs.DMatrix(X), **options)
         np.testing.assert_allclose(booster.predict(data, **options), expected, atol=1e-5)
     assert booster[1:].num_boosted_rounds() == 2
+    classifier = ours.XGBClassifier(**VECTOR).fit(*make_task("labels"))
+    assert classifier.apply(X).shape == (300, 4) and classifier.predict_proba(X).shape == (300, 3)
     ends = [json.loads(each.get_dump(dump_format="json")[0]) for each in (booster, loaded)]
     np.testing.assert_allclose(*(each["children"][0]["children"][0]["leaf"] for each in ends), 1e-6)
