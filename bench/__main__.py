@@ -72,6 +72,12 @@ BENCHMARKS = {
         needs_gpu=False,
         results_file="batches_{device}.json",
     ),
+    "sparse": Benchmark(
+        "Time fits of sparse matrices beside XGBoost, and measure their loss and memory.",
+        "matrices --device --rounds",
+        needs_gpu=False,
+        results_file="sparse_{device}.json",
+    ),
     "default_fits": Benchmark(
         "Time fits of real tables with no parameters, beside CatBoost.",
         "folder --sets --repeats --limit",
@@ -141,6 +147,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "folder": dict(type=Path, help="a folder of Parquet files, as bench/tables.py describes"),
     "tables": dict(nargs="+", type=Path, help="Parquet files, as bench/tables.py describes"),
+    "matrices": dict(nargs="*", type=Path, help="files, as bench/sparse.py describes"),
     "--tables": dict(nargs="+", type=Path, default=[], help="Parquet files to add"),
     "--candidates": dict(type=int, default=64, metavar="N", help="by default %(default)s"),
     "--sample": dict(

@@ -6,6 +6,7 @@ from functools import partial
 from unittest import mock
 
 import numpy as np
+import scipy.sparse
 from sklearn.base import clone
 
 from tables import (
@@ -50,6 +51,7 @@ class Scenario:
     paired: bool = False
     scattered: bool = False  # as a group of one worker does on a wide table
     n_copies: int = 0  # of the first rows
+    n_empty: int = 0  # further columns of zeros, which make X a sparse matrix
     beside: dict | None = None  # how a second run in the same launches differs
 
     def _make(self):
@@ -59,6 +61,8 @@ class Scenario:
         if self.n_copies:
             rows = np.r_[: len(y), : self.n_copies]
             X, y = X.iloc[rows], y[rows]
+        if self.n_empty:
+            X = scipy.sparse.csr_array(np.pad(X, [(0, 0), (0, self.n_empty)]))
         return X, y
 
     def fit_and_predict(self, device="cpu", **changes):
@@ -76,9 +80,8 @@ class Scenario:
         weights = make_weights(len(y)) if self.weighted else None
         options = {}
         if self.metrics:
-            options["eval_set"] = [
-                (X[::2] if "sizes" in self.table else np.roll(X[::2], 1, axis=1), y[::2])
-            ]
+            is_array = isinstance(X, np.ndarray)
+            options["eval_set"] = [(np.roll(X[::2], 1, axis=1) if is_array else X[::2], y[::2])]
             options["sample_weight_eval_set"] = [weights[::2]] if self.weighted else None
         if self.queries:
             options |= self._ranking_options(y)
@@ -249,6 +252,11 @@ SMALL = {
         ),
         weighted=True,
     ),
+    "sparse": Scenario(
+        dict(n_rows=400, n_features=2, missing=0.1, levels=2),
+        dict(max_depth=2, precision="fast", colsample_bynode=0.9, subsample=0.9),
+        metrics=["rmse"], resumed=True, n_empty=10,
+    ),
     "weighted features": Scenario(
         dict(n_rows=60, n_features=3),
         dict(max_depth=1, colsample_bynode=0.5, feature_weights=[1, 3, 0.5]),
@@ -321,6 +329,22 @@ LARGE = {
         dict(n_rows=9000, n_features=5, missing=0.2, levels=300),
         dict(tree_method="exact", max_depth=20, colsample_bynode=0.8, **PENALTIES),
         weighted=True,
+    ),
+    "sparse classes": Scenario(
+        dict(task="multiclass", n_rows=40_000, n_features=8, missing=0.2),
+        dict(max_depth=8, leaf_estimation_iterations=2, **SAMPLING),
+        weighted=True,
+        metrics=["mlogloss"],
+        n_empty=80,
+    ),
+    "sparse symmetric": Scenario(
+        dict(task="binary", n_rows=9000, n_features=8, missing=0.2, levels=9),
+        dict(grow_policy="symmetric", max_depth=7, max_delta_step=1),
+        metrics=["logloss"],
+        n_empty=80,
+    ),
+    "sparse unlimited": Scenario(
+        dict(n_rows=5000, n_features=3), dict(max_depth=0, reg_lambda=0), n_empty=30
     ),
     "tall": Scenario(
         dict(task="binary", n_rows=300_001, n_features=5),

@@ -51,6 +51,12 @@ def test_several_outputs_have_the_shapes_that_the_page_gives(run_example):
     assert (names["leaves"].shape, names["probabilities"].shape) == ((1797, 30), (200, 5))
 
 
+def test_the_sparse_example_explains_by_the_two_words_that_matter(run_example):
+    names = run_example("docs/sparse.md")
+    assert names["classifier"].score(names["X"], names["y"]) == 1
+    assert set(np.argsort(abs(names["shares"]).sum(axis=0)[:-1])[-2:]) == {7, 11}
+
+
 def test_the_demo_learns():
     names = runpy.run_path(str(ROOT / "examples/demo.py"))
     assert names["classifier"].score(names["X_test"], names["y_test"]) > 0.9

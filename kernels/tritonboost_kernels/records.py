@@ -99,7 +99,13 @@ class RawTable(NamedTuple):
     values: Array  # float32 (rows, features)
 
 
-WalkedTable = Bins | SiftedTable | SortedTable | RawTable
+class KnownLeaves(NamedTuple):
+    """A sparse training table, of which the ops after growth need only the leaves."""
+
+    leaves: Array  # int32 (outputs, rows): where each row ended in the last round's trees
+
+
+WalkedTable = Bins | SiftedTable | SortedTable | RawTable | KnownLeaves
 
 
 class TileRuns(NamedTuple):

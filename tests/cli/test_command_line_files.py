@@ -10,6 +10,7 @@ import tarfile
 import unicodedata
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -376,6 +377,22 @@ def test_svmlight_with_queries_ranks(zero_based):
     assert list(map(float, predict(content))) == expected.tolist()
     # Alone, this row shows neither the first feature nor the last.
     assert float(*predict(f"0 qid:0 {1 if zero_based else 2}:1\n")) == expected[6]
+
+
+def test_svmlight_stays_sparse_unless_a_feature_is_read_as_a_cell():
+    content = "".join(f"{row % 2 + 0.5} {1 + row % 2}:1 {9 + row}:2 20000:{row}\n" for row in _ROWS)
+    with mock.patch("scipy.sparse.csr_array.toarray", side_effect=AssertionError):
+        fit(content, "--ignore 1 --valid data")
+        predictions = predict(content)
+    model = load("model.json")
+    assert model.n_features == 19_999 and model.feature_names[0] == "2"
+    assert predictions == predictions[:2] * 20 and float(predictions[0]) < float(predictions[1])
+
+    content = content.replace("20000:", "99:")
+    fit(content, "--cat-features 2")
+    assert load("model.json").feature_kinds[:2] == ("number", "category")
+    fit(content, "")
+    assert predict(content, "--id 99")[3].startswith("3.0,")
 
 
 @pytest.mark.parametrize("row", ["1 0:1 1:2 2:0\n", "1 1:1 3:2\n"])

@@ -191,10 +191,10 @@ def test_the_callers_arrays_are_never_written(task, on_triton):
         np.testing.assert_array_equal(array, copy)
 
 
-def test_a_sparse_matrix_too_large_for_memory_is_refused_at_once():
-    X = scipy.sparse.coo_array(([1.0], ([0], [0])), shape=(10**8, 10**6))
-    with pytest.raises(MemoryError, match=r"Sparse X .* needs [\d,.]+ GB"):
-        make_estimator().fit(X, [0])
+def test_a_sparse_matrix_whose_dense_form_is_needed_and_too_large_is_refused_at_once():
+    X = scipy.sparse.coo_array(([1.0], ([0], [0])), shape=(10**6, 10**6))
+    with pytest.raises(MemoryError, match=r"Sparse X .* for vector leaves.* needs [\d,.]+ GB"):
+        make_estimator(multi_strategy="multi_output_tree").fit(X, np.eye(10**6, 2))
 
 
 def test_a_lazy_frame_must_be_collected():

@@ -48,7 +48,7 @@ def test_the_scenarios_reach_every_op_of_training():
             scenario.fit()
     called = re.findall(r"\bops\.(\w+)", "".join(map(Path.read_text, LIBRARY.rglob("*.py"))))
     of_prediction = {"sum_leaves", "apply_link", "add_shap_values"}
-    of_prediction |= {"add_shap_interactions", "mix_sums"}
+    of_prediction |= {"add_shap_interactions", "mix_sums", "find_sparse_leaves"}
     assert reached == set(called) - of_prediction
 
 

@@ -1,6 +1,6 @@
 """A file's rows, once its format no longer matters."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from tritonboost.cli.parquet import ParquetTable
 from tritonboost.cli.spelling import find_names
+from tritonboost.data.sparse import NamedMatrix, check_dense_room
 
 # The columns that an SVMlight file has besides its features.
 SVMLIGHT_TARGET, SVMLIGHT_QID = "<label>", "<qid>"
@@ -32,6 +33,29 @@ class DataFile:
     is_typed: bool = True  # in CSV and TSV, all cells are text
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"  # for messages
     parquet: ParquetTable | None = None  # if it still has the cells. Those here are then all null
+    sparse: NamedMatrix | None = None  # SVMlight's features, which come after the columns here
+
+    @property
+    def names(self) -> list[str]:
+        """The names of all columns."""
+        return [
+            *self.cells.column_names,
+            *(() if self.sparse is None else self.sparse.column_names),
+        ]
+
+    def as_dense(self) -> "DataFile":
+        """The same file, with any sparse features among its `cells`."""
+        if (matrix := self.sparse) is None:
+            return self
+        needed = 16 * matrix.shape[0] * matrix.shape[1]
+        check_dense_room(matrix.shape, needed, "to read a feature as other than a plain number")
+        columns = [*self.cells.columns, *matrix.toarray(order="F").T]
+        return replace(self, cells=pa.table(columns, self.names), sparse=None)
+
+    def read_sparse(self, places: Sequence[int], names: Sequence[str]) -> NamedMatrix:
+        """The sparse features at these places among all columns, under these names."""
+        assert self.sparse is not None
+        return NamedMatrix.of(self.sparse[:, np.subtract(places, self.cells.num_columns)], names)
 
     def column(self, place: int) -> pa.ChunkedArray:
         """The cells of one column, which may be read only now."""
@@ -53,6 +77,6 @@ class DataFile:
     def find(self, names: Iterable[str]) -> list[int]:
         """The positions of the named columns. Raises if one is missing or ambiguous."""
         try:
-            return find_names(names, self.cells.column_names)
+            return find_names(names, self.names)
         except ValueError as error:
             raise ValueError(f"{self.path}: {error}") from None

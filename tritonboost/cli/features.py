@@ -16,6 +16,7 @@ from tritonboost.cli.numeric_labels import warn_of_numeric_labels
 from tritonboost.cli.spelling import is_numeral, quote
 from tritonboost.data.categories import Label
 from tritonboost.data.columns import CATEGORY, DECLARING, EMBEDDING, NUMBER, TEXT, Columns
+from tritonboost.data.sparse import NamedMatrix
 from tritonboost.model.model import Model
 
 Known = Mapping[int, Collection[Label]]  # the labels of training, by column
@@ -25,7 +26,7 @@ _ALTERNATIVE = ", or give the column to --cat-features or --ignore"
 
 def read_training_features(
     file: DataFile, others: Collection[int], parameters: Mapping[str, Any]
-) -> tuple[pa.Table, Columns]:
+) -> tuple[pa.Table | NamedMatrix, Columns]:
     """Read all columns but the `others` as features, and decide the kind of each.
 
     `parameters` may declare kinds, as `cat_features` does.
@@ -34,14 +35,18 @@ def read_training_features(
     for parameter, kind in DECLARING.items():
         for place in file.find(parameters.get(parameter, [])):
             if place in others or declared.setdefault(place, kind) != kind:
-                name = file.cells.field(place).name
+                name = file.names[place]
                 raise ValueError(f"Column {name!r} is given to two flags that exclude each other.")
-    places = [place for place in range(file.cells.num_columns) if place not in others]
+    header = file.names
+    places = [place for place in range(len(header)) if place not in others]
     if not places:
         raise ValueError(f"{file.path} has no column left to be a feature.")
-    names = [file.cells.field(place).name for place in places]
+    names = [header[place] for place in places]
+    if file.sparse is not None and not declared:
+        features = Columns(len(names), tuple(names), (NUMBER,) * len(names))
+        return file.read_sparse(places, names), features
     file.find(names)  # refuses repeated names
-    kinds, arrays, units = [], [], []
+    file, kinds, arrays, units = file.as_dense(), [], [], []
     for place in places:
         if place not in declared and file.can_stream(place):
             kinds.append(NUMBER)
@@ -65,10 +70,13 @@ def read_training_features(
 
 def read_features(
     file: DataFile, places: Sequence[int], features: Columns, known: Known
-) -> pa.Table:
+) -> pa.Table | NamedMatrix:
     """Read the features with the kinds and units of training. `places` are their positions."""
     kinds = features.kinds or [NUMBER] * features.count
-    arrays = []
+    names = [str(features.label(index)) for index in range(features.count)]
+    if file.sparse is not None and set(kinds) == {NUMBER} and not features.units:
+        return file.read_sparse(places, names)
+    file, arrays = file.as_dense(), []
     for index, (place, kind) in enumerate(zip(places, kinds, strict=True)):
         unit = features.units[index] if features.units else ""
         if kind == NUMBER and not unit and file.can_stream(place):
@@ -78,12 +86,14 @@ def read_features(
         if kind == NUMBER:
             column.refuse_other_unit(unit)
         arrays.append(_pack(file, _read(column, kind, known.get(index, ()), ""), kind))
-    return pa.table(arrays, [str(features.label(index)) for index in range(features.count)])
+    return pa.table(arrays, names)
 
 
-def read_model_features(file: DataFile, model: Model, others: Collection[int]) -> pa.Table:
+def read_model_features(
+    file: DataFile, model: Model, others: Collection[int]
+) -> pa.Table | NamedMatrix:
     """Read a saved model's features: by name, or else from all columns but the `others`."""
-    features, width = model._ensemble.columns, file.cells.num_columns
+    features, width = model._ensemble.columns, len(file.names)
     if features.names is not None:
         places = file.find(features.names)
     elif file.cells.column_names[:1] == [SVMLIGHT_TARGET]:

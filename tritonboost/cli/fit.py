@@ -56,9 +56,8 @@ def run(arguments: Namespace) -> None:
     parameters |= class_parameters(arguments, training.task, training.y)
     scored = training if arguments.valid is None else read_validation_set(arguments, training)
     print(*_describe(training, is_task_given=bool(arguments.task)), sep="\n", flush=True)
-    parameters |= {
-        name: training.features.of_kind(kind) or None for name, kind in DECLARING.items()
-    }
+    for name, kind in DECLARING.items():  # by name, since a position may be another column's name
+        parameters[name] = [*map(training.features.label, training.features.of_kind(kind))] or None
     estimator = _ESTIMATORS[training.task](**parameters)
     data = _as_arguments(training, parameters)
     watched = (

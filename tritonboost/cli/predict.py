@@ -44,6 +44,7 @@ def run(arguments: Namespace) -> None:
 
 def _read_ids(file: DataFile, places: list[int]) -> NamedColumns:
     """As they are written, so that 007 and NA come through. Parquet's keep their types."""
+    file = file.as_dense() if max(places, default=0) >= file.cells.num_columns else file
     cells = file.cells.select(list(dict.fromkeys(places)))
     columns = cells.columns if file.is_typed else map(pc.utf8_trim_whitespace, cells.columns)
     return list(zip(cells.column_names, columns, strict=True))

@@ -11,11 +11,12 @@ from sklearn.datasets import load_svmlight_file
 
 from tritonboost.cli.data_file import SVMLIGHT_QID, SVMLIGHT_TARGET, DataFile
 from tritonboost.data.columns import Columns
+from tritonboost.data.sparse import NamedMatrix
 from tritonboost_kernels.records import MAX_FEATURES
 
 
 def read_svmlight(path: Path, content: bytes, features: Columns | None) -> DataFile:
-    """Parse SVMlight into dense columns, with zero for absent entries.
+    """Parse SVMlight into a sparse matrix, with zero for absent entries.
 
     Given a model's `features`, the result has exactly those.
     """
@@ -33,10 +34,9 @@ def read_svmlight(path: Path, content: bytes, features: Columns | None) -> DataF
         raise ValueError(f"{path} has {len(present):,} features; the limit is {MAX_FEATURES:,}.")
     numbers = present if features is None else _numbers_of(features, present, path)
     matrix.resize(len(labels), max(numbers, default=0) + 1)
-    values = matrix[:, list(numbers)].toarray(order="F")
     names = (features and features.names) or map(str, numbers)
     cells = {SVMLIGHT_TARGET: labels} | ({SVMLIGHT_QID: queries} if len(queries) else {})
-    return DataFile(path, pa.table(cells | dict(zip(names, values.T, strict=True))))
+    return DataFile(path, pa.table(cells), sparse=NamedMatrix.of(matrix[:, list(numbers)], names))
 
 
 def _refuse_shifted(present: range, trained: range, path: Path) -> None:

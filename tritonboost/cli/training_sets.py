@@ -27,7 +27,7 @@ class LabelledSet:
 
     task: str
     features: Columns
-    X: pa.Table
+    X: Any  # an Arrow table, or from SVMlight a `NamedMatrix`
     y: np.ndarray
     weights: np.ndarray | None
     queries: np.ndarray | None
@@ -97,7 +97,7 @@ def open_labelled(
 
 
 def _complete(
-    file: DataFile, places: dict[str, int], task: str, features: Columns, X: pa.Table, y: np.ndarray
+    file: DataFile, places: dict[str, int], task: str, features: Columns, X: Any, y: np.ndarray
 ) -> LabelledSet:
     weights = queries = None
     if "weight" in places:
@@ -109,7 +109,8 @@ def _complete(
             )
         queries = targets.read_ids(Column(file, places["qid"]))
     target = Column(file, places["target"])
-    left = [feature for feature, kind in enumerate(X.schema.types) if pa.types.is_null(kind)]
+    types = X.schema.types if isinstance(X, pa.Table) else ()
+    left = [feature for feature, kind in enumerate(types) if pa.types.is_null(kind)]
     found = file.find(X.field(each).name for each in left)
     streamed = {each: file.cells.field(at).name for each, at in zip(left, found, strict=True)}
     return LabelledSet(task, features, X, y, weights, queries, target.unit, file.parquet, streamed)

@@ -42,7 +42,7 @@ def bin_table(
         cuts = np.zeros((0, N_BINS), np.float32)
         return BinnedTable(apply_cuts(values, cuts, backend), cuts)
     while True:
-        cuts = _choose_cuts(values, shard, weights, has_missing, binning, backend)
+        cuts = choose_cuts(values, shard, weights, has_missing, binning, backend)
         with shard.together():
             bins = apply_cuts(values, cuts, backend)
         has_missing = to_host(backend.all_reduce(bins.has_missing, "max")) > 0
@@ -82,7 +82,7 @@ def binning_bytes(n_rows: int, n_features: int) -> int:
     return n_rows * (n_features + padded_width(n_features))
 
 
-def _integer_weights(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
+def integer_weights(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
     """The weights of `rows` as integers from 1 to 2**32, so running sums are exact everywhere."""
     if weights is None:
         return np.ones(len(rows), np.int64)
@@ -102,7 +102,7 @@ def _share_of_a_bin(weights: np.ndarray) -> float:
     return float(shares[np.flatnonzero(rising[-N_BINS:] <= shares)[-1]])
 
 
-def _choose_cuts(
+def choose_cuts(
     table: Array,
     shard: Shard,
     weights: np.ndarray | None,
@@ -110,9 +110,10 @@ def _choose_cuts(
     binning: Binning,
     backend: Backend,
 ) -> np.ndarray:
+    """A table's cuts, as in `BinnedTable`. `has_missing` marks columns known to hold NaN."""
     n_rows, n_features, max_bin = shard.n_rows, table.shape[1], binning.max_bin
     rows = sample_rows(n_rows, binning.seed)
-    sample_weights = backend.upload(_integer_weights(weights, rows))
+    sample_weights = backend.upload(integer_weights(weights, rows))
     cuts = backend.zeros((n_features, N_BINS), np.float32)
     room, least = np.zeros(n_features, np.int32), np.zeros(n_features, np.float32)
     for block in row_blocks(n_features, len(rows)):

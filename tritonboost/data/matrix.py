@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from tritonboost.backends.base import Backend
 from tritonboost.data.binning import BinnedTable
 from tritonboost.data.columns import NUMBER
+from tritonboost.data.sparse import is_thin
 from tritonboost.data.stored import StoredTable
 from tritonboost_kernels.records import GROUP_FEATURES, N_BINS, Array, Bins, padded_width
+
+
+class Flag(NamedTuple):
+    """A column of levels that is 1 in some rows and 0 in all others."""
+
+    rows: np.ndarray  # on the host
 
 
 @dataclass(frozen=True)
@@ -22,8 +30,9 @@ class FeatureMatrix:
     """
 
     tables: Sequence[StoredTable]  # the user's, then any scores of texts and vectors
-    # For each further feature, one column or one for each output: uint8 (held rows,) on the device.
-    levels: Sequence[Sequence[Array]] = ()
+    # For each further feature, one column or one for each output: uint8 (held rows,) on the device,
+    # or a `Flag`.
+    levels: Sequence[Sequence[Array | Flag]] = ()
     highest: Sequence[int] = ()  # the greatest level that each of those features may hold
 
     @property
@@ -32,12 +41,33 @@ class FeatureMatrix:
         rows = self.tables[0].shard.rows
         return rows.stop - rows.start, sum(self._widths) + len(self.levels)
 
+    @property
+    def n_stored(self) -> int:
+        """The number of entries that the matrix has in sparse form. Dense columns count in full."""
+        n_rows, columns = self.shape[0], (each for own in self.levels for each in own)
+        in_tables = (
+            table.values.entries.nnz if table.is_sparse else n_rows * width
+            for table, width in zip(self.tables, self._widths, strict=True)
+        )
+        in_levels = (len(each.rows) if isinstance(each, Flag) else n_rows for each in columns)
+        return sum(in_tables) + sum(in_levels)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether trees are to grow on the stored entries alone. See `sparse_matrix`."""
+        is_plain = len(self.tables) == 1 and not self.levels  # then its views follow the table
+        return self.tables[0].is_sparse if is_plain else is_thin(self.n_stored, self.shape)
+
+    @property
+    def level_cuts(self) -> np.ndarray:
+        """The cuts of the features in `levels`: float32 (features, 256), padded with NaN."""
+        steps = np.arange(1, N_BINS + 1, dtype=np.float32)
+        return np.where(steps <= np.array(self.highest)[:, None], steps, np.nan)
+
     def bin(self, max_bin: int, backend: Backend) -> BinnedTable:
         """The bins and cuts to train on. A table of only numbers shares its own, without a copy."""
         bins, cuts = zip(*(each.bin(max_bin, backend) for each in self.tables), strict=True)
-        steps = np.arange(1, N_BINS + 1, dtype=np.float32)
-        of_levels = np.where(steps <= np.array(self.highest)[:, None], steps, np.nan)
-        return BinnedTable(self._join(bins, backend), np.concatenate([*cuts, of_levels]))
+        return BinnedTable(self._join(bins, backend), np.concatenate([*cuts, self.level_cuts]))
 
     def apply_cuts(self, cuts: np.ndarray, backend: Backend) -> Bins:
         """The bins of an evaluation set, under the cuts of training's matrix."""
@@ -51,17 +81,27 @@ class FeatureMatrix:
             block[:, stop : stop + width] = backend.upload(table.numbers())
             stop += width
         if self.levels:
-            block[:, stop:] = backend.stack([column for [column] in self.levels]).T
+            block[:, stop:] = backend.stack([column for [column] in self._expand_levels(backend)]).T
         return FeatureMatrix([self.tables[0].with_values(block)])
 
     @property
     def _widths(self) -> list[int]:
         return [len(each.columns.of_kind(NUMBER)) for each in self.tables]
 
+    def _expand_levels(self, backend: Backend) -> list[list[Array]]:
+        """`levels`, with each flag as a dense column."""
+        flags = [own[0] for own in self.levels if isinstance(own[0], Flag)]
+        dense = np.zeros((len(flags), self.shape[0]), np.uint8)
+        for column, flag in zip(dense, flags, strict=True):
+            column[flag.rows] = 1
+        columns = iter(backend.upload(dense) if flags else ())
+        return [[next(columns)] if isinstance(own[0], Flag) else [*own] for own in self.levels]
+
     def _join(self, parts: Sequence[Bins], backend: Backend) -> Bins:
         if len(parts) == 1 and not self.levels:
             return parts[0]
-        features = [*([column] for part in parts for column in part.by_column), *self.levels]
+        features = [[column] for part in parts for column in part.by_column]
+        features += self._expand_levels(backend)
         stored, columns = _lay_out(features)
         by_column = backend.stack(stored)
         by_row = backend.zeros((self.shape[0], padded_width(len(stored))), np.uint8)

@@ -10,6 +10,7 @@ from tritonboost.data.breaks import NUMBERS, Breaks
 from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.data.frames import Frame, Series, plain_numbers, wrap
 from tritonboost.data.numerals import are_strings, read_numerals
+from tritonboost.data.sparse import SparseSource, SparseValues
 from tritonboost.data.times import read_times
 from tritonboost_kernels.records import Array
 
@@ -29,7 +30,7 @@ def unmask(array: Array) -> Array:
 
 
 class Numbers:
-    """The numeric columns of a frame, a NumPy array or a GPU tensor."""
+    """The numeric columns of a frame, a NumPy array, a `SparseSource` or a GPU tensor."""
 
     def __init__(self, source: Any, columns: Columns, kept: np.ndarray | None = None) -> None:
         """All methods but `to_float32` see only the rows `kept`, if those are given."""
@@ -38,12 +39,15 @@ class Numbers:
     def to_float32(self) -> Array:
         """Convert to float32 (rows, columns), with ranks in the columns that have breaks.
 
-        The result may be the source itself.
+        The result may be the source itself. That of a `SparseSource` is `SparseValues`.
         """
         source, breaks = self._source, self._columns.breaks or {}
+        values: Array
         with np.errstate(over="ignore"):
             if not is_numeric_matrix(source):
                 values = self._gather([n for n in self._columns.of_kind(NUMBER) if n not in breaks])
+            elif isinstance(source, SparseSource):
+                values = SparseValues.of(source.matrix, copy=bool(breaks))
             elif isinstance(source, np.ma.MaskedArray):
                 values = source.data.astype(np.float32)
                 np.copyto(values, np.nan, where=source.mask)
@@ -69,6 +73,11 @@ class Numbers:
         if is_numeric_matrix(source):
             return to_host(unmask(source[rows]))[:, columns].astype(np.float64)
         return Numbers(source[rows], self._columns)._gather(columns, np.float64)[:, columns]
+
+    def take_entries(self, rows: np.ndarray, columns: list[int]) -> Any:
+        """Like `take`, from a `SparseSource` to a CSR matrix."""
+        rows = rows if self._kept is None else self._kept[rows]
+        return self._source.matrix[rows][:, columns].astype(np.float64)
 
     def read(self, column: int, unit: str) -> tuple[np.ndarray, np.ndarray]:
         """Which rows have a value, and those values as float64 or 64-bit integers, on the host."""

@@ -16,6 +16,7 @@ from tritonboost.data.columns import Columns
 from tritonboost.data.metadata import Metadata, MetadataReader
 from tritonboost.data.raw import TRAINING_SET, RawSet
 from tritonboost.data.shard import Shard
+from tritonboost.data.sparse import take_values
 from tritonboost.data.stored import StoredTable, TableView
 from tritonboost.data.table import ConvertedSource, Source, Table, read_training_table
 from tritonboost.data.widening import widen
@@ -53,16 +54,19 @@ class CheckedSet(NamedTuple):
     shard: Shard
 
 
-def read_table(X: Any, columns: Columns | None, reading: Reading, least_rows: int = 1) -> Table:
-    """Check X and convert it, or if it comes in batches, all but its numbers."""
+def read_table(X: Any, columns: Columns | None, reading: Reading, **options: Any) -> Table:
+    """Check X and convert it, or if it comes in batches, all but its numbers.
+
+    The `options` are those of `read_training_table`.
+    """
     if isinstance(X, Batches):
         return read_streamed_table(X, columns, reading.declared)
-    return read_training_table(X, columns, reading.declared, least_rows=least_rows)
+    return read_training_table(X, columns, reading.declared, **options)
 
 
 def check_set(raw: RawSet, reading: Reading) -> CheckedSet:
     """Convert X and check all arguments, for a process that holds all of the rows."""
-    table = read_table(raw.X, reading.columns, reading)
+    table = read_table(raw.X, reading.columns, reading, keeps_sparse=True)
     metadata = MetadataReader(raw, reading.name, table.values.shape)
     return CheckedSet(table.values, table.without_numbers(), metadata, Shard(len(table.values)))
 
@@ -84,7 +88,7 @@ class StoredSet:
         shard, held = checked.shard, None
         if kept is not None:
             shard, held, labels = shard.narrow(kept), shard.find(kept), labels.take(kept)
-            values = values[held]
+            values = take_values(values, held)
         is_streamed = isinstance(values, StreamedValues)
         if is_streamed and reading.widens:
             values = widen_streamed(values, shard, reading.binning.seed)

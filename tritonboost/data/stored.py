@@ -17,9 +17,13 @@ from tritonboost.data.binning import (
 )
 from tritonboost.data.columns import NUMBER, Columns
 from tritonboost.data.shard import Shard
+from tritonboost.data.sparse import SparseValues, take_values
+from tritonboost.data.sparse_binning import bin_rows, group_rows, sparse_binning_bytes
+from tritonboost.data.sparse_cuts import choose_sparse_cuts
 from tritonboost.data.table import Table
 from tritonboost.data.zeros import find_zero_columns
 from tritonboost_kernels.records import Array, Bins
+from tritonboost_kernels.sparse.records import SparseColumns, SparseCuts
 
 
 class StoredTable:
@@ -41,6 +45,8 @@ class StoredTable:
         self._values, self.labels, self.shard = values, labels, shard
         self.weights, self.binning = weights, binning
         self._binned: dict[tuple[int, str], BinnedTable] = {}
+        self._sparse_cuts: dict[int, SparseCuts] = {}  # by `max_bin`
+        self._sparse_bins: dict[str, SparseColumns] = {}  # by device
 
     @property
     def values(self) -> Array:
@@ -56,6 +62,11 @@ class StoredTable:
     def origin(self) -> "StoredTable":
         """The table whose cuts and bins this one uses: itself, unless it is a view."""
         return self
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether `values` are `SparseValues`."""
+        return isinstance(self.origin.values, SparseValues)
 
     @cached_property
     def held(self) -> Table:
@@ -83,6 +94,8 @@ class StoredTable:
     def numbers(self) -> Array:
         """Just the numeric columns: float32 (held rows, numeric columns)."""
         columns = self.columns.of_kind(NUMBER)
+        if self.is_sparse:
+            return self.values if self.columns.kinds is None else self.values.select(columns)
         is_range = columns and columns[-1] - columns[0] < len(columns)  # which needs no copy
         return self.values[:, slice(columns[0], columns[-1] + 1) if is_range else columns]
 
@@ -96,8 +109,11 @@ class StoredTable:
 
     def load(self, backend: Backend) -> None:
         """Prepare the table for fits: bin it, and find its `zero_columns`."""
-        with backend.running(binning_bytes(*self.values.shape)):
-            self.bin(self.binning.max_bin, backend)
+        needed = binning_bytes(*self.values.shape)
+        if self.is_sparse:
+            needed = sparse_binning_bytes(len(self.values), self.values.entries.nnz)
+        with backend.running(needed):
+            (self.bin_sparse if self.is_sparse else self.bin)(self.binning.max_bin, backend)
             _ = self.zero_columns
 
     def bin(self, max_bin: int, backend: Backend) -> BinnedTable:
@@ -115,6 +131,24 @@ class StoredTable:
                     array.flags.writeable = False
             self._binned[max_bin, backend.name] = binned
         return binned
+
+    def choose_sparse_cuts(self, max_bin: int, backend: Backend) -> SparseCuts:
+        """The cuts of the numeric columns, if the table `is_sparse`. A view's are its origin's."""
+        table = self.origin
+        if max_bin not in table._sparse_cuts:
+            binning = replace(table.binning, max_bin=max_bin)
+            cuts = choose_sparse_cuts(table.numbers(), table.weights, binning, backend)
+            table._sparse_cuts[max_bin] = cuts
+        return table._sparse_cuts[max_bin]
+
+    def bin_sparse(self, max_bin: int, backend: Backend) -> SparseColumns:
+        """The bins under those cuts. Those of a whole table under its own `max_bin` are kept."""
+        is_kept = self is self.origin and max_bin == self.binning.max_bin
+        if is_kept and backend.name in self._sparse_bins:
+            return self._sparse_bins[backend.name]
+        cuts = self.choose_sparse_cuts(max_bin, backend)
+        bins = group_rows(bin_rows(self.numbers(), cuts, backend), cuts, backend)
+        return self._sparse_bins.setdefault(backend.name, bins) if is_kept else bins
 
     def apply_cuts(self, cuts: np.ndarray, backend: Backend) -> Bins:
         """The numeric columns under a training set's cuts, which may be this table's own."""
@@ -146,7 +180,7 @@ class TableView(StoredTable):
 
     @cached_property
     def values(self) -> Array:
-        return self._table.values[self._rows]
+        return take_values(self._table.values, self._rows)
 
     @property
     def origin(self) -> StoredTable:

@@ -1,6 +1,5 @@
 """The user's X as a float32 matrix, with any columns that are not numbers beside it."""
 
-import os
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +28,14 @@ from tritonboost.data.foreign import is_foreign, read_foreign
 from tritonboost.data.frames import Frame, Series
 from tritonboost.data.numeric import Numbers, is_numeric_matrix
 from tritonboost.data.objects import as_array
+from tritonboost.data.sparse import (
+    NamedMatrix,
+    SparseSource,
+    SparseValues,
+    check_dense_room,
+    is_sparse,
+    is_thin,
+)
 from tritonboost.data.times import find_time_unit
 from tritonboost.data.views import without_views
 from tritonboost_kernels.records import MAX_FEATURES, MAX_ROWS, Array
@@ -42,14 +49,15 @@ _LEAST_FRAME_ROWS = 1024  # the fewest rows of a frame to convert at once
 class Table:
     """A set's features, on the host or a GPU. The memory may be the caller's: never write to it."""
 
-    values: Array  # float32 (rows, features) with any strides: a NumPy array or a GPU tensor
+    # float32 (rows, features): a NumPy array or a GPU tensor with any strides, or `SparseValues`
+    values: Array
     columns: Columns
     # The columns of other kinds. What `values` holds in their places means nothing.
     coded: Mapping[int, Coded] = field(default_factory=dict)
     vectors: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     def take(self, rows: slice | np.ndarray) -> "Table":
-        """Select rows of all columns."""
+        """Select rows of all columns. Sparse values become dense."""
         coded = {column: each.take(rows) for column, each in self.coded.items()}
         vectors = {column: each[rows] for column, each in self.vectors.items()}
         return Table(self.values[rows], self.columns, coded, vectors)
@@ -61,11 +69,13 @@ class Table:
     @property
     def on_gpu(self) -> bool:
         """Whether `values` is a GPU tensor."""
-        return not isinstance(self.values, np.ndarray)
+        return not isinstance(self.values, np.ndarray | SparseValues)
 
     @cached_property
     def n_present(self) -> np.ndarray:
         """How many values of each column are not missing."""
+        if isinstance(self.values, SparseValues):
+            return len(self.values) - self.values.count(np.isnan)
         blocks = (self.values[rows] for rows in row_blocks(*self.values.shape))
         return np.sum([to_host((block == block).sum(0)) for block in blocks], axis=0)
 
@@ -84,10 +94,12 @@ def read_training_table(
     declaring: Mapping[str, Any],
     *,
     least_rows: int = 1,
+    keeps_sparse: bool = False,
 ) -> Table:
     """Check and convert all of X for training or evaluation. It must match any `columns`.
 
-    `declaring` holds the parameters that give columns their kinds.
+    `declaring` holds the parameters that give columns their kinds. If it `keeps_sparse`, a matrix
+    that stores few of its cells gives `SparseValues`.
     """
     source, names = _open(X)
     if columns is not None:
@@ -105,7 +117,7 @@ def read_training_table(
     for column, kind in read_declared(declaring, columns).items():
         if columns.kinds is None or columns.kinds[column] != kind:
             raise ValueError(f"Column {columns.label(column)!r} is no {kind} in init_model.")
-    return _read(source, columns)
+    return _read(SparseSource(source) if keeps_sparse and _is_thin(source) else source, columns)
 
 
 def open_matched(X: Any, columns: Columns) -> Any:
@@ -116,25 +128,7 @@ def open_matched(X: Any, columns: Columns) -> Any:
 def open_numbers(X: Any, columns: Columns, kept: np.ndarray | None) -> Numbers:
     """Open the numeric columns of an X that was read with `columns`, in their original types."""
     source = open_matched(X, columns)
-    return Numbers(
-        _Sparse(source) if hasattr(source, "toarray") else _densify(source), columns, kept
-    )
-
-
-class _Sparse:
-    """Makes dense only the rows or the column that it is asked for."""
-
-    def __init__(self, matrix: Any) -> None:
-        self._matrix, self.dtype, self.itemsize = matrix, matrix.dtype, matrix.dtype.itemsize
-
-    def __getitem__(self, index: Any) -> np.ndarray:
-        if isinstance(index, tuple):
-            return self._by_column[:, [index[1]]].toarray()[:, 0]
-        return self._matrix.tocsr()[index].toarray()
-
-    @cached_property
-    def _by_column(self) -> Any:
-        return self._matrix.tocsc()
+    return Numbers(SparseSource(source) if is_sparse(source) else _densify(source), columns, kept)
 
 
 def read_column(X: Any, column: int) -> Series | np.ndarray:
@@ -157,12 +151,15 @@ def find_columns(X: Any, declaring: Mapping[str, Any]) -> Columns:
 class Source:
     """An X to predict for. It is converted a block at a time, so memory does not grow with it."""
 
+    is_sparse = False  # whether X is a sparse matrix that stores few of its cells
+
     def __init__(self, X: Any, columns: Columns, layout: Any = None, dialect: Any = None) -> None:
         """`layout` is `feature_layout`, and `dialect` is that of the model's features."""
         (source, names), self._dialect = _open(X), dialect
         self._layout = None if layout is None else _read_layout(layout, columns, source.shape[1])
         source = _match(source, names, columns) if layout is None else source
         self._source = source.tocsr() if hasattr(source, "tocsr") else source
+        self.is_sparse = _is_thin(self._source)
         self._columns, self.shape = columns, (source.shape[0], columns.count)
         self.tensor = source if hasattr(source, "is_cuda") else None  # if it is on a GPU
         # The latest conversions with their first rows: two, since a thread may lag behind.
@@ -181,6 +178,20 @@ class Source:
             first, table = self._stretch_around(rows)
         return table.take(slice(rows.start - first, rows.stop - first))
 
+    @property
+    def n_stored(self) -> int:
+        """The number of entries, if X `is_sparse`."""
+        return int(self._source.nnz)
+
+    def read_sparse(self, rows: slice) -> SparseValues:
+        """Convert a range of rows without making them dense, if X `is_sparse`."""
+        return Numbers(SparseSource(self._translate(rows)), self._columns).to_float32()
+
+    def narrow(self, kept: list[int], columns: Columns) -> "Source":
+        """The source of just the columns `kept`, which `columns` describes, if X `is_sparse`."""
+        places = kept if self._layout is None else [self._layout[each] for each in kept]
+        return Source(self._source[:, places], columns, None, self._dialect)
+
     def _stretch_around(self, rows: slice) -> tuple[int, Table]:
         for first, table in self._stretches:
             if first <= rows.start and rows.stop <= first + len(table.values):
@@ -193,10 +204,12 @@ class Source:
         return self._stretches[-1]
 
     def _convert(self, rows: slice) -> Table:
+        return _read(self._translate(rows), self._columns, first_row=rows.start)
+
+    def _translate(self, rows: slice) -> Any:
         block = self._source if rows == slice(0, self.shape[0]) else self._source[rows]
         block = block if self._layout is None else _select(block, self._layout)
-        block = block if self._dialect is None else self._dialect.translate(self._columns, block)
-        return _read(block, self._columns, first_row=rows.start)
+        return block if self._dialect is None else self._dialect.translate(self._columns, block)
 
 
 class ConvertedSource(Source):
@@ -294,7 +307,7 @@ def _match(source: Any, found: tuple[str, ...] | None, columns: Columns) -> Any:
         if missing_or_extra := _describe_difference(columns.names, found):
             raise ValueError(f"X's columns are not those of training: {missing_or_extra}.")
         place = {name: index for index, name in enumerate(found)}
-        return source.select([place[name] for name in columns.names])
+        return _select(source, [place[name] for name in columns.names])
     if source.shape[1] != columns.count:
         raise ValueError(
             f"X has {source.shape[1]} features, but TritonBoost is expecting {columns.count} "
@@ -324,7 +337,7 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
 
     if is_foreign(X):
         X = read_foreign(X)
-    elif not hasattr(X, "toarray"):
+    elif not is_sparse(X):
         X = as_array(X)
     if X.ndim != 2:
         raise ValueError(
@@ -333,20 +346,17 @@ def _open(X: Any) -> tuple[Any, tuple[str, ...] | None]:
         )
     if X.dtype.kind == "c" if hasattr(X.dtype, "kind") else X.is_complex():
         raise ValueError("Complex data not supported.")
-    return X, None
+    return X, (X.column_names or None) if isinstance(X, NamedMatrix) else None
+
+
+def _is_thin(source: Any) -> bool:
+    return is_sparse(source) and is_thin(source.nnz, source.shape)
 
 
 def _densify(source: Any) -> Array:
-    if hasattr(source, "toarray"):
-        # Whether so much could be allocated says little: the system hands it out page by page.
+    if is_sparse(source):
         needed = source.shape[0] * source.shape[1] * (source.dtype.itemsize + 4)
-        if hasattr(os, "sysconf") and needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf(
-            "SC_PAGE_SIZE"
-        ):
-            raise MemoryError(
-                f"Sparse X of shape {source.shape} is read as a dense table, which needs "
-                f"{needed / 1e9:,.1f} GB, more than this machine has. Use fewer rows or features."
-            )
+        check_dense_room(source.shape, needed, "in a process_group, or if over a tenth is stored")
         return source.toarray()
     is_subclass = isinstance(source, np.ndarray) and not isinstance(source, np.ma.MaskedArray)
     return np.asarray(source) if is_subclass else source

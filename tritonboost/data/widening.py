@@ -13,6 +13,7 @@ from tritonboost.data.columns import Columns
 from tritonboost.data.numeric import Numbers
 from tritonboost.data.sampling import digit_rows
 from tritonboost.data.shard import Shard
+from tritonboost.data.sparse import SparseValues, is_sparse
 from tritonboost.data.table import Table, open_numbers
 from tritonboost_kernels.records import Array
 
@@ -26,8 +27,11 @@ class Digits(Protocol):
     def list_inexact(self) -> list[int]:
         """The columns whose type holds numbers that float32 does not."""
 
-    def take(self, rows: np.ndarray, columns: list[int]) -> np.ndarray:
-        """Some rising rows of some columns, as float64 (rows, columns) on the host."""
+    def take(self, rows: np.ndarray, columns: list[int]) -> Any:
+        """Some rising rows of some columns, as float64 (rows, columns) on the host.
+
+        They are a sparse matrix if the table is kept sparse.
+        """
 
     def find_largest(self) -> np.ndarray:
         """Each column's greatest magnitude, as float32 (columns,)."""
@@ -73,6 +77,10 @@ def find_breaks(columns: Columns, source: Digits, shard: Shard) -> Columns:
 
 def find_largest(values: Array) -> np.ndarray:
     """The greatest magnitude in each column of float32 (rows, columns), on the host."""
+    if isinstance(values, SparseValues):
+        largest = np.zeros(values.shape[1], np.float32)
+        np.fmax.at(largest, values.entries.indices, np.abs(values.entries.data))
+        return largest
     if not isinstance(values, np.ndarray):
         return to_host(values.nan_to_num(0, np.inf, np.inf).abs_().amax(0))
     return np.maximum(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
@@ -83,7 +91,9 @@ class _TableDigits:
 
     def __init__(self, table: Table, source: Numbers) -> None:
         self._table, self._source = table, source
-        self.list_inexact, self.take = source.list_inexact, source.take
+        is_kept_sparse = isinstance(table.values, SparseValues)
+        self.list_inexact = source.list_inexact
+        self.take = source.take_entries if is_kept_sparse else source.take
 
     def find_largest(self) -> np.ndarray:
         return find_largest(self._table.values)
@@ -101,22 +111,50 @@ def _survey(columns: Columns, source: Digits, shard: Shard) -> tuple[list[int], 
         return [], []
     own = source.take(shard.find(digit_rows(shard.n_rows)), numeric), source.find_largest()[numeric]
     samples, largest = zip(*shard.collect(own), strict=True)
-    is_merged, is_large = _judge(np.concatenate(samples), np.max(largest, axis=0))
+    steps = (
+        _count_sparse_steps(*samples)
+        if is_sparse(own[0])
+        else _count_steps(np.concatenate(samples))
+    )
+    is_merged, is_large = _judge(*steps, np.max(largest, axis=0))
     suspects = np.compress(is_large & ~is_merged, numeric).tolist()
     return np.compress(is_merged, numeric).tolist(), suspects
 
 
-def _judge(sample: np.ndarray, largest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _count_steps(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By column: the steps between distinct values, those left in float32, and if all are whole."""
+    ordered = np.sort(sample.T)
+    with np.errstate(over="ignore"):
+        narrow = ordered.astype(np.float32)
+    n_steps, n_kept = ((each[:, :-1] < each[:, 1:]).sum(axis=1) for each in (ordered, narrow))
+    return n_steps, n_kept, ~(np.floor(ordered) < ordered).any(axis=1)
+
+
+def _count_sparse_steps(sample: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`_count_steps` for a CSR matrix. One zero stands for all that a column leaves out."""
+    n_rows, width = sample.shape
+    gapped = np.flatnonzero(np.bincount(sample.indices, minlength=width) < n_rows)
+    column, value = np.append(sample.indices, gapped), np.append(sample.data, 0.0 * gapped)
+    order = np.lexsort([value, column])
+    column, value = column[order], value[order]
+    with np.errstate(over="ignore"):
+        narrow = value.astype(np.float32)
+    goes_on = column[:-1] == column[1:]
+    n_steps, n_kept = (
+        np.bincount(column[1:][goes_on & (each[:-1] < each[1:])], minlength=width)
+        for each in (value, narrow)
+    )
+    return n_steps, n_kept, np.bincount(column[np.floor(value) < value], minlength=width) == 0
+
+
+def _judge(
+    n_steps: np.ndarray, n_kept: np.ndarray, is_whole: np.ndarray, largest: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Two masks over the columns: float32 merges much of the sample, or may merge large values.
 
     Columns of the second kind are checked in full. Large whole numbers are ids, dates or counts,
     and no two of those may be merged.
     """
-    ordered = np.sort(sample.T)
-    with np.errstate(over="ignore"):
-        narrow = ordered.astype(np.float32)
-    n_steps, n_kept = ((each[:, :-1] < each[:, 1:]).sum(axis=1) for each in (ordered, narrow))
-    is_whole = ~(np.floor(ordered) < ordered).any(axis=1)
     is_large = np.isinf(largest) | (is_whole & (largest >= _EXACT_LIMIT))
     return n_steps - n_kept > _MOST_MERGED * n_steps, is_large
 

@@ -13,6 +13,7 @@ from tritonboost.data.columns import CATEGORY, NUMBER, Columns
 from tritonboost.data.frames import Frame, wrap
 from tritonboost.data.numerals import NUMERAL
 from tritonboost.data.numeric import unmask
+from tritonboost.data.sparse import AbsentIsMissing
 from tritonboost_kernels.records import Array
 
 
@@ -31,7 +32,7 @@ class Dialect(NamedTuple):
     def translate(self, columns: Columns, source: Any) -> Any:
         """A matrix or `Frame` that means to us what `source` means to the library."""
         if self.absent_is_missing and hasattr(source, "toarray"):
-            source = _fill_absent(source)
+            source = AbsentIsMissing.of(source)
         if not self.labels:
             return source
         labelled = columns.of_kind(CATEGORY)
@@ -75,15 +76,6 @@ class Dialect(NamedTuple):
 
 
 OURS = Dialect()
-
-
-def _fill_absent(matrix: Any) -> np.ndarray:
-    """Densify a sparse matrix with NaN for its absent entries. A stored zero stays zero."""
-    entries, dense = matrix.tocoo(), matrix.astype(np.float32).toarray()
-    is_absent = np.ones(dense.shape, bool)
-    is_absent[entries.row, entries.col] = False
-    dense[is_absent] = np.nan
-    return dense
 
 
 def _code_in_turn(

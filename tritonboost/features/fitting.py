@@ -10,7 +10,7 @@ import numpy as np
 from tritonboost.backends.base import Backend
 from tritonboost.data.categories import WAS_TEXT, Coded, Label
 from tritonboost.data.columns import CATEGORY, EMBEDDING, NUMBER, TEXT
-from tritonboost.data.matrix import FeatureMatrix
+from tritonboost.data.matrix import FeatureMatrix, Flag
 from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable
 from tritonboost.data.table import Table, row_blocks
@@ -33,7 +33,7 @@ from tritonboost.features.matching import Matcher, respell
 from tritonboost.features.permutation import draw_permutation
 from tritonboost.features.predictors import Scored, fit_embedding, fit_text
 from tritonboost.features.targets import choose_terms
-from tritonboost.features.text import TokenCounts, choose_tokens
+from tritonboost.features.text import TokenCounts, choose_tokens, flag_tokens
 from tritonboost.features.transform import Transformer, encode_categories, known_codes
 from tritonboost.features.units import find_units
 from tritonboost.features.vocabulary import Vocabulary, list_vocabularies
@@ -156,12 +156,15 @@ class FittedFeatures:
         features: Sequence[Feature],
         columns: dict[Derived, Array],
     ) -> FeatureMatrix:
-        """Levels that `columns` lacks are looked up for `rows`, and added to it."""
+        """Levels that `columns` lacks are looked up for `rows`, and but for words added to it."""
         n_floats = len(rows.columns.of_kind(NUMBER)) + len(self._scores)
         stepped = cast(Sequence[Sequence[Derived]], features[n_floats:])
         lacking = [each for feature in stepped for each in feature if each not in columns]
-        columns |= self._look_up(rows, lacking)
-        levels = [[columns[each] for each in feature] for feature in stepped]
+        columns |= self._look_up(rows, [each for each in lacking if not isinstance(each, WordFlag)])
+        known = columns | _flag_words(
+            rows, [each for each in lacking if isinstance(each, WordFlag)]
+        )
+        levels = [[known[each] for each in feature] for feature in stepped]
         return FeatureMatrix(tables, levels, [max(map(_highest_level, each)) for each in stepped])
 
     def _recall(self, places: Mapping[Derived, int]) -> dict[int, Array]:
@@ -264,6 +267,16 @@ def _code_labels(coded: Coded, known: Mapping[Label, int]) -> tuple[dict[Label, 
 def _with_scores(table: StoredTable, scores: list[np.ndarray]) -> list[StoredTable]:
     """The tables of floats: the user's, then the scores of texts and vectors if there are any."""
     return [table, table.with_values(np.column_stack(scores))] if scores else [table]
+
+
+def _flag_words(table: Table, words: Sequence[WordFlag]) -> dict[Derived, Flag]:
+    """Few texts hold any one word, so these columns are kept as lists of rows."""
+    flags: dict[Derived, Flag] = {}
+    for column in {each.column for each in words}:
+        own = [each for each in words if each.column == column]
+        found = flag_tokens(table.coded[column], [each.token for each in own])
+        flags.update(zip(own, found, strict=True))
+    return flags
 
 
 def _find_aliases(coded: Coded, known: Mapping[Label, int]) -> dict[Label, Label]:

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from tritonboost.backends.base import Backend
 from tritonboost.data.categories import Coded, Label
+from tritonboost.data.matrix import Flag
 from tritonboost.data.table import Table
 from tritonboost.features.class_margins import class_margins, count_class_margins
 from tritonboost.features.derived import Predictor
@@ -40,6 +41,12 @@ def find_tokens(texts: Coded, tokens: Sequence[str]) -> csr_array:
     columns = np.array([each for own in found for each in own], np.int64)
     starts = np.cumsum([0, *map(len, found)])
     return csr_array((np.ones(len(columns)), columns, starts), (len(found), len(tokens)))[codes]
+
+
+def flag_tokens(texts: Coded, tokens: Sequence[str]) -> list[Flag]:
+    """For each token, the rows whose text holds it."""
+    found = find_tokens(texts, tokens).tocsc()
+    return list(map(Flag, np.split(found.indices, found.indptr[1:-1])))
 
 
 def choose_tokens(texts: Coded) -> tuple[list[str], list[str]]:

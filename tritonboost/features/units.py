@@ -18,6 +18,7 @@ from tritonboost.data.sets import RowSet
 from tritonboost.data.table import row_blocks
 from tritonboost.features.derived import Component
 from tritonboost.features.packing import pack_keys
+from tritonboost.features.sparse_rows import hash_sparse_rows, list_tie_chances
 from tritonboost.features.transform import encode_categories
 from tritonboost.objectives.averages import weighted_mean
 from tritonboost_kernels.categorical.records import CATEGORY, VALUE, KeyColumns
@@ -118,6 +119,8 @@ class _Table:
         backend, values = self._backend, self._table.values
         hashes = backend.zeros((1, len(values)), np.int64)
         key = tuple(Component(VALUE, column) for column in self._numbers)
+        if self._table.is_sparse:
+            hashes[0], key = backend.upload(hash_sparse_rows(self._table.numbers())), ()
         for rows in row_blocks(*values.shape) if key else ():
             cells = KeyColumns(self._codes, backend.upload(values[rows]))
             self._combine(key, cells, hashes[:, rows])
@@ -143,10 +146,14 @@ class _Table:
         """Whether a new row would often equal one of so many, if the columns were independent."""
         shard, values = self._table.shard, self._table.values
         rows = np.unique(random_bits(0, np.arange(_CROWDING_ROWS)).astype(np.int64) % shard.n_rows)
-        numbers = to_host(shard.sample(values, rows, self._backend)).T[self._numbers]
+        if self._table.is_sparse:
+            chances = list_tie_chances(self._table.numbers().take(rows))
+        else:
+            numbers = to_host(shard.sample(values, rows, self._backend)).T[self._numbers]
+            chances = [_chance_of_tie(each[None]) for each in numbers]
         others = [to_host(each[:, rows]) for each in (self._codes, self._texts, *self._floats)]
-        columns = (column for block in (numbers, *others) for column in block)
-        return n_distinct * math.prod(_chance_of_tie(each[None]) for each in columns) >= _CROWDED
+        chances += [_chance_of_tie(column[None]) for block in others for column in block]
+        return n_distinct * math.prod(chances) >= _CROWDED
 
     def _combine(self, key: tuple[Component, ...], cells: KeyColumns, hashes: Array) -> None:
         backend, rows = self._backend, np.arange(hashes.shape[1], dtype=np.int32)

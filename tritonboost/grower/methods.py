@@ -29,7 +29,9 @@ from tritonboost_kernels.records import (
     WalkedTable,
     padded_width,
 )
+from tritonboost_kernels.sparse.records import SparseRows
 
+EvaluatedTable = WalkedTable | SparseRows
 MakeGrower = Callable[[Growth, Router, int], HistogramGrower]  # for so many trees side by side
 # Each node's threshold, from its feature, its boundary between bins and `GrownTrees.threshold`.
 ReadThresholds = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -64,7 +66,7 @@ class TreeMethod(ABC):
         """Put the training rows on the device, in the form that the growers read."""
 
     @abstractmethod
-    def load_evaluated(self, features: FeatureMatrix) -> WalkedTable:
+    def load_evaluated(self, features: FeatureMatrix) -> EvaluatedTable:
         """Put an evaluation set on the device, in the form that the round's trees can score."""
 
     @abstractmethod
@@ -72,7 +74,7 @@ class TreeMethod(ABC):
         """The stages of a round that grow a tree for each output."""
 
     def adding_stage(
-        self, table: WalkedTable, trees: GrownTrees, rate: float, margins: Array
+        self, table: EvaluatedTable, trees: GrownTrees, rate: float, margins: Array
     ) -> Stage:
         """The stage that adds `rate` times the round's trees to the margins of a table's rows."""
         return partial(self._backend.ops.walk_trees, table, trees, rate, margins)

@@ -19,6 +19,7 @@ KEPT_BYTES = 1500 << 20  # of one tree's histograms
 BATCH_BYTES = 256 << 20  # smaller, since a batch is launched and reduced whole, however empty
 _MOST_KEPT_STEPS = 1024
 _MOST_BATCHED_STEPS = 16  # issued blindly; for more, the host asks whether any work is left
+_MOST_SCANNED_NODES = 1024  # in one step on sparse columns
 _MOST_LEVELS = 17  # likewise in the exact method
 _STEPS_BETWEEN_LOOKS = 4  # even, so that the exact method ends in the buffer that it started in
 
@@ -116,6 +117,25 @@ def plan_histograms(parameters: Parameters, size: TableSize) -> Plan:
     if n_left > _MOST_BATCHED_STEPS:
         n_left, repeated = 0, [batch] * _STEPS_BETWEEN_LOOKS
     return Plan(policy, depth, 2 * leaves - 1, steps + [batch] * n_left, repeated, **vars(size))
+
+
+def plan_columns(parameters: Parameters, size: TableSize) -> Plan:
+    """The plan of growth on sparse columns, where a step costs the same for any number of nodes.
+
+    So steps are whole levels, until they would be too wide for the nodes' allowed features.
+    """
+    policy, depth, leaves = _limit_tree(parameters, size.n_summed_rows)
+    widest = min(_MOST_SCANNED_NODES, BATCH_BYTES // size.n_features)
+    batch = Step(2 * max(min(widest, leaves) // 2, 1))
+    if policy == "lossguide":
+        n_steps, batch = max(leaves - 2, 0), Step(2)
+        steps = [batch] * min(n_steps, _MOST_KEPT_STEPS)
+    else:
+        n_steps = depth - 1
+        widths = (min(2**level, leaves // 2 * 2) for level in range(1, min(depth, _MOST_LEVELS)))
+        steps = [Step(each) for each in widths if each <= batch.n_open or policy == "symmetric"]
+    repeated = [batch] * _STEPS_BETWEEN_LOOKS if len(steps) < n_steps else []
+    return Plan(policy, depth, 2 * leaves - 1, steps, repeated, **vars(size))
 
 
 def _limit_tree(parameters: Parameters, n_rows: int) -> tuple[str, int, int]:

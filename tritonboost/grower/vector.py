@@ -16,7 +16,7 @@ from tritonboost.backends.base import Backend, to_host
 from tritonboost.backends.schedule import Stage
 from tritonboost.data.matrix import FeatureMatrix
 from tritonboost.grower.joint import JointGrower, JointSymmetricGrower
-from tritonboost.grower.methods import HistogramMethod
+from tritonboost.grower.methods import EvaluatedTable, HistogramMethod
 from tritonboost.grower.plan import TableSize
 from tritonboost.grower.sampling import RunSampling
 from tritonboost.grower.settings import DerivativeSource, Growth, allocate_results
@@ -76,7 +76,7 @@ class VectorMethod(HistogramMethod):
         yield self._fitting_stage(growth, of_columns.trees, sampling)
 
     def adding_stage(
-        self, table: WalkedTable, trees: GrownTrees, rate: float, margins: Array
+        self, table: EvaluatedTable, trees: GrownTrees, rate: float, margins: Array
     ) -> Stage:
         ops, leaves = self._backend.ops, self._backend.zeros((1, margins.shape[1]), np.int32)
         first, stream = _first_of(trees), self._stream._replace(units=None)

@@ -64,7 +64,7 @@ class Evaluator:
 
         if output == "leaf":
             return self.map_blocks(find_leaves, len(trees), np.int32)
-        return _flatten(self.map_blocks(sum_leaves, *self._describe(link)))
+        return flatten(self.map_blocks(sum_leaves, *self._describe(link)))
 
     def predict_as_trained(self, output: str, base_margin: np.ndarray | None) -> Array:
         """`predict` for all rounds, but summed in float32 from the bias on, as in a fit."""
@@ -80,7 +80,7 @@ class Evaluator:
             raw[:] = margins.T
             return self._finish(output, raw, backend)
 
-        return _flatten(self.map_blocks(sum_leaves, *self._describe(self.find_link(output))))
+        return flatten(self.map_blocks(sum_leaves, *self._describe(self.find_link(output))))
 
     def stages(
         self, output: str, stops: list[int], base_margin: np.ndarray | None
@@ -100,7 +100,7 @@ class Evaluator:
             for index in rounds:
                 totals += value[roots[index] + leaves[:, index - first]].reshape(totals.shape)
                 if index + 1 in wanted:
-                    yield _flatten(self._finish(output, totals + bias, NumPyBackend()))
+                    yield flatten(self._finish(output, totals + bias, NumPyBackend()))
 
     def _finish(self, output: str, raw: Array, backend: Backend) -> Array:
         raw = self.ensemble.features.dialect.finish(output, raw, backend)
@@ -156,16 +156,22 @@ class Evaluator:
                 else:
                     backend.download(block, result[rows])
 
-            cells = _CPU_CELLS if backend.name == "cpu" else _GPU_CELLS if stays_on_device else None
-            blocks = list(row_blocks(n_rows, width, max(-(-n_rows // self.n_threads), 256), cells))
-            if self.n_threads > 1 and len(blocks) > 1:
-                with ThreadPoolExecutor(self.n_threads) as pool:
-                    list(pool.map(fill, blocks))
-            else:
-                for rows in blocks:
-                    fill(rows)
+            self._fill_blocks(fill, width)
         matcher.conclude()
         return result
+
+    def _fill_blocks(self, fill: Callable[[slice], None], width: int) -> None:
+        """Call `fill` for each block of rows, which take `width` cells each."""
+        n_rows, stays_on_device = self.source.shape[0], self.source.tensor is not None
+        on_device = _GPU_CELLS if stays_on_device else None
+        cells = _CPU_CELLS if self.backend.name == "cpu" else on_device
+        blocks = list(row_blocks(n_rows, width, max(-(-n_rows // self.n_threads), 256), cells))
+        if self.n_threads > 1 and len(blocks) > 1:
+            with ThreadPoolExecutor(self.n_threads) as pool:
+                list(pool.map(fill, blocks))
+        else:
+            for rows in blocks:
+                fill(rows)
 
 
 def _describe_result(link: str, n_outputs: int) -> tuple[int, type[np.generic]]:
@@ -189,5 +195,6 @@ def _apply_link(link: str, raw: Array, backend: Backend) -> Array:
     return result
 
 
-def _flatten(result: Array) -> Array:
+def flatten(result: Array) -> Array:
+    """(rows, columns) as (rows,), if it has only one column."""
     return result[:, 0] if result.shape[1] == 1 else result

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -26,12 +27,16 @@ from tritonboost.model.formats import File, read_model, write_model
 from tritonboost.model.formats.native import read_native, write_native
 from tritonboost.model.importance import IMPORTANCE_TYPES, feature_importances
 from tritonboost.model.interactions import Interactions, check_room
+from tritonboost.model.narrowing import narrow_ensemble
+from tritonboost.model.sparse_evaluator import SparseEvaluator, pack_float_trees, walks_sparse_rows
 from tritonboost.model.thresholds import without_unused_breaks
 from tritonboost.model.tree_table import tabulate_trees
+from tritonboost.model.wide_shap import explain_densely, explain_sparsely
 from tritonboost.parameters import (
     check,
     integers,
 )
+from tritonboost_kernels.sparse.records import FloatTrees
 
 
 class Model:
@@ -160,6 +165,7 @@ class Model:
         X: Any,
         *,
         rounds: tuple[int, int] | None = None,
+        sparse: bool = False,
         device: str | None = None,
         n_jobs: int | None = None,
         feature_layout: Sequence[int] | None = None,
@@ -167,10 +173,19 @@ class Model:
         """Each feature's SHAP value, by path-dependent TreeSHAP, then the expected raw prediction.
 
         The shape is (rows, features + 1), or (rows, outputs, features + 1) for several outputs.
+
+        sparse: return a SciPy CSR matrix, or a list with one for each of several outputs. The
+            features that no tree reads then take no memory.
         """
         chosen = self._check_rounds(rounds)
-        evaluator = self._open(X, device, n_jobs, feature_layout)
-        return self._present(self._explainer_of(chosen).explain(evaluator), "raw", evaluator, X)
+        evaluator = self._open_whole(X, device, n_jobs, feature_layout)
+        model, columns = self, [*range(self.n_features)]
+        if evaluator.source.is_sparse:
+            evaluator, (model, columns) = self._narrow(evaluator), self._narrowed
+        elif not sparse:
+            return self._present(self._explainer_of(chosen).explain(evaluator), "raw", evaluator, X)
+        explain = explain_sparsely if sparse else explain_densely
+        return explain(model._explainer_of(chosen), evaluator, columns, self.n_features)
 
     def shap_interaction_values(
         self,
@@ -207,7 +222,29 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model: {self.objective}, {self.n_rounds} rounds, {self.n_features} features>"
 
+    @cached_property
+    def _narrowed(self) -> tuple["Model", list[int]]:
+        """This model for just the columns that it reads, and those columns."""
+        ensemble, columns = narrow_ensemble(self._ensemble)
+        return Model(ensemble), columns
+
+    @cached_property
+    def _float_trees(self) -> FloatTrees:
+        return pack_float_trees(self._ensemble)
+
     def _open(self, X: Any, device: str | None, n_jobs: int | None, layout: Any) -> Evaluator:
+        """An evaluator for predictions, which never makes all columns of a sparse X dense."""
+        whole = self._open_whole(X, device, n_jobs, layout)
+        if whole.source.is_sparse and walks_sparse_rows(self._ensemble):
+            return SparseEvaluator(**vars(whole), trees=self._float_trees)
+        return self._narrow(whole) if whole.source.is_sparse else whole
+
+    def _narrow(self, evaluator: Evaluator) -> Evaluator:
+        model, columns = self._narrowed
+        source = evaluator.source.narrow(columns, model._ensemble.columns)
+        return replace(evaluator, ensemble=model._ensemble, source=source)
+
+    def _open_whole(self, X: Any, device: str | None, n_jobs: int | None, layout: Any) -> Evaluator:
         source, n_jobs = self._find_source(X, layout), check_n_jobs(n_jobs)
         if device is None:
             device = "cpu" if source.tensor is None else "auto"
@@ -246,7 +283,7 @@ class Model:
         """Interaction values. `columns` picks and orders the features; `dtype` spares a copy."""
         columns = tuple(range(self.n_features) if columns is None else columns)
         chosen = self._check_rounds(rounds)
-        evaluator = self._open(X, device, n_jobs, feature_layout)
+        evaluator = self._open_whole(X, device, n_jobs, feature_layout)
         check_room(evaluator, len(columns), dtype)
         explainer, planned = self._explainer_of(chosen), self._interactions
         if planned is None or (planned.explainer, planned.columns) != (explainer, columns):

@@ -10,6 +10,7 @@ from tritonboost.backends.base import to_host
 from tritonboost.data.columns import NUMBER
 from tritonboost.data.raw import RawSet, Streamed
 from tritonboost.data.sampling import scale_rows
+from tritonboost.data.sparse import NamedMatrix
 from tritonboost.data.stored import StoredTable
 
 _PIPELINE = (
@@ -39,11 +40,15 @@ def check_scales(training: StoredTable, watched: Sequence[StoredTable]) -> None:
     others = {at: each for at, each in enumerate(watched) if each.origin is not training.origin}
     if not others or training.shard.n_rows < _LEAST_ROWS:
         return
-    values = _sample_numbers(training)
+    columns = training.columns.of_kind(NUMBER)
+    if training.is_sparse:  # a column without entries is constant, and so says nothing
+        sample = training.values.take(scale_rows(training.shard.n_rows))
+        columns = np.intersect1d(columns, sample.entries.indices).tolist()
+    values = _sample_numbers(training, columns)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_scaled = (low < high) & (low <= (high - low) / 4) & (high >= 0)
     for index, each in others.items():
-        values = _sample_numbers(each)
+        values = _sample_numbers(each, columns)
         is_far = (values < 2 * low - high) | (values > 2 * high - low)
         n_apart = np.count_nonzero(is_scaled & (is_far.mean(axis=0) > 0.5))
         if n_apart > max(np.count_nonzero(low < high) / 2, 1):
@@ -53,11 +58,13 @@ def check_scales(training: StoredTable, watched: Sequence[StoredTable]) -> None:
             )
 
 
-def _sample_numbers(table: StoredTable) -> np.ndarray:
+def _sample_numbers(table: StoredTable, columns: list[int]) -> np.ndarray:
     shard, rows = table.shard, scale_rows(table.shard.n_rows)
-    values = np.concatenate(shard.collect(to_host(table.values[shard.find(rows)])))
-    values = values[:, table.columns.of_kind(NUMBER)].astype(np.float64)
-    return np.where(np.isinf(values), np.nan, values)
+    if table.is_sparse:
+        values = table.values.take(rows)[:, columns]
+    else:
+        values = np.concatenate(shard.collect(to_host(table.values[shard.find(rows)])))[:, columns]
+    return np.where(np.isinf(values), np.nan, values.astype(np.float64))
 
 
 def _example(X: Any) -> Any:
@@ -65,7 +72,7 @@ def _example(X: Any) -> Any:
 
 
 def _is_frame(X: Any) -> bool:
-    return nw.dependencies.is_into_dataframe(X)
+    return isinstance(X, NamedMatrix) or nw.dependencies.is_into_dataframe(X)
 
 
 def _has_names(X: Any) -> bool:

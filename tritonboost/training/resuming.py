@@ -7,8 +7,10 @@ import numpy as np
 
 from tritonboost.backends.base import Backend
 from tritonboost.data.sets import RowSet
+from tritonboost.data.sparse import check_dense_room
 from tritonboost.data.table import row_blocks
 from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.sparse_evaluator import pack_float_trees, upload_rows, walks_sparse_rows
 from tritonboost.model.trees import Trees
 from tritonboost.model.vector_leaves import add_to_margins
 from tritonboost.training.margins import starting_margins
@@ -38,13 +40,33 @@ def begins_with(model: Ensemble, first: Ensemble) -> bool:
 
 def replay_margins(data: RowSet, model: Ensemble, backend: Backend) -> Iterator[Array]:
     """The held rows' margins after each of the model's rounds, always in the same array."""
+    margins = starting_margins(data, replace(model, trees=Trees.empty()), (), backend)
+    is_sparse = data.table.is_sparse and walks_sparse_rows(model)
+    return (_replay_sparse if is_sparse else _replay_dense)(data, model, margins, backend)
+
+
+def _replay_sparse(
+    data: RowSet, model: Ensemble, margins: Array, backend: Backend
+) -> Iterator[Array]:
+    rows, forest = upload_rows(data.table.values, backend), pack_float_trees(model)
+    forest = backend.upload_all(forest)
+    for first in range(0, len(forest.depth), len(margins)):
+        backend.ops.add_sparse_leaves(rows, forest, range(first, first + len(margins)), margins)
+        yield margins
+
+
+def _replay_dense(
+    data: RowSet, model: Ensemble, margins: Array, backend: Backend
+) -> Iterator[Array]:
     table, transformer, per_round = data.table.held, model.transformer, model.trees_per_round
+    if data.table.is_sparse:
+        cause = "to score the rounds of an init_model with derived features or vector leaves"
+        check_dense_room(table.values.shape, 4 * len(table.values) * transformer.width, cause)
     tables = transformer.tables_on(backend)
     blocks = [
         (rows.start, transformer.inputs(table.take(rows), tables, backend))
         for rows in row_blocks(len(table.values), transformer.width)
     ]
-    margins = starting_margins(data, replace(model, trees=Trees.empty()), (), backend)
     for first in range(0, model.n_rounds * per_round, per_round):
         one_round = replace(model, trees=model.trees.between(first, first + per_round))
         forest = backend.upload_all(one_round.forest)

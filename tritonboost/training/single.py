@@ -9,10 +9,18 @@ import numpy as np
 from tritonboost.backends.base import Backend, to_host
 from tritonboost.backends.schedule import Stage
 from tritonboost.data.rows import Rows
-from tritonboost.grower.methods import ExactMethod, HistogramMethod, TreeMethod
+from tritonboost.data.sparse import check_dense_room
+from tritonboost.grower.methods import (
+    EvaluatedTable,
+    ExactMethod,
+    HistogramMethod,
+    TreeMethod,
+    choose_grower,
+)
 from tritonboost.grower.refit import centring_stages, newton_stages, quantile_stages
 from tritonboost.grower.sampling import RunSampling, count_features
 from tritonboost.grower.settings import list_penalties, prepare_growth
+from tritonboost.grower.sparse_method import SparseMethod
 from tritonboost.grower.vector import VectorMethod
 from tritonboost.objectives.averages import integer_weights
 from tritonboost.objectives.derivatives import Derivatives, make_derivatives
@@ -27,7 +35,7 @@ from tritonboost.training.trainer import (
     start_round_number,
 )
 from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
-from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees, RandomStream, WalkedTable
+from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees, RandomStream
 
 _MOST_WAITING_ROUNDS = 256
 
@@ -147,7 +155,7 @@ class SingleTrainer(Trainer):
 
 
 class _EvaluationSet:
-    def __init__(self, data: PreparedSet, table: WalkedTable, backend: Backend) -> None:
+    def __init__(self, data: PreparedSet, table: EvaluatedTable, backend: Backend) -> None:
         self.shard, self._margins = data.shard, data.start_margins()
         # Metrics get all rows, since a curve or a user's metric is no sum over rows.
         margins = data.shard.gather(self._margins, np.float32, backend)
@@ -166,12 +174,23 @@ def _score(board: Scoreboard, sums: MetricSums) -> None:
 def choose_method(prepared: PreparedRun, backend: Backend) -> TreeMethod:
     """The run's tree method, with its plan of growth. It takes no device memory yet."""
     run = prepared.run
-    given = prepared.training.features, measure_table(prepared), run.task.n_outputs, run.parameters
+    features = prepared.training.features
+    given = features, measure_table(prepared), run.task.n_outputs, run.parameters
+    method: TreeMethod
     if run.has_vector_leaves:
-        return VectorMethod(*given, backend, encode_last_tree(run.start))
-    if run.parameters.tree_method == "exact":
-        return ExactMethod(*given, backend)
-    return HistogramMethod(*given, backend, run.choose_grower)
+        method = VectorMethod(*given, backend, encode_last_tree(run.start))
+        cause = "for vector leaves"
+    elif run.parameters.tree_method == "exact":
+        method, cause = ExactMethod(*given, backend), "by tree_method='exact'"
+    else:
+        method = HistogramMethod(*given, backend, run.choose_grower)
+        cause = "if over a tenth of all features' cells are stored"
+        if run.choose_grower is choose_grower and features.is_sparse:
+            sparse = SparseMethod(*given, backend)
+            return method if sparse.gives_way(needed_bytes(prepared, method)) else sparse
+    if features.tables[0].is_sparse:
+        check_dense_room(features.shape, needed_bytes(prepared, method), cause)
+    return method
 
 
 def needed_bytes(prepared: PreparedRun, method: TreeMethod) -> int:

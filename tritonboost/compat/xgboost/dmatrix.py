@@ -13,6 +13,7 @@ from tritonboost.compat.xgboost.iterating import DataIter, read_iterator
 from tritonboost.compat.xgboost.tables import CATEGORICAL, check_names, check_types, read_features
 from tritonboost.data.batches.rows import Batches
 from tritonboost.data.foreign import on_host
+from tritonboost.data.sparse import is_sparse
 from tritonboost.data.vectors import read_numbers, read_vector
 from tritonboost.dataset import Dataset
 
@@ -179,7 +180,7 @@ class DMatrix:
         if isinstance(self._table, Batches):
             read = partial(BorrowedMatrix, enable_categorical=True)
             return sum(self._table.map(lambda part: read(part).num_nonmissing()))
-        values = self._table
+        values = self._table.data if is_sparse(self._table) else self._table
         if not self._has_labels:
             return int((values == values).sum())
         cells = (each.to_numpy()[~each.is_null().to_numpy()] for each in values.iter_columns())

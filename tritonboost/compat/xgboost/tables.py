@@ -11,6 +11,7 @@ import numpy as np
 
 from tritonboost.compat.refusals import not_offered
 from tritonboost.data.columns import CATEGORY, Columns
+from tritonboost.data.sparse import AbsentIsMissing, is_sparse
 from tritonboost.data.table import find_columns, read_training_table, row_blocks
 from tritonboost.data.views import without_views
 
@@ -22,7 +23,7 @@ _COPIED_CELLS = 1 << 20  # by one thread at a time
 class Features(NamedTuple):
     """A table for our estimators, and XGBoost's description of its columns."""
 
-    values: Any  # a float32 matrix on the host or a GPU; a frame if some column holds labels
+    values: Any  # a float32 matrix, sparse or dense; a frame if some column holds labels
     names: list[str] | None
     types: list[str] | None
 
@@ -66,11 +67,9 @@ def read_features(
     labelled = columns.of_kind(CATEGORY)
     _refuse_other_kinds(columns, enable_categorical and isinstance(frame, nw.DataFrame))
 
+    if is_sparse(data):
+        return Features(_read_sparse(data, missing, copies), None, None)
     values = read_training_table(data, columns, {}, least_rows=0).values
-    if hasattr(data, "toarray"):
-        entries, is_absent = data.tocoo(), np.ones(values.shape, bool)
-        is_absent[entries.row, entries.col] = False
-        values[is_absent] = np.nan
     if missing is not None and not math.isnan(missing):
         values = _copy(values)
         values[values == float(np.float32(missing))] = np.nan
@@ -119,14 +118,21 @@ def _refuse_other_kinds(columns: Columns, takes_labels: bool) -> None:
         )
 
 
+def _read_sparse(data: Any, missing: float | None, copies: bool) -> AbsentIsMissing:
+    matrix = AbsentIsMissing.of(data)
+    if missing is None or math.isnan(missing):
+        return matrix.copy() if copies else matrix
+    matrix = matrix.copy()
+    matrix.data[matrix.data == np.float32(missing)] = np.nan
+    return matrix
+
+
 def _name_type(dtype: Any) -> str:
     return "int" if dtype.is_integer() else "i" if dtype == nw.Boolean else "float"
 
 
 def _may_be_borrowed(values: Any, data: Any) -> bool:
-    if isinstance(data, np.ndarray):
-        return np.may_share_memory(values, data)
-    return not hasattr(data, "toarray")
+    return not isinstance(data, np.ndarray) or np.may_share_memory(values, data)
 
 
 def _copy(values: Any) -> Any:

@@ -71,6 +71,7 @@ def _can_stack(prepared: PreparedRun, backend: Backend) -> bool:
         and parameters.tree_method == "hist"
         and (parameters.forest_size, parameters.feature_weights) == (1, None)
         and holds_all_rows
+        and not prepared.training.features.is_sparse
         and n_rows * n_features < _LARGEST_TABLE
         and not (refits or run.start.n_rounds or run.has_vector_leaves)
     )

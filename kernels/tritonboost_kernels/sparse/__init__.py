@@ -1,0 +1,1 @@
+"""Ops for tables that store only some of their cells. Their work follows the stored entries."""
