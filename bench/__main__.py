@@ -83,6 +83,11 @@ BENCHMARKS = {
         "folder --sets --repeats --limit",
         needs_gpu=False,
     ),
+    "presets": Benchmark(
+        "Measure loss against time for both presets, beside three libraries' defaults.",
+        "folder --sets --contenders --repeats --limit",
+        needs_gpu=False,
+    ),
     "cpu": Benchmark(
         "Time fits on the CPU beside three libraries, and measure their start-up and memory.",
         "folder tables --parts --sets --threads --repeats --patience",
@@ -138,6 +143,7 @@ def _workload(name: str) -> str:
 
 
 _CPU_PARTS = ["speed", "defaults", "startup", "memory"]
+_CONTENDERS = ["default", "best", "xgboost", "lightgbm", "catboost"]
 _REPEATS = dict(type=int, choices=range(1, 10), default=3, metavar="N")
 # The arguments of `add_argument` for every option, however many benchmarks take it.
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -158,6 +164,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--sweeps": dict(nargs="+", choices=SWEEPS, default=list(SWEEPS), help="by default all"),
     "--libraries": dict(
         nargs="+", choices=LIBRARIES, default=list(LIBRARIES), help="by default all"
+    ),
+    "--contenders": dict(
+        nargs="+", choices=_CONTENDERS, default=_CONTENDERS, help="by default all"
     ),
     "--peer": dict(choices=PEERS, default="xgboost", help="by default %(default)s"),
     "--device": dict(choices=["cpu", "cuda"], default="cpu", help="by default %(default)s"),

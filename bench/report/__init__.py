@@ -2,7 +2,17 @@
 
 from pathlib import Path
 
-from bench.report import cpu, default_fits, kernels, methods, quality, serving, speed, training
+from bench.report import (
+    cpu,
+    default_fits,
+    kernels,
+    methods,
+    presets,
+    quality,
+    serving,
+    speed,
+    training,
+)
 from bench.results import read_results
 
 _HEAD = """# Benchmarks
@@ -13,6 +23,7 @@ in one process. A time is the median of its runs, with half their range if there
 # By results file, the function from its contents and the report's folder to a section's Markdown.
 SECTIONS = {
     "default_fits": default_fits.default_fits_section,
+    "presets": presets.presets_section,
     "speed_xgboost": speed.speed_section,
     "cpu": cpu.cpu_section,
     "search_cuda": training.search_section,

@@ -7,7 +7,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-COLOURS = {"TritonBoost": "C0", "XGBoost": "C1", "CatBoost": "C2"}
+COLOURS = {"TritonBoost": "C0", "XGBoost": "C1", "CatBoost": "C2", "LightGBM": "C4"}
 
 
 def panels(n_rows: int, n_columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
