@@ -21,15 +21,17 @@ class Member(NamedTuple):
 
 _SYMMETRIC = {"grow_policy": "symmetric", "max_depth": 6, "colsample_bylevel": 0.8}
 _SAMPLED = {"grow_policy": "depthwise", "subsample": 0.8}
-_FLAGGED = _SAMPLED | {"colsample_bytree": 0.5, "one_hot_max_size": 32, "max_ctr_complexity": 1}
-# From the most useful down, since a large table gets only the first few.
+_UNCOMBINED = _SAMPLED | {"max_ctr_complexity": 1}
+_FLAGGED = _UNCOMBINED | {"colsample_bytree": 0.5, "one_hot_max_size": 32}
+# A large table gets only the first few, and a small one all but the first.
 _MEMBERS = [
-    Member(_SYMMETRIC),
     Member(_SAMPLED | {"max_depth": 9, "colsample_bynode": 0.4}),
+    Member(_SYMMETRIC),
     Member(_FLAGGED | {"max_depth": 7}, has_arithmetic=True),
     Member(_FLAGGED | {"max_depth": 4}),
     Member(_SYMMETRIC | {"colsample_bytree": 0.5}, has_arithmetic=True),
-    Member(_SAMPLED | {"max_depth": 6, "colsample_bynode": 0.3, "max_ctr_complexity": 1}),
+    Member(_UNCOMBINED | {"max_depth": 6, "colsample_bynode": 0.3}),
+    Member(_UNCOMBINED | {"max_depth": 7, "min_child_weight": 0.0}),
 ]
 _MOST_ROUNDS = 2500
 _MOST_PAIRED_COLUMNS = 6
@@ -40,21 +42,21 @@ class Effort(NamedTuple):
 
     n_folds: int
     n_tested: int
-    n_members: int
+    members: list[Member]
 
 
 def choose_effort(n_rows: int) -> Effort:
     """Averaging gains less the more rows there are, and costs more."""
     if n_rows < 100_000:
-        return Effort(5, 5, len(_MEMBERS))
-    return Effort(10, 2, 3) if n_rows < 1_000_000 else Effort(20, 1, 2)
+        return Effort(5, 5, _MEMBERS[1:])
+    return Effort(10, 2, _MEMBERS[:3]) if n_rows < 1_000_000 else Effort(20, 1, _MEMBERS[:2])
 
 
 def list_members(chosen: Mapping[str, Any], n_rows: int) -> list[Member]:
     """The members for a table, with the parameters that the user has set in each of them."""
     rate = min(max(math.sqrt(n_rows) / 2000, 0.03), 0.15)
     members = []
-    for own, has_arithmetic in _MEMBERS[: choose_effort(n_rows).n_members]:
+    for own, has_arithmetic in choose_effort(n_rows).members:
         own = _give_way(own, chosen)
         # A symmetric tree fits less in a round.
         own_rate = round(rate * (1.5 if own["grow_policy"] == "symmetric" else 1), 3)
