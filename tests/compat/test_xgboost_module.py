@@ -269,7 +269,7 @@ class Halving(xgb.callback.TrainingCallback):
         ({"sampling_method": "gradient_based"}, "does not offer sampling_method"),
         ({"process_type": "update"}, "does not offer process_type"),
         ({"lambdarank_pair_method": "mean"}, "does not offer lambdarank_pair_method"),
-        ({"objective": "survival:cox"}, "does not offer the objective"),
+        ({"objective": "binary:hinge"}, "does not offer the objective"),
         ({"objective": "reg:gamma", "tree_method": "approx"}, "does not offer tree_method"),
         ({"eval_metric": "pre@3"}, "does not offer the metric"),
         ({"callbacks": [Halving()]}, "does not offer changes of parameters"),

@@ -14,7 +14,7 @@ from tritonboost.compat.xgboost.tables import CATEGORICAL, check_names, check_ty
 from tritonboost.data.batches.rows import Batches
 from tritonboost.data.foreign import on_host
 from tritonboost.data.sparse import is_sparse
-from tritonboost.data.vectors import read_numbers, read_vector
+from tritonboost.data.vectors import read_numbers, read_vector, refuse_rows
 from tritonboost.dataset import Dataset
 
 _UNOFFERED = {
@@ -23,6 +23,7 @@ _UNOFFERED = {
     "get_quantile_cut": "",
     "get_categories": "",
 }
+_BOUNDS = "label_lower_bound", "label_upper_bound"
 
 
 class DMatrix:
@@ -33,6 +34,7 @@ class DMatrix:
     data: a table, or a `DataIter`, whose features are not copied but read again at each use.
     missing: a value that counts as missing, as NaN and a sparse matrix's absent entries do.
     weight: one for each row, or with `group` or `qid` one for each query.
+    label_lower_bound, label_upper_bound: the labels of survival:aft. 0 and inf are no bounds.
     feature_types: "c" marks a column of codes as categorical. A frame's types are found.
     """
 
@@ -60,9 +62,9 @@ class DMatrix:
         feature_weights: Any = None,
         enable_categorical: bool = False,
     ) -> None:
-        # "label", "weight" and "base_margin" in float32, and "group", as far as they are set.
+        # "label", its bounds, "weight" and "base_margin" in float32, and "group", if they are set.
         self._info: dict[str, np.ndarray] = {}
-        self._datasets: dict[tuple[int, str, bool], Dataset] = {}
+        self._datasets: dict[tuple[int, str, bool, bool], Dataset] = {}
         if isinstance(data, DataIter):
             self._iterate(data, missing=missing, enable_categorical=enable_categorical)
         else:
@@ -86,6 +88,8 @@ class DMatrix:
         base_margin: Any = None,
         group: Any = None,
         qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
         feature_names: Sequence[str] | None = None,
         feature_types: Sequence[str] | None = None,
         feature_weights: Any = None,
@@ -96,6 +100,9 @@ class DMatrix:
         for name, given in ("label", label), ("base_margin", base_margin):
             if given is not None:
                 self._set(name, self._read_rows(given, name))
+        for name, given in zip(_BOUNDS, (label_lower_bound, label_upper_bound), strict=True):
+            if given is not None:
+                self._set(name, self._read_bound(given, name))
         if weight is not None:
             count = len(weight := on_host(weight)) if hasattr(weight, "__len__") else self._shape[0]
             self._set("weight", read_vector(weight, "weight", (count,)).astype(np.float32))
@@ -135,7 +142,7 @@ class DMatrix:
         self.set_info(group=group)
 
     def set_float_info(self, field: str, data: Any) -> None:
-        """Replace "label", "weight" or "base_margin"."""
+        """Replace "label", "label_lower_bound", "label_upper_bound", "weight" or "base_margin"."""
         self.set_info(**{field: data})
 
     def get_label(self) -> np.ndarray:
@@ -155,8 +162,8 @@ class DMatrix:
         return self._info.get("group", np.zeros(0)).astype(np.uint32)
 
     def get_float_info(self, field: str) -> np.ndarray:
-        """A copy of "label", "weight" or "base_margin" in float32, which is empty if unset."""
-        if field not in ("label", "weight", "base_margin"):
+        """A float32 copy of a field of `set_float_info`, which is empty if unset."""
+        if field not in ("label", *_BOUNDS, "weight", "base_margin"):
             refuse_if_set(**{field: True})
         return self._info.get(field, np.zeros(0, np.float32)).copy()
 
@@ -240,6 +247,26 @@ class DMatrix:
         values = read_numbers(given, name, self._shape).astype(np.float32)
         return values[0] if len(values) == 1 else values.T
 
+    def _read_bound(self, given: Any, name: str) -> np.ndarray:
+        """float32 (rows,), which may be infinite."""
+        bound = np.array(on_host(given), np.float32)
+        if bound.shape not in ((self.num_row(),), (self.num_row(), 1)):
+            raise ValueError(f"{name} has the shape {bound.shape}, for {self.num_row()} rows.")
+        refuse_rows(np.isnan(bound), f"{name} is NaN")
+        return bound.ravel()
+
+    def _list_targets(self, has_bounds: bool) -> np.ndarray:
+        """A fit's y: the labels, or with `has_bounds` (rows, 2)."""
+        if not has_bounds:
+            if "label" not in self._info:
+                raise ValueError("fit requires y to be passed, but the DMatrix has no labels.")
+            return self._info["label"]
+        if not self._info.keys() >= set(_BOUNDS):
+            raise ValueError(f"survival:aft needs a DMatrix with {' and '.join(_BOUNDS)}.")
+        lower, upper = (self._info[name] for name in _BOUNDS)
+        # To XGBoost a negative lower bound is none, unless the time is exact.
+        return np.column_stack([np.where(lower < upper, np.maximum(lower, 0), lower), upper])
+
     def _number_queries(self) -> np.ndarray:
         """Each row's query."""
         return np.repeat(np.arange(len(self._info["group"])), self._info["group"])
@@ -261,15 +288,13 @@ class DMatrix:
         """Some rows with their queries. To share the bins, they must be in rising order."""
         return _Part(self, rows, shares_bins)
 
-    def _bin(self, max_bin: int, device: str, ranks: bool) -> Dataset:
+    def _bin(self, max_bin: int, device: str, ranks: bool, has_bounds: bool) -> Dataset:
         """The Dataset for a fit. With `ranks` it has queries: without `group`, a single one."""
-        if (key := (max_bin, device, ranks)) not in self._datasets:
+        if (key := (max_bin, device, ranks, has_bounds)) not in self._datasets:
             self._datasets[key] = self._make_dataset(*key)
         return self._datasets[key]
 
-    def _make_dataset(self, max_bin: int, device: str, ranks: bool) -> Dataset:
-        if "label" not in self._info:
-            raise ValueError("fit requires y to be passed, but the DMatrix has no labels.")
+    def _make_dataset(self, max_bin: int, device: str, ranks: bool, has_bounds: bool) -> Dataset:
         weights: dict[str, Any] = {"sample_weight": self._weigh_rows()}
         if ranks and "group" in self._info:
             is_filled = self._info["group"] > 0
@@ -279,7 +304,7 @@ class DMatrix:
             weights["group"] = [self.num_row()]
         categorical = [at for at, kind in enumerate(self._types or ()) if kind == CATEGORICAL]
         return Dataset(
-            self._X, self._info["label"], base_margin=self._info.get("base_margin"),
+            self._X, self._list_targets(has_bounds), base_margin=self._info.get("base_margin"),
             cat_features=categorical or None, max_bin=max_bin, device=device,
             **weights,
         )  # fmt: skip
@@ -328,7 +353,7 @@ class _Part(DMatrix):
         self._shape, self._datasets, self.max_bin = (len(rows), whole.num_col()), {}, whole.max_bin
         self._info = {
             name: whole._info[name][rows]
-            for name in ("label", "base_margin")
+            for name in ("label", *_BOUNDS, "base_margin")
             if name in whole._info
         }
         self._feature_weights, weighed = whole._feature_weights, rows
@@ -347,7 +372,7 @@ class _Part(DMatrix):
     def _table(self) -> Any:  # type: ignore[override]
         return self._whole._table[self._rows]
 
-    def _make_dataset(self, max_bin: int, device: str, ranks: bool) -> Dataset:
+    def _make_dataset(self, max_bin: int, device: str, ranks: bool, has_bounds: bool) -> Dataset:
         if self._shares_bins:
-            return self._whole._bin(max_bin, device, ranks).subset(self._rows)
-        return super()._make_dataset(max_bin, device, ranks)
+            return self._whole._bin(max_bin, device, ranks, has_bounds).subset(self._rows)
+        return super()._make_dataset(max_bin, device, ranks, has_bounds)

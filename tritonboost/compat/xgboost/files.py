@@ -79,8 +79,8 @@ def read_model_params(learner: Mapping[str, Any]) -> dict[str, Any]:
         "num_class": learner["learner_model_param"]["num_class"],
         "num_parallel_tree": trees.get("num_parallel_tree", 1),
     }
-    if (known := OBJECTIVES.get(objective["name"])) and known.setting:
-        found[known.setting] = objective.get(known.record, {}).get(known.setting)
+    if known := OBJECTIVES.get(objective["name"]):
+        found |= {name: objective.get(known.record, {}).get(name) for name in known.settings}
     return read_params(found)
 
 
@@ -127,9 +127,7 @@ def _describe_objective(params: Mapping[str, Any]) -> dict[str, Any]:
     given = complete(params)
     described = {"name": given["objective"]}
     if (known := OBJECTIVES.get(given["objective"])) and known.record:
-        described[known.record] = _spell(
-            **{known.setting: given[known.setting]} if known.setting else {}
-        )
+        described[known.record] = _spell(**{name: given[name] for name in known.settings})
     return described
 
 

@@ -28,7 +28,7 @@ Scores = dict[tuple[str, str], float]  # of one round, by set and metric
 _LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "logloss": expit,
     "softmax": lambda margins: softmax(margins, axis=1),
-    **dict.fromkeys(["poisson", "gamma", "tweedie"], np.exp),
+    **dict.fromkeys(["poisson", "gamma", "tweedie", "survival:cox", "survival:aft"], np.exp),
 }
 
 
@@ -72,7 +72,7 @@ class Fit:
         tapping = [self._tap] if custom_metric else []
         ours["eval_metric"] = [*dict.fromkeys(self._our_metrics), *tapping] or None
 
-        place = ours["max_bin"], ours["device"], ranks
+        place = ours["max_bin"], ours["device"], ranks, self._loss == "survival:aft"
         self.data = dtrain._bin(*place)
         self.eval_set = [each._bin(*place) for each, _ in evals]
         self._evals = [(each._without_weightless(), name) for each, name in evals]

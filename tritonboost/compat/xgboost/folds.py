@@ -152,7 +152,7 @@ def _split(
 
         folds = StratifiedKFold(nfold, shuffle=True, random_state=seed)
     if folds is not None:
-        labels = data.get_label()
+        labels = data._info.get("label", data.get_float_info("label_lower_bound"))
         pairs = folds.split(labels, labels) if hasattr(folds, "split") else folds
         return [[np.sort(rows) for rows in pair] for pair in pairs]
 

@@ -7,12 +7,13 @@ import numpy as np
 from tritonboost.compat.objectives import OUR_NAMES
 from tritonboost.compat.refusals import not_offered
 from tritonboost.compat.xgboost.dmatrix import DMatrix
+from tritonboost.objectives.survival_metrics import SURVIVAL_METRICS
 
 _RANKING_METRICS = ("ndcg", "map")
 _METRICS = (
     "rmse", "rmsle", "mae", "mape", "mphe", "quantile", "logloss", "error", "merror", "mlogloss",
     "auc", "aucpr", "poisson-nloglik", "gamma-nloglik", "gamma-deviance", "tweedie-nloglik",
-    *_RANKING_METRICS,
+    *SURVIVAL_METRICS, *_RANKING_METRICS,
 )  # fmt: skip
 
 
@@ -20,25 +21,28 @@ class Objective(NamedTuple):
     """What XGBoost ties to an objective's name."""
 
     metric: str
-    record: str | None = None  # that holds its setting in a model file
-    setting: str | None = None
+    record: str | None = None  # that holds its settings in a model file
+    settings: tuple[str, ...] = ()
 
 
-_PLAIN = "reg_loss_param", "scale_pos_weight"
-_OF_CLASSES = Objective("mlogloss", "softmax_multiclass_param", "num_class")
+_PLAIN = "reg_loss_param", ("scale_pos_weight",)
+_OF_CLASSES = Objective("mlogloss", "softmax_multiclass_param", ("num_class",))
 _OF_QUERIES = Objective("ndcg@32", "lambdarank_param")
+AFT_SETTINGS = "aft_loss_distribution", "aft_loss_distribution_scale"
 OBJECTIVES = {
     "reg:squarederror": Objective("rmse", *_PLAIN),
     "reg:logistic": Objective("rmse", *_PLAIN),
     "binary:logistic": Objective("logloss", *_PLAIN),
     "reg:gamma": Objective("gamma-deviance", *_PLAIN),
     "reg:absoluteerror": Objective("mae"),
-    "reg:pseudohubererror": Objective("mphe", "pseudo_huber_param", "huber_slope"),
-    "reg:quantileerror": Objective("quantile", "quantile_loss_param", "quantile_alpha"),
-    "count:poisson": Objective("poisson-nloglik", "poisson_regression_param", "max_delta_step"),
+    "reg:pseudohubererror": Objective("mphe", "pseudo_huber_param", ("huber_slope",)),
+    "reg:quantileerror": Objective("quantile", "quantile_loss_param", ("quantile_alpha",)),
+    "count:poisson": Objective("poisson-nloglik", "poisson_regression_param", ("max_delta_step",)),
     "reg:tweedie": Objective(
-        "tweedie-nloglik", "tweedie_regression_param", "tweedie_variance_power"
+        "tweedie-nloglik", "tweedie_regression_param", ("tweedie_variance_power",)
     ),
+    "survival:cox": Objective("cox-nloglik"),
+    "survival:aft": Objective("aft-nloglik", "aft_loss_param", AFT_SETTINGS),
     "multi:softprob": _OF_CLASSES,
     "multi:softmax": _OF_CLASSES,
     "rank:ndcg": _OF_QUERIES,
@@ -50,7 +54,7 @@ def name_loss(objective: Any) -> str:
     """Our name for an objective that can be trained."""
     if not isinstance(objective, str) or objective not in OBJECTIVES:
         raise not_offered(f"the objective {objective!r}", f"These are: {', '.join(OBJECTIVES)}.")
-    return OUR_NAMES[objective]
+    return OUR_NAMES.get(objective, objective)
 
 
 def name_metric(metric: Any, has_queries: bool) -> str:
@@ -82,8 +86,12 @@ def find_adjustment(metric: str, data: DMatrix) -> tuple[float, float]:
 
 
 def is_maximized(metric: str) -> bool:
-    """XGBoost's guess from a metric's name, which it also makes for the names of functions."""
-    return metric != "mape" and metric.startswith(("auc", "pre", *_RANKING_METRICS))
+    """XGBoost's guess from a metric's name, which it also makes for the names of functions.
+
+    It would minimise the accuracy of intervals, which nobody can want.
+    """
+    rising = "auc", "pre", "concordance", "interval-regression-accuracy", *_RANKING_METRICS
+    return metric != "mape" and metric.startswith(rising)
 
 
 def huber_intercept(data: DMatrix, slope: float) -> list[float]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tritonboost.compat.refusals import not_offered
 from tritonboost.compat.xgboost.conventions import get_config
-from tritonboost.compat.xgboost.objectives import OBJECTIVES, name_loss
+from tritonboost.compat.xgboost.objectives import AFT_SETTINGS, OBJECTIVES, name_loss
 from tritonboost.data.columns import Columns
 from tritonboost.grower.constraints import read_interactions, read_monotone
 from tritonboost.parameters import NOT_NEGATIVE, check, integers
@@ -31,6 +31,7 @@ TREE_DEFAULTS: dict[str, Any] = {
 }  # fmt: skip
 _LOSS_SETTINGS: dict[str, Any] = {
     "scale_pos_weight": 1, "huber_slope": 1, "tweedie_variance_power": 1.5, "quantile_alpha": None,
+    "aft_loss_distribution": "normal", "aft_loss_distribution_scale": 1,
 }  # fmt: skip
 DEFAULTS: dict[str, Any] = TREE_DEFAULTS | _LOSS_SETTINGS | {
     "objective": "reg:squarederror", "num_class": 0, "num_parallel_tree": 1, "base_score": None,
@@ -83,6 +84,8 @@ def complete(params: Mapping[str, Any]) -> dict[str, Any]:
         implied["objective"] = "multi:softmax"
     if params.get("objective") == "count:poisson":
         implied["max_delta_step"] = 0.7
+    if params.get("objective") == "survival:aft":
+        implied["base_score"] = 0.5  # XGBoost fits none
     return DEFAULTS | implied | dict(params)
 
 
@@ -97,9 +100,11 @@ def translate(params: Mapping[str, Any], columns: Columns, is_custom: bool) -> d
         if given.get(name, only) != only:
             raise not_offered(f"{name}={given[name]!r}", f"Leave it at {only!r}.")
     loss = name_loss(given["objective"])
-    read: set[Any] = {OBJECTIVES[given["objective"]].setting} - {
-        "scale_pos_weight" if is_custom else ""
-    }
+    read = set(OBJECTIVES[given["objective"]].settings)
+    if is_custom:  # then only AFT's metric can read its settings
+        is_scored = "aft-nloglik" in (given["eval_metric"] or ["aft-nloglik"])
+        is_scored &= bool(given["eval_metric"]) or not given["disable_default_eval_metric"]
+        read -= {"scale_pos_weight", *(() if is_scored else AFT_SETTINGS)}
     read |= {"huber_slope"} if "mphe" in given["eval_metric"] else set()
     _warn_of_unread(params, read)
     if loss == "quantile" and given["quantile_alpha"] is None:
