@@ -215,6 +215,7 @@ def change(y, row, value):
         (dict(objective="cox"), lambda y: -abs(y), "needs an event, but all of the training"),
         (dict(objective="aft"), lambda y: np.c_[abs(y), y > 0], "needs 0 <= lower <= upper"),
         (dict(objective="aft"), lambda y: np.c_[y, y], "needs 0 <= lower <= upper"),
+        (dict(objective="aft"), lambda y: np.c_[y > 0, abs(y)], "an event flag and a time"),
         (dict(objective="aft"), lambda y: np.c_[y, y, y], "has 3 columns"),
         (dict(objective="aft"), lambda y: change(as_bounds(y), 7, np.inf), "first in row 7"),
         (dict(objective="aft"), lambda y: change(as_bounds(y), 7, [1, np.nan]), "first in row 7"),

@@ -13,6 +13,7 @@ from tritonboost_kernels.survival.aft.reference import Bounds
 from tritonboost_kernels.survival.concordance.reference import Comparisons
 from tritonboost_kernels.survival.cox.reference import RiskSets, list_risk_sets
 
+_FEW_TIMES = 10  # so many upper bounds over lower ones of 0 and 1 may well be intervals
 _FORMS = (
     "one column of times, negative where censored, or two columns of lower and upper bounds, with "
     "inf where right-censored"
@@ -36,6 +37,20 @@ def check_times(data: Metadata) -> None:
         raise ValueError(
             f"y of {data.name} has the bounds {lower[bad[0]]:g} and {upper[bad[0]]:g}, but needs "
             f"0 <= lower <= upper and upper > 0. Survival takes {_FORMS}."
+        )
+
+
+@remembered
+def refuse_flags(data: Metadata) -> None:
+    """Raise for columns of event flags and times, which would pass for lower and upper bounds."""
+    if len(data.targets) < 2:
+        return
+    (lowest, _), (highest, latest) = data.target_ranges
+    are_flags = (lowest, highest) == (0, 1) and np.isin(data.targets[0], (0, 1)).all()
+    if are_flags and latest < np.inf and len(np.unique(data.targets[1])) > _FEW_TIMES:
+        raise ValueError(
+            f"y of {data.name} seems to hold an event flag and a time. Give "
+            f"np.where(event, time, -time): survival takes {_FORMS}."
         )
 
 

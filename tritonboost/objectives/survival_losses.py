@@ -44,6 +44,7 @@ class SurvivalLoss(Objective):
     def centre(self, sets: list[Metadata]) -> list[Metadata]:
         if not censoring.count_events(sets[0]):
             raise ValueError(f"{self.name} needs an event, but all of {sets[0].name} is censored.")
+        censoring.refuse_flags(sets[0])
         return sets
 
     def unset_parameters(self, data: Metadata) -> dict[str, Any]:
