@@ -57,6 +57,12 @@ def test_the_sparse_example_explains_by_the_two_words_that_matter(run_example):
     assert set(np.argsort(abs(names["shares"]).sum(axis=0)[:-1])[-2:]) == {7, 11}
 
 
+def test_the_survival_models_learn(run_example):
+    names = run_example("docs/survival.md")
+    assert names["concordance"] > 0.65
+    assert np.corrcoef(np.log(names["times"]), np.log(names["hazard_ratios"]))[0, 1] < -0.9
+
+
 def test_the_demo_learns():
     names = runpy.run_path(str(ROOT / "examples/demo.py"))
     assert names["classifier"].score(names["X_test"], names["y_test"]) > 0.9
