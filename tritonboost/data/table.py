@@ -66,11 +66,6 @@ class Table:
         """Drop the numeric columns: `values` keeps its number of rows, but has no columns."""
         return replace(self, values=np.zeros((len(self.values), 0), np.float32))
 
-    @property
-    def on_gpu(self) -> bool:
-        """Whether `values` is a GPU tensor."""
-        return not isinstance(self.values, np.ndarray | SparseValues)
-
     @cached_property
     def n_present(self) -> np.ndarray:
         """How many values of each column are not missing."""
