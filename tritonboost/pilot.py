@@ -6,6 +6,7 @@ evaluation set or seed, and when it is resumed. `docs/defaults.md` states the ru
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from tritonboost.features.fitting import code_categories
 from tritonboost.features.transform import encode_categories
 from tritonboost.features.units import find_units
 from tritonboost.fitting import PlannedFit
+from tritonboost.parameters import find_unread_settings
 from tritonboost.training.definition import count_sharers, define_run
 from tritonboost.training.loop import train
 from tritonboost.training.monitoring import Monitoring
@@ -28,8 +30,8 @@ from tritonboost.training.run import Run
 _ROUNDS, _PATIENCE = 200, 20
 _SYMMETRIC_RATE, _DEEP_RATE = 0.3, 0.2
 _STILL_LEARNING = 100  # a symmetric pilot whose best round is later may lack depth
-_CLEAR_WIN = 0.97  # deep trees must reach this share of the loss, since a pilot is noisy
-_UNREAD = dict.fromkeys([*TREE_PARAMETERS, "forest_size", "eval_metric", "pos_label"])
+_CLEAR_WIN = 0.03  # deep trees must save this share of the loss, since a pilot is noisy
+_UNREAD = dict.fromkeys([*TREE_PARAMETERS, "forest_size", "eval_metric"])
 
 Split = tuple[RowSet, RowSet]  # the rows to train on, and those to stop by
 
@@ -48,18 +50,22 @@ def run_pilots(fits: Sequence[PlannedFit]) -> list[PlannedFit]:
     symmetric = _train_pilots(piloted, backend, is_deep=False)
     learning = {
         place: piloted[place]
-        for place, (n_rounds, _) in symmetric.items()
-        if n_rounds > _STILL_LEARNING * _stretch(fits[place])
+        for place, losses in symmetric.items()
+        if len(losses) > _STILL_LEARNING * _stretch(fits[place])
     }
     deep, settled = _train_pilots(learning, backend, is_deep=True), list(fits)
-    for place, (n_rounds, loss) in symmetric.items():
-        found = PilotResult(False, n_rounds * _SYMMETRIC_RATE)
-        # A log likelihood of times has no natural zero, so the share is one of the likelihood.
-        size = 1 if fits[place].run.task.objective.is_censored else loss
-        if place in deep and deep[place][1] - loss < (_CLEAR_WIN - 1) * size:
-            found = PilotResult(True, deep[place][0] * _DEEP_RATE)
+    for place, losses in symmetric.items():
+        found = PilotResult(False, len(losses) * _SYMMETRIC_RATE)
+        if place in deep and _wins_clearly(deep[place][-1], losses, fits[place].run):
+            found = PilotResult(True, len(deep[place]) * _DEEP_RATE)
         settled[place] = fits[place]._replace(run=fits[place].redefine(found))
     return settled
+
+
+def _wins_clearly(loss: float, others: list[float], run: Run) -> bool:
+    # Under a log link the loss has no natural zero, so the share is one of the gain so far.
+    size = others[0] - others[-1] if run.task.objective.link == "exponent" else others[-1]
+    return loss < others[-1] - _CLEAR_WIN * size
 
 
 def _split(data: RowSet, backend: Backend) -> Split | None:
@@ -82,8 +88,8 @@ def _split(data: RowSet, backend: Backend) -> Split | None:
 
 def _train_pilots(
     pilots: dict[int, tuple[PlannedFit, Split]], backend: Backend, is_deep: bool
-) -> dict[int, tuple[int, float]]:
-    """Each pilot's best number of rounds, and its loss there. Equal pilots train only once."""
+) -> dict[int, list[float]]:
+    """Each pilot's held-out losses, up to its best round. Equal pilots train only once."""
     keys, runs = {}, dict[Hashable, Run]()
     for place, (fit, split) in pilots.items():
         run = _define_pilot(fit, split, is_deep)
@@ -92,11 +98,11 @@ def _train_pilots(
     results = train(
         list(runs.values()), [Monitoring(EarlyStopping(_PATIENCE))] * len(runs), backend
     )
-    best = {
-        key: (len(ensemble.default_rounds), ensemble.best_score or 0.0)
-        for key, (ensemble, _) in zip(runs, results, strict=True)
-    }
-    return {place: best[key] for place, key in keys.items()}
+    losses = {}
+    for key, (ensemble, scores) in zip(runs, results, strict=True):
+        [[own]] = (each.values() for each in scores.values())
+        losses[key] = own[: len(ensemble.default_rounds)]
+    return {place: losses[key] for place, key in keys.items()}
 
 
 def _stretch(fit: PlannedFit) -> float:
@@ -107,8 +113,11 @@ def _define_pilot(fit: PlannedFit, split: Split, is_deep: bool) -> Run:
     kept, held = split
     rate = _DEEP_RATE if is_deep else _SYMMETRIC_RATE
     n_rounds = round(_ROUNDS * _stretch(fit))
-    own = {"n_estimators": n_rounds, "learning_rate": rate, "random_state": 0}
+    own: dict[str, Any] = {"n_estimators": n_rounds, "learning_rate": rate, "random_state": 0}
     precedent = Precedent(True, kept.metadata.n_rows, pilot=PilotResult(is_deep, n_rounds * rate))
+    own |= dict.fromkeys(find_unread_settings(fit.run.task.name, ()))  # they serve only metrics
+    if (classes := kept.metadata.classes) is not None and fit.run.parameters.scale_pos_weight != 1:
+        own["pos_label"] = classes[fit.run.task.positive]  # fewer rows might leave it open
     run = define_run({**fit.given, **_UNREAD, **own}, kept, [held], None, precedent)
     # It must stop by the loss that it lowers, and metrics leave `scale_pos_weight` out.
     [held] = run.evaluation_sets

@@ -85,6 +85,13 @@ def test_fine_structure_gets_deep_trees_and_is_fitted_better_for_them(monkeypatc
     assert file_bytes(TritonBoostRegressor(**piloted.params_).fit(X, y)) == file_bytes(piloted)
 
 
+@pytest.mark.parametrize(("deep", "wins"), [(-9.1, True), (-9.01, False), (-8.9, False)])
+def test_a_log_likelihood_below_zero_is_judged_by_its_gain(deep, wins, pilots):
+    X, y = make_noise()
+    TritonBoostRegressor(n_estimators=1, objective="gamma").fit(X, 1e-4 * (1 + y))
+    assert pilot._wins_clearly(deep, [-8, -9], pilots[0]) == wins
+
+
 def test_a_resumed_fit_and_one_on_a_dataset_equal_the_plain_one():
     X, y = make_categories("binary", N_ROWS)
     whole = TritonBoostClassifier().fit(X, y)
@@ -125,6 +132,15 @@ def test_a_single_row_of_its_kind_is_never_held_out(row, pilots):
     TritonBoostClassifier(n_estimators=1).fit(X, y)
     TritonBoostRegressor(n_estimators=1, objective="poisson").fit(X, y // 2)
     assert [each.data.metadata.targets.max() for each in pilots[:2]] == [2, 1]
+
+
+def test_settings_of_metrics_and_of_the_positive_class_reach_the_fit(pilots):
+    X, y = make_noise()
+    TritonBoostRegressor(n_estimators=1, eval_metric="mphe", huber_slope=2).fit(X, y)
+    given = dict(n_estimators=1, scale_pos_weight=9, pos_label="a")
+    TritonBoostClassifier(**given).fit(X, np.array(["a", "b"])[y])
+    held = pilots[1].evaluation_sets[0].metadata
+    np.testing.assert_array_equal(held.weights, np.where(held.targets[0] == 0, 9, 1))
 
 
 def test_a_far_offset_in_y_does_not_change_the_choice():
