@@ -12,8 +12,8 @@ from tritonboost_kernels.sparse.records import LevelSplits, LongCells, SparseCol
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _CONFIGS = [
-    config(1, BLOCK_ENTRIES=32, BLOCK_NODES=4),  # near the root
-    config(1, BLOCK_ENTRIES=8, BLOCK_NODES=32),
+    config(1, maxnreg=128, BLOCK_ENTRIES=32, BLOCK_NODES=4),  # near the root
+    config(1, maxnreg=96, BLOCK_ENTRIES=8, BLOCK_NODES=32),
 ]
 _KEY = ["size_class", "open_class"]
 
