@@ -388,6 +388,11 @@ def test_svmlight_stays_sparse_unless_a_feature_is_read_as_a_cell():
     assert model.n_features == 19_999 and model.feature_names[0] == "2"
     assert predictions == predictions[:2] * 20 and float(predictions[0]) < float(predictions[1])
 
+    predict(content, "--output shap")
+    shares = pd.read_csv("out.csv")
+    assert list(shares) == ["shap_2", "expected_value"]
+    np.testing.assert_allclose(shares.sum(axis=1), list(map(float, predictions)))
+
     content = content.replace("20000:", "99:")
     fit(content, "--cat-features 2")
     assert load("model.json").feature_kinds[:2] == ("number", "category")

@@ -11,9 +11,10 @@ import pytest
 import scipy.sparse
 
 import tritonboost.xgboost as xgb
+from forests import make_ensemble, make_rows
 from sparse_tables import make_sparse, with_absent_as_nan
 from tables import file_bytes, make_estimator, make_qid, make_weights, read_set, targets_for
-from tritonboost import Dataset, fit_many
+from tritonboost import Dataset, Model, fit_many
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.data.binning import Binning, bin_table
 from tritonboost.data.shard import Shard
@@ -242,6 +243,14 @@ def test_predictions_and_shap_values_are_those_of_the_dense_form(cat_features):
     for each in X, dense:
         by_output = [own.toarray() for own in model.shap_values(each, sparse=True)]
         np.testing.assert_array_equal(np.stack(by_output, axis=1), expected)
+
+
+def test_sets_and_zeros_that_are_missing_are_read_from_a_sparse_matrix():
+    model = Model(ensemble := make_ensemble("sets"))
+    dense = make_rows(40, ensemble)
+    dense[np.random.default_rng(0).random(dense.shape) < 0.95] = 0
+    for call in model.predict, model.shap_values, model.shap_interaction_values:
+        np.testing.assert_array_equal(call(scipy.sparse.csr_array(dense)), call(dense))
 
 
 def test_memory_follows_the_entries():

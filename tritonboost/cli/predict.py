@@ -11,6 +11,7 @@ from tritonboost.cli.features import read_model_features
 from tritonboost.cli.files import check_destination, load_model
 from tritonboost.cli.reading import InputFile
 from tritonboost.cli.writing import NamedColumns, choose_format, name_predictions, write_table
+from tritonboost.data.sparse import NamedMatrix
 from tritonboost.model.formats import replace_file
 
 
@@ -30,6 +31,9 @@ def run(arguments: Namespace) -> None:
     X = read_model_features(file, model, ids)
     options = {"device": arguments.device, "n_jobs": arguments.n_jobs}
     if output == "shap":
+        if isinstance(X, NamedMatrix):  # most of its features may be in no tree, and so all zeros
+            model, kept = model._narrowed
+            X = X[:, kept]
         predictions = model.shap_values(X, **options)
     else:
         predictions = model.predict(X, output=output, **options)

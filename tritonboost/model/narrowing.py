@@ -27,15 +27,14 @@ class Narrowed(NamedTuple):
 
 
 def narrow_ensemble(ensemble: Ensemble) -> Narrowed:
-    """Drop the numeric columns that no tree and no derived feature reads."""
+    """Drop the numeric columns that no tree and no derived feature reads, but never all."""
     trees, whole, features = ensemble.trees, ensemble.columns, ensemble.features
     split = np.unique(trees.feature[trees.left > 0])
     kept = sorted({
-        0,  # a table needs a column
         *split[split < whole.count].tolist(),
         *(column for each in features.derived for column in columns_of(each)),
         *whole.of_kind(*set(KINDS) - {NUMBER}),
-    })  # fmt: skip
+    }) or [0]  # fmt: skip
     place = {column: index for index, column in enumerate(kept)}
 
     def by_place(by_column: Mapping[int, Any]) -> dict[int, Any]:
