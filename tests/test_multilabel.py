@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
-from sklearn.metrics import f1_score, log_loss, roc_auc_score
+from sklearn.metrics import f1_score, log_loss, make_scorer, roc_auc_score
 
 from tables import make_table
-from tritonboost import SearchCV, TritonBoostClassifier, TritonBoostRegressor
+from tritonboost import Dataset, SearchCV, TritonBoostClassifier, TritonBoostRegressor
 
 X, _y = make_table(n_rows=300, n_features=4)
 Y = np.c_[_y > np.median(_y), X[:, 1] > 0.5, X[:, 2] * X[:, 3] > 0].astype(np.int8)
@@ -82,3 +82,22 @@ def test_what_makes_no_sense_is_refused(y, watched, parameters, message):
     eval_set = None if watched is None else [(X, watched)]
     with pytest.raises(ValueError, match=message):
         TritonBoostClassifier(**SMALL, **parameters).fit(X, y, eval_set=eval_set)
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "decision_function"])
+def test_scorers_get_both_of_two_labels(method):
+    fitted = TritonBoostClassifier(**SMALL).fit(X, Y[:, :2])
+    found = make_scorer(roc_auc_score, response_method=method)(fitted, X, Y[:, :2])
+    assert found == pytest.approx(roc_auc_score(Y[:, :2], fitted.predict_proba(X)))
+
+
+def test_labels_in_another_order_are_matched_in_batches_and_refused_in_an_evaluation_set():
+    named = pd.DataFrame(Y, columns=list("abc"))
+    turned, other = named[list("cab")], named.rename(columns={"c": "d"})
+    data = Dataset.from_batches(lambda: [(X[:99], named[:99]), (X[99:], turned[99:])], device="cpu")
+    streamed, whole = (TritonBoostClassifier(**SMALL).fit(*each) for each in [(data,), (X, Y)])
+    np.testing.assert_array_equal(streamed.predict_proba(X), whole.predict_proba(X))
+    with pytest.raises(ValueError, match=r"In batch 1: y has the columns \['a', 'b', 'd'\]"):
+        Dataset.from_batches(lambda: [(X, named), (X, other)], device="cpu")
+    with pytest.raises(ValueError, match=r"eval_set\[0\] has the columns \['c', 'a', 'b'\]"):
+        whole.fit(X, named, eval_set=[(X, turned)])

@@ -316,9 +316,9 @@ class _Estimator(XGBoostMethods, BaseEstimator):
         """The leaf that each row reaches in each tree."""
         return self._predict(X, "leaf", None, iteration_range)
 
-    def shap_values(self, X: Any) -> Any:
+    def shap_values(self, X: Any, *, sparse: bool = False) -> Any:
         """`Model.shap_values`, on the estimator's device."""
-        return self._fitted_model().shap_values(X, **self._machine())
+        return self._fitted_model().shap_values(X, sparse=sparse, **self._machine())
 
     def shap_interaction_values(self, X: Any) -> Any:
         """`Model.shap_interaction_values`, on the estimator's device."""
@@ -447,9 +447,15 @@ class TritonBoostClassifier(ClassifierMixin, _Estimator):
 
     @property
     def classes_(self) -> np.ndarray | None:
-        """The labels, in the order of the probabilities' columns; if multi-label, their numbers."""
+        """The labels, in the order of the probabilities' columns.
+
+        If multi-label, their numbers; or for just two labels, a row of 0 and 1 for each.
+        """
         model = self._fitted_model()
-        return np.arange(model.n_outputs) if model._ensemble.is_multilabel else model.classes
+        if not model._ensemble.is_multilabel:
+            return model.classes
+        # From the numbers of two labels, scikit-learn would conclude that the model is binary.
+        return np.arange(model.n_outputs) if model.n_outputs > 2 else np.array([[0, 1], [0, 1]])
 
     @property
     def n_classes_(self) -> int:

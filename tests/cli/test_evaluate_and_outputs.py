@@ -127,3 +127,8 @@ def test_shap_values(task, last, run):
     assert list(found)[-2:] == last
     assert_array_equal(found.c0, X.c0)
     assert_allclose(found.iloc[:, 2:], classifier.model_.shap_values(X).reshape(90, -1), 1e-12)
+
+
+@pytest.mark.parametrize("command", ["fit", "evaluate"])
+def test_a_second_target_is_refused(command, run):
+    assert "--target takes one column" in run(f"{command} data.csv --target y --target w", 2)

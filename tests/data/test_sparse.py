@@ -146,6 +146,7 @@ def test_a_matrix_without_entries_predicts_the_intercept():
     np.testing.assert_allclose(estimator.predict(X), 2)
     assert estimator.predict(X[:0]).shape == (0,)
     assert estimator.model_.shap_values(X[:0], sparse=True).shape == (0, 4)
+    assert estimator.shap_values(X, sparse=True).toarray().tolist() == [[0, 0, 0, 2]] * 5
 
 
 def test_sparse_and_dense_sets_may_be_mixed():

@@ -216,6 +216,7 @@ def change(y, row, value):
         (dict(objective="aft"), lambda y: np.c_[abs(y), y > 0], "needs 0 <= lower <= upper"),
         (dict(objective="aft"), lambda y: np.c_[y, y], "needs 0 <= lower <= upper"),
         (dict(objective="aft"), lambda y: np.c_[y > 0, abs(y)], "an event flag and a time"),
+        (dict(objective="cox"), lambda y: y > 0, "an event flag and no time"),
         (dict(objective="aft"), lambda y: np.c_[y, y, y], "has 3 columns"),
         (dict(objective="aft"), lambda y: change(as_bounds(y), 7, np.inf), "first in row 7"),
         (dict(objective="aft"), lambda y: change(as_bounds(y), 7, [1, np.nan]), "first in row 7"),
@@ -233,6 +234,14 @@ def test_what_makes_no_sense_is_refused(parameters, alter, message):
     X, y = make_times(40)
     with pytest.raises(ValueError, match=message):
         make_estimator(**parameters).fit(X, alter(y), eval_set=[(X, alter(y))])
+
+
+@pytest.mark.parametrize(("first", "second"), [("cox", "aft"), ("survival:aft", "cox")])
+def test_cox_and_aft_do_not_continue_each_other(first, second):
+    X, y = make_times(40)
+    earlier = make_estimator(objective=first).fit(X, y)
+    with pytest.raises(ValueError, match=f"of {first}, which {second} cannot continue"):
+        make_estimator(objective=second).fit(X, y, init_model=earlier)
 
 
 def test_sets_that_cannot_be_scored_and_margins_that_are_no_logarithms_are_refused():

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from scipy.sparse import csr_array
 from sklearn.exceptions import NotFittedError
 
 from tables import make_estimator, make_table
-from tritonboost import load, plot
+from tritonboost import Dataset, load, plot
 from tritonboost.callback import EarlyStopping
 
 ONE_SPLIT = dict(n_estimators=1, learning_rate=1, max_depth=1, reg_lambda=0, min_child_weight=0)
@@ -105,6 +106,26 @@ def test_a_swarm_without_numbers_has_no_colour_bar_and_a_blank_name_is_replaced(
     X = pd.DataFrame({" ": list("pq") * 20})
     ax = plot.shap_summary(make_estimator(**ONE_SPLIT).fit(X, [0, 1] * 20), X)
     assert ax.figure.axes == [ax] and row_names(ax) == ["column 0"]
+
+
+@pytest.mark.parametrize("form", ["sparse", "Dataset", "view of batches"])
+def test_every_form_of_a_table_gets_the_same_dots(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2100, 6)) * (rng.random((2100, 6)) < 0.08)
+    y = np.c_[X @ [1, 4, 0, 2, 8, 3], X[:, 0]]
+    estimator = make_estimator().fit(X, y)
+    given = {
+        "sparse": lambda: csr_array(X),
+        "Dataset": lambda: Dataset(X, device="cpu"),
+        "view of batches": lambda: Dataset.from_batches(
+            lambda: [(X[:7], None), (X, None)], device="cpu"
+        ).subset(slice(7, None)),
+    }[form]()
+    found, expected = (plot.shap_summary(estimator, each, max_features=3) for each in (given, X))
+    assert row_names(found) == row_names(expected) and found.get_title() == expected.get_title()
+    (dots,), (wanted,) = found.collections, expected.collections
+    np.testing.assert_array_equal(dots.get_offsets(), wanted.get_offsets())
+    np.testing.assert_array_equal(dots.get_array(), wanted.get_array())
 
 
 def test_dots_are_the_shap_values_of_one_output_and_missing_values_are_grey():

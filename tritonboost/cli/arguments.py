@@ -1,6 +1,6 @@
 """The commands and their flags. Every release must keep these working."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentParser, ArgumentTypeError
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
@@ -39,6 +39,15 @@ class _Parser(ArgumentParser):
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
+class _OneColumn(Action):
+    """If the last of two targets won, the other would silently become a feature."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: Any = None) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            parser.error(f"{flag} takes one column. For several targets, use Python")
+        setattr(namespace, self.dest, value)
+
+
 def build_parser() -> ArgumentParser:
     """The parser of all commands. It raises `UsageError` for wrong flags."""
     parser = _Parser(prog="tritonboost", description="Gradient-boosted trees on the GPU or CPU.")
@@ -61,7 +70,10 @@ def _add_fit(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s DATA --target COLUMN --model FILE [options]"
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help=_DATA)
-    add("--target", metavar="COLUMN", help="what to predict; an SVMlight file has its own")
+    add(
+        "--target", action=_OneColumn, metavar="COLUMN",
+        help="what to predict; an SVMlight file has its own",
+    )  # fmt: skip
     add("--model", type=Path, required=True, metavar="FILE", help="where to save the model")
     add(
         "--task", choices=("regression", "classification", "ranking"),
@@ -106,7 +118,10 @@ def _add_evaluate(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help=_DATA)
     add("--model", type=Path, required=True, metavar="FILE", help="from fit or convert")
-    add("--target", metavar="COLUMN", help="the true values; an SVMlight file has its own")
+    add(
+        "--target", action=_OneColumn, metavar="COLUMN",
+        help="the true values; an SVMlight file has its own",
+    )  # fmt: skip
     add("--qid", metavar="COLUMN", help="each row's query, for ranking")
     add("--weight", metavar="COLUMN", help="each row's weight")
     add("--pos-label", metavar="CLASS", help="which of two classes is the positive one")

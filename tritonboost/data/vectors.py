@@ -63,6 +63,13 @@ def read_weights(data: Any, name: str, table_shape: tuple[int, ...]) -> np.ndarr
     return weights
 
 
+def name_targets(y: Any) -> list[str]:
+    """The names of y's columns if it is a frame of several, and else none."""
+    frame = nw.from_native(y, eager_only=True, pass_through=True)
+    has_several = isinstance(frame, nw.DataFrame) and len(frame.columns) > 1
+    return list(map(str, frame.columns)) if has_several else []
+
+
 def refuse_rows(is_bad: np.ndarray, problem: str, first_row: int = 0) -> None:
     """Raise `problem` with the first row in which the mask `is_bad` is set, if there is one."""
     if is_bad.any():

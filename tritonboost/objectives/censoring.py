@@ -42,15 +42,15 @@ def check_times(data: Metadata) -> None:
 
 @remembered
 def refuse_flags(data: Metadata) -> None:
-    """Raise for columns of event flags and times, which would pass for lower and upper bounds."""
-    if len(data.targets) < 2:
+    """Raise for a column of event flags, which would pass for times or for lower bounds."""
+    lowest, highest = data.target_ranges
+    if (lowest[0], highest[0]) != (0, 1) or not np.isin(data.targets[0], (0, 1)).all():
         return
-    (lowest, _), (highest, latest) = data.target_ranges
-    are_flags = (lowest, highest) == (0, 1) and np.isin(data.targets[0], (0, 1)).all()
-    if are_flags and latest < np.inf and len(np.unique(data.targets[1])) > _FEW_TIMES:
+    is_alone = len(data.targets) == 1
+    if is_alone or (highest[1] < np.inf and len(np.unique(data.targets[1])) > _FEW_TIMES):
         raise ValueError(
-            f"y of {data.name} seems to hold an event flag and a time. Give "
-            f"np.where(event, time, -time): survival takes {_FORMS}."
+            f"y of {data.name} seems to hold an event flag and {'no' if is_alone else 'a'} time. "
+            f"Give np.where(event, time, -time): survival takes {_FORMS}."
         )
 
 

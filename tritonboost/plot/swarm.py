@@ -6,7 +6,8 @@ import numpy as np
 
 from tritonboost.data.columns import NUMBER
 from tritonboost.data.foreign import on_host
-from tritonboost.data.table import Source
+from tritonboost.data.sets import StoredSet
+from tritonboost.model.model import Model
 from tritonboost.parameters import (
     check,
     integers,
@@ -40,15 +41,21 @@ def shap_summary(
     model = read_model(model)
     output = check("output_index", output_index, integers(0, model.n_outputs - 1))
     ensemble, columns = model._ensemble, model._ensemble.columns
-    values = on_host(model.shap_values(X))
-    if not (n_rows := len(values)):
+    source = model._find_source(X, None)
+    if not (n_rows := source.shape[0]):
         raise ValueError("X has no rows to explain.")
-    values = values.reshape(n_rows, model.n_outputs, -1)[:, output, :-1]
-    chosen = choose_largest(np.abs(values).mean(axis=0), max_features)
+    values = _explain(model, X, output, source.is_sparse)
+    chosen = choose_largest(abs(values).mean(axis=0), max_features)
     drawn = slice(0, n_rows, -(-n_rows // _MOST_DOTS))
-    features = on_host(Source(X, columns).read(drawn).values)[:, chosen]
+    values = values[drawn][:, chosen]
+    if source.is_sparse:
+        values, features = values.toarray(), source.read_sparse(drawn)[:, chosen]
+    else:
+        if isinstance(X, StoredSet):  # batches cannot be read with a step
+            own = np.arange(n_rows) if X.raw.rows is None else X.raw.rows
+            source, drawn = model._find_source(X.view(own[drawn]), None), slice(0, len(values))
+        features = on_host(source.read(drawn).values)[:, chosen]
     features = np.where(np.isin(chosen, columns.of_kind(NUMBER)), features, np.nan)
-    values = values[drawn, chosen]
 
     ax = open_rows(ax, [name_column(columns, each) for each in chosen])
     ax.axvline(0, color="lightgrey", linewidth=1, zorder=0)
@@ -59,6 +66,14 @@ def shap_summary(
     title = join_title("SHAP", name_output(ensemble, output), note_choice(chosen, columns), rows)
     ax.set_title(title, **LITERAL)
     return ax
+
+
+def _explain(model: Model, X: Any, output: int, is_sparse: bool) -> Any:
+    """One output's SHAP values, (rows, features), which are sparse if X is."""
+    values = model.shap_values(X, sparse=is_sparse)
+    if model.n_outputs > 1:
+        values = values[output] if is_sparse else values[:, output]
+    return on_host(values)[:, :-1]
 
 
 def _draw_dots(ax: "Axes", values: np.ndarray, ranks: np.ndarray) -> None:

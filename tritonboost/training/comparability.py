@@ -12,6 +12,7 @@ from tritonboost.data.raw import RawSet, Streamed
 from tritonboost.data.sampling import scale_rows
 from tritonboost.data.sparse import NamedMatrix
 from tritonboost.data.stored import StoredTable
+from tritonboost.data.vectors import name_targets
 
 _PIPELINE = (
     "Prepare it as X was. In a Pipeline, set transform_input=['eval_set'] and call the "
@@ -21,8 +22,14 @@ _LEAST_ROWS = 30
 
 
 def check_arguments(training: RawSet, watched: Sequence[RawSet]) -> None:
-    """Catch a set with column names where X has none, or without the `base_margin` that X has."""
+    """Catch a set whose column names, order of targets or `base_margin` are unlike training's."""
     for index, each in enumerate(watched):
+        found, wanted = name_targets(each.y), name_targets(training.y)
+        if found != wanted and sorted(found) == sorted(wanted):
+            raise ValueError(
+                f"y of eval_set[{index}] has the columns {found}. Put them in training's order, "
+                f"{wanted}."
+            )
         if _has_names(_example(each.X)) and not _is_frame(_example(training.X)):
             raise ValueError(f"eval_set[{index}] has column names, but X has none. {_PIPELINE}")
         if training.base_margin is not None and each.base_margin is None:

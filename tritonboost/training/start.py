@@ -13,7 +13,7 @@ from tritonboost.model.ensemble import Ensemble
 from tritonboost.model.model import Model, load
 from tritonboost.model.thresholds import with_breaks
 from tritonboost.model.trees import Trees
-from tritonboost.objectives.survival_losses import AFT
+from tritonboost.objectives.survival_losses import AFT, SURVIVAL
 from tritonboost.objectives.task import Task
 
 
@@ -64,6 +64,12 @@ def starting_ensemble(earlier: Ensemble | None, data: RowSet, task: Task) -> Ens
         raise ValueError(
             f"init_model has {len(earlier.bias)} output(s) of {earlier.objective}, which "
             f"{task.n_outputs} of {task.name} cannot continue."
+        )
+    signs = {SURVIVAL[each].sign for each in (earlier.objective, task.name) if each in SURVIVAL}
+    if len(signs) > 1:
+        raise ValueError(
+            f"init_model is of {earlier.objective}, which {task.name} cannot continue: a higher "
+            "margin means an earlier event under Cox, and a later one under AFT."
         )
     earlier = replace(with_breaks(earlier, data.table.columns.breaks), quantile_levels=levels)
     return replace(

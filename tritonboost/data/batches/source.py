@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import count
 from threading import RLock
 from typing import Any, NamedTuple, NoReturn, TypeVar
@@ -18,6 +18,7 @@ from tritonboost.data.parts import Vectors, read_part
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
 from tritonboost.data.table import find_names
+from tritonboost.data.vectors import name_targets
 
 Part = Any  # some rows of one batch's X: a NumPy matrix or a frame
 RowNumbers = range | np.ndarray
@@ -51,6 +52,7 @@ class BatchSource:
             )
         self._make_batches, self._lock = make_batches, RLock()
         self.example: Any = None  # an X without rows, which shows the columns
+        self._target_names: list[str] = []  # the first that a batch gave
         self.bounds = [0]  # each batch's first row, and then the number of rows
         self._signatures: list[tuple[int, int]] = []
         self._close()
@@ -137,7 +139,17 @@ class BatchSource:
             self.example = index_part(X, np.arange(0))
         if not len(X):
             return Batch(X, {})
+        raw = replace(raw, y=self._match_targets(raw.y))
         return Batch(_match(X, self.example), read_part(raw, NAME, X.shape, "batch"))
+
+    def _match_targets(self, y: Any) -> Any:
+        names = name_targets(y)
+        wanted = self._target_names = self._target_names or names
+        if not names or names == wanted:
+            return y
+        if sorted(names) != sorted(wanted):
+            raise ValueError(f"y has the columns {names}, but in an earlier batch {wanted}.")
+        return index_part(y, np.s_[:, list(map(names.index, wanted))])
 
 
 def index_part(X: Part, index: Any) -> Part:
