@@ -21,6 +21,7 @@ LAYERS = [
     ["dataset", "hooks"],
     ["fitting"],
     ["pilot", "preset"],
+    ["base_estimator"],
     ["estimators"],
     ["ranker"],
     ["selection"],
@@ -77,7 +78,10 @@ def test_imports_go_only_downwards():
 @pytest.mark.parametrize(
     ("package", "users"),
     [
-        ("compat", {"estimators", "hooks", "cli", "catboost", "compat.catboost", "compat.xgboost"}),
+        (
+            "compat",
+            {"base_estimator", "hooks", "cli", "catboost", "compat.catboost", "compat.xgboost"},
+        ),
         ("compat.xgboost", {"xgboost", "shap"}),
         ("compat.catboost", {"catboost", "shap"}),
         ("distributed", {"dataset", "fitting", "__init__"}),
@@ -90,7 +94,7 @@ def test_only_the_doors_import(package, users):
 
 
 def test_nothing_behind_the_doors_knows_of_workers():
-    knowing = {"distributed", "preset", "dataset", "fitting", "estimators", "__init__"}
+    knowing = {"distributed", "preset", "dataset", "fitting", "base_estimator", "__init__"}
     words = re.compile(r"\bworkers?\b|process_group\.|torch\.distributed", re.IGNORECASE)
     found = [
         str(path.relative_to(ROOT))

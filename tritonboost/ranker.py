@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.utils import Tags
 
 from tritonboost.backends.numpy_backend import NumPyBackend
+from tritonboost.base_estimator import _Estimator
 from tritonboost.data.foreign import on_host
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
 from tritonboost.data.sets import Reading, read_rows
 from tritonboost.dataset import GivenSet, given_set
-from tritonboost.estimators import _Estimator
 from tritonboost.eval_sets import by_set, list_pairs
 from tritonboost.objectives.ranking_metrics import RankMetric
 

@@ -222,7 +222,7 @@ def test_an_interrupted_fit_leaves_no_model(monkeypatch, capsys):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("tritonboost.estimators.train", interrupt)
+    monkeypatch.setattr("tritonboost.base_estimator.train", interrupt)
     assert main(shlex.split(PRICE)) == 130
     assert capsys.readouterr().err == "tritonboost: interrupted\n"
     assert not Path("model.json").exists()

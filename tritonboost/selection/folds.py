@@ -8,10 +8,10 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from tritonboost.base_estimator import _Estimator
 from tritonboost.data.foreign import on_host
 from tritonboost.data.raw import TRAINING_SET
 from tritonboost.dataset import Dataset, fill_from_dataset
-from tritonboost.estimators import _Estimator
 
 Split = tuple[np.ndarray, np.ndarray]  # the numbers of the training rows and of the test rows
 

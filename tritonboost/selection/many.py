@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from tritonboost.backends.threads import training_threads
+from tritonboost.base_estimator import _Estimator
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
 from tritonboost.dataset import Dataset, GivenSet, given_set
 from tritonboost.defaults import Precedent
-from tritonboost.estimators import _Estimator
 from tritonboost.eval_sets import list_pairs
 from tritonboost.fitting import PlannedFit
 from tritonboost.pilot import run_pilots

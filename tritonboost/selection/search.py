@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils.validation import check_is_fitted
 
+from tritonboost.base_estimator import _Estimator
 from tritonboost.data.queries import RawQueries
 from tritonboost.data.raw import RawSet
 from tritonboost.dataset import Dataset, given_set, make_dataset
-from tritonboost.estimators import _Estimator
 from tritonboost.selection.candidates import list_candidates
 from tritonboost.selection.folds import Fold
 from tritonboost.selection.many import check_estimator

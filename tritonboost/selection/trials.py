@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from tritonboost.base_estimator import _Estimator
 from tritonboost.callback import EarlyStopping
 from tritonboost.data.columns import DECLARING
 from tritonboost.data.raw import TRAINING_SET, RawSet
 from tritonboost.dataset import Dataset, given_set, make_dataset
-from tritonboost.estimators import _Estimator
 from tritonboost.fitting import PlannedFit
 from tritonboost.parameters import check_parameters
 from tritonboost.selection.candidates import set_precedent

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tritonboost.backends.choice import prediction_device
+from tritonboost.base_estimator import _Estimator
 from tritonboost.compat.catboost.fitted import FittedModel
 from tritonboost.compat.catboost.pool import Pool
 from tritonboost.compat.xgboost.base_estimator import XGBModel
 from tritonboost.compat.xgboost.booster import Booster
 from tritonboost.compat.xgboost.dmatrix import BorrowedMatrix, DMatrix
 from tritonboost.data.sets import StoredSet
-from tritonboost.estimators import _Estimator
 from tritonboost.model.model import Model
 
 
