@@ -14,7 +14,7 @@ from tritonboost.backends.base import Backend
 from tritonboost.callback import EarlyStopping
 from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable, TableView
-from tritonboost.data.validation import choose_pilot_rows, take_metadata
+from tritonboost.data.validation import choose_pilot_rows
 from tritonboost.defaults import LEAST_PILOT_ROWS, PilotResult, Precedent, choose_stretch
 from tritonboost.features.fitting import code_categories
 from tritonboost.features.transform import encode_categories
@@ -80,7 +80,7 @@ def _split(data: RowSet, backend: Backend) -> Split | None:
         return None
     is_held = choose_pilot_rows(data.metadata, units.of_rows)
     kept, held = (
-        RowSet(TableView(data.table, rows), take_metadata(data.metadata, rows))
+        RowSet(TableView(data.table, rows), data.metadata.take(rows))
         for rows in map(np.flatnonzero, (~is_held, is_held))
     )
     return kept, held

@@ -14,11 +14,16 @@ from pathlib import Path
 _LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
+def physical_bytes() -> int | None:
+    """The size of the machine's memory, if the system says."""
+    with suppress(AttributeError, ValueError, OSError):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return None
+
+
 def available_bytes() -> float:
     """The most that this process can expect to fill. Infinite if the system does not say."""
-    bounds = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        bounds.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    bounds = [physical_bytes() or math.inf]
     with suppress(OSError):
         found = re.findall(r"MemAvailable:\s+(\d+) kB", Path("/proc/meminfo").read_text("ascii"))
         bounds += [1024 * int(each) for each in found]

@@ -1,6 +1,5 @@
 """The CPU backend: each op's compiled loop if it has one, else its NumPy reference."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.host_memory import physical_bytes
 from tritonboost_kernels.cpu.threads import current_team
 from tritonboost_kernels.records import Array
 from tritonboost_kernels.registry import OpTable
@@ -78,9 +78,7 @@ class NumPyBackend(Backend):
 
     def measure_memory(self) -> tuple[int, int] | None:
         """All of the machine's counts as free, since the system can take back much of it."""
-        if not hasattr(os, "sysconf"):
-            return None
-        return (size := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")), size
+        return (size, size) if (size := physical_bytes()) else None
 
     @contextmanager
     def running(self, needed_bytes: int) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """What a set holds besides its features: targets, weights, base margins and queries."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
@@ -82,6 +82,14 @@ class Metadata:
     def target_ranges(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the greatest value of each target: float32 (targets,) each."""
         return self.targets.min(axis=1), self.targets.max(axis=1)
+
+    def take(self, rows: np.ndarray) -> "Metadata":
+        """The metadata of some rows. It must have no queries, and not be centred yet."""
+        given = self.given and (_take(self.given[0], rows), _take(self.given[1], rows))
+        return replace(
+            self, targets=_take(self.targets, rows), weights=_take(self.weights, rows),
+            base_margin=_take(self.base_margin, rows), given=given,
+        )  # fmt: skip
 
     def remember(self, key: Hashable, compute: Callable[[], _Result]) -> _Result:
         """The result of `compute`, which may depend only on these rows and on `key`.

@@ -1,8 +1,5 @@
 """Rows that a fit holds out by itself: for `validation_fraction`, pilots and the preset's folds."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from tritonboost.data.metadata import Metadata
@@ -35,18 +32,6 @@ def choose_pilot_rows(data: Metadata, units: np.ndarray) -> np.ndarray:
         kept += list(np.unique(data.targets[0], return_index=True)[1])
     is_held[units[kept]] = False
     return is_held[units]
-
-
-def take_metadata(data: Metadata, rows: np.ndarray) -> Metadata:
-    """The metadata of some rows. It must have no queries, and not be centred yet."""
-
-    def take(array: Any) -> Any:
-        return None if array is None else array.take(rows, axis=-1)
-
-    return replace(
-        data, targets=take(data.targets), weights=take(data.weights),
-        base_margin=take(data.base_margin), given=data.given and tuple(map(take, data.given)),
-    )  # fmt: skip
 
 
 def assign_folds(data: Metadata, n_folds: int, seed: int) -> np.ndarray:
