@@ -76,7 +76,8 @@ class Scenario:
         task, (X, y) = self.table.get("task", "regression"), self._make()
         y = targets_for(self.parameters.get("objective"), y)
         if self.n_targets > 1:
-            y = np.stack([np.roll(y, shift) + X[:, -1] for shift in range(self.n_targets)], axis=1)
+            shared = np.nan_to_num(X[:, -1])
+            y = np.stack([np.roll(y, shift) + shared for shift in range(self.n_targets)], axis=1)
         weights = make_weights(len(y)) if self.weighted else None
         options = {}
         if self.metrics:

@@ -105,9 +105,10 @@ def grow(
     `high` is the precision, and `constrained` turns on monotone constraints and every penalty.
     """
     bins, pool = make_bins(size, missing), Pool(size, trees, layout, high, constrained)
+    width = bins.by_row.shape[1]  # of one tree's columns
     bins = give_own_columns(bins, trees) if own_columns else bins
     nodes, level, gradients, n_slots = pool.nodes, pool.level, pool.gradients, 1 << pool.depth
-    histograms = np.zeros((n_slots, trees, N_BINS, 2, bins.by_row.shape[1]), np.int64)
+    histograms = np.zeros((n_slots, trees, N_BINS, 2, width), np.int64)
     left_sums = np.zeros((trees, n_slots, size.features, 2), np.int64)
     candidates = 1 + missing, N_BINS, size.features
     gains = np.zeros((trees, n_slots, *candidates), np.float32) if symmetric else None
