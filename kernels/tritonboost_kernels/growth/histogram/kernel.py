@@ -1,7 +1,7 @@
 """Triton code for histograms: 32-bit sums in a private slab, flushed into the int64 result.
 
-A *slab* is one program's own histogram of 16 features. On NVIDIA cards it is in shared memory
-(`shared_slab`); elsewhere it is in global memory (`plain_slab`). A *plane* is 15 bits of every
+A *slab* is one program's own histogram of 16 features, in NVIDIA's shared memory
+(`shared_slab`). Other cards and the interpreter run `portable`. A *plane* is 15 bits of every
 gradient and hessian: high precision sums three planes, and the default just one.
 """
 
@@ -13,7 +13,7 @@ import triton.language as tl
 
 from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS, PLANE_BITS, PLANE_ROWS
 from tritonboost_kernels.common.segments.kernel import find_segment
-from tritonboost_kernels.growth.histogram import plain_slab, shared_slab
+from tritonboost_kernels.growth.histogram import portable, shared_slab
 from tritonboost_kernels.growth.histogram.clearing import clear_histograms, is_whole_segment
 from tritonboost_kernels.records import Bins, Gradients, Segments
 from tritonboost_kernels.tuning import config, runs_ptx, size_class, tuned
@@ -26,7 +26,7 @@ _KEY = ["size_class", "group_class", "slot_class"]
 @triton.jit
 def _sum_share(
     table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees,
-    capacity, longest_whole, least_rows, SHARED: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    capacity, longest_whole, least_rows, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """Sum this program's equal share of a tree's segments, which are laid end to end.
 
@@ -56,8 +56,7 @@ def _sum_share(
     share = tl.maximum(tl.cdiv(work, tl.num_programs(1)), least_rows)
     begin = tl.program_id(1) * share
     if begin < work:
-        if SHARED:
-            shared_slab.clear(slab)
+        shared_slab.clear(slab)
         end = tl.minimum(begin + share, work)
         segment = find_segment(to_build.before + lists, n_segments, begin, _FLUSH_ROWS)
         position = tl.load(to_build.before + lists + segment) + segment.to(tl.int64) * _FLUSH_ROWS
@@ -75,20 +74,12 @@ def _sum_share(
             for piece in range(first, last, PLANE_ROWS):
                 count = tl.minimum(last - piece, PLANE_ROWS)
                 tl.debug_barrier()
-                if SHARED:
-                    shared_slab.add(
-                        slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
-                        BLOCK_ROWS,
-                    )  # fmt: skip
-                    tl.debug_barrier()
-                    shared_slab.flush(slab, target, width, shift, is_whole)
-                else:
-                    plain_slab.add(
-                        slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
-                        BLOCK_ROWS,
-                    )  # fmt: skip
-                    tl.debug_barrier()
-                    plain_slab.flush(slab, target, width, shift, is_whole)
+                shared_slab.add(
+                    slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
+                    BLOCK_ROWS,
+                )  # fmt: skip
+                tl.debug_barrier()
+                shared_slab.flush(slab, target, width, shift, is_whole)
             position += length + _FLUSH_ROWS
             segment += 1
 
@@ -116,34 +107,7 @@ def _shared_histogram_kernel(
     table = by_row_ptr, columns_ptr, n_features, row_width
     _sum_share(
         table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
-        shared_slab.allocate(), n_rows, n_trees, capacity, longest_whole, least_rows, True,
-        BLOCK_ROWS,
-    )  # fmt: skip
-
-
-@tuned(
-    [
-        config(8, maxnreg=128, BLOCK_ROWS=64, least_rows=1024),
-        config(4, maxnreg=128, BLOCK_ROWS=32, least_rows=256),
-    ],
-    key=_KEY,
-    reset_to_zero=["histograms_ptr"],
-)
-def _plain_histogram_kernel(
-    by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
-    histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
-    slabs_ptr, least_rows, BLOCK_ROWS: tl.constexpr,
-):  # fmt: skip
-    """One program owns 16 features, one plane of one tree, and an equal share of the rows.
-
-    This is the portable kernel, whose slab is in global memory. No other program contends for the
-    slab, and one 64-bit atomic adds both a gradient and a hessian.
-    """
-    table = by_row_ptr, columns_ptr, n_features, row_width
-    _sum_share(
-        table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
-        plain_slab.locate(slabs_ptr), n_rows, n_trees, capacity, longest_whole, least_rows, False,
-        BLOCK_ROWS,
+        shared_slab.allocate(), n_rows, n_trees, capacity, longest_whole, least_rows, BLOCK_ROWS,
     )  # fmt: skip
 
 
@@ -159,6 +123,10 @@ def build_histograms(
 
     `shared` picks the kernel. By default it is the shared-memory one wherever that can run.
     """
+    if not (runs_ptx(histograms) if shared is None else shared):
+        n_processors = _count_processors(histograms.device)
+        portable.build_histograms(bins, gradients, to_build, histograms, n_processors)
+        return
     n_rows, row_width = bins.by_row.shape
     n_trees, capacity = to_build.start.shape
     n_groups = histograms.shape[-1] // GROUP_FEATURES.value
@@ -179,11 +147,7 @@ def build_histograms(
         return n_groups, max(n_programs // (n_groups * layers), 1), layers
 
     clear_histograms(to_build, histograms, longest_whole)
-    if runs_ptx(histograms) if shared is None else shared:
-        _shared_histogram_kernel[lambda tile: grid(tile["per_processor"])](*arguments)
-    else:
-        slabs = histograms.new_zeros((*grid(2), N_BINS.value, GROUP_FEATURES.value))
-        _plain_histogram_kernel[grid(2)](*arguments, slabs)
+    _shared_histogram_kernel[lambda tile: grid(tile["per_processor"])](*arguments)
 
 
 @cache
