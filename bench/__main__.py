@@ -124,6 +124,9 @@ BENCHMARKS = {
     "ops": Benchmark(
         "Time each op under each tuning config, beside its reference.", "ops --rows --jobs"
     ),
+    "plain_functions": Benchmark(
+        "Time each plain function on ten million rows, beside PyTorch.", "--scale --jobs"
+    ),
     "query_kernels": Benchmark("Time the kernels of QueryRMSE and QuerySoftMax."),
     "traffic": Benchmark("Count the bytes that workers exchange in a round.", needs_gpu=False),
     "report": Benchmark(

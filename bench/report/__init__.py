@@ -7,6 +7,7 @@ from bench.report import (
     default_fits,
     kernels,
     methods,
+    plain_functions,
     presets,
     quality,
     serving,
@@ -40,6 +41,7 @@ SECTIONS = {
     "startup": training.startup_section,
     "profile": kernels.profile_section,
     "ops": kernels.ops_section,
+    "plain_functions": plain_functions.plain_functions_section,
     "query_kernels": methods.query_kernels_section,
     "traffic": methods.traffic_section,
 }
