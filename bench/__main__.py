@@ -127,6 +127,9 @@ BENCHMARKS = {
     "plain_functions": Benchmark(
         "Time each plain function on ten million rows, beside PyTorch.", "--scale --jobs"
     ),
+    "histograms": Benchmark(
+        "Time our two histogram kernels and the rivals in examples, on the root of tall.", "--scale"
+    ),
     "query_kernels": Benchmark("Time the kernels of QueryRMSE and QuerySoftMax."),
     "traffic": Benchmark("Count the bytes that workers exchange in a round.", needs_gpu=False),
     "report": Benchmark(

@@ -5,6 +5,7 @@ from pathlib import Path
 from bench.report import (
     cpu,
     default_fits,
+    histograms,
     kernels,
     methods,
     plain_functions,
@@ -42,6 +43,7 @@ SECTIONS = {
     "profile": kernels.profile_section,
     "ops": kernels.ops_section,
     "plain_functions": plain_functions.plain_functions_section,
+    "histograms": histograms.histograms_section,
     "query_kernels": methods.query_kernels_section,
     "traffic": methods.traffic_section,
 }
