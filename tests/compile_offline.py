@@ -25,6 +25,7 @@ from replacing import replacing_ops
 from scenarios import SMALL
 from tritonboost_kernels import tuning
 from tritonboost_kernels.cases import Call
+from tritonboost_kernels.launching import TunedKernel
 from tritonboost_kernels.plain import arrays
 from tritonboost_kernels.registry import OpTable, all_functions, all_ops
 from tritonboost_kernels.variants import load_variants
@@ -59,7 +60,7 @@ def compile_instead_of_launching(target):
         torch.version.hip = "offline"  # read by each kernel's configs, on its first use
     elif target.arch >= 90:
         tuning._OVERLAP = tl.constexpr(True)  # as on such a card
-    Autotuner.run = run
+    Autotuner.run = TunedKernel.run = run
     driver.set_active(OfflineDriver(target))
     return compiled
 

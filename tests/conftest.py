@@ -21,11 +21,12 @@ def graphs_in_the_interpreter():
     if torch.cuda.is_available():
         yield
         return
-    from tritonboost.backends.triton_backend import TritonBackend, _Replay
+    from tritonboost.backends.replay import Replay
+    from tritonboost.backends.triton_backend import TritonBackend
 
     with (
         mock.patch.object(TritonBackend, "_has_graphs", True),
-        mock.patch.object(_Replay, "_capture", lambda self: SimulatedGraph(self._step)),
+        mock.patch.object(Replay, "_capture", lambda self: SimulatedGraph(self._step)),
     ):
         yield
 

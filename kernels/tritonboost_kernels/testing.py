@@ -110,6 +110,8 @@ def only_config(index: int) -> Iterator[dict[Any, Any]]:
     """
     from triton.runtime import Autotuner  # not before `use_interpreter` has had its chance
 
+    from tritonboost_kernels.launching import TunedKernel
+
     launched, run = {}, Autotuner.run
 
     def run_one(kernel: Any, *arguments: Any, **options: Any) -> Any:
@@ -121,7 +123,10 @@ def only_config(index: int) -> Iterator[dict[Any, Any]]:
         finally:
             kernel.configs = configs
 
-    with mock.patch.object(Autotuner, "run", run_one):
+    with (
+        mock.patch.object(Autotuner, "run", run_one),
+        mock.patch.object(TunedKernel, "run", run_one),
+    ):
         yield launched
 
 

@@ -1,7 +1,6 @@
 """How every kernel is compiled and autotuned."""
 
 import inspect
-import threading
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 import torch
 import triton
 import triton.language as tl
+
+from tritonboost_kernels.launching import TunedKernel
 
 _TRIALS = 4
 _HEAD_START_CYCLES = 1_000_000  # about 0.5 ms, longer than Python takes to launch a kernel
@@ -76,37 +77,10 @@ def tuned(
         kernel = triton.jit(
             function, do_not_specialize=varying, do_not_specialize_on_alignment=varying
         )
-        TUNED_KERNELS.append(_SharedAutotuner(kernel, list(configs), list(key), **options))
+        TUNED_KERNELS.append(TunedKernel(kernel, list(configs), list(key), _time, **options))
         return TUNED_KERNELS[-1]
 
     return decorate
-
-
-class _SharedAutotuner(triton.runtime.Autotuner):
-    """Triton's autotuner keeps a launch's arguments on the kernel object, so threads take turns.
-
-    A turn lasts only as long as the launch, so threads on different cards hardly meet.
-    """
-
-    _interpreter_lock = threading.Lock()  # its state is shared by all kernels
-
-    def __init__(
-        self,
-        kernel: Any,
-        configs: list[triton.Config],
-        key: list[str],
-        reset_to_zero: list[str] | None = None,
-        restore_value: list[str] | None = None,
-    ) -> None:
-        super().__init__(
-            kernel, kernel.arg_names, configs, key, reset_to_zero, restore_value, do_bench=_time,
-            cache_results=True,
-        )  # fmt: skip
-        self._lock = self._interpreter_lock if triton.knobs.runtime.interpret else threading.Lock()
-
-    def run(self, *arguments: Any, **options: Any) -> Any:
-        with self._lock:
-            return super().run(*arguments, **options)
 
 
 def _time(launch: Callable[[], None], quantiles: Sequence[float]) -> list[float]:

@@ -5,17 +5,19 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+import triton.language as tl
 from torch import distributed
 
 from tables import file_bytes, make_estimator, make_table, make_weights, needs_gpu
 from tritonboost.backends.triton_backend import TritonBackend
 from tritonboost_kernels.registry import all_ops
-from tritonboost_kernels.tuning import TUNED_KERNELS
+from tritonboost_kernels.tuning import TUNED_KERNELS, config, tuned
 
 pytestmark = needs_gpu
 KERNELS = [op.kernel for op in all_ops().values()]  # importing them fills TUNED_KERNELS
@@ -86,14 +88,28 @@ def test_a_graph_gets_the_memory_that_torch_keeps():
         lambda: total.add_(torch.ones(size, device="cuda")[:1])
     )
     torch.cuda.empty_cache()
-    step()  # which leaves its block in the cache
+    torch.ones(size, device="cuda")  # which leaves its block in the cache
     allowed = torch.cuda.memory_reserved() + 2 * size
     torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
     try:
         step()
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
-    assert total.item() == 2
+    assert total.item() == 1
+
+
+def test_known_launches_follow_their_arguments():
+    @tuned([config(4, BLOCK=64), config(2, BLOCK=32)], key=[])
+    def kernel(pair, n, FACTOR: tl.constexpr, BLOCK: tl.constexpr):
+        target_ptr, value = pair
+        index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(target_ptr + index, value * FACTOR, index < n)
+
+    # Triton specialises on a tuple's members: on a value of 1, and on an address.
+    for dtype, first, value, factor in 2 * [*product([torch.int32, torch.int64], *[[1, 4]] * 3)]:
+        target = torch.zeros(100, dtype=dtype, device="cuda")
+        kernel[lambda tile: (-(-90 // tile["BLOCK"]),)]((target[first:], value), 90, FACTOR=factor)
+        assert target.tolist() == [0] * first + [value * factor] * 90 + [0] * (10 - first)
 
 
 def test_a_group_with_no_backend_named_trains_as_one_process():
@@ -122,14 +138,14 @@ def test_threads_may_fit_at_once():
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
-@pytest.mark.parametrize("config", range(MOST_CONFIGS))
-def test_the_sanitizer_finds_nothing(tool, config):
+@pytest.mark.parametrize("index", range(MOST_CONFIGS))
+def test_the_sanitizer_finds_nothing(tool, index):
     # Without torch's allocator each array has its own bounds for the sanitizer to watch.
     environment = os.environ | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
     command += ["--kernel-name-exclude", "kns=_ZN"]  # torch's own kernels are not ours to check
-    command += [sys.executable, Path(__file__).parents[1] / "launch_everything.py", str(config)]
+    command += [sys.executable, Path(__file__).parents[1] / "launch_everything.py", str(index)]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-4000:] + run.stderr[-4000:]
 

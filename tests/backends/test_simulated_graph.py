@@ -18,7 +18,7 @@ def test_a_graph_repeats_the_work_but_not_the_python(on_triton):
     replay = backend.replayable(step)
     for _ in range(4):
         replay()
-    assert (len(calls), total.tolist()) == (2, [22, 22])  # 1, and then thrice 2 x + 2
+    assert (len(calls), total.tolist()) == (1, [15, 15])  # four times 2 x + 1
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a failed capture spoils the CUDA context")
@@ -35,6 +35,5 @@ def test_a_graph_repeats_the_work_but_not_the_python(on_triton):
 def test_a_graph_cannot_wait_for_the_host(step):
     backend = choose_backend("interpreter", None)
     replay = backend.replayable(lambda: step(backend, torch.ones(2)))
-    replay()
     with pytest.raises(RuntimeError, match="cannot capture"):
         replay()

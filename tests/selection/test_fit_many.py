@@ -19,8 +19,7 @@ from tables import (
 from tritonboost import Dataset, fit_many
 from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost.callback import EarlyStopping
-from tritonboost.training import history, loop, preparation
-from tritonboost.training.stack import grouping
+from tritonboost.training import history, loop, preparation, probes
 
 VARIED = [
     dict(),
@@ -173,16 +172,25 @@ def test_more_runs_than_memory_holds_go_in_turns(stacks, monkeypatch):
 
 
 def test_features_are_prepared_once_for_each_view_and_seed(monkeypatch):
-    calls = []
-    monkeypatch.setattr(
-        grouping, "prepare", lambda *given: calls.append(1) or preparation.prepare(*given)
-    )
+    calls, finish = [], preparation._finish
+    monkeypatch.setattr(preparation, "_finish", lambda *given: calls.append(1) or finish(*given))
     data = make_dataset("binary", categories=True).subset(slice(300))
     estimators = [make_estimator("binary", **each) for each in VARIED[:4]]
     fit_many(estimators, data)
     assert len(calls) == 2
     for each in estimators:
         assert file_bytes(each) == file_bytes(clone(each).fit(data))
+
+
+@pytest.mark.parametrize("task", ["regression", "multiclass", "ranking"])
+def test_views_search_for_combinations_in_the_same_launches(task, stacks, monkeypatch):
+    sizes, train = [], probes._train_stack
+    monkeypatch.setattr(
+        probes, "_train_stack", lambda own, *rest: sizes.append(len(own[0])) or train(own, *rest)
+    )
+    estimators = [make_estimator(task, n_estimators=2) for _ in range(3)]
+    assert_as_alone(estimators, make_dataset(task, n_rows=3000, categories=True))
+    assert sizes[0] == 3
 
 
 @pytest.mark.parametrize(("task", "policy"), [("regression", "depthwise"), ("binary", "symmetric")])

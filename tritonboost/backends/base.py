@@ -42,6 +42,10 @@ class Backend(ABC):
         """Copy an array of this device, or of the host, into a host array of its shape."""
         into[...] = to_host(array)
 
+    def borrow(self, array: Array) -> np.ndarray:
+        """A copy on the host that is soon dropped, so that it may use scarce, fast memory."""
+        return array.copy()
+
     def upload_all(self, record: Any) -> Any:
         """A named tuple with each of its arrays, at any depth, uploaded."""
         if hasattr(record, "_fields"):

@@ -5,7 +5,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 import numpy.typing as npt
@@ -13,6 +13,8 @@ import torch
 from triton.runtime.cache import triton_key
 
 from tritonboost.backends.base import Backend
+from tritonboost.backends.collectives import Collectives
+from tritonboost.backends.replay import Replay
 from tritonboost_kernels.interpreter import refuse_gpu
 from tritonboost_kernels.records import Array
 from tritonboost_kernels.registry import OpTable
@@ -20,6 +22,8 @@ from tritonboost_kernels.registry import OpTable
 # Threads take turns on a card: another's work would spoil the timings by which kernels are tuned.
 _CARD_LOCKS: dict[torch.device, AbstractContextManager[object]] = {}
 _DISTANCES_AT_ONCE = 1 << 25
+_MOST_DIRECT_BYTES = 1 << 16  # the driver takes so little at once, with no pinned block
+_LEAST_STAGED_BYTES = 1 << 20
 
 # Before its first launch Triton hashes its own files, which takes as long as starting CUDA.
 threading.Thread(target=triton_key).start()
@@ -45,8 +49,10 @@ class TritonBackend(Backend):
             return (array if rows is None else array[rows]).to(self.device).contiguous()
         if not isinstance(array, np.ndarray):
             array, rows = np.asarray(array if rows is None else array[rows]), None
-        # torch fills a pinned block on all cores, while the one before is still on its way.
         source = _as_tensor(array)
+        if self._on_gpu and rows is None and array.nbytes <= _MOST_DIRECT_BYTES:
+            return source.contiguous().to(self.device, non_blocking=True)
+        # torch fills a pinned block on all cores, while the one before is still on its way.
         if rows is None:
             pinned = torch.empty_like(source, pin_memory=self._on_gpu).copy_(source)
         else:
@@ -57,8 +63,14 @@ class TritonBackend(Backend):
     def download(self, array: Array, into: np.ndarray) -> None:
         if isinstance(array, np.ndarray):
             into[...] = array
-        else:
-            torch.from_numpy(into).copy_(array)  # with no copy on the host in between
+        elif array.nbytes < _LEAST_STAGED_BYTES:
+            torch.from_numpy(into).copy_(array)
+        else:  # touching new pages is most of the time, and here all cores share it
+            torch.from_numpy(into).copy_(torch.from_numpy(self.borrow(array)))
+
+    def borrow(self, array: torch.Tensor) -> np.ndarray:
+        pinned = torch.empty(array.shape, dtype=array.dtype, pin_memory=self._on_gpu)
+        return pinned.copy_(array).numpy()
 
     def stack(self, arrays: Sequence[torch.Tensor]) -> torch.Tensor:
         return torch.stack(list(arrays))
@@ -91,7 +103,11 @@ class TritonBackend(Backend):
     def replayable(self, step: Callable[[], None]) -> Callable[[], None]:
         can_capture = self._has_graphs and self.collectives.can_capture
         can_capture &= self.variants is None or self.variants.can_capture
-        return _Replay(step, self.collectives.after_replay) if can_capture else step
+        if not can_capture:
+            return step
+        # A group connects, and a variant is checked, in its first call.
+        needs_first_call = self.variants is not None or type(self.collectives) is not Collectives
+        return Replay(step, self.collectives.after_replay, needs_first_call)
 
     def measure_memory(self) -> tuple[int, int] | None:
         if not self._on_gpu:
@@ -116,45 +132,7 @@ class TritonBackend(Backend):
 def _as_tensor(array: np.ndarray) -> torch.Tensor:
     if any(stride < 0 or stride % array.itemsize for stride in array.strides):
         array = array.copy()  # torch has no such strides
+    if array.flags.writeable:
+        return torch.from_numpy(array)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # we only read it
         return torch.from_numpy(array)
-
-
-class _Replay:
-    """Runs a step once as it is, which compiles and tunes its kernels, then as a CUDA graph."""
-
-    def __init__(self, step: Callable[[], None], after: Callable[[], None]) -> None:
-        self._step, self._after = step, after
-        self._tuned = False
-        self._graph: torch.cuda.CUDAGraph | None = None
-
-    def __call__(self) -> None:
-        if not self._tuned:
-            self._step()
-            self._tuned = True
-            return
-        if self._graph is None:
-            self._graph = self._capture_with_room()
-        self._graph.replay()
-        self._after()
-
-    def _capture_with_room(self) -> torch.cuda.CUDAGraph:
-        """Capture, and on lack of memory empty torch's cache and try again.
-
-        Some ops allocate, and a graph can neither use the cached blocks nor release them.
-        """
-        with suppress(torch.OutOfMemoryError):
-            return self._capture()
-        torch.cuda.empty_cache()
-        return self._capture()
-
-    def _capture(self) -> torch.cuda.CUDAGraph:
-        # `torch.cuda.graph` would also empty the allocator's cache, at the next fit's cost.
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.stream(torch.cuda.Stream()):
-            graph.capture_begin(capture_error_mode="thread_local")
-            try:
-                self._step()
-            finally:
-                graph.capture_end()
-        return graph

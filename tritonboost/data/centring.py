@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tritonboost.data.metadata import Metadata
+from tritonboost.data.metadata import Metadata, remembered
 from tritonboost_kernels.common.elementary.reference import EXP_LIMIT_32, exp64, log64
 from tritonboost_kernels.ranking.groups import rows_at
 
@@ -25,8 +25,7 @@ def centre_differences(sets: list[Metadata]) -> list[Metadata]:
         y, margins = sets[0].y, _margin_offsets(sets[0])
         if _is_far(np.abs(margins).max(axis=1), y - margins).any():
             return [_subtract(each, _margin_offsets(each)) for each in sets]
-    medians = _medians(sets[0].y)
-    is_far = _is_far(medians, sets[0].y)
+    medians, is_far = _find_far(sets[0])
     if not is_far.any():
         return sets
     return [_subtract(each, np.where(is_far, medians, 0)[:, None]) for each in sets]
@@ -41,8 +40,8 @@ def centre_ratios(sets: list[Metadata]) -> list[Metadata]:
         ratios = _ratios(sets[0], _margin_offsets(sets[0]))
         if _is_far(_medians(ratios), ratios).any():
             return [_divide(each, _margin_offsets(each)) for each in sets]
-    medians = _medians(sets[0].y)
-    if not _is_far(medians, sets[0].y).any():
+    medians, is_far = _find_far(sets[0])
+    if not is_far.any():
         return sets
     offsets = log64(np.where(medians > _LEAST_MEDIAN, medians, 1))[:, None]
     return [_divide(each, offsets) for each in sets]
@@ -71,6 +70,12 @@ def centre_queries(sets: list[Metadata], *, of_residuals: bool) -> list[Metadata
 def uncentred(data: Metadata) -> Metadata:
     """The same rows with their targets as they were given, in float32."""
     return replace(data, targets=data.y.astype(np.float32), offsets=None)
+
+
+@remembered
+def _find_far(data: Metadata) -> tuple[np.ndarray, np.ndarray]:
+    """Each target's median, and whether that dwarfs its spread."""
+    return (medians := _medians(data.y)), _is_far(medians, data.y)
 
 
 def _medians(values: np.ndarray) -> np.ndarray:

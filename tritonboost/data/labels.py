@@ -4,6 +4,8 @@ from math import isqrt
 
 import numpy as np
 
+_SAMPLE_ROWS, _MOST_COUNTED = 4093, 4
+
 
 def find_classes(labels: np.ndarray) -> np.ndarray:
     """The sorted distinct labels. Raises if there is only one, or if y looks continuous."""
@@ -73,5 +75,10 @@ def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 def _distinct(labels: np.ndarray) -> np.ndarray:
     """The sorted distinct labels. Python's strings compare slowly, so they are hashed first."""
     if labels.dtype == object:
-        labels = np.fromiter(set(labels.tolist()), object)
+        return np.unique(np.fromiter(set(labels.tolist()), object))
+    # Counting a few classes is quicker than sorting all rows.
+    few = np.unique(labels[:: len(labels) // _SAMPLE_ROWS + 1])
+    counts = (np.count_nonzero(labels == each) for each in few)
+    if len(few) <= _MOST_COUNTED and sum(counts) == len(labels):
+        return few
     return np.unique(labels)

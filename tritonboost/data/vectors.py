@@ -116,7 +116,7 @@ def _unbox(values: np.ndarray, name: str) -> np.ndarray:
 
 
 def _refuse_gaps(values: np.ndarray, name: str) -> np.ndarray:
-    if values.dtype.kind == "f":
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
         is_bad = ~np.isfinite(values)
         if values.shape[1:] == (2,):
             is_bad[:, 1] &= values[:, 1] != np.inf

@@ -45,7 +45,7 @@ def choose_grower(plan: Plan) -> MakeGrower:
 def read_cuts(cuts: np.ndarray) -> ReadThresholds:
     """The thresholds of trees that grew on bins with these cuts, float32 (features, 256)."""
     thresholds = np.insert(cuts, 0, -np.inf, axis=1)  # nothing lies below boundary 0
-    return lambda feature, boundary, _: thresholds[feature, boundary]
+    return lambda feature, boundary, _: thresholds.take(feature * thresholds.shape[1] + boundary)
 
 
 class TreeMethod(ABC):

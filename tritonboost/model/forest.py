@@ -31,8 +31,9 @@ def pack_forest(trees: Trees, features: Features, n_columns: int) -> Forest:
         np.array([False] * n_columns + [isinstance(each, kind) for each in derived])
         for kind in (Subset, Nonzero)
     )
-    of_set = (trees.left > 0) & is_set[trees.feature]
-    of_cut = (trees.left > 0) & ~of_set
+    splits = np.flatnonzero(trees.left > 0)  # numbers select faster than a mask
+    tests_set = is_set[trees.feature[splits]]
+    of_set, of_cut = splits[tests_set], splits[~tests_set]
     feature, cuts, column, cut = gather_cuts(trees.feature[of_cut], trees.threshold[of_cut])
 
     test = np.full(len(trees.left), LEAF_TEST)

@@ -98,9 +98,9 @@ class Trees:
     @cached_property
     def parents(self) -> np.ndarray:
         """Each node's parent, as an index into all nodes. A root is its own parent."""
-        parent, is_split = np.arange(len(self.left)), self.left > 0
-        left = (np.repeat(self.roots[:-1], self.sizes) + self.left)[is_split]
-        parent[left] = parent[left + 1] = np.flatnonzero(is_split)
+        parent, splits = np.arange(len(self.left)), np.flatnonzero(self.left > 0)
+        left = (np.repeat(self.roots[:-1], self.sizes) + self.left)[splits]
+        parent[left] = parent[left + 1] = splits
         return parent
 
     @cached_property

@@ -301,7 +301,10 @@ class LogLoss(Objective):
         return sizes.mean_of_positives(data) if data.classes is None else 1.0
 
     def intercepts(self, data: Metadata) -> list[float]:
-        means = [weighted_mean(each, data.weights) for each in data.targets]
+        if data.classes is not None and data.weights is None:
+            means = [int(np.count_nonzero(each > 0)) / data.n_rows for each in data.targets]
+        else:
+            means = [weighted_mean(each, data.weights) for each in data.targets]
         if self.parameters.scale_pos_weight != 1:
             return [4 * mean - 2 for mean in means]  # one Newton step from 0, as in XGBoost
         return [self.margin_of(_keep_from_ends(mean)) for mean in means]

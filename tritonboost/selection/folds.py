@@ -63,14 +63,14 @@ def split_rows(data: Dataset, cv: Any, groups: Any, classify: bool) -> list[Spli
 
 
 def predict_out_of_fold(
-    estimators: Sequence[Any], splits: Sequence[Split], data: Dataset
+    estimators: Sequence[Any], folds: Sequence[Fold], splits: Sequence[Split], data: Dataset
 ) -> np.ndarray:
     """Each row's prediction by the folds that tested it: their mean, or NaN if there are none.
 
     For classifiers these are the probabilities of all of the Dataset's classes.
     """
     tests = [np.arange(len(data))[test] for _, test in splits]
-    parts = [_predict(each, data, test) for each, test in zip(estimators, tests, strict=True)]
+    parts = [_predict(each, data, own.test) for each, own in zip(estimators, folds, strict=True)]
     sums, counts = np.zeros((len(data), *parts[0].shape[1:])), np.zeros(len(data))
     for test, predicted in zip(tests, parts, strict=True):
         sums[test] += predicted
@@ -78,18 +78,18 @@ def predict_out_of_fold(
     return (sums.T / np.where(counts > 0, counts, np.nan)).T
 
 
-def _predict(estimator: _Estimator | Any, data: Dataset, rows: np.ndarray) -> np.ndarray:
+def _predict(estimator: _Estimator | Any, data: Dataset, rows: Dataset) -> np.ndarray:
     if not is_classifier(estimator):
-        return on_host(estimator.predict(data.subset(rows)))
+        return on_host(estimator.predict(rows))
     metadata = data.select(TRAINING_SET, classify=True).metadata
     if metadata.is_multilabel:
-        return on_host(estimator.predict_proba(data.subset(rows)))
+        return on_host(estimator.predict_proba(rows))
     classes = metadata.classes
     assert classes is not None
     places = {label: place for place, label in enumerate(classes.tolist())}
     probabilities = np.zeros((len(rows), len(classes)))  # a fold may lack a rare class
     known = [places[each] for each in estimator.classes_.tolist()]
-    probabilities[:, known] = on_host(estimator.predict_proba(data.subset(rows)))
+    probabilities[:, known] = on_host(estimator.predict_proba(rows))
     return probabilities
 
 

@@ -67,7 +67,8 @@ class Trials:
         if candidate not in self._latest:
             self._fits[candidate] = self._plan(candidate)  # with callbacks that have seen nothing
             self.train([candidate])
-        return predict_out_of_fold(self._latest[candidate], self.splits, self._data[candidate])
+        data = self._data[candidate]
+        return predict_out_of_fold(self._latest[candidate], self._folds[data], self.splits, data)
 
     def refit(self, candidate: int, n_rounds: int) -> _Estimator:
         """Fit a candidate to all rows for so many rounds, and set all its parameters as used."""

@@ -24,10 +24,9 @@ from tritonboost.objectives.penalties import hessian_unit
 from tritonboost.parameters import Parameters
 from tritonboost.training.candidates import CombinationRules, choose_winners, propose, score_keys
 from tritonboost.training.margins import starting_margins
+from tritonboost.training.probes import Probed, train_probes
 from tritonboost.training.run import PreparedRun, PreparedSet, Run
-from tritonboost.training.single import SingleTrainer, choose_method
 from tritonboost_kernels.categorical.records import MeanTerms, Permutation
-from tritonboost_kernels.records import Array
 
 # The rounds of trees before the first step of the search, the keys that it extends, and the most
 # that it keeps. Each later step gets a third of the rounds, and half of the others.
@@ -39,35 +38,74 @@ _DEPTH, _RATE, _PENALTY = 6, 0.5, 3.0
 _MOST_SCORED_ROWS = 1 << 20
 
 
-def find_combinations(run: Run, fitted: FittedFeatures, backend: Backend) -> list[Key]:
-    """The combinations that are to become features of the run, beside its single columns."""
-    if not fitted.counted or run.parameters.max_ctr_complexity == 1:
-        return []
-    _check_memory_limit(run)
-    rules = CombinationRules(
-        fitted.counted, run.parameters.max_ctr_complexity, *run.constraints[:2]
-    )
-    probe, pool = _probing_run(run), list[Key]()
-    margins = starting_margins(probe.data, probe.start, (), backend)
-    n_rounds = min(max(run.data.metadata.n_rows // _ROWS_FOR_A_ROUND, 3), _ROUNDS)
-    for step in range(max(rules.max_complexity - 1, _LEAST_STEPS)):
-        share = 2 if step else 1
-        prepared = _prepare_probe(probe, fitted, pool, margins)
-        trainer = SingleTrainer(prepared, choose_method(prepared, backend), backend)
-        trainer.train(-(-n_rounds // 3) if step else n_rounds)
-        grown = trainer.state.ensemble()
-        features = [*range(grown.columns.count), *grown.features.derived]
-        known = [*fitted.single_keys, *pool]
-        if not (candidates := propose(grown.trees, features, known, _BASES // share, rules)):
-            break
+def find_combinations(
+    runs: Sequence[Run], fitted: Sequence[FittedFeatures], backend: Backend
+) -> list[list[Key]]:
+    """For each run, the combinations that are to become features beside its single columns.
 
-        gradients = _find_gradients(trainer, backend)
-        del trainer, prepared  # before the packs take their memory
-        score = partial(_score, run, fitted, gradients, backend)
-        if not (winners := choose_winners(candidates, _WINNERS // share, score)):
-            break
-        pool += winners
-    return pool
+    The runs search in step, so that their trees can share launches.
+    """
+    pools: list[list[Key]] = [[] for _ in runs]
+    live = [
+        _Search(run, own, pool, backend)
+        for run, own, pool in zip(runs, fitted, pools, strict=True)
+        if own.counted and run.parameters.max_ctr_complexity > 1
+    ]
+    while live:
+        probed = train_probes([each.prepare_probe() for each in live], backend)
+        live = [each for each in live if each.take_step(probed.pop(0))]
+    return pools
+
+
+class _Search:
+    """One run's search, which adds its winners to `pool`."""
+
+    def __init__(self, run: Run, fitted: FittedFeatures, pool: list[Key], backend: Backend) -> None:
+        _check_memory_limit(run)
+        self._run, self._fitted, self._pool, self._backend = run, fitted, pool, backend
+        self._rules = CombinationRules(
+            fitted.counted, run.parameters.max_ctr_complexity, *run.constraints[:2]
+        )
+        self._probe, self._n_steps = _probing_run(run), 0
+        self._margins = starting_margins(run.data, self._probe.start, (), backend)
+
+    def prepare_probe(self) -> PreparedRun:
+        """The run that grows the next step's trees, from the margins that the last ones left."""
+        probe, fitted, margins = self._probe, self._fitted, self._margins
+        n_rounds = min(max(probe.data.metadata.n_rows // _ROWS_FOR_A_ROUND, 3), _ROUNDS)
+        n_rounds = -(-n_rounds // 3) if self._n_steps else n_rounds
+        probe = replace(probe, parameters=replace(probe.parameters, n_estimators=n_rounds))
+        # Words are many, and are no components of keys.
+        features = [
+            each for each in fitted.list_features(self._pool) if not isinstance(each[0], WordFlag)
+        ]
+        numbering = DerivedNumbering(
+            probe.start.columns.count, len(margins), probe.start.features, features, fitted.codes
+        )
+        matrix, constraints = fitted.training_matrix(features), probe.constraints
+        training = PreparedSet(matrix, probe.data.metadata, lambda: margins)
+        return PreparedRun(
+            probe, training, (), constrain_features(constraints, features), numbering
+        )
+
+    def take_step(self, probed: Probed) -> bool:
+        """Score the candidates that the probe's trees suggest. Returns whether to go on."""
+        grown, share = probed.ensemble, 2 if self._n_steps else 1
+        self._margins, self._n_steps = probed.margins, self._n_steps + 1
+        features = [*range(grown.columns.count), *grown.features.derived]
+        known = [*self._fitted.single_keys, *self._pool]
+        if not (candidates := propose(grown.trees, features, known, _BASES // share, self._rules)):
+            return False
+        gradients = self._gather_gradients(probed)
+        score = partial(_score, self._run, self._fitted, gradients, self._backend)
+        self._pool += (winners := choose_winners(candidates, _WINNERS // share, score))
+        return bool(winners) and self._n_steps < max(self._rules.max_complexity - 1, _LEAST_STEPS)
+
+    def _gather_gradients(self, probed: Probed) -> MeanTerms:
+        backend, (n_outputs, _, n_held) = self._backend, probed.derivatives.shape
+        held = backend.upload(probed.derivatives).reshape(-1, n_held)
+        values = self._run.data.table.shard.gather(held, np.float32, backend)
+        return scale_terms(values.reshape(n_outputs, 2, -1), to_host(probed.maxima), backend)
 
 
 def constrain_features(given: ColumnConstraints, features: Sequence[Feature]) -> ColumnConstraints:
@@ -92,35 +130,13 @@ def _probing_run(run: Run) -> Run:
         # At this rate, Newton's steps on a logarithm would overshoot.
         step = min(float(np.max(step)) or 1, 1)
     parameters = Parameters(
-        n_estimators=_ROUNDS, learning_rate=_RATE, grow_policy="symmetric", min_child_weight=0,
+        learning_rate=_RATE, grow_policy="symmetric", min_child_weight=0,
         max_depth=min(max((data.n_rows // _ROWS_FOR_A_LEAF).bit_length(), 1), _DEPTH),
         reg_lambda=_PENALTY * hessian_unit(run.task, data, our_trees=True), max_delta_step=step,
         precision=given.precision, random_state=given.random_state,
     )  # fmt: skip
     start = replace(run.start, trees=Trees.empty()).between(0, 0)
     return replace(run, parameters=parameters, start=start, evaluation_sets=())
-
-
-def _prepare_probe(
-    probe: Run, fitted: FittedFeatures, pool: list[Key], margins: Array
-) -> PreparedRun:
-    # Words are many, and are no components of keys.
-    features = [each for each in fitted.list_features(pool) if not isinstance(each[0], WordFlag)]
-    numbering = DerivedNumbering(
-        probe.start.columns.count, len(margins), probe.start.features, features, fitted.codes
-    )
-    training = PreparedSet(fitted.training_matrix(features), probe.data.metadata, lambda: margins)
-    constraints = constrain_features(probe.constraints, features)
-    return PreparedRun(probe, training, (), constraints, numbering)
-
-
-def _find_gradients(trainer: SingleTrainer, backend: Backend) -> MeanTerms:
-    """The gradients and hessians of all training rows, after the trees so far."""
-    derivatives = trainer.derive()
-    n_outputs, _, n_held = derivatives.values.shape
-    shard = trainer.state.prepared.training.shard
-    values = shard.gather(derivatives.values.reshape(-1, n_held), np.float32, backend)
-    return scale_terms(values.reshape(n_outputs, 2, -1), to_host(derivatives.maxima), backend)
 
 
 def _score(

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.base import Backend
 from tritonboost.data.rows import Rows
 from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.metrics import HostMetric, make_metric
@@ -50,7 +50,7 @@ class MetricSums:
 
     def __init__(self, boards: Sequence[Scoreboard], most_rounds: int, backend: Backend) -> None:
         """All `boards` must have the same kinds of metric. Up to `most_rounds` rounds may wait."""
-        self._n_runs, self.most_rounds = len(boards), most_rounds
+        self._n_runs, self.most_rounds, self._backend = len(boards), most_rounds, backend
         sizes = (self._n_runs * metric.n_sums for metric in boards[0].metrics.values())
         bounds = [0, *accumulate(sizes)]
         self._places = [slice(*pair) for pair in pairwise(bounds)]
@@ -71,8 +71,8 @@ class MetricSums:
 
     def fetch(self) -> list[np.ndarray]:
         """For each metric, the waiting rounds on the host: int64 (rounds, runs, n_sums, 256)."""
-        waiting, self._n_waiting = to_host(self._waiting[: self._n_waiting]), 0
-        return self._split(waiting)
+        n_rounds, self._n_waiting = self._n_waiting, 0
+        return self._split(self._backend.borrow(self._waiting[:n_rounds])) if n_rounds else []
 
     def _split(self, sums: Array) -> list[Array]:
         return [

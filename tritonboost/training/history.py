@@ -1,11 +1,12 @@
 """The trees grown so far. They gather on the device, so the host need not wait for each round."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.base import Backend
 from tritonboost.features.numbering import Numbering
 from tritonboost.grower.methods import ReadThresholds
 from tritonboost.grower.workspace import allocate_trees
@@ -15,6 +16,7 @@ from tritonboost_kernels.common.routing.reference import decode_split
 from tritonboost_kernels.records import GrownTrees
 
 _RING_NODES = 1 << 21  # 67 MB
+_LEAST_DUE_NODES = 1 << 14  # of a run. With fewer, the calls would cost more than the decoding
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,18 @@ class TreeDecoder:
     zero_columns: Sequence[int]  # in which a missing value goes the way of zero
     has_vector_leaves: bool = False  # then all fields but `weight` hold only a round's first tree
 
-    def decode(self, rounds: GrownTrees, first: int) -> Trees:
-        """The fit's rounds from `first` on, whose host arrays are (rounds, outputs, ...)."""
-        sizes = rounds.n_nodes
-        used = np.arange(rounds.left.shape[2]) < sizes[..., None]
+    def decode(self, rounds: GrownTrees, places: np.ndarray, first: int) -> Trees:
+        """The fit's rounds from `first` on, out of host arrays (rounds, trees, ...).
+
+        `places`, (rounds, outputs), has the flat index of each of the run's trees in those.
+        """
+        sizes, capacity = rounds.n_nodes.take(places), rounds.left.shape[2]
+        shifts = places.ravel() * capacity - (np.cumsum(sizes) - sizes.ravel())
+        nodes = np.repeat(shifts, sizes.ravel()) + np.arange(sizes.sum())
         rates = np.repeat(self.rates[first : first + len(sizes)], sizes.sum(axis=1))
+        left, split, threshold, weight, gain, cover = (field.take(nodes) for field in rounds[2:])
         if self.has_vector_leaves:
-            rounds = rounds._replace(weight=rounds.weight.swapaxes(1, 2)[:, None])
-            rates = rates[:, None]
-        left, split, threshold, weight, gain, cover = (field[used] for field in rounds[2:])
+            weight, rates = rounds.weight[nodes // capacity, :, nodes % capacity], rates[:, None]
         with np.errstate(over="ignore", invalid="ignore"):
             value = weight * rates + 0
         if not np.isfinite(value).all():
@@ -47,13 +52,15 @@ class TreeDecoder:
         feature, missing_left, boundary = decode_split(split)
         threshold = self.read_thresholds(feature, boundary, threshold)
         feature = self.numbering.renumber(feature, left > 0, sizes.ravel())
-        follows_zero = (left > 0) & np.isin(feature, self.zero_columns)
+        if len(self.zero_columns):
+            follows_zero = (left > 0) & np.isin(feature, self.zero_columns)
+            missing_left = np.where(follows_zero, threshold > 0, missing_left)
         trees = Trees(
             sizes=sizes.ravel().astype(np.int64),
             left=left,
             feature=feature,
             threshold=np.where(left > 0, threshold, np.float32(0)),
-            default_left=np.where(follows_zero, threshold > 0, missing_left).astype(np.uint8),
+            default_left=missing_left.astype(np.uint8),
             value=value.astype(np.float64),
             gain=gain,
             cover=cover,
@@ -87,12 +94,11 @@ class History:
         self.n_rounds = start.n_rounds  # that belong to the model, whether fetched or not
         self.n_fetched = start.n_rounds
 
-    def add(self, rounds: GrownTrees) -> None:
-        """Take the next rounds from the device's copy. Any past `n_rounds` are left out."""
-        if count := self.n_rounds - self.n_fetched:
-            own = GrownTrees(*(field[:count] for field in rounds))
-            self._parts.append(self._decoder.decode(own, self.n_fetched - self._start.n_rounds))
-            self.n_fetched = self.n_rounds
+    def add(self, rounds: GrownTrees, places: np.ndarray) -> None:
+        """Take the next rounds from the device's copy. The arguments are as in `decode`."""
+        first = self.n_fetched - self._start.n_rounds
+        self._parts.append(self._decoder.decode(rounds, places, first))
+        self.n_fetched += len(places)
 
     def ensemble(self, n_rounds: int) -> Ensemble:
         """The model of the first `n_rounds` fetched rounds, those of `start` included."""
@@ -112,28 +118,51 @@ class TreeRing:
         self.length = max(min(n_rounds, _RING_NODES // (n_trees * capacity)), 1)
         self.trees = allocate_trees((self.length, n_trees, capacity), backend.zeros)
         self._histories, self.n_issued = histories, histories[0].n_rounds
+        self._backend = backend
+        self._collected: tuple[int, GrownTrees] | None = None  # with the first round's number
 
     @property
     def room(self) -> int:
         """How many rounds may be issued before the ring must be fetched."""
         return self.length - self.n_issued % self.length
 
-    def fetch(self) -> None:
-        """Give each history the rounds that it has accepted and lacks."""
+    @property
+    def is_due(self) -> bool:
+        """Whether the ring is full, or holds enough rounds to be worth decoding."""
+        n_waiting = max(each.n_rounds - each.n_fetched for each in self._histories)
+        n_nodes = n_waiting * math.prod(self.trees.left.shape[1:]) // len(self._histories)
+        return self.room == self.length or n_nodes >= _LEAST_DUE_NODES
+
+    def collect(self) -> None:
+        """Copy the accepted rounds that some history lacks to the host, for `decode`."""
         if not (waiting := [each for each in self._histories if each.n_fetched < each.n_rounds]):
             return
         first = min(each.n_fetched for each in waiting)
         stop = max(each.n_rounds for each in waiting)
         places = slice(first % self.length, first % self.length + stop - first)
-        trees, n_outputs = self.trees, self.trees.left.shape[1] // len(self._histories)
+        trees, borrow = self.trees, self._backend.borrow
         if self._histories[0].has_vector_leaves:  # the other outputs' trees are copies
             trees = GrownTrees(*(field[:, :1] for field in trees))._replace(weight=trees.weight)
-        sizes, heights = (to_host(field[places]) for field in trees[:2])
-        nodes = (to_host(field[places, :, : sizes.max()]) for field in trees[2:])
-        rounds = sizes, heights, *nodes
+        sizes, heights = (borrow(field[places]) for field in trees[:2])
+        nodes = (borrow(field[places, :, : sizes.max()]) for field in trees[2:])
+        self._collected = first, GrownTrees(sizes, heights, *nodes)
+
+    def decode(self) -> None:
+        """Give each history its part of the collected rounds. That needs nothing of the device."""
+        if self._collected is None:
+            return
+        (first, rounds), self._collected = self._collected, None
+        places = np.arange(rounds.n_nodes.size).reshape(len(rounds.left), len(self._histories), -1)
         for run, history in enumerate(self._histories):
-            own = np.s_[history.n_fetched - first :, run * n_outputs : (run + 1) * n_outputs]
-            history.add(GrownTrees(*(field[own] for field in rounds)))
+            if history.n_fetched < history.n_rounds:
+                own = slice(history.n_fetched - first, history.n_rounds - first)
+                history.add(rounds, places[own, run])
+
+    def fetch(self) -> None:
+        """Give each history the rounds that it has accepted and lacks."""
+        self.decode()
+        self.collect()
+        self.decode()
 
     def close(self) -> None:
         """Give up the device's memory, since a callback may keep its way to the trees."""

@@ -8,13 +8,14 @@ from itertools import chain, starmap, zip_longest
 
 from tritonboost.backends.base import Backend
 from tritonboost.training.monitoring import Monitor, Monitoring, Result
-from tritonboost.training.preparation import prepare
+from tritonboost.training.preparation import prepare_all
 from tritonboost.training.resuming import begins_with, first_round_of
 from tritonboost.training.run import PreparedRun, Run
 from tritonboost.training.single import SingleTrainer, choose_method, needed_bytes
-from tritonboost.training.stack.grouping import Stack, schedule_runs
+from tritonboost.training.stack.grouping import Stack
 from tritonboost.training.stack.trainer import StackTrainer
 from tritonboost.training.trainer import Trainer
+from tritonboost.training.turns import schedule_runs
 from tritonboost.training.underfitting import warn_if_underfitted
 
 _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait for
@@ -96,7 +97,7 @@ def _resumes(run: Run, wishes: Monitoring, backend: Backend) -> bool:
     """Whether `init_model` is the beginning of this very fit, and not another fit to build on."""
     if not (run.start.n_rounds and (wishes.stopping or wishes.rounds_are_total)):
         return False
-    prepared = prepare(first_round_of(run), backend)
+    [prepared] = prepare_all([first_round_of(run)], backend)
     method = choose_method(prepared, backend)
     with backend.running(needed_bytes(prepared, method)):
         trainer = SingleTrainer(prepared, method, backend)

@@ -8,7 +8,7 @@ from tritonboost.objectives.task import Task
 from tritonboost.parameters import Parameters
 
 _FEW_ROWS = 20_000  # below this, rounding noise averages out less and speed matters less
-_SMALL_QUANTILE = 0.05
+_SMALL_SHARE = 0.05
 _WIDEST_RANGE = 4096  # leaves a small value at least four steps of the rounding
 
 
@@ -30,15 +30,19 @@ def _has_wide_range(data: Metadata, task: Task, seed: int) -> bool:
         queries = data.ranked.queries
         if _ranges_widely(queries.groups.sizes[queries.ids], rows):
             return True
+    targets = data.targets
+    if data.weights is None and task.name != "softmax":  # then only the ends can exceed the sample
+        targets = np.c_[targets[:, rows], *data.target_ranges]
+        rows = np.arange(len(rows))
     with np.errstate(over="ignore"):
-        sizes = (task.objective.gradient_sizes(y, y[rows]) for y in data.targets)
+        sizes = (task.objective.gradient_sizes(y, y[rows]) for y in targets)
         weighted = (each if data.weights is None else each * data.weights for each in sizes)
         return any(_ranges_widely(each, rows) for each in weighted)
 
 
 def _ranges_widely(sizes: np.ndarray, rows: np.ndarray) -> bool:
     sample = sizes[rows]
-    sample = sample[sample > 0]
-    if len(sample) == 0:
+    if not (n_positive := np.count_nonzero(sample > 0)):
         return bool(sizes.any())
-    return bool(sizes.max() / _WIDEST_RANGE > np.quantile(sample, _SMALL_QUANTILE, method="lower"))
+    n_small = np.count_nonzero((sample > 0) & (sample < sizes.max() / _WIDEST_RANGE))
+    return bool(n_small > _SMALL_SHARE * (n_positive - 1))

@@ -1,6 +1,7 @@
 """Finish the features before any tree grows: categories, text and vectors become numbers."""
 
-from collections.abc import Hashable, Sequence
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from tritonboost.data.sets import RowSet
 from tritonboost.data.stored import StoredTable
 from tritonboost.data.zeros import fill_with_zeros
 from tritonboost.features.counting import key_bytes
+from tritonboost.features.derived import Key
 from tritonboost.features.fitting import Feature, FittedFeatures
 from tritonboost.features.numbering import DerivedNumbering, Numbering
 from tritonboost.training.combination_search import constrain_features, find_combinations
@@ -26,19 +28,29 @@ TREE_PARAMETERS = (
 )  # fmt: skip
 
 
-def prepare(run: Run, backend: Backend) -> PreparedRun:
-    """The features that the run's trees will grow on, and the margins that they start from."""
-    n_rows, n_columns = run.data.metadata.n_rows, run.data.table.columns.count
-    if run.data.table.columns.kinds is None and not (run.start.features.derived or run.pairs):
-        return _prepare_numbers(run, backend)
-    n_outputs = run.task.n_outputs
-    n_levels = (n_columns + _TYPICAL_COMBINATIONS) * (1 + 2 * n_outputs)
-    with backend.running(key_bytes(n_rows, n_outputs) + 3 * n_rows * n_levels):  # roughly
-        return _prepare_derived(run, backend)
+def prepare_all(runs: Sequence[Run], backend: Backend) -> Iterator[PreparedRun]:
+    """For each run in turn, the features that its trees will grow on, and its starting margins.
+
+    Where runs share launches, as many search for combinations together as fit into `batch_bytes`.
+    """
+    waiting = deque(runs)
+    while waiting:
+        if not _needed_bytes(waiting[0]):
+            yield _prepare_numbers(waiting.popleft(), backend)
+            continue
+        batch = [waiting.popleft()]
+        n_bytes, room = _needed_bytes(batch[0]), backend.batch_bytes * backend.stacks_runs
+        while waiting and 0 < (more := _needed_bytes(waiting[0])) <= room - n_bytes:
+            batch.append(waiting.popleft())
+            n_bytes += more
+        with backend.running(n_bytes):
+            prepared = deque(_prepare_derived(batch, backend))
+        while prepared:
+            yield prepared.popleft()  # so that its memory goes when its turn ends
 
 
 def preparation_key(run: Run) -> Hashable:
-    """Runs with equal keys may share one result of `prepare`, each with its own `run` in it."""
+    """Runs with equal keys may share one result of `prepare_all`, each with its own `run` in it."""
     if run.start.n_rounds:
         return object()
     unread = dict.fromkeys(TREE_PARAMETERS)
@@ -66,13 +78,36 @@ def _prepare_numbers(run: Run, backend: Backend) -> PreparedRun:
     return PreparedRun(run, finish(run.data), evaluated, run.constraints, numbering)
 
 
-def _prepare_derived(run: Run, backend: Backend) -> PreparedRun:
+def _needed_bytes(run: Run) -> int:
+    """Roughly what the derived features take, or 0 if there are none."""
+    n_rows, n_outputs, columns = (
+        run.data.metadata.n_rows,
+        run.task.n_outputs,
+        run.data.table.columns,
+    )
+    if columns.kinds is None and not (run.start.features.derived or run.pairs):
+        return 0
+    n_levels = (columns.count + _TYPICAL_COMBINATIONS) * (1 + 2 * n_outputs)
+    return key_bytes(n_rows, n_outputs) + 3 * n_rows * n_levels
+
+
+def _prepare_derived(runs: Sequence[Run], backend: Backend) -> list[PreparedRun]:
     """Fit the derived features, choose the combinations, and compute them all for every set."""
+    fitted = [
+        FittedFeatures(run.data, run.task, run.start.features, run.parameters, backend, run.pairs)
+        for run in runs
+    ]
+    combinations = find_combinations(runs, fitted, backend)
+    return [_finish(*each, backend) for each in zip(runs, fitted, combinations, strict=True)]
+
+
+def _finish(
+    run: Run, fitted: FittedFeatures, combinations: Sequence[Key], backend: Backend
+) -> PreparedRun:
     start, is_exact = run.start, run.parameters.tree_method == "exact"
-    fitted = FittedFeatures(run.data, run.task, start.features, run.parameters, backend, run.pairs)
     watched = [_with_zeros(each, run.data.table) for each in run.evaluation_sets]
     matched = list(map(fitted.match, watched))
-    features: Sequence[Feature] = fitted.list_features(find_combinations(run, fitted, backend))
+    features: Sequence[Feature] = fitted.list_features(combinations)
     if is_exact or run.has_vector_leaves:  # one sorted table, or one tree, serves all outputs
         features = [(each,) for feature in features for each in feature]
 

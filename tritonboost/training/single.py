@@ -23,7 +23,7 @@ from tritonboost.grower.settings import list_penalties, prepare_growth
 from tritonboost.grower.sparse_method import SparseMethod
 from tritonboost.grower.vector import VectorMethod
 from tritonboost.objectives.averages import integer_weights
-from tritonboost.objectives.derivatives import Derivatives, make_derivatives
+from tritonboost.objectives.derivatives import make_derivatives
 from tritonboost.training.evaluation import MetricSums, Scoreboard
 from tritonboost.training.history import encode_last_tree
 from tritonboost.training.run import PreparedRun, PreparedSet
@@ -98,17 +98,9 @@ class SingleTrainer(Trainer):
         if (size := self._prepared.run.parameters.forest_size) > 1 and n_issued % size == 0:
             self._rows.margins[:] = self._margins
 
-    def train(self, n_rounds: int) -> None:
-        """Issue and accept so many rounds, with nothing to watch them."""
-        while n_rounds:
-            self.state.accept(count := self.boost(n_rounds))
-            n_rounds -= count
-
-    def derive(self) -> Derivatives:
-        """The derivatives at the training rows' margins after the rounds so far."""
-        for stage in self._derivatives.stages(self._rows.margins):
-            stage()
-        return self._derivatives
+    @property
+    def margins(self) -> Array:
+        return self._rows.margins
 
     def rescore(self, name: str, metric_name: str, rounds: Iterable[Array]) -> list[float]:
         """A metric on the evaluation set `name`, for each of these margins of its held rows."""

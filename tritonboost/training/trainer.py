@@ -66,6 +66,11 @@ class Trainer(ABC):
     def stages(self) -> Iterator[Stage]:
         """One round: a tree for each output of each run, all from the same margins."""
 
+    @property
+    @abstractmethod
+    def margins(self) -> Array:
+        """Those of the training rows after the rounds so far: float32 (trees of a round, rows)."""
+
     def narrow(self, live: Sequence[RunState]) -> None:
         """Note that only these runs need more rounds."""
         self._live = set(live)
@@ -79,8 +84,8 @@ class Trainer(ABC):
         Before the next call, every live run must accept them.
         """
         ring = self._ring
-        if ring.n_issued % ring.length == 0:
-            ring.fetch()
+        if ring.is_due:
+            ring.collect()
         is_watched = any(each.board.needs_every_round for each in self._live)
         count = 1 if is_watched else min(most_rounds, ring.room, self._sums.most_rounds)
         for _ in range(count):
@@ -89,12 +94,27 @@ class Trainer(ABC):
             self._sums.end_round()
             ring.n_issued += 1
             self.end_round(ring.n_issued - self.runs[0].run.start.n_rounds)
+        ring.decode()  # while the device works
         to_host(self._round_number)
         sums = self._sums.fetch()
         for index, run in enumerate(self.runs):
             if run in self._live:
                 run.board.receive([each[:, index] for each in sums])
         return count
+
+    def train(self, n_rounds: int) -> None:
+        """Issue and accept so many rounds, with nothing to watch them."""
+        while n_rounds:
+            n_rounds -= (count := self.boost(n_rounds))
+            for each in self.runs:
+                each.accept(count)
+
+    def derive(self) -> tuple[Array, Array]:
+        """The `values` and `maxima` of the derivatives at `margins`."""
+        derivatives = self._growth.derivatives
+        for stage in derivatives.stages(self.margins):
+            stage()
+        return derivatives.values, derivatives.maxima
 
     def close(self) -> None:
         """Fetch the accepted trees, and give up their memory on the device."""

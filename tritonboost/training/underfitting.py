@@ -47,8 +47,11 @@ def _barely_moves(run: Run, ensemble: Ensemble) -> bool:
     objective = run.task.objective
     has_units = objective.link == "identity" or run.data.metadata.offsets is not None
     has_units &= not objective.compares_rows
-    error = (
-        min(typical_errors(run.data.metadata)) if has_units and run.task.function is None else 1.0
-    )
-    largest = np.abs(ensemble.trees.value[ensemble.trees.left == 0]).max()
-    return bool(largest < _LEAST_REACH * error * np.max(run.parameters.learning_rate))
+    data, trees = run.data.metadata, ensemble.trees
+    reach = (np.abs(trees.value).T * (trees.left == 0)).max() / np.max(run.parameters.learning_rate)
+    if not has_units or run.task.function is not None:
+        return bool(reach < _LEAST_REACH)
+    # No error exceeds the targets' range, which is far quicker to find.
+    low, high = np.float64(data.target_ranges)
+    is_clear = data.base_margin is None and 0 < min(high - low) <= reach / _LEAST_REACH
+    return not is_clear and bool(reach < _LEAST_REACH * min(typical_errors(data)))

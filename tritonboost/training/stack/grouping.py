@@ -1,4 +1,4 @@
-"""Which runs share their features, which share launches, and in what turns they train."""
+"""Which runs can share launches."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tritonboost.backends.base import Backend
-from tritonboost.data.binning import binning_bytes
 from tritonboost.grower.methods import choose_grower
 from tritonboost.grower.plan import plan_histograms
 from tritonboost.grower.routing import Partitioner
 from tritonboost.grower.workspace import workspace_bytes
-from tritonboost.training.preparation import preparation_key, prepare
-from tritonboost.training.run import PreparedRun, Run
+from tritonboost.training.run import PreparedRun
 from tritonboost.training.stack.tables import BinnedSets
 from tritonboost.training.stack.trainer import Member, plan_stack
 from tritonboost.training.trainer import measure_table
@@ -32,36 +30,14 @@ class Stack(NamedTuple):
 Turn = tuple[list[int], PreparedRun | Stack]  # with the runs' places in the list
 
 
-def schedule_runs(runs: Sequence[Run], backend: Backend) -> Iterator[Turn]:
-    """Prepare the runs, once for all that have the same features, and give them out in turns.
-
-    Only as many tables are prepared ahead as fit into the backend's `batch_bytes`.
-    """
-    sharing = defaultdict[Hashable, list[int]](list)
-    for place, run in enumerate(runs):
-        sharing[preparation_key(run)].append(place)
-    waiting, waiting_bytes = dict[int, Member](), 0
-    for places in sharing.values():
-        shared, binned = prepare(runs[places[0]], backend), None
-        for place in places:
-            prepared = shared._replace(run=runs[place])
-            if len(runs) == 1 or not _can_stack(prepared, backend):
-                yield [place], prepared
-                continue
-            if binned is None:
-                waiting_bytes += (table_bytes := _table_bytes(shared))
-                with backend.running(table_bytes):
-                    binned = BinnedSets(shared, backend)
-            plan = plan_histograms(prepared.run.parameters, measure_table(prepared))
-            waiting[place] = Member(prepared, binned, plan)
-        del shared, prepared
-        if waiting_bytes > backend.batch_bytes:
-            yield from _group(waiting, backend)
-            waiting, waiting_bytes = {}, 0
-    yield from _group(waiting, backend)
+def make_member(prepared: PreparedRun, binned: BinnedSets) -> Member:
+    """A run that `can_stack`, with the bins of its features."""
+    plan = plan_histograms(prepared.run.parameters, measure_table(prepared))
+    return Member(prepared, binned, plan)
 
 
-def _can_stack(prepared: PreparedRun, backend: Backend) -> bool:
+def can_stack(prepared: PreparedRun, backend: Backend) -> bool:
+    """Whether a run could train in a stack, and would gain by it."""
     run, (n_rows, n_features) = prepared.run, prepared.training.features.shape
     loss, parameters = run.task.objective, run.parameters
     refits = loss.refits_quantile or loss.centres_trees or parameters.leaf_estimation_iterations > 1
@@ -77,7 +53,8 @@ def _can_stack(prepared: PreparedRun, backend: Backend) -> bool:
     )
 
 
-def _group(members: dict[int, Member], backend: Backend) -> Iterator[Turn]:
+def group_members(members: dict[int, Member], backend: Backend) -> Iterator[Turn]:
+    """Put the members that are alike into stacks that fit the backend's `batch_bytes`."""
     alike = defaultdict[Hashable, list[int]](list)
     most_rows = max((each.plan.n_rows for each in members.values()), default=0)
     for place, member in members.items():
@@ -125,8 +102,3 @@ def _run_bytes(members: Sequence[Member]) -> int:
     n_rows += max(sum(own.metadata.n_rows for own in each.prepared.evaluated) for each in members)
     per_tree = workspace_bytes(plan, Partitioner.layout) + 24 * n_rows  # with margins and targets
     return members[0].prepared.run.task.n_outputs * per_tree
-
-
-def _table_bytes(prepared: PreparedRun) -> int:
-    sets = prepared.training, *prepared.evaluated
-    return 2 * sum(binning_bytes(*each.features.shape) for each in sets)  # a stack copies them

@@ -65,6 +65,10 @@ class StackTrainer(Trainer):
             yield partial(StackMetrics(self.runs, evaluated, self.backend).score, self._sums)
         yield partial(ops.record_trees, growth.trees, self._round_number, self._ring.trees)
 
+    @property
+    def margins(self) -> Array:
+        return self._sets[0].by_tree
+
     def narrow(self, live: Sequence[RunState]) -> None:
         """A stopped run first samples no rows, which makes it cheap. Later it is dropped."""
         if len(live) == len(self._live):
