@@ -28,11 +28,12 @@ def count_parts(n_rows: int) -> int:
 @triton.jit
 def load_pairs(pairs_ptr, place, mask):
     """Gradients and hessians as int64, or 0. `place` is `tree * rows` plus the row."""
+    other: tl.constexpr = None if mask is None else 0
     if pairs_ptr.dtype.element_ty == tl.int64:
-        gradient = tl.load(pairs_ptr + 2 * place, mask, 0)
-        hessian = tl.load(pairs_ptr + 2 * place + 1, mask, 0)
+        gradient = tl.load(pairs_ptr + 2 * place, mask, other)
+        hessian = tl.load(pairs_ptr + 2 * place + 1, mask, other)
     else:
-        pair = tl.load(pairs_ptr + place, mask, 0)
+        pair = tl.load(pairs_ptr + place, mask, other)
         gradient, hessian = (pair >> 16).to(tl.int64), (pair << 16 >> 16).to(tl.int64)
     return gradient, hessian
 

@@ -12,24 +12,31 @@ from tritonboost_kernels.sparse.records import LevelSplits, LongCells, SparseCol
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _CONFIGS = [
-    config(1, maxnreg=128, BLOCK_ENTRIES=32, BLOCK_NODES=4),  # near the root
-    config(1, maxnreg=96, BLOCK_ENTRIES=8, BLOCK_NODES=32),
+    config(1, maxnreg=64, BLOCK_ENTRIES=entries, BLOCK_NODES=nodes)
+    for entries, nodes in [(8, 4), (8, 8), (4, 16), (4, 32)]
 ]
 _KEY = ["size_class", "open_class"]
 
 
 @triton.jit
+def _locate_tree(rows_ptr, row_nodes_ptr, pairs_ptr, first_row):
+    """The `source` of one tree, so that the loops over entries add only a row to its pointers."""
+    words = 2 if pairs_ptr.dtype.element_ty == tl.int64 else 1
+    return rows_ptr, row_nodes_ptr + first_row, pairs_ptr + words * first_row
+
+
+@triton.jit
 def _sum_entries(source, start, stop, node, BLOCK_ENTRIES: tl.constexpr):
     """Each node's sums over a range of entries. Every entry is compared with every node."""
-    rows_ptr, row_nodes_ptr, pairs_ptr, first_row = source
+    rows_ptr, row_nodes_ptr, pairs_ptr = source
     gradients = tl.zeros([BLOCK_ENTRIES, node.shape[0]], tl.int64)
     hessians = tl.zeros_like(gradients)
     count = (stop - start).to(tl.int32)
     for first in range(0, count, BLOCK_ENTRIES):
         index = first + tl.arange(0, BLOCK_ENTRIES)[:, None]
-        place = first_row + tl.load(rows_ptr + start + index, index < count, 0)
-        is_own = tl.load(row_nodes_ptr + place) == node[None, :]
-        gradient, hessian = load_pairs(pairs_ptr, place, index < count)
+        row = tl.load(rows_ptr + start + tl.minimum(index, count - 1))
+        is_own = (tl.load(row_nodes_ptr + row) == node[None, :]) & (index < count)
+        gradient, hessian = load_pairs(pairs_ptr, row, None)
         gradients += tl.where(is_own, gradient, 0)
         hessians += tl.where(is_own, hessian, 0)
     return tl.sum(gradients, 0), tl.sum(hessians, 0)
@@ -45,7 +52,7 @@ def _sum_pieces_kernel(
     start, stop = tl.load(long_cells.piece_start + piece), tl.load(long_cells.piece_stop + piece)
     sums_ptr += (tree * n_slots + tl.load(long_cells.piece_slot + piece)) * 2 * list_length
     n_open, first_node = tl.load(level.size + tree), tl.load(level.node + tree * capacity)
-    source = rows_ptr, row_nodes_ptr, pairs_ptr, tree * n_rows
+    source = _locate_tree(rows_ptr, row_nodes_ptr, pairs_ptr, tree * n_rows)
     for first in range(0, n_open, BLOCK_NODES):
         index = first + tl.arange(0, BLOCK_NODES)
         gradient, hessian = _sum_entries(source, start, stop, first_node + index, BLOCK_ENTRIES)
@@ -109,7 +116,7 @@ def _scan_columns_kernel(
     direction = 0.0
     if BOUNDED:
         direction = tl.load(monotone_ptr + feature).to(tl.float32)
-    source = table.row, row_nodes_ptr, pairs_ptr, tree * n_rows
+    source = _locate_tree(table.row, row_nodes_ptr, pairs_ptr, tree * n_rows)
     sums_ptr = long_cells.sums + tree * n_slots * 2 * list_length
     cells = table.start, long_cells.slot, sums_ptr, list_length
 
@@ -182,7 +189,7 @@ def scan_columns(
     (n_trees, n_rows), pairs = row_nodes.shape, choose_pairs(gradients)
     _, n_slots, _, list_length = long_cells.sums.shape
     sizes = nodes.left.shape[1], n_slots, list_length
-    classes = size_class(n_trees * len(table.row)), min(size_class(max_open), 3)
+    classes = size_class(n_trees * len(table.row)), min(max_open, 32).bit_length()
     if n_slots:
         long_cells.sums.zero_()
         _sum_pieces_kernel[len(long_cells.piece_slot), n_trees](
