@@ -113,14 +113,21 @@ class StoredSet:
 
         A small view keeps them converted, since a search scores hundreds of models on it.
         """
-        rows, is_plain = self.raw.rows, columns == self.table.columns and not columns.breaks
-        if is_plain and self._converted is not None:
-            return self._converted
-        source = open_source(self.raw.take(self.raw.X), columns)
-        is_small = rows is not None and 0 < len(rows) * columns.count <= _MOST_KEPT_CELLS
-        if is_plain and is_small and source.tensor is None:
-            source = self._converted = ConvertedSource(source.read(slice(0, source.shape[0])))
-        return source
+        rows, table = self.raw.rows, self.table
+        is_plain = columns == table.columns and not columns.breaks
+        if rows is None or not (is_plain and 0 < len(rows) * columns.count <= _MOST_KEPT_CELLS):
+            return open_source(self.raw.take(self.raw.X), columns)
+        if self._converted is None:
+            has_all_rows = self._stored is None and table.shard.n_rows == len(table.values)
+            if has_all_rows and isinstance(table.values, np.ndarray):
+                own = table.held.take(rows)
+                coded = {column: each.compact() for column, each in own.coded.items()}
+                self._converted = ConvertedSource(replace(own, coded=coded))
+            elif (source := open_source(self.raw.take(self.raw.X), columns)).tensor is None:
+                self._converted = ConvertedSource(source.read(slice(0, source.shape[0])))
+            else:
+                return source
+        return self._converted
 
     def select(self, name: str, classify: bool, classes: np.ndarray | None = None) -> RowSet:
         """The rows as a fit needs them: y as numbers or, with `classify`, as places in classes.

@@ -64,7 +64,7 @@ class Shard:
 
         `values` is float32 (held rows, columns).
         """
-        return backend.upload(values, rows)
+        return backend.upload(values, None if len(rows) == len(values) else rows)
 
     def gather(self, held: Array, dtype: npt.DTypeLike, backend: Backend) -> Array:
         """Turn a device array (n, held rows) into (n, all rows). It may return `held` itself."""

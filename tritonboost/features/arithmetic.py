@@ -26,4 +26,4 @@ class Arithmetic(Predictor):
     def apply(self, table: Table, backend: Backend) -> np.ndarray:
         first, second = (to_host(table.values[:, each]) + np.float32(0) for each in self.columns)
         with np.errstate(all="ignore"):  # adding 0 has made -0 into 0, so ratios ignore its sign
-            return np.column_stack([each(first, second) for each in OPERATIONS.values()])
+            return np.stack([each(first, second) for each in OPERATIONS.values()]).T

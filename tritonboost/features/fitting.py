@@ -266,7 +266,8 @@ def _code_labels(coded: Coded, known: Mapping[Label, int]) -> tuple[dict[Label, 
 
 def _with_scores(table: StoredTable, scores: list[np.ndarray]) -> list[StoredTable]:
     """The tables of floats: the user's, then the scores of texts and vectors if there are any."""
-    return [table, table.with_values(np.column_stack(scores))] if scores else [table]
+    by_column = [each.T for each in scores]  # which stack far faster than columns do
+    return [table, table.with_values(np.vstack(by_column).T)] if scores else [table]
 
 
 def _flag_words(table: Table, words: Sequence[WordFlag]) -> dict[Derived, Flag]:

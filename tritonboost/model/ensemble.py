@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from tritonboost.backends.threads import call_in_threads
 from tritonboost.data.categories import Label
 from tritonboost.data.columns import Columns
 from tritonboost.features.derived import Derived, Features, columns_of
@@ -102,6 +103,17 @@ class Ensemble:
             self, trees=trees, features=Features(derived, codes, self.features.dialect),
             unused_codes={column: own for column, own in known.items() if column not in read},
         )  # fmt: skip
+
+
+def pack_together(ensembles: Sequence[Ensemble]) -> None:
+    """Make the `forest` of models that are all about to predict, several at a time."""
+
+    def pack(each: Ensemble) -> None:
+        # Python 3.11 has one lock for a cached property. The copy of the trees takes their depths
+        # with it, so that the next model can use that memory.
+        vars(each)["forest"] = pack_forest(replace(each.trees), each.features, each.columns.count)
+
+    call_in_threads([partial(pack, each) for each in ensembles])
 
 
 def share_among_columns(read: Sequence[tuple[int, ...]], n_columns: int) -> csr_array:

@@ -117,8 +117,9 @@ class Objective:
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
         """Roughly how large each row's gradient will be, up to a factor, given sampled targets."""
+        middle = (len(sample) - 1) // 2
         # An outlier drags the intercept away from the other rows, but only for a few rounds.
-        return np.abs(targets - np.quantile(sample, 0.5, method="lower"))
+        return np.abs(targets - np.partition(sample, middle)[middle])
 
 
 class _Robust(Objective):

@@ -17,7 +17,7 @@ from tritonboost.features.derived import Features
 from tritonboost.features.fitting import code_categories
 from tritonboost.fitting import PlannedFit, plan_fit
 from tritonboost.model.blending import blend_ensembles
-from tritonboost.model.ensemble import Ensemble
+from tritonboost.model.ensemble import Ensemble, pack_together
 from tritonboost.model.importance import feature_importances
 from tritonboost.model.model import Model
 from tritonboost.model.thresholds import with_breaks
@@ -120,6 +120,7 @@ class _Folds:
         for model, _ in results:
             model = model.between(0, len(model.default_rounds))
             models.append(model if model.columns.breaks is breaks else with_breaks(model, breaks))
+        pack_together(models)
         size = len(self.views)
         return [models[first : first + size] for first in range(0, len(models), size)]
 

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from tritonboost.backends.threads import training_threads
 from tritonboost.base_estimator import _Estimator
 from tritonboost.callback import EarlyStopping
 from tritonboost.data.columns import DECLARING
 from tritonboost.data.raw import TRAINING_SET, RawSet
 from tritonboost.dataset import Dataset, given_set, make_dataset
 from tritonboost.fitting import PlannedFit
+from tritonboost.model.ensemble import pack_together
 from tritonboost.parameters import check_parameters
 from tritonboost.selection.candidates import set_precedent
 from tritonboost.selection.folds import Fold, predict_out_of_fold, split_rows
@@ -59,6 +61,8 @@ class Trials:
         }
         estimators = [each for own in self._latest.values() for each in own]
         train_planned(estimators, [fit for each in chosen for fit in self._fits[each]], bar)
+        with training_threads(estimators[0].n_jobs):
+            pack_together([each.model_._ensemble for each in estimators])
         folds = [fold for each in chosen for fold in self._folds[self._data[each]]]
         return list(zip(estimators, folds, strict=True))
 

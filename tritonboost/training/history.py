@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from tritonboost.backends.base import Backend
+from tritonboost.backends.threads import call_in_threads
 from tritonboost.features.numbering import Numbering
 from tritonboost.grower.methods import ReadThresholds
 from tritonboost.grower.workspace import allocate_trees
@@ -153,10 +155,12 @@ class TreeRing:
             return
         (first, rounds), self._collected = self._collected, None
         places = np.arange(rounds.n_nodes.size).reshape(len(rounds.left), len(self._histories), -1)
-        for run, history in enumerate(self._histories):
-            if history.n_fetched < history.n_rounds:
-                own = slice(history.n_fetched - first, history.n_rounds - first)
-                history.add(rounds, places[own, run])
+        jobs = [
+            partial(each.add, rounds, places[each.n_fetched - first : each.n_rounds - first, run])
+            for run, each in enumerate(self._histories)
+            if each.n_fetched < each.n_rounds
+        ]
+        call_in_threads(jobs)
 
     def fetch(self) -> None:
         """Give each history the rounds that it has accepted and lacks."""

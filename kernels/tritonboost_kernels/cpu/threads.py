@@ -48,6 +48,11 @@ def use_threads(n_threads: int, shared: bool = False) -> Iterator[None]:
             team.dismiss()
 
 
+def count_threads() -> int:
+    """The number that `use_threads` has set in this Python thread."""
+    return _caller.n_threads
+
+
 def current_team() -> np.ndarray:
     """The `team` that a compiled loop hands to `run_tasks`. Its length is the number of threads."""
     if (n_threads := _caller.n_threads) == 1:
