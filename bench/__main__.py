@@ -78,13 +78,8 @@ BENCHMARKS = {
         needs_gpu=False,
         results_file="sparse_{device}.json",
     ),
-    "default_fits": Benchmark(
-        "Time fits of real tables with no parameters, beside CatBoost.",
-        "folder --sets --repeats --limit",
-        needs_gpu=False,
-    ),
     "presets": Benchmark(
-        "Measure loss against time for both presets, beside three libraries' defaults.",
+        "Time and score both presets on real tables, beside three libraries' defaults.",
         "folder --sets --contenders --repeats --limit",
         needs_gpu=False,
     ),

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from bench.report import (
     cpu,
-    default_fits,
     histograms,
     kernels,
     methods,
@@ -13,6 +12,7 @@ from bench.report import (
     quality,
     serving,
     speed,
+    tasks,
     training,
 )
 from bench.results import read_results
@@ -24,18 +24,24 @@ in one process. A time is the median of its runs, with half their range if there
 
 # By results file, the function from its contents and the report's folder to a section's Markdown.
 SECTIONS = {
-    "default_fits": default_fits.default_fits_section,
     "presets": presets.presets_section,
     "speed_xgboost": speed.speed_section,
     "cpu": cpu.cpu_section,
+    "cpu_many_threads": cpu.many_threads_section,
     "search_cuda": training.search_section,
     "search_cpu": training.search_section,
     "options": training.options_section,
     "exact": methods.exact_section,
+    "sparse_cuda": tasks.sparse_section,
+    "batches_cuda": tasks.batches_section,
+    "vector_leaves_cuda": tasks.vector_leaves_section,
+    "survival_cuda": tasks.survival_section,
+    "xgboost_module_cuda": tasks.xgboost_module_section,
     "quality": quality.quality_section,
     "real_tables": training.real_tables_section,
     "serving_cpu": serving.serving_section,
     "serving_cuda": serving.serving_section,
+    "interactions_cuda": serving.interactions_section,
     "scaling": training.scaling_section,
     "memory": training.memory_section,
     "refit": training.refit_section,

@@ -83,3 +83,14 @@ def cpu_section(results: Results, folder: Path) -> str:
 {figures}
 
 `python -m bench cpu FOLDER TABLE.parquet ...`. {machine(results)}"""
+
+
+def many_threads_section(results: Results, folder: Path) -> str:
+    """The Markdown on the speed of fits on a larger processor."""
+    options = f"--parts speed --threads {results['speed'][0]['threads']}"
+    options += " --output reports/results/cpu_many_threads.json"
+    return f"""### With many threads
+
+{_speed(results["speed"])}
+
+`python -m bench cpu FOLDER TABLE.parquet ... {options}`. {machine(results)}"""

@@ -56,7 +56,10 @@ def _row(name: str, case: Results) -> list[str]:
 
 def default_fits_section(results: Results, folder: Path) -> str:
     """The Markdown on default fits beside CatBoost. It also draws default_fits.png in `folder`."""
-    sets = dict(sorted(results["sets"].items()))
+    sets = {
+        name: case | {"ours": case["default"], "peer": case["catboost"]}
+        for name, case in sorted(results["sets"].items())
+    }
     _plot(sets, folder / "default_fits.png")
     faster = geometric_mean(speedup(case, "fit_seconds") for case in sets.values())
     loss = geometric_mean(filter(None, map(_loss_ratio, sets.values())))
@@ -74,7 +77,7 @@ def default_fits_section(results: Results, folder: Path) -> str:
 
 {figures}
 
-`python -m bench default_fits FOLDER`. {machine(results)} {runs(sets, "fit_seconds")}
+`python -m bench presets FOLDER`. {machine(results)} {runs(sets, "fit_seconds")}
 
 Neither side gets a parameter. Each fit is timed whole from a pandas frame, ours once its kernels
 are compiled. CatBoost runs where it does by default, on all CPU cores, and gets categories as

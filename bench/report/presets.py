@@ -3,6 +3,7 @@
 from pathlib import Path
 from statistics import geometric_mean
 
+from bench.report.default_fits import default_fits_section
 from bench.report.markup import NAMES, Results, machine, table, with_spread
 from bench.report.plotting import COLOURS, label_plainly, panels, save
 
@@ -42,7 +43,7 @@ def _plot(sets: Results, contenders: list[str], path: Path) -> None:
 
 
 def presets_section(results: Results, folder: Path) -> str:
-    """The Markdown on both presets beside the peers. It also draws presets.png in `folder`."""
+    """The Markdown on both presets beside the peers. It also draws its plots in `folder`."""
     sets = dict(sorted(results["sets"].items()))
     contenders = [each for each in _LABELS if all(each in case for case in sets.values())]
     _plot(sets, contenders, folder / "presets.png")
@@ -64,26 +65,30 @@ def presets_section(results: Results, folder: Path) -> str:
         ["Set", *map(_LABELS.__getitem__, contenders)],
         zip([*sets, "Geometric mean"], *columns, strict=True),
     )
+    units = {"n_nodes": 1e-3, "predict_seconds_a_row": 1e6}
     sizes = table(
-        ["Preset", "Model file, MB", "Prediction on one CPU core, µs a row"],
+        ["Preset", "Nodes, thousands", "Prediction on one CPU core, µs a row"],
         [
             [each, *(
-                f"{geometric_mean(case[each][key] for case in sets.values()) * unit:.1f}"
-                for key, unit in [("file_bytes", 1e-6), ("predict_seconds_a_row", 1e6)]
+                f"{geometric_mean(case[each][key] for case in sets.values()) * unit:,.1f}"
+                for key, unit in units.items()
             )]
             for each in ("default", "best")
         ],
     )  # fmt: skip
-    return f"""## Loss against time
+    before = [default_fits_section(results, folder)] if "catboost" in contenders else []
+    own = f"""## Loss against time
 
 ![Loss against time for both presets, beside the peers' defaults](presets.png)
 
 {figures}
 
 Each loss is beside the lowest of the peers' on that table. The peers run with their defaults, on
-all CPU cores. [The members](../docs/best-preset.md) were chosen while looking at these tables. What
-the two models cost afterwards, as geometric means:
+all CPU cores. [The members](../docs/best-preset.md) were chosen while looking at these tables. The
+best preset's one fit includes the tuning of its kernels, but not their compiling. What the two
+models cost afterwards, as geometric means:
 
 {sizes}
 
 `python -m bench presets FOLDER`. {machine(results)}"""
+    return "\n\n".join([*before, own])

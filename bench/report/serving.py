@@ -25,3 +25,19 @@ def serving_section(results: Results, folder: Path) -> str:
 `python -m bench serving --device {device}`. {machine(results)}
 
 {_METHODS[device]} The two sides take turns, after a call that shows that they agree."""
+
+
+def interactions_section(results: Results, folder: Path) -> str:
+    """The Markdown on SHAP interaction values on the GPU."""
+    times = table(
+        ["Through", "Milliseconds", "XGBoost", "Times faster"],
+        ([name, *race(case, "ms")] for name, case in results["cases"].items()),
+    )
+    return f"""## SHAP interaction values
+
+{times}
+
+`python -m bench interactions --device cuda`. {machine(results)}
+
+Both explain {results["rows"]:,} rows of medium with the same model, from the host to the host. The
+values differ by at most {results["largest_difference"]:.1e}."""

@@ -6,7 +6,7 @@ import pytest
 
 from bench.__main__ import main
 from bench.contenders import Problem, fit_tritonboost, fit_xgboost
-from bench.default_fits import measure_catboost, measure_ours
+from bench.presets import measure_catboost, measure_preset
 from bench.results import REPORTS, RESULTS
 from bench.speed import load_problem, measure
 from tables import make_categories
@@ -47,7 +47,7 @@ def test_default_fits_are_scored_on_both_sides_and_catboost_can_be_stopped():
     (X, y), (X_test, y_test) = (make_categories("binary", 300, (3, 2, 2), seed) for seed in (0, 1))
     kinds = dict.fromkeys(["c0", "c1", "c2"], "category")
     problem = Problem("binary", X.astype(kinds), y, X_test.astype(kinds), y_test, depth=6)
-    ours, peer = measure_ours(problem, 1), measure_catboost(problem, 0)
+    ours, peer = measure_preset(problem, "default", 1), measure_catboost(problem, 0)
     assert max(ours["test_loss"], peer["test_loss"]) < 0.4 and not peer["stopped"]
     stopped = measure_catboost(problem, 0.01)
     assert stopped["stopped"] and stopped["fit_seconds"]["median"] == 0.01

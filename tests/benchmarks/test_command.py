@@ -23,6 +23,7 @@ def test_a_benchmark_is_given_just_the_arguments_of_its_run(name):
 
 def test_the_commands_in_the_report_write_the_files_that_it_is_made_from():
     written = {parse(command.split())[1].get("output") for command in PRINTED} - {None}
+    written = {REPORTS.parent / each for each in written}
     assert written == set(RESULTS.glob("*.json")) - set(RESULTS.glob("ops*.json"))
 
 
