@@ -20,7 +20,8 @@ from bench.results import read_results
 _HEAD = """# Benchmarks
 
 `python -m bench report` writes this page from `results/`. Both sides of every ratio of times ran
-in one process. A time is the median of its runs, with half their range if there were several."""
+on one machine, one after the other. A time is the median of its runs, with half their range if
+there were several."""
 
 # By results file, the function from its contents and the report's folder to a section's Markdown.
 SECTIONS = {

@@ -62,13 +62,14 @@ def default_fits_section(results: Results, folder: Path) -> str:
     }
     _plot(sets, folder / "default_fits.png")
     faster = geometric_mean(speedup(case, "fit_seconds") for case in sets.values())
+    over = "over " * any(case["peer"]["stopped"] for case in sets.values())
     loss = geometric_mean(filter(None, map(_loss_ratio, sets.values())))
     figures = table(
         ["Set", "Training table", "Categorical", "Task", "Fit, s", "CatBoost", "Times faster",
          "Test loss", "CatBoost", "Difference"],
         [
             *(_row(name, case) for name, case in sets.items()),
-            ["Geometric mean", *[""] * 5, f"**{faster:.0f}**", "", "", f"{loss - 1:+.2%}"],
+            ["Geometric mean", *[""] * 5, f"{over}**{faster:.0f}**", "", "", f"{loss - 1:+.2%}"],
         ],
     )  # fmt: skip
     return f"""## Default fits of real tables

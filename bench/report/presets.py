@@ -30,15 +30,15 @@ def _plot(sets: Results, contenders: list[str], path: Path) -> None:
         axes.scatter(
             seconds, [100 * (own - 1) for own in ratios], 14, colour, marker=marker, alpha=0.3
         )
+        is_cut = any(case[each].get("stopped") for case in sets.values())
+        label = _LABELS[each] + " (often stopped)" * is_cut
         mean = geometric_mean(seconds), 100 * (geometric_mean(ratios) - 1)
-        axes.scatter(
-            *mean, 160, colour, marker=marker, edgecolors="black", label=_LABELS[each], zorder=3
-        )
+        axes.scatter(*mean, 160, colour, marker=marker, edgecolors="black", label=label, zorder=3)
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="Seconds for a fit", ylabel="Test loss beside the best peer's, %")
     axes.set_title("Small marks are tables, and large ones their geometric mean")
     label_plainly(axes.xaxis)
-    figure.legend(loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(loc="outside lower center", ncols=5, fontsize=9, frameon=False, columnspacing=0.8)
     save(figure, path)
 
 
@@ -77,7 +77,7 @@ def presets_section(results: Results, folder: Path) -> str:
         ],
     )  # fmt: skip
     before = [default_fits_section(results, folder)] if "catboost" in contenders else []
-    own = f"""## Loss against time
+    own = f"""## Both presets
 
 ![Loss against time for both presets, beside the peers' defaults](presets.png)
 
@@ -85,8 +85,8 @@ def presets_section(results: Results, folder: Path) -> str:
 
 Each loss is beside the lowest of the peers' on that table. The peers run with their defaults, on
 all CPU cores. [The members](../docs/best-preset.md) were chosen while looking at these tables. The
-best preset's one fit includes the tuning of its kernels, but not their compiling. What the two
-models cost afterwards, as geometric means:
+best preset's one fit includes whatever earlier fits had not compiled and tuned. A fit that was
+stopped counts with its time until then. What the two models cost afterwards, as geometric means:
 
 {sizes}
 
