@@ -16,6 +16,7 @@ from tritonboost_kernels.timing import copy_rate, time_call
 ROWS = 10_000_000
 # Inputs that take a slower path than the timed case: the function, and the changes to that case.
 SLOWER: dict[str, tuple[str, dict[str, Any]]] = {
+    "ordered_counts, of 64-bit hashes": ("ordered_counts", {"spacing": 2**54 + 1}),
     "segmented_scan, of one long segment": ("segmented_scan", {"skew": 0.99}),
 }
 
@@ -23,7 +24,7 @@ SLOWER: dict[str, tuple[str, dict[str, Any]]] = {
 def run(scale: float, jobs: int, output: Path) -> None:
     """Check every function on `scale` of `ROWS` in `jobs` processes, and then time them in turn."""
     functions, n_rows = all_functions(), int(scale * ROWS)
-    wanted = {name: (name, {}) for name in functions} | SLOWER
+    wanted = {**{name: (name, dict[str, Any]()) for name in functions}, **SLOWER}
     calls = Parallel(jobs, batch_size=1)(
         delayed(prepare_call)(functions[name], rows=n_rows, **changes)
         for name, changes in wanted.values()

@@ -40,6 +40,7 @@ The aim is {_AIM} times faster than the natural PyTorch version, on {results["ro
 
 A time is all that the caller waits, with a cold cache: Python, allocation, launches and our checks
 of the arguments, which the rivals do not make. So a short call measures the host as much as the
-card. `best_splits` reads no rows: it gets the histograms of 64 nodes and 28 features.
+card. `best_splits` reads no rows: it gets the histograms of 64 nodes and 28 features. Its rival
+returns each node's feature, boundary, gain and left sums, but tries no missing values.
 `split_to_node` has no natural PyTorch version. The inputs and the rivals are in
 `kernels/tritonboost_kernels/plain/cases.py`."""

@@ -180,6 +180,11 @@ def test_ordered_counts(rng):
     np.testing.assert_allclose(sums / 2**40, is_earlier @ targets.astype(float), atol=1e-12)
 
 
+@pytest.mark.parametrize("codes", [[0, 1, 2**16 - 1], [-1, 0, 2**16 - 1], [2**60, 2**60 + 1]])
+def test_ordered_counts_keeps_codes_apart_that_a_narrow_type_would_not(codes, rng):
+    assert_same_on_tensors("ordered_counts", rng.choice(codes, 40), rng.standard_normal(40))
+
+
 def test_bin_features():
     features = [[-np.inf, 5], [1, np.nan], [1.5, -0.0], [np.inf, -1]]
     bins = tk.bin_features(features, [[1, 2, np.inf], [0, np.nan, np.nan]])
@@ -321,6 +326,28 @@ STUMP = [[1, 0, 0]], [[0, 0, 0]], [[0.5, 0, 0]], [[0, 1, 2]]
 def test_bad_input_is_named(name, arguments, message, place):
     with pytest.raises((TypeError, ValueError), match=message), only_config(0):
         getattr(tk, name)(place(arguments[0]), *arguments[1:])
+
+
+@pytest.mark.parametrize("wrong", [-(2**40), -1, 2**31 + 7, 2**40])
+def test_kernels_find_one_wrong_value_among_many_and_the_next_call_is_served(wrong):
+    def spoilt(array, index=-2):
+        array = array.clone()
+        array[index] = wrong
+        return array
+
+    rows, offsets = to_device(np.arange(600)), to_device(np.arange(0, 601, 2))
+    bins, ends, one = rows.byte()[:, None], offsets[::300], rows[1:2]
+    with only_config(0):
+        for message, name, *arguments in [
+            ("offsets must rise", "segmented_scan", rows, spoilt(offsets)),
+            ("offsets must start", "segmented_scan", rows, spoilt(offsets, 0)),
+            ("offsets must end", "partition", bins, [0], one, None, rows, spoilt(ends, -1)),
+            ("rows must be", "partition", bins, [0], one, None, spoilt(rows), ends),
+            ("feature must be", "partition", bins, spoilt(one, 0), one),
+        ]:
+            with pytest.raises(ValueError, match=message):
+                getattr(tk, name)(*arguments)
+        assert tk.partition(bins, [0], one).offsets.tolist() == [0, 3, 600]
 
 
 def test_mixed_kinds_are_refused():

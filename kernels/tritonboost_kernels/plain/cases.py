@@ -89,12 +89,19 @@ def histogram(size: Size, missing: bool = False, extreme: int = 0) -> Call:
     return Call(bins, *_make_rows(size, extreme))
 
 
-def _best_gains_in_torch(call: Arguments) -> torch.Tensor:
-    left = call.histograms.cumsum(2)
-    left, right, total = left.float(), (left[:, :, -1:] - left).float(), left[:, :1, -1:].float()
+def _best_splits_in_torch(call: Arguments) -> tuple[torch.Tensor, ...]:
+    sums = call.histograms.cumsum(2)
+    left, right, total = sums.float(), (sums[:, :, -1:] - sums).float(), sums[:, :1, -1:].float()
     scores = [each[..., 0] ** 2 / (each[..., 1] + call.reg_lambda) for each in (left, right, total)]
     is_valid = torch.minimum(left[..., 1], right[..., 1]) >= call.min_child_weight
-    return torch.where(is_valid, scores[0] + scores[1] - scores[2], 0).flatten(1).max(1).values
+    gain, best = torch.where(is_valid, scores[0] + scores[1] - scores[2], 0).flatten(1).max(1)
+    left_sums = sums.flatten(1, 2).take_along_dim(best[:, None, None], 1)[:, 0]
+    return best // N_BINS, best % N_BINS + 1, gain, left_sums
+
+
+def _chosen_splits(call: Arguments) -> tuple[np.ndarray, ...]:
+    feature, boundary, _, gain, left_sums = call.result
+    return feature, boundary.clip(1), gain, left_sums  # the rival leaves 1 where there is no split
 
 
 @cases(
@@ -103,13 +110,13 @@ def _best_gains_in_torch(call: Arguments) -> torch.Tensor:
     timed=Case(nodes=64),
     axes=["features", "nodes"],
     bytes_moved=whole("histograms"),
-    in_torch=Rival(_best_gains_in_torch, lambda call: call.result.gain),
+    in_torch=Rival(_best_splits_in_torch, _chosen_splits),
 )
 def best_splits(size: Size, penalty: float = 0.0, missing: bool = False) -> Call:
     size = size._replace(rows=min(size.rows, 100_000))  # which only fill the histograms
     table = samples.make_bins(size, missing)
     sums = tk.histogram(table.by_column.T, *_make_rows(size))
-    return Call(sums, penalty, penalty, max(penalty, 1), table.has_missing > 0, table.n_cuts)
+    return Call(sums, penalty, penalty, max(penalty, 1.0), table.has_missing > 0, table.n_cuts)
 
 
 def _sort_each_child(call: Arguments) -> None:
@@ -117,10 +124,12 @@ def _sort_each_child(call: Arguments) -> None:
         call.result.rows[start:stop].sort()
 
 
-def _partition_in_torch(call: Arguments) -> torch.Tensor:
+def _partition_in_torch(call: Arguments) -> tuple[torch.Tensor, ...]:
     node = _segment_of_rows(call, len(call.rows)) if len(call.feature) > 1 else 0
     goes_right = call.bins[call.rows, call.feature[node]] >= call.boundary[node]
-    return call.rows[(goes_right + 2 * node).int().argsort(stable=True)]
+    child, order = (goes_right + 2 * node).int().sort(stable=True)
+    children = torch.arange(2 * len(call.feature) + 1, dtype=child.dtype, device=child.device)
+    return call.rows[order], torch.searchsorted(child, children)
 
 
 @cases(
@@ -129,7 +138,7 @@ def _partition_in_torch(call: Arguments) -> torch.Tensor:
     Case(rows=700, features=2, nodes=5, missing=True, share=0.7),
     bytes_moved=lambda call: 17 * len(call.rows),
     normalise=_sort_each_child,
-    in_torch=Rival(_partition_in_torch, lambda call: call.result.rows),
+    in_torch=Rival(_partition_in_torch, lambda call: call.result),
 )
 def partition(size: Size, missing: bool = False, share: float = 1.0) -> Call:
     rng, node = size.rng(), _make_rows(size)[2]
@@ -151,7 +160,7 @@ def _scan_in_torch(call: Arguments) -> torch.Tensor:
 
 @cases(
     Case(rows=1),
-    Case(rows=4200, skew=0.5, lengths=(0, 1, 300)),
+    Case(rows=2100, skew=0.5, lengths=(0, 1, 300)),
     axes=["rows", "skew"],
     bytes_moved=lambda call: 16 * len(call.values),
     in_torch=Rival(_scan_in_torch, lambda call: call.result),
@@ -225,15 +234,16 @@ def _counts_in_torch(call: Arguments) -> tuple[torch.Tensor, ...]:
 
 @cases(
     Case(rows=1),
-    Case(rows=2049, skew=0.5),
+    Case(rows=300, skew=0.5),
+    Case(rows=2049, skew=0.5, spacing=50),  # too far apart for tables, so they are sorted
     axes=["rows", "skew"],
     bytes_moved=lambda call: 24 * len(call.targets),
     in_torch=Rival(_counts_in_torch, lambda call: call.result),
 )
-def ordered_counts(size: Size) -> Call:
+def ordered_counts(size: Size, spacing: int = 1) -> Call:
     rng = size.rng()
     categories = rng.integers(-500, 500, size.rows) * (rng.random(size.rows) >= size.skew)
-    return Call(categories, rng.standard_normal(size.rows, np.float32))
+    return Call(categories * spacing, rng.standard_normal(size.rows, np.float32))
 
 
 def _bins_in_torch(call: Arguments) -> torch.Tensor:

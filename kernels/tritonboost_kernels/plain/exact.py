@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tritonboost_kernels.common.routing.reference import decode_split, split_of
 from tritonboost_kernels.plain.arrays import Arrays, plain
-from tritonboost_kernels.plain.growth import unpack_candidates
 from tritonboost_kernels.plain.histograms import sum_by_bin
 from tritonboost_kernels.plain.layouts import Rows, blank_nodes, open_nodes, read_rows, read_rules
 from tritonboost_kernels.records import (
@@ -39,13 +39,17 @@ def segmented_scan(values: Any, offsets: Any) -> Array:
       `values[offsets[s]:offsets[s + 1]]`, and may be empty.
     """
     on = Arrays(values)
-    values = on.integers("values", values, ["rows"])
-    offsets, _ = on.offsets(offsets, len(values))
-    on.settle()
-    running = on.empty(len(values), np.int64)
-    if len(values):
-        dtype = {4: np.int32, 8: np.int64}.get(values.itemsize, np.int16)
-        on.ops.scan_segments(on.cast(values, dtype), offsets, running)
+    values = on.indices("values", values, ["rows"])
+    offsets, n_rows = on.indices("offsets", offsets, ["segments + 1"]), values.shape[0]
+    running = on.empty(n_rows, np.int64)
+    if n_rows and offsets.shape[0] > 1:
+        on.ops.scan_segments(
+            values, offsets, running, on.watch(lambda: on.expect_offsets(offsets, n_rows))
+        )
+        on.confirm()
+    else:
+        on.expect_offsets(offsets, n_rows)
+        on.settle()
     return running
 
 
@@ -90,9 +94,11 @@ def split_to_node(
         scanned = layout, columns, runs, gradients
         on.ops.find_best_splits(*scanned, root, rules, Constraints(None, None), nodes, winners)
         on.ops.read_splits(*scanned, level, winners, nodes, thresholds, max_open=rows.n_nodes)
-    feature, missing_left, _, gain = unpack_candidates(on, nodes.best[0, ::2])
+    best = nodes.best[0, ::2]
+    feature, missing_left, _ = decode_split(on.cast(split_of(best) * (best > 0), np.int32))
+    gain = on.view(on.cast(best >> 32, np.int32), np.float32)
     return ExactSplits(
-        feature, on.cast(thresholds[::2], np.float32), missing_left, gain,
+        feature, on.cast(thresholds[::2], np.float32), missing_left > 0, gain,
         on.cast(nodes.left_sums[0, ::2], np.int64),
     )  # fmt: skip
 

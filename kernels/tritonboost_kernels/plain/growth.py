@@ -4,27 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tritonboost_kernels.common.routing.reference import decode_split, encode_split, split_of
+from tritonboost_kernels.growth.best_splits.reference import Splits
 from tritonboost_kernels.plain.arrays import Arrays, plain
-from tritonboost_kernels.plain.layouts import blank_nodes, list_segments, open_nodes, read_rules
-from tritonboost_kernels.records import (
-    MISSING_BIN,
-    N_BINS,
-    Array,
-    Bins,
-    Constraints,
-    padded_width,
-)
-
-
-class Splits(NamedTuple):
-    """The result of `best_splits`. Where no split gains anything, every field is 0."""
-
-    feature: Array  # int32 (nodes,)
-    boundary: Array  # int32 (nodes,): the bins below it go left
-    missing_left: Array  # bool (nodes,): whether bin 255 goes left too
-    gain: Array  # float32 (nodes,)
-    left_sums: Array  # int64 (nodes, 2): the left child's gradient and hessian
+from tritonboost_kernels.plain.layouts import read_penalties
+from tritonboost_kernels.records import MISSING_BIN, N_BINS, Array
 
 
 class Partition(NamedTuple):
@@ -56,34 +39,22 @@ def best_splits(
     on = Arrays(histograms)
     histograms = on.integers("histograms", histograms, ["nodes", "features", N_BINS, 2])
     n_nodes, n_features = histograms.shape[:2]
-    rules = read_rules(on, reg_lambda, reg_alpha, min_child_weight)
-    has_missing = _read_flags(on, "has_missing", has_missing, n_features)
-    most_cuts = MISSING_BIN - has_missing
-    if n_cuts is not None:
-        n_cuts = on.integers("n_cuts", n_cuts, [n_features])
-        on.expect("n_cuts", n_cuts, 0, MISSING_BIN)
-        most_cuts = on.xp.minimum(most_cuts, on.cast(n_cuts, np.int32))
-    on.settle()
-
-    slots = on.empty((n_nodes, 1, N_BINS, 2, padded_width(n_features)), np.int64)
-    slots[:, 0, :, :, :n_features] = on.xp.moveaxis(histograms, 1, 3)
-    nodes, numbers = blank_nodes(on, n_nodes), on.arange(n_nodes)
-    nodes.sums[0] = slots[:, 0, :, :, 0].sum(1)
-    left_sums = on.zeros((1, n_nodes, n_features, 2), np.int64)
-    if n_nodes:
-        on.ops.scan_histograms(
-            slots, Bins(None, None, most_cuts, has_missing), open_nodes(on, numbers), rules,
-            Constraints(None, None), nodes, left_sums, None, max_open=n_nodes, n_kept=0,
-        )  # fmt: skip
-    feature, missing_left, boundary, gain = unpack_candidates(on, nodes.best[0])
-    own_sums = left_sums[0, numbers, feature] * (gain > 0)[:, None]
-    return Splits(feature, boundary, missing_left, gain, own_sums)
-
-
-def unpack_candidates(on: Arrays, best: Array) -> tuple[Array, Array, Array, Array]:
-    """The feature, default direction, boundary and gain in `Nodes.best`, or zeros."""
-    feature, missing_left, boundary = decode_split(on.cast(split_of(best) * (best > 0), np.int32))
-    return feature, missing_left > 0, boundary, on.view(on.cast(best >> 32, np.int32), np.float32)
+    penalties = read_penalties(reg_lambda, reg_alpha, min_child_weight)
+    has_missing, fault = on.flags("has_missing", has_missing, n_features), None
+    if n_cuts is None:
+        on.settle()
+    else:
+        n_cuts = on.indices("n_cuts", n_cuts, [n_features])
+        fault = on.watch(lambda: on.expect("n_cuts", n_cuts, 0, MISSING_BIN))
+    splits = Splits(
+        on.empty(n_nodes, np.int32), on.empty(n_nodes, np.int32), on.empty(n_nodes, np.bool_),
+        on.empty(n_nodes, np.float32), on.empty((n_nodes, 2), np.int64),
+    )  # fmt: skip
+    histograms = on.cast(histograms, np.int64)
+    on.ops.choose_splits(histograms, *penalties, has_missing, n_cuts, splits, fault)
+    if fault is not None:
+        on.confirm()
+    return splits
 
 
 @plain
@@ -97,7 +68,7 @@ def partition(
 ) -> Partition:
     """Divide each node's rows between its two children. The result can be divided in its turn.
 
-    - `bins`: uint8 (rows, features). The op reads columns, so a column-major table saves a copy.
+    - `bins`: uint8 (rows, features). A column-major table is read faster.
     - `feature`, `boundary`, `missing_left`: each node's split, (nodes,), as from `best_splits`.
     - `rows`: row numbers, at most as many as `bins` has rows. By default, all in order.
     - `offsets`: node s has `rows[offsets[s]:offsets[s + 1]]`. By default there is one node.
@@ -105,39 +76,29 @@ def partition(
     on = Arrays(bins)
     bins = on.bins(bins)
     n_rows, n_features = bins.shape
-    entries = on.empty((1, 2 * n_rows), np.int64)
-    if rows is None:
-        rows = on.arange(n_rows)
-    else:
-        on.expect("rows", rows := on.integers("rows", rows, ["rows"]), 0, n_rows - 1)
-    if (n_listed := len(rows)) > n_rows:
+    rows = None if rows is None else on.indices("rows", rows, ["rows"])
+    if (n_listed := n_rows if rows is None else rows.shape[0]) > n_rows:
         raise ValueError(f"rows has {n_listed} numbers, but bins has only {n_rows} rows.")
-    offsets = on.arange(2) * n_listed if offsets is None else on.offsets(offsets, n_listed)[0]
-    n_nodes = len(offsets) - 1
-    on.expect("feature", feature := on.integers("feature", feature, [n_nodes]), 0, n_features - 1)
-    on.expect("boundary", boundary := on.integers("boundary", boundary, [n_nodes]), 0, MISSING_BIN)
-    missing_left = _read_flags(on, "missing_left", missing_left, n_nodes)
-    on.settle()
+    if offsets is None:
+        offsets = on.arange(2, np.int64) * n_listed
+    offsets = on.indices("offsets", offsets, ["segments + 1"])
+    if (n_nodes := offsets.shape[0] - 1) < 1:
+        on.expect_offsets(offsets, n_listed)
+        on.settle()
+    feature = on.indices("feature", feature, [n_nodes])
+    boundary = on.indices("boundary", boundary, [n_nodes])
+    missing_left = on.flags("missing_left", missing_left, n_nodes)
 
-    columns, feature = bins.T, on.cast(feature, np.int32)
-    is_by_column = columns.flags.c_contiguous if on.device is None else columns.is_contiguous()
-    if n_nodes < n_features and not is_by_column:  # only the columns in use are copied
-        columns, feature = columns[feature], on.arange(n_nodes)
-    split = encode_split(feature, missing_left, on.cast(boundary, np.int32))
-    entries[0, :n_listed], child_sizes = rows, on.zeros((1, n_nodes, 2), np.int32)
-    if n_listed:
-        on.ops.partition_rows(
-            Bins(bins, on.cast(columns, np.uint8), on.empty(len(columns), np.int32), None),
-            blank_nodes(on, n_nodes)._replace(split=split[None]), list_segments(on, offsets),
-            entries, child_sizes, max_segments=n_nodes,
-        )  # fmt: skip
-    child_offsets = on.zeros(2 * n_nodes + 1, np.int64)
-    child_offsets[1:] = child_sizes.reshape(-1).cumsum(0)
-    return Partition(entries[0, n_rows : n_rows + n_listed], child_offsets)
+    def expect() -> None:
+        if rows is not None:
+            on.expect("rows", rows, 0, n_rows - 1)
+        on.expect_offsets(offsets, n_listed)
+        on.expect("feature", feature, 0, n_features - 1)
+        on.expect("boundary", boundary, 0, MISSING_BIN)
 
-
-def _read_flags(on: Arrays, name: str, given: Any, length: int) -> Array:
-    """int32 (length,): 1 where `given` is not 0, and all 0 for None."""
-    if given is None:
-        return on.zeros(length, np.int32)
-    return on.cast(on.integers(name, given, [length]) != 0, np.int32)
+    children = Partition(on.empty(n_listed, np.int64), on.zeros(2 * n_nodes + 1, np.int64))
+    if n_nodes:
+        fault = on.watch(expect)
+        on.ops.divide_rows(bins, feature, boundary, missing_left, rows, offsets, *children, fault)
+        on.confirm()
+    return children

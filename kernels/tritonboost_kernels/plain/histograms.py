@@ -1,29 +1,13 @@
 """Gradients as integers, and their sums by node, feature and bin."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
-from tritonboost_kernels.plain.arrays import Arrays, plain, read_count
+from tritonboost_kernels.gradients.quantize.reference import Quantized
+from tritonboost_kernels.plain.arrays import Arrays, count_parts, plain, read_count
 from tritonboost_kernels.plain.layouts import Rows, list_segments, read_rows
-from tritonboost_kernels.records import (
-    N_BINS,
-    PLANE_BITS,
-    Array,
-    Bins,
-    Gradients,
-    RandomStream,
-    padded_width,
-)
-
-
-class Quantized(NamedTuple):
-    """The result of `quantize`. A real value is about the integer divided by its scale."""
-
-    gradient: Array  # int16 (rows,)
-    hessian: Array  # int16 (rows,)
-    scales: Array  # float64 (2,): of the gradient, then of the hessian
+from tritonboost_kernels.records import N_BINS, Array, Bins, Gradients, padded_width
 
 
 @plain
@@ -36,27 +20,24 @@ def quantize(gradient: Any, hessian: Any, seed: int = 0) -> Quantized:
     - `gradient`, `hessian`: finite numbers (rows,), read as float32.
     - `seed`: of the rounding, from 0 to 2**32 - 1.
     """
-    on, key = Arrays(gradient), stream_key(read_count("seed", seed, 0, 2**32 - 1), Purpose.ROUNDING)
+    on, seed = Arrays(gradient), read_count("seed", seed, 0, 2**32 - 1)
     gradient = on.floats("gradient", gradient, ["rows"])
-    hessian = on.floats("hessian", hessian, [n_rows := len(gradient)])
+    hessian = on.floats("hessian", hessian, [n_rows := gradient.shape[0]])
     if not n_rows:
         return Quantized(on.empty(0, np.int16), on.empty(0, np.int16), on.full(2, 1, np.float64))
-    on.expect_finite("gradient", gradient)
-    on.expect_finite("hessian", hessian)
-    maxima = np.abs(np.array([list(on.settle().values())], np.float32)).max(axis=2)
 
-    rounded = Gradients(
-        on.empty((1, 1), np.int64), on.empty((1, n_rows), np.int32), None,
-        on.empty((1, 2), np.float64), on.empty((1, 2), np.int64), on.empty(1, np.int32),
-    )  # fmt: skip
-    stream = RandomStream(key, on.zeros(1, np.int32))
-    on.ops.round_gradients(
-        on.xp.stack([gradient, hessian])[None], on.place(maxima.view(np.int32)), stream, stream,
-        None, 0, PLANE_BITS, rounded,
-    )  # fmt: skip
-    halves = on.view(rounded.pairs, np.int16)[0]
-    gradient, hessian = on.cast(halves[1::2], np.int16), on.cast(halves[::2], np.int16)
-    return Quantized(gradient, hessian, rounded.scales[0])
+    def expect() -> None:
+        on.expect_finite("gradient", gradient)
+        on.expect_finite("hessian", hessian)
+
+    maxima = on.empty((2, count_parts(n_rows)), np.int32)
+    on.ops.find_magnitudes(gradient, hessian, maxima, on.watch(expect))
+    rounded = Quantized(
+        on.empty(n_rows, np.int16), on.empty(n_rows, np.int16), on.empty(2, np.float64)
+    )
+    on.ops.round_to_shorts(gradient, hessian, maxima, seed, rounded)
+    on.confirm()
+    return rounded
 
 
 @plain

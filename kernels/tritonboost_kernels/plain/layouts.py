@@ -57,14 +57,21 @@ def read_rows(
     return Rows(on.full((1, n_rows), 1, np.int32), wide, node, n_nodes)
 
 
+def read_penalties(
+    reg_lambda: float, reg_alpha: float, min_child_weight: float
+) -> tuple[float, float, float]:
+    """A child needs at least one unit of hessian, so that none is empty."""
+    return (
+        read_penalty("reg_lambda", reg_lambda), read_penalty("reg_alpha", reg_alpha),
+        max(read_penalty("min_child_weight", min_child_weight), 1.0),
+    )  # fmt: skip
+
+
 def read_rules(
     on: Arrays, reg_lambda: float, reg_alpha: float, min_child_weight: float
 ) -> Regularisation:
-    """A child needs at least one unit of hessian, so that none is empty."""
-    values = (
-        read_penalty("reg_lambda", reg_lambda), read_penalty("reg_alpha", reg_alpha),
-        max(read_penalty("min_child_weight", min_child_weight), 1), np.inf, 0, 0,
-    )  # fmt: skip
+    """`read_penalties` as the record of one tree."""
+    values = *read_penalties(reg_lambda, reg_alpha, min_child_weight), np.inf, 0, 0
     return Regularisation(*(on.full(1, value, np.float64) for value in values))
 
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tritonboost_kernels.categorical.records import Counts, MeanTerms, Permutation
 from tritonboost_kernels.plain.arrays import Arrays, plain
 from tritonboost_kernels.records import MISSING_BIN, N_BINS, Array, Bins
 
@@ -65,26 +64,18 @@ def ordered_counts(categories: Any, targets: Any) -> OrderedCounts:
       least 31 bits of the largest.
     """
     on = Arrays(categories)
-    categories = on.integers("categories", categories, ["rows"])
-    targets = on.floats("targets", targets, [n_rows := len(categories)])
+    categories = on.indices("categories", categories, ["rows"])
+    targets = on.floats("targets", targets, [n_rows := categories.shape[0]])
     result = OrderedCounts(on.empty(n_rows, np.float64), on.empty(n_rows, np.int32))
     if not n_rows:
         return result
+    on.expect("categories", categories, -math.inf, math.inf)
     on.expect_finite("targets", targets)
-    exponent = math.frexp(max(map(abs, on.settle()["targets"])))[1]
-    scale = 2.0 ** (62 - n_rows.bit_length() - exponent)
-
-    (hashes, times), places = on.sort(categories), on.arange(n_rows)
-    counts = Counts(
-        on.empty((1, 2, n_rows), np.int32), on.empty((1, 2, n_rows + 1), np.int32),
-        on.empty((1, 1, 1, n_rows + 1), np.int64),
-    )  # fmt: skip
-    on.ops.count_in_order(
-        on.cast(hashes, np.int64)[None], on.cast(times, np.int64)[None],
-        Permutation(places, places),
-        MeanTerms(targets[None, None], on.full((1, 1), scale, np.float64)), counts,
-    )  # fmt: skip
-    first, before = counts.starts[0, 0][counts.numbers[0, 0]], counts.sums[0, 0, 0, :-1]
-    result.sums[times] = on.cast(before - before[first], np.float64) / scale
-    result.counts[times] = places - first
+    ends = on.settle()
+    bits = 62 - n_rows.bit_length() - math.frexp(max(map(abs, ends["targets"])))[1]
+    least, most = map(int, ends["categories"])
+    is_exact = max(-least, most) < 2**53  # as float64, which the ends came in
+    on.ops.count_earlier_rows(
+        categories, range(least, most + 1) if is_exact else None, targets, bits, *result
+    )
     return result

@@ -13,7 +13,7 @@ def _in_torch(call: Arguments) -> torch.Tensor:
 
 @cases(
     Case(rows=1, features=1),
-    Case(rows=65, features=17, missing=True, first_row=3),
+    Case(rows=513, features=5, missing=True, first_row=3),
     bytes_moved=lambda call: call.features.nbytes + 2 * call.features.size,
     in_torch=Rival(_in_torch, lambda call: call.bins.by_column),
 )

@@ -4,39 +4,57 @@ import torch
 import triton
 import triton.language as tl
 
-from tritonboost_kernels.common.constants import GROUP_FEATURES, MISSING_BIN, N_BINS
+from tritonboost_kernels.common.constants import MISSING_BIN, N_BINS
 from tritonboost_kernels.records import Bins
 from tritonboost_kernels.tuning import config, size_class, tuned
 
+_BLOCK_FEATURES = tl.constexpr(4)  # few, since a program loads all their cuts
 
-@tuned([config(4, BLOCK_ROWS=32), config(8, BLOCK_ROWS=64)])
+
+@triton.jit
+def _count_cuts(cuts_ptr, first_feature, n_features, value):
+    """Bisect. `value` is flat, with the block's features taking turns.
+
+    Each step loads only the cuts that it can ask for, and `tl.gather` reads them from shared
+    memory. The NaN that pads the cuts is never at or below a value.
+    """
+    column = tl.arange(0, value.shape[0]) % _BLOCK_FEATURES
+    found = tl.zeros_like(column)
+    for step in tl.static_range(8):
+        cell = tl.arange(0, _BLOCK_FEATURES << step)
+        feature = tl.minimum(first_feature + cell % _BLOCK_FEATURES, n_features - 1)
+        middle = ((cell // _BLOCK_FEATURES * 2 + 1) << (7 - step)) - 1
+        middles = tl.load(cuts_ptr + feature * N_BINS + middle)
+        cut = tl.gather(middles, found * _BLOCK_FEATURES + column, 0)
+        found = 2 * found + (cut <= value).to(tl.int32)
+    return found
+
+
+@tuned([config(8, BLOCK_ROWS=512), config(4, BLOCK_ROWS=256)])
 def _bin_features_kernel(
     features_ptr, cuts_ptr, bins, first_row, n_block_rows, n_rows, n_features, width, size_class,
     BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """One program bins a block of rows in one group of 16 features.
+    """One program bins a block of rows in a few features.
 
-    Each value is read once, and both copies of the table are written from it. The binary search is
-    always eight steps, with no branch, in cuts that are few enough to stay cached.
+    Each value is read once, and both copies of the table are written from it.
     """
-    n_groups = tl.cdiv(n_features, GROUP_FEATURES)
-    row = (tl.program_id(0) // n_groups).to(tl.int64) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
-    feature = tl.program_id(0) % n_groups * GROUP_FEATURES + tl.arange(0, GROUP_FEATURES)
-    row, feature = row[:, None], feature[None, :]
-    inside = (row < n_block_rows) & (feature < n_features)
-    value = tl.load(features_ptr + row * n_features + feature, inside, 0.0)
+    n_groups = tl.cdiv(n_features, _BLOCK_FEATURES)
+    first_feature = tl.program_id(0) % n_groups * _BLOCK_FEATURES
+    first = tl.program_id(0) // n_groups * BLOCK_ROWS
+    row = tl.arange(0, BLOCK_ROWS)[:, None]
+    feature = first_feature + tl.arange(0, _BLOCK_FEATURES)[None, :]
+    inside = (row < n_block_rows - first) & (feature < n_features)
+    features_ptr += first.to(tl.int64) * n_features
+    value = tl.load(features_ptr + (row * n_features + feature), inside, 0.0)
 
-    # Bisection. The NaN that pads the cuts is never at or below a value.
-    cuts_ptr += tl.minimum(feature, n_features - 1) * N_BINS
-    found = tl.zeros([BLOCK_ROWS, GROUP_FEATURES], tl.int32)
-    for bit in tl.static_range(7, -1, -1):
-        found += tl.where(tl.load(cuts_ptr + found + ((1 << bit) - 1)) <= value, 1 << bit, 0)
+    found = _count_cuts(cuts_ptr, first_feature, n_features, tl.reshape(value, [value.numel]))
     missing = ~(value == value)
-    found = tl.where(missing, MISSING_BIN, found).to(tl.uint8)
+    found = tl.where(missing, MISSING_BIN, tl.reshape(found, value.shape)).to(tl.uint8)
 
-    row += first_row
-    tl.store(bins.by_row + row * width + feature, found, inside)
-    tl.store(bins.by_column + feature.to(tl.int64) * n_rows + row, found, inside)
+    first_row = first_row.to(tl.int64) + first
+    tl.store(bins.by_row + first_row * width + (row * width + feature), found, inside)
+    tl.store(bins.by_column + first_row + feature.to(tl.int64) * n_rows + row, found, inside)
     tl.store(bins.has_missing + feature, 1, tl.max(missing.to(tl.int32), 0, keep_dims=True) > 0)
 
 
@@ -44,7 +62,7 @@ def bin_features(features: torch.Tensor, cuts: torch.Tensor, first_row: int, bin
     """Bin a block of rows, and flag the features that have missing values; see the reference."""
     n_block_rows, n_features = features.shape
     n_rows, width = bins.by_row.shape
-    n_groups = triton.cdiv(n_features, GROUP_FEATURES.value)
+    n_groups = triton.cdiv(n_features, _BLOCK_FEATURES.value)
     _bin_features_kernel[lambda tile: (triton.cdiv(n_block_rows, tile["BLOCK_ROWS"]) * n_groups,)](
         features, cuts, bins, first_row, n_block_rows, n_rows, n_features, width,
         size_class(features.numel()),

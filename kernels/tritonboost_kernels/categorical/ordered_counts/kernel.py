@@ -129,8 +129,8 @@ def count_in_order(
     n_keys, n_times = hashes.shape
     grid = triton.cdiv(n_times, _TILE.value), 2 + terms.scales.numel(), n_keys
     arguments = (
-        hashes, times, permutation, terms, hashes.new_empty(grid), terms.by_row.shape[2], n_times,
-        size_class(hashes.numel()),
+        hashes, times, permutation, terms, counts.sums.new_empty(grid), terms.by_row.shape[2],
+        n_times, size_class(hashes.numel()),
     )  # fmt: skip
     _total_tiles_kernel[grid](*arguments)
     _running_counts_kernel[grid](*arguments, counts)

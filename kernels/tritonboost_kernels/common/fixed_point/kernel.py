@@ -3,6 +3,7 @@
 import triton
 import triton.language as tl
 
+from tritonboost_kernels.common.constants import NOISE_BITS
 from tritonboost_kernels.common.elementary.kernel import power_of_two
 
 
@@ -17,3 +18,10 @@ def scale_for(maximum, bits):
 def to_integers(value, scale):
     """`values * scale` as int64, rounded towards zero; see `reference.to_integers`."""
     return tl.where(scale == scale, value.to(tl.float64) * scale, 0.0).to(tl.int64)
+
+
+@triton.jit
+def round_at_random(value, scale, noise, bits):
+    """`value * scale` as int64 below 2**bits, rounded up or down by `NOISE_BITS` of `noise`."""
+    fixed = (to_integers(value, scale * 2**NOISE_BITS) + noise.to(tl.int64)) >> NOISE_BITS
+    return tl.minimum(fixed, (tl.full([], 1, tl.int64) << bits) - 1)

@@ -10,7 +10,8 @@ _PROBES = tl.constexpr(128)
 def find_segment(before_ptr, n_segments, position, gap):
     """The last segment that starts at or before `position`, with `gap` rows after each segment.
 
-    The search probes 128 places at once, so up to 128 segments take a single step.
+    The search probes 128 places at once, so up to 128 segments take a single step. It stays
+    within the list even if the starts do not rise.
     """
     first = 0
     while n_segments > 1:
@@ -18,7 +19,8 @@ def find_segment(before_ptr, n_segments, position, gap):
         step = tl.arange(0, _PROBES) * stride
         before = tl.load(before_ptr + first + step, step < n_segments)
         starts = before + (first + step).to(tl.int64) * gap
-        skipped = (tl.sum(((step < n_segments) & (starts <= position)).to(tl.int32)) - 1) * stride
+        is_passed = (step > 0) & (step < n_segments) & (starts <= position)
+        skipped = tl.sum(is_passed.to(tl.int32)) * stride
         first += skipped
         n_segments = tl.minimum(stride, n_segments - skipped)
     return first

@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import NOISE_BITS
-from tritonboost_kernels.common.fixed_point.kernel import scale_for, to_integers
+from tritonboost_kernels.common.fixed_point.kernel import round_at_random, scale_for
 from tritonboost_kernels.common.hashing.kernel import is_sampled, random_bits
 from tritonboost_kernels.records import Gradients, RandomStream, TreeDraws
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
@@ -15,8 +15,7 @@ from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 def _round(value, maximum_ptr, scale_ptr, noise, bits):
     scale = scale_for(tl.load(maximum_ptr), bits)
     tl.store(scale_ptr, scale, tl.program_id(0) == 0)
-    fixed = (to_integers(value, scale * 2**NOISE_BITS) + noise.to(tl.int64)) >> NOISE_BITS
-    return tl.minimum(fixed, (tl.full([], 1, tl.int64) << bits) - 1)
+    return round_at_random(value, scale, noise, bits)
 
 
 @tuned(

@@ -1,12 +1,28 @@
 """Triton code for moving the rows of split nodes to their children."""
 
 import torch
+import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.routing.kernel import goes_left, split_column
 from tritonboost_kernels.common.segments.kernel import find_segment
 from tritonboost_kernels.records import Bins, Nodes, Segments
 from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
+
+
+@triton.jit
+def claim_places(sizes_ptr, is_left, count, length):
+    """Where a block's first `count` rows go in a segment of `length` rows.
+
+    The left child fills from the front and the right one from the back, so a block can claim its
+    places without knowing where the two will meet. `sizes_ptr` is an int64 that counts both.
+    Also returns the rows that each child has so far.
+    """
+    lefts, n_left = tl.cumsum(is_left.to(tl.int32), 0), tl.sum(is_left.to(tl.int32))
+    claimed = tl.atomic_add(sizes_ptr, (count - n_left).to(tl.int64) << 32 | n_left, sem="relaxed")
+    front, n_right = claimed.to(tl.int32), (claimed >> 32).to(tl.int32) + count - n_left
+    rights = tl.arange(0, is_left.shape[0]) - lefts
+    return tl.where(is_left, front + lefts - 1, length - n_right + rights), front + n_left, n_right
 
 
 @tuned(
@@ -45,23 +61,10 @@ def _partition_kernel(
         column = split_column(columns_ptr, tree, n_features, split)
         bins = tl.load(by_column_ptr + column.to(tl.int64) * n_rows + entry.to(tl.int32))
         is_left = goes_left(bins, split) & (index < count)
-        lefts = tl.cumsum(is_left.to(tl.int32), 0)
-        n_left = tl.sum(is_left.to(tl.int32))
-
-        # The left child fills from the front and the right one from the back, so a block can claim
-        # its places without knowing where the two will meet.
         sizes_ptr = child_sizes_ptr.to(tl.pointer_type(tl.int64)) + root + segment
-        claimed = tl.atomic_add(
-            sizes_ptr, (count - n_left).to(tl.int64) << 32 | n_left, sem="relaxed"
-        )
-        front = claimed.to(tl.int32)
-        back = length - (claimed >> 32).to(tl.int32) - (count - n_left)
+        place, _, _ = claim_places(sizes_ptr, is_left, count, length)
         target_ptr = entries_ptr + tl.where(start < n_rows, start + n_rows, start - n_rows)
-        tl.store(
-            target_ptr + tl.where(is_left, front + lefts - 1, back + index - lefts),
-            entry,
-            index < count,
-        )
+        tl.store(target_ptr + place, entry, index < count)
 
 
 def partition_rows(

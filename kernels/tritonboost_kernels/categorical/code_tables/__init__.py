@@ -1,0 +1,1 @@
+"""How `earlier_rows` counts codes from a short range."""

@@ -1,0 +1,1 @@
+"""Checks that a kernel makes of a plain function's arguments while it works."""

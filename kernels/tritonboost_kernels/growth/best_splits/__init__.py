@@ -1,0 +1,3 @@
+"""Split evaluation on its own, for histograms with features before bins."""
+
+OPS = ["choose_splits"]

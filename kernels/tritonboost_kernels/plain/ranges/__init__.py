@@ -1,0 +1,3 @@
+"""The least and greatest values of an argument, for its checks."""
+
+OPS = ["find_ranges"]
