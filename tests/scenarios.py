@@ -1,6 +1,6 @@
 """Fits that between them reach every op in every mode, for tests to run in several ways."""
 
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from unittest import mock
@@ -38,6 +38,16 @@ class OneWorker(Collectives):
         own[:] = parts[0]
 
 
+@contextmanager
+def growing_as_on_gpu():
+    """Inside, the CPU packs its histograms, and splits ahead even in small trees."""
+    with (
+        mock.patch.multiple(NumPyBackend, packs_histograms=True, splits_ahead=True),
+        mock.patch("tritonboost.grower.plan._LEAST_AHEAD", 2),
+    ):
+        yield
+
+
 @dataclass
 class Scenario:
     table: dict
@@ -53,6 +63,7 @@ class Scenario:
     n_copies: int = 0  # of the first rows
     n_empty: int = 0  # further columns of zeros, which make X a sparse matrix
     beside: dict | None = None  # how a second run in the same launches differs
+    as_on_gpu: bool = False  # whether the CPU too packs its histograms and splits ahead
 
     def _make(self):
         X, y = (make_categories if "sizes" in self.table else make_table)(**self.table)
@@ -93,6 +104,7 @@ class Scenario:
         with (
             histogram_room(*self.room) if self.room else nullcontext(),
             scattering if self.scattered else nullcontext(),
+            growing_as_on_gpu() if self.as_on_gpu else nullcontext(),
             mock.patch(
                 "tritonboost.training.combination_search._ROUNDS", 1
             ),  # more reach nothing new
@@ -165,6 +177,11 @@ SMALL = {
             grow_policy="lossguide", max_leaves=6, monotone_constraints=(1, 0, -1), precision="fast"
         ),
         room=(3, 2),
+    ),
+    "packed and ahead": Scenario(
+        dict(n_rows=60, n_features=2, missing=0.1),
+        dict(grow_policy="lossguide", max_leaves=9, max_depth=0, precision="fast"),
+        as_on_gpu=True,
     ),
     "symmetric": Scenario(
         dict(n_rows=60, n_features=3, missing=0.2),

@@ -25,6 +25,8 @@ MAX_FEATURES = 1 << 21  # a split's code, and an offset in a histogram, fit an i
 TILE = 2048  # entries of a sorted column that one program regroups
 MAX_TILES = (1 << 31) // TILE - 1  # an entry's number and a direction fit 32 bits
 SIFTED_NODES = 256  # sifting notes a row's node in a byte
+MAX_POOL = 4096  # nodes of a tree that splits ahead, which one program holds in registers
+MAX_AHEAD = 32  # leaves that such a tree splits in one step
 FINISHED = 2  # the side of an entry whose row has reached its leaf
 
 

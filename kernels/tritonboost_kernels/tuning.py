@@ -63,8 +63,8 @@ def tuned(
     """`triton.jit` under `triton.autotune`, with the choices cached on disk.
 
     Nothing is specialised on a size or an address, so a new table shape or depth compiles nothing.
-    An `overlapped` kernel must begin with `await_inputs`. The histogram and the scan are not
-    overlapped, since that slowed them by a tenth on wide tables.
+    An `overlapped` kernel must call `await_inputs` before it touches what the kernel before may
+    read or write.
     """
     configs = deepcopy(list(configs))
     if overlapped and _OVERLAP:

@@ -63,4 +63,4 @@ def test_a_wrong_kernel_is_not_timed(run, monkeypatch):
 
 @needs_gpu
 def test_a_profile_counts_a_scan_for_each_level():
-    assert profile_round(load_problem("small"))["_scan_kernel"][0] == 6
+    assert profile_round(load_problem("small"))["_packed_scan_kernel"][0] == 6

@@ -65,7 +65,7 @@ def test_kernel_equals_reference_on_awkward_segments(lengths, n_features, high, 
 
 @pytest.mark.parametrize("gradient", [-(2**15), 2**15 - 1])
 def test_extreme_values_in_one_bin_do_not_overflow(gradient, monkeypatch):
-    monkeypatch.setattr(kernel, "_count_processors", lambda device: 0)  # one program takes all rows
+    monkeypatch.setattr(kernel, "count_processors", lambda device: 0)  # one program takes all rows
     n_rows = 70_000
     values = np.tile([gradient, gradient], (n_rows, 1))
     arguments, _ = problem(np.full((n_rows, 1), 9, np.uint8), values, [n_rows], False)

@@ -24,6 +24,8 @@ class Backend(ABC):
     ops: OpTable
     batch_bytes: int  # for the trees or the keys that share launches; it never changes a model
     stacks_runs = False  # whether launches cost enough that several runs should share them
+    splits_ahead = False  # likewise, whether lossguide should split several leaves in a step
+    packs_histograms = False  # whether its ops are faster on those of `common.packing`
     collectives = Collectives()
     variants: Variants | None = None  # those of the user's that are among `ops`
 

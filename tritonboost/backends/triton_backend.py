@@ -35,11 +35,13 @@ class TritonBackend(Backend):
     ops = OpTable("kernel")
     batch_bytes = 1 << 30
     stacks_runs = True
+    splits_ahead = True
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
         self.name = str(device) if device.type == "cuda" else "interpreter"
         self._on_gpu = device.type == "cuda"
+        self.packs_histograms = self._on_gpu and torch.version.hip is None
 
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> torch.Tensor:
         return torch.zeros(shape, dtype=getattr(torch, np.dtype(dtype).name), device=self.device)

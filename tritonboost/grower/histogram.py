@@ -7,7 +7,10 @@ from tritonboost.grower.plan import ROOT, Step
 from tritonboost.grower.routing import Router
 from tritonboost.grower.settings import Growth
 from tritonboost.grower.workspace import HistogramWorkspace
-from tritonboost_kernels.records import Array
+from tritonboost_kernels.records import PLANE_ROWS, Array
+
+# With histograms of at most this for each step, zeroing all at once beats a launch in every step.
+_CLEARED_BYTES = 1 << 20
 
 
 class HistogramGrower(Grower[HistogramWorkspace]):
@@ -20,8 +23,12 @@ class HistogramGrower(Grower[HistogramWorkspace]):
         plan, zeros = growth.plan, growth.backend.zeros
         super().__init__(growth, HistogramWorkspace(plan, router.layout, n_trees, zeros, n_scanned))
         self.router, self.bins = router, router.bins
+        room = _CLEARED_BYTES * sum(step.subtract for step in plan.all_steps)
+        self._clears_at_once = plan.packed and self.space.histograms.nbytes <= room
 
     def grow(self, outputs: slice) -> None:
+        if self._clears_at_once:
+            self.space.histograms[:] = 0
         self.start(outputs)
         self.score_splits(ROOT, outputs)
         self.take_steps(self.plan.steps, outputs)
@@ -38,8 +45,11 @@ class HistogramGrower(Grower[HistogramWorkspace]):
 
     def score_splits(self, step: Step, outputs: slice) -> None:
         """Find the best split of every open node."""
-        self.build_histograms(step, outputs)
-        self.scan_histograms(step, outputs)
+        if self.plan.packed:
+            self._score_packed(step, outputs)
+        else:
+            self.build_histograms(step, outputs)
+            self.scan_histograms(step, outputs)
 
     def choose_splits(self, max_splits: int) -> None:
         """Split the scored nodes that the policy and the penalties allow."""
@@ -69,4 +79,17 @@ class HistogramGrower(Grower[HistogramWorkspace]):
             space.level, left_sums, space.rules, self.constraints.monotone, space.nodes,
             space.to_partition, space.child_sizes, policy=self.plan.policy, max_splits=max_splits,
             max_depth=self.plan.max_depth,
+        )  # fmt: skip
+
+    def _score_packed(self, step: Step, outputs: slice) -> None:
+        space, small_rows = self.space, -1 if self.plan.high_precision else PLANE_ROWS
+        self.ops.build_packed_histograms(
+            self.bins.of_trees(outputs), space.gradients, space.to_build,
+            space.histograms[step.slots], small_rows=small_rows,
+            is_cleared=self._clears_at_once and step.subtract,  # other steps use slots again
+        )  # fmt: skip
+        self.choose_features(step, outputs)
+        self.ops.scan_packed_histograms(
+            space.histograms, self.bins, space.level, space.rules, self.constraints, space.nodes,
+            space.left_sums, max_open=step.n_open, n_kept=step.n_kept, small_rows=small_rows,
         )  # fmt: skip

@@ -12,9 +12,10 @@ from tritonboost.backends.schedule import Stage
 from tritonboost.data.binning import binning_bytes
 from tritonboost.data.matrix import FeatureMatrix
 from tritonboost.data.sorting import count_tiles, sort_table
+from tritonboost.grower.ahead import AheadGrower
 from tritonboost.grower.exact import ExactGrower
 from tritonboost.grower.histogram import HistogramGrower
-from tritonboost.grower.plan import Plan, TableSize, plan_histograms, plan_levels
+from tritonboost.grower.plan import Plan, TableSize, plan_ahead, plan_histograms, plan_levels
 from tritonboost.grower.routing import Router, choose_router
 from tritonboost.grower.settings import Growth
 from tritonboost.grower.symmetric import SymmetricGrower
@@ -39,7 +40,15 @@ ReadThresholds = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 def choose_grower(plan: Plan) -> MakeGrower:
     """The grower that follows a plan of growth by histograms."""
+    if plan.pool_capacity:
+        return AheadGrower
     return SymmetricGrower if plan.policy == "symmetric" else HistogramGrower
+
+
+def plan_packing(plan: Plan, backend: Backend) -> Plan:
+    """`plan` with packed histograms where they serve, for `choose_grower` in a single process."""
+    can_pack = backend.packs_histograms and backend.variants is None  # variants take plain ones
+    return replace(plan, packed=can_pack and plan.policy != "symmetric")
 
 
 def read_cuts(cuts: np.ndarray) -> ReadThresholds:
@@ -102,6 +111,10 @@ class HistogramMethod(TreeMethod):
         n_kept = padded_width(size.n_features) * n_outputs if together else size.n_features
         plan = plan_histograms(parameters, replace(size, n_features=n_kept))
         self.plan, self._max_bin = replace(plan, n_features=size.n_features), parameters.max_bin
+        if choose is choose_grower:
+            self.plan = plan_packing(self.plan, backend)
+            if backend.splits_ahead and backend.variants is None:
+                self.plan = plan_ahead(self.plan, parameters)
         self._make_grower = choose(self.plan)
         self._make_router = choose_router(self.plan, parameters.subsample)
         self._tree_bytes = workspace_bytes(self.plan, self._make_router.layout)

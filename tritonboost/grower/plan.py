@@ -7,17 +7,19 @@ nodes and build both siblings in reused slots. Sums are exact, so the tree is th
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import NamedTuple
 
 from tritonboost.parameters import MAX_SYMMETRIC_DEPTH, Parameters
 from tritonboost_kernels.common.fixed_point.reference import magnitude_bits
-from tritonboost_kernels.records import MAX_ROWS, N_BINS, padded_width
+from tritonboost_kernels.records import MAX_POOL, MAX_ROWS, N_BINS, padded_width
 
 KEPT_BYTES = 1500 << 20  # of one tree's histograms
 BATCH_BYTES = 256 << 20  # smaller, since a batch is launched and reduced whole, however empty
 _MOST_KEPT_STEPS = 1024
+_MOST_AHEAD = 16  # splits in one step of growth by loss
+_LEAST_AHEAD = 6  # with fewer, the steps saved do not pay for the host's look in every round
 _MOST_BATCHED_STEPS = 16  # issued blindly; for more, the host asks whether any work is left
 _MOST_SCANNED_NODES = 1024  # in one step on sparse columns
 _MOST_LEVELS = 17  # likewise in the exact method
@@ -66,6 +68,8 @@ class Plan(TableSize):
     capacity: int  # of the node pool, which is also what enforces max_leaves
     steps: list[Step]
     repeated: list[Step]  # empty if `steps` are sure to suffice
+    packed: bool = False  # whether the histograms are those of `common.packing`
+    pool_capacity: int = 0  # of the nodes, if lossguide splits leaves ahead of their turn
 
     @property
     def all_steps(self) -> list[Step]:
@@ -94,7 +98,7 @@ def plan_levels(parameters: Parameters, size: TableSize) -> Plan:
 def plan_histograms(parameters: Parameters, size: TableSize) -> Plan:
     """The plan of growth by histograms, which keeps as many of them as `KEPT_BYTES` allows."""
     policy, depth, leaves = _limit_tree(parameters, size.n_summed_rows)
-    slot_bytes = N_BINS * 2 * padded_width(size.n_features) * 8
+    slot_bytes = _slot_bytes(size)
     batch = Step(2 * max(min(BATCH_BYTES // slot_bytes, leaves) // 2, 1))
     # The last splits' children are not scanned.
     widths: Iterable[int]
@@ -117,6 +121,27 @@ def plan_histograms(parameters: Parameters, size: TableSize) -> Plan:
     if n_left > _MOST_BATCHED_STEPS:
         n_left, repeated = 0, [batch] * _STEPS_BETWEEN_LOOKS
     return Plan(policy, depth, 2 * leaves - 1, steps + [batch] * n_left, repeated, **vars(size))
+
+
+def plan_ahead(plan: Plan, parameters: Parameters) -> Plan:
+    """A plan of growth by loss with several splits in a step, if that can serve. Else `plan`.
+
+    It cannot where nodes draw their features, since they draw by numbers that are not yet known.
+    """
+    n_splits = plan.capacity // 2
+    n_ahead = min(n_splits // 4, _MOST_AHEAD)
+    pool_capacity = min(4 * n_splits + 1, MAX_POOL - 1)
+    is_possible = plan.policy == "lossguide" and parameters.colsample_bynode == 1
+    if not is_possible or n_ahead < _LEAST_AHEAD or pool_capacity < plan.capacity + n_splits:
+        return plan
+    # The first steps have few leaves to choose from, and about a third of all guesses are wrong.
+    n_steps = n_ahead.bit_length() + 3 * n_splits // (2 * n_ahead)
+    widths = (min(2 << index, 2 * n_ahead) for index in range(n_steps))
+    steps = _kept_steps(widths, KEPT_BYTES // _slot_bytes(plan), keep_last=False)
+    if len(steps) < n_steps:
+        return plan
+    repeated = [Step(2 * n_ahead)] * _STEPS_BETWEEN_LOOKS
+    return replace(plan, steps=steps, repeated=repeated, pool_capacity=pool_capacity)
 
 
 def plan_columns(parameters: Parameters, size: TableSize) -> Plan:
@@ -149,6 +174,10 @@ def _limit_tree(parameters: Parameters, n_rows: int) -> tuple[str, int, int]:
         return policy, depth, 2**depth
     leaves = min(leaves, n_rows)  # every leaf holds a row
     return policy, min(depth, leaves - 1), leaves
+
+
+def _slot_bytes(size: TableSize) -> int:
+    return N_BINS * 2 * padded_width(size.n_features) * 8
 
 
 def _kept_steps(widths: Iterable[int], max_slots: int, keep_last: bool) -> list[Step]:

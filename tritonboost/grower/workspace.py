@@ -54,22 +54,7 @@ class Workspace:
             n_sampled=per_tree(),
         )
         self.rules = Regularisation(*(per_tree(dtype=np.float64) for _ in Regularisation._fields))
-        self.nodes = Nodes(
-            n_splits=per_tree(),
-            n_settled=per_tree(),
-            height=per_tree(),
-            left=per_node(),
-            parent=per_node(),
-            depth=per_node(),
-            split=per_node(),
-            best=per_node(dtype=np.int64),
-            sums=per_node(2, dtype=np.int64),
-            left_sums=per_node(2, dtype=np.int64),
-            bounds=per_node(2, dtype=np.float64),
-            start=per_node(),
-            stop=per_node(),
-            slot=per_node(),
-        )
+        self.nodes = allocate_nodes(n_trees, plan.capacity, zeros)
         self.level = Level(per_tree(), per_node(), per_node(), per_node())
         self.to_build, self.to_partition = (
             Segments(per_tree(), per_tree(), per_node(), per_node(), per_node(), per_node())
@@ -92,7 +77,8 @@ class HistogramWorkspace(Workspace):
         n_scanned = n_scanned or plan.n_features
         width = padded_width(n_scanned)
         self.total_sizes = zeros((n_trees, plan.capacity, 2), np.int32)
-        self.histograms = zeros((plan.n_slots, n_trees, N_BINS, 2, width), np.int64)
+        slot = (2, width, N_BINS) if plan.packed else (N_BINS, 2, width)
+        self.histograms = zeros((plan.n_slots, n_trees, *slot), np.int64)
         self.left_sums = zeros((n_trees, plan.max_open, n_scanned, 2), np.int64)
         super().__init__(plan, layout, n_trees, zeros)
 
@@ -136,6 +122,30 @@ def allocated_bytes(build: Callable[[Allocate], Workspace]) -> int:
 def workspace_bytes(plan: Plan, layout: EntryLayout) -> int:
     """The memory in which one tree grows by histograms."""
     return allocated_bytes(partial(HistogramWorkspace, plan, layout, 1))
+
+
+def allocate_nodes(n_trees: int, capacity: int, zeros: Allocate) -> Nodes:
+    """Room for the nodes of growing trees."""
+
+    def per_node(*shape: int, dtype: npt.DTypeLike = np.int32) -> Array:
+        return zeros((n_trees, capacity, *shape), dtype)
+
+    return Nodes(
+        n_splits=zeros((n_trees,), np.int32),
+        n_settled=zeros((n_trees,), np.int32),
+        height=zeros((n_trees,), np.int32),
+        left=per_node(),
+        parent=per_node(),
+        depth=per_node(),
+        split=per_node(),
+        best=per_node(dtype=np.int64),
+        sums=per_node(2, dtype=np.int64),
+        left_sums=per_node(2, dtype=np.int64),
+        bounds=per_node(2, dtype=np.float64),
+        start=per_node(),
+        stop=per_node(),
+        slot=per_node(),
+    )
 
 
 def allocate_trees(shape: tuple[int, ...], zeros: Allocate) -> GrownTrees:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tritonboost_kernels.cases import Call, Size, reach
+from tritonboost_kernels.common.packing.reference import PLACE_OF_BIN, find_reached_bins
 from tritonboost_kernels.common.samples import (
     empty_trees,
     find_maxima,
@@ -18,6 +19,7 @@ from tritonboost_kernels.common.samples import (
 from tritonboost_kernels.gradients.samples import RowLayout, rounding_call
 from tritonboost_kernels.records import (
     N_BINS,
+    Bins,
     Constraints,
     Level,
     NodeLimits,
@@ -78,6 +80,13 @@ class Pool:
         )  # fmt: skip
 
 
+def clear_unreached_bins(histograms: np.ndarray, bins: Bins) -> None:
+    """Zero the cells of packed histograms that mean nothing, since no row can have their bin."""
+    is_reached = np.zeros(histograms.shape[-2:], bool)
+    is_reached[: len(bins.n_cuts), PLACE_OF_BIN] = find_reached_bins(bins)
+    histograms *= is_reached
+
+
 def last_depth(size: Size) -> int:
     """Of the level with `size.nodes` nodes, rounded down to a power of two."""
     return size.nodes.bit_length() - 1
@@ -99,16 +108,20 @@ def grow(
     constrained: bool = False,
     symmetric: bool = False,
     own_columns: bool = False,
+    small_rows: int | None = None,
 ) -> Steps:
     """The calls that grow `trees` side by side, by histograms. Each must run before the next.
 
     `high` is the precision, and `constrained` turns on monotone constraints and every penalty.
+    With `small_rows`, the histograms are packed.
     """
     bins, pool = make_bins(size, missing), Pool(size, trees, layout, high, constrained)
     width = bins.by_row.shape[1]  # of one tree's columns
     bins = give_own_columns(bins, trees) if own_columns else bins
     nodes, level, gradients, n_slots = pool.nodes, pool.level, pool.gradients, 1 << pool.depth
     histograms = np.zeros((n_slots, trees, N_BINS, 2, width), np.int64)
+    if small_rows is not None:
+        histograms = histograms.reshape(n_slots, trees, 2, -1, N_BINS)
     left_sums = np.zeros((trees, n_slots, size.features, 2), np.int64)
     candidates = 1 + missing, N_BINS, size.features
     gains = np.zeros((trees, n_slots, *candidates), np.float32) if symmetric else None
@@ -118,12 +131,16 @@ def grow(
     yield from pool.plant(bins.by_column)
     for depth in range(pool.depth + 1):
         n_open = 1 << depth
-        fresh = histograms[n_open // 2 : n_open]
-        yield "build_histograms", Call(bins, gradients, pool.to_build, fresh)
-        yield "scan_histograms", Call(
-            histograms, bins, level, pool.rules, pool.constraints, nodes, left_sums, gains,
-            max_open=n_open, n_kept=n_slots,
-        )  # fmt: skip
+        built = bins, gradients, pool.to_build, histograms[n_open // 2 : n_open]
+        scanned = histograms, bins, level, pool.rules, pool.constraints, nodes, left_sums
+        if small_rows is None:
+            yield "build_histograms", Call(*built)
+            yield "scan_histograms", Call(*scanned, gains, max_open=n_open, n_kept=n_slots)
+        else:
+            yield "build_packed_histograms", Call(*built, small_rows=small_rows)
+            yield "scan_packed_histograms", Call(
+                *scanned, max_open=n_open, n_kept=n_slots, small_rows=small_rows
+            )  # fmt: skip
         if symmetric:
             totals, best = np.zeros((trees, *candidates)), np.zeros(trees, np.int64)
             yield "sum_level_gains", Call(gains, level, totals, best, resume=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tritonboost.backends.base import Backend
 from tritonboost.backends.schedule import Stage
-from tritonboost.grower.methods import choose_grower, read_cuts
+from tritonboost.grower.methods import choose_grower, plan_packing, read_cuts
 from tritonboost.grower.plan import Plan, TableSize, plan_histograms
 from tritonboost.grower.routing import choose_router
 from tritonboost.grower.sampling import StackSampling, count_features
@@ -98,7 +98,7 @@ class StackTrainer(Trainer):
         members, training = [self._members[each] for each in self.runs], self._sets[0]
         runs = [each.prepared.run for each in members]
         n_runs, n_outputs, n_rows = training.margins.shape
-        plan = plan_stack(members, n_rows, len(training.bins.n_cuts))
+        plan = plan_packing(plan_stack(members, n_rows, len(training.bins.n_cuts)), self.backend)
         number = start_round_number(n_runs * n_outputs, self.runs[0].history.n_rounds, self.backend)
         draws = _list_draws(members)
         is_limited = bool(draws.feature_counts.min() < plan.n_features)

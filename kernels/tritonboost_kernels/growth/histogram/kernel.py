@@ -5,34 +5,40 @@ A *slab* is one program's own histogram of 16 features, in NVIDIA's shared memor
 gradient and hessian: high precision sums three planes, and the default just one.
 """
 
-from functools import cache
+import math
+from typing import Any
 
 import torch
-import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS, PLANE_BITS, PLANE_ROWS
+from tritonboost_kernels.common.processors import count_processors
 from tritonboost_kernels.common.segments.kernel import find_segment
 from tritonboost_kernels.growth.histogram import portable, shared_slab
 from tritonboost_kernels.growth.histogram.clearing import clear_histograms, is_whole_segment
 from tritonboost_kernels.records import Bins, Gradients, Segments
-from tritonboost_kernels.tuning import config, runs_ptx, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, runs_ptx, size_class, tuned
 
-# A flush takes about as long as this many rows, so each segment counts as that much longer.
-_FLUSH_ROWS = tl.constexpr(1024)
-_KEY = ["size_class", "group_class", "slot_class"]
+_MANY_SEGMENTS = tl.constexpr(1 << 19)  # with gaps between them, positions would pass an int32
+_SMALL_TABLE = 1 << 27  # cells of the table, times the trees and planes
 
 
-@triton.jit
-def _sum_share(
-    table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr, slab, n_rows, n_trees,
-    capacity, longest_whole, least_rows, BLOCK_ROWS: tl.constexpr,
+def _shared_histogram_kernel(
+    by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
+    histograms_ptr, n_cuts_ptr, small_rows, n_rows, n_trees, capacity, longest_whole, size_class,
+    group_class, slot_class, per_processor, least_rows, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
-    """Sum this program's equal share of a tree's segments, which are laid end to end.
+    """One program owns 16 features, one plane of one tree, and an equal share of the rows.
 
-    The slab is flushed at the end of each segment, and before its 32-bit sums could overflow.
+    Its slab is in shared memory, where a 32-bit atomic add is one instruction and lanes never
+    collide on a bank. The slab is flushed to global memory at the end of each segment, and before
+    its sums could overflow. With `n_cuts_ptr`, that goes to a packed histogram.
+
+    The shares run across all the segments of a level, so programs have even work however uneven the
+    nodes are. A flush takes about as long as `least_rows`, so such a gap follows each segment.
     """
-    by_row_ptr, columns_ptr, n_features, row_width = table
+    await_inputs()
+    slab = shared_slab.allocate()
     group, n_groups = tl.program_id(0), tl.num_programs(0)
     tree, plane = (tl.program_id(2) % n_trees).to(tl.int64), tl.program_id(2) // n_trees
     width = n_groups * GROUP_FEATURES
@@ -52,25 +58,26 @@ def _sum_share(
     lists = tree * capacity
 
     n_segments = tl.load(to_build.size + tree)
-    work = tl.load(to_build.n_rows + tree) + (n_segments - 1).to(tl.int64) * _FLUSH_ROWS
+    gap = tl.where(n_segments < _MANY_SEGMENTS, least_rows, 1)
+    work = tl.load(to_build.n_rows + tree) + (n_segments - 1) * gap
     share = tl.maximum(tl.cdiv(work, tl.num_programs(1)), least_rows)
     begin = tl.program_id(1) * share
     if begin < work:
         shared_slab.clear(slab)
         end = tl.minimum(begin + share, work)
-        segment = find_segment(to_build.before + lists, n_segments, begin, _FLUSH_ROWS)
-        position = tl.load(to_build.before + lists + segment) + segment.to(tl.int64) * _FLUSH_ROWS
+        segment = find_segment(to_build.before + lists, n_segments, begin, gap)
+        position = tl.load(to_build.before + lists + segment) + segment * gap
         while position < end:
             start = tl.load(to_build.start + lists + segment)
             length = tl.load(to_build.stop + lists + segment) - start
-            first = tl.maximum(begin - position, 0).to(tl.int32)
-            last = tl.minimum(end - position, length).to(tl.int32)
+            first = tl.maximum(begin - position, 0)
+            last = tl.minimum(end - position, length)
             is_whole = is_whole_segment(length, longest_whole)
             if is_whole:  # it belongs to the program in whose share it starts
                 last = tl.where(first == 0, length, 0)
             source = entries_ptr, pairs_ptr, tl.load(to_build.node + lists + segment) == 0
             slot = segment.to(tl.int64) * n_trees + tree
-            target = histograms_ptr + slot * (2 * N_BINS) * width + group * GROUP_FEATURES
+            target = histograms_ptr + slot * (2 * N_BINS) * width
             for piece in range(first, last, PLANE_ROWS):
                 count = tl.minimum(last - piece, PLANE_ROWS)
                 tl.debug_barrier()
@@ -79,36 +86,30 @@ def _sum_share(
                     BLOCK_ROWS,
                 )  # fmt: skip
                 tl.debug_barrier()
-                shared_slab.flush(slab, target, width, shift, is_whole)
-            position += length + _FLUSH_ROWS
+                if n_cuts_ptr is None:
+                    shared_slab.flush(slab, target + group * GROUP_FEATURES, width, shift, is_whole)
+                else:
+                    packed = target, width, n_cuts_ptr, n_features
+                    shared_slab.flush_packed(slab, packed, shift, is_whole, length <= small_rows)
+            position += length + gap
             segment += 1
 
 
-@tuned(
-    # `per_processor` and `least_rows` only shape the grid, so they cost no compilation.
-    [
-        config(16, maxnreg=64, BLOCK_ROWS=1024, per_processor=programs, least_rows=least)
-        for programs, least in [(2, 1024), (1, 512), (4, 1024)]
-    ],
-    key=_KEY,
-    reset_to_zero=["histograms_ptr"],
-)
-def _shared_histogram_kernel(
-    by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
-    histograms_ptr, n_rows, n_trees, capacity, longest_whole, size_class, group_class, slot_class,
-    per_processor, least_rows, BLOCK_ROWS: tl.constexpr,
-):  # fmt: skip
-    """One program owns 16 features, one plane of one tree, and an equal share of the rows.
+def _tune(shapes: list[tuple[int, int, int]], overlapped: bool) -> Any:
+    """Each shape has warps, programs for each processor, and `least_rows`. Only warps compile."""
+    configs = [
+        config(warps, maxnreg=64, BLOCK_ROWS=32 * warps, per_processor=programs, least_rows=least)
+        for warps, programs, least in shapes
+    ]
+    key = ["size_class", "group_class", "slot_class"]
+    return tuned(configs, key, overlapped, reset_to_zero=["histograms_ptr"])(
+        _shared_histogram_kernel
+    )
 
-    Its slab is in shared memory, where a 32-bit atomic add is one instruction and lanes never
-    collide on a bank. Global memory is written only when the slab is flushed. The shares run across
-    all the nodes of a level, so programs have even work however uneven the nodes are.
-    """
-    table = by_row_ptr, columns_ptr, n_features, row_width
-    _sum_share(
-        table, entries_ptr, pairs_ptr, wide_ptr, to_build, histograms_ptr,
-        shared_slab.allocate(), n_rows, n_trees, capacity, longest_whole, least_rows, BLOCK_ROWS,
-    )  # fmt: skip
+
+# Starting early saves a microsecond, but slows a large table by up to a fifth.
+_for_small_tables = _tune([(16, 2, 1024), (16, 2, 512), (16, 8, 512)], overlapped=True)
+_for_large_tables = _tune([(16, 2, 1024), (16, 4, 1024)], overlapped=False)
 
 
 def build_histograms(
@@ -124,34 +125,41 @@ def build_histograms(
     `shared` picks the kernel. By default it is the shared-memory one wherever that can run.
     """
     if not (runs_ptx(histograms) if shared is None else shared):
-        n_processors = _count_processors(histograms.device)
+        n_processors = count_processors(histograms.device)
         portable.build_histograms(bins, gradients, to_build, histograms, n_processors)
-        return
+    else:
+        sum_in_shared_memory(bins, gradients, to_build, histograms)
+
+
+def sum_in_shared_memory(
+    bins: Bins,
+    gradients: Gradients,
+    to_build: Segments,
+    histograms: torch.Tensor,
+    small_rows: int | None = None,
+    is_cleared: bool = False,
+) -> None:
+    """`build_histograms` on an NVIDIA card, or with `small_rows`, `build_packed_histograms`."""
     n_rows, row_width = bins.by_row.shape
     n_trees, capacity = to_build.start.shape
-    n_groups = histograms.shape[-1] // GROUP_FEATURES.value
+    width = math.prod(histograms.shape[2:]) // (2 * N_BINS.value)
+    n_groups, n_processors = width // GROUP_FEATURES.value, count_processors(histograms.device)
     layers = n_trees * (1 if gradients.wide is None else 3)
     # A whole segment lengthens one program's share, and the others of its group wait for it.
-    n_sharing = max(2 * _count_processors(histograms.device) // (n_groups * layers), 1)
+    n_sharing = max(2 * n_processors // (n_groups * layers), 1)
     longest_whole = min(max(n_rows // (2 * n_sharing**2), 512), PLANE_ROWS.value)
     if gradients.wide is not None:
         longest_whole = 0  # three planes add to each cell
-    arguments = (
+    packing = (None, -1) if small_rows is None else (bins.n_cuts, small_rows)
+
+    def grid(tile: dict[str, int]) -> tuple[int, int, int]:
+        return n_groups, max(n_processors * tile["per_processor"] // (n_groups * layers), 1), layers
+
+    if not is_cleared:
+        clear_histograms(to_build, histograms, longest_whole, *packing)
+    kernel = _for_small_tables if n_rows * width * layers < _SMALL_TABLE else _for_large_tables
+    kernel[grid](
         bins.by_row, bins.columns, len(bins.n_cuts), row_width, *gradients[:3], to_build,
-        histograms, n_rows, n_trees, capacity, longest_whole, size_class(n_rows),
+        histograms, *packing, n_rows, n_trees, capacity, longest_whole, size_class(n_rows),
         size_class(n_groups * layers), size_class(len(histograms)),
     )  # fmt: skip
-
-    def grid(per_processor: int) -> tuple[int, int, int]:
-        n_programs = _count_processors(histograms.device) * per_processor
-        return n_groups, max(n_programs // (n_groups * layers), 1), layers
-
-    clear_histograms(to_build, histograms, longest_whole)
-    _shared_histogram_kernel[lambda tile: grid(tile["per_processor"])](*arguments)
-
-
-@cache
-def _count_processors(device: torch.device) -> int:
-    if device.type == "cpu":
-        return 2  # the interpreter: enough to split a segment between programs
-    return torch.cuda.get_device_properties(device).multi_processor_count

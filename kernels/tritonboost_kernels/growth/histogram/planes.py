@@ -42,7 +42,7 @@ def load_plane(entry, inside, wide_ptr, shift):
 
 
 @triton.jit
-def write_cells(cells_ptr, sums, is_whole):
+def write_cells(cells_ptr, sums, is_whole, mask=True):
     """Write `sums` to a histogram: stored for a whole segment, else added atomically."""
-    tl.store(cells_ptr, sums, is_whole)
-    tl.atomic_add(cells_ptr, sums, ~is_whole & (sums != 0), sem="relaxed")
+    tl.store(cells_ptr, sums, is_whole & mask)
+    tl.atomic_add(cells_ptr, sums, ~is_whole & mask & (sums != 0), sem="relaxed")

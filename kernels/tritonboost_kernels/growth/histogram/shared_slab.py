@@ -10,10 +10,12 @@ import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS
+from tritonboost_kernels.common.packing.kernel import LANES, RUN, is_in_use, pack
 from tritonboost_kernels.growth.histogram.planes import load_entries, load_plane, write_cells
 
 _CELLS = tl.constexpr(N_BINS.value * 2 * GROUP_FEATURES.value)
 _CELLS_AT_ONCE = tl.constexpr(1024)
+_SECTOR = tl.constexpr(4)  # int64 cells in the 32 bytes that memory moves together
 
 
 @triton.jit
@@ -32,6 +34,21 @@ def _take(address):
         "ld.shared.s32 $0, [$1]; st.shared.s32 [$1], 0;",
         "=&r,r", [address], tl.int32, is_pure=False, pack=1,
     )  # fmt: skip
+
+
+@triton.jit
+def _opaque(value):
+    """The same int32 value. What is computed from it stays here, and takes no registers before."""
+    return tl.inline_asm_elementwise(
+        "mov.u32 $0, $1;", "=r,r", [value], tl.int32, is_pure=False, pack=1
+    )
+
+
+@triton.jit
+def _load_bins(bins_ptr, width, entry):
+    """Eight bins of each entry's row, as one int64."""
+    row_start = (entry & 0xFFFFFFFF) * width.to(tl.uint32).to(tl.int64)  # one instruction
+    return tl.load((bins_ptr + row_start).to(tl.pointer_type(tl.int64)))
 
 
 @triton.jit
@@ -85,16 +102,18 @@ def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_RO
     word, order, hessian_first = lane & 1, lane >> 1 & 7, lane >> 4
     first_bank = hessian_first * GROUP_FEATURES + word * 8 + order
 
-    # Entries are fetched a step ahead, since the bins' addresses depend on them.
-    ahead = load_entries(source, start, index, index < count)
+    # Bins are fetched a step ahead, and so the entries, which say where they are, two steps.
+    by_row_ptr += word * 8
+    entry = load_entries(source, start, index, index < count)
+    entry_ahead = load_entries(source, start + BLOCK_ROWS, index, index < count - BLOCK_ROWS)
+    bins_ahead = _load_bins(by_row_ptr, width, entry)
     while count > 0:
-        entry = ahead
-        row_start = (entry & 0xFFFFFFFF) * width.to(tl.uint32).to(tl.int64)  # one instruction
-        eight_bins = tl.load((by_row_ptr + word * 8 + row_start).to(tl.pointer_type(tl.int64)))
+        eight_bins, bins_ahead = bins_ahead, _load_bins(by_row_ptr, width, entry_ahead)
         gradient, hessian = load_plane(entry, index < count, wide_ptr, shift)
         start += BLOCK_ROWS
         count -= BLOCK_ROWS
-        ahead = load_entries(source, start, index, index < count)
+        entry = entry_ahead
+        entry_ahead = load_entries(source, start + BLOCK_ROWS, index, index < count - BLOCK_ROWS)
         first = tl.where(hessian_first == 1, hessian, gradient)
         second = tl.where(hessian_first == 1, gradient, hessian)
         for half in tl.static_range(2):
@@ -115,3 +134,29 @@ def flush(slab, target_ptr, width, shift, is_whole):
         value = _take(slab + 4 * cell).to(tl.int64)
         write_cells(target_ptr + (first + offset), value << shift, is_whole)
         slab += 4 * _CELLS_AT_ONCE
+
+
+@triton.jit
+def flush_packed(slab, target, shift, is_whole, is_small):
+    """`flush` into a packed histogram, of which `target` has the slot, width, cuts and features.
+
+    Four lanes fill a sector of one feature's cells. Sectors that no row can reach are left out.
+    """
+    slot_ptr, width, n_cuts_ptr, n_features = target
+    element = _opaque(tl.arange(0, _SECTOR * GROUP_FEATURES * RUN))
+    column, feature, row = element & _SECTOR - 1, element >> 2 & GROUP_FEATURES - 1, element >> 6
+    hessian_first = column & 1  # halves the collisions on banks
+    address = slab + 4 * (((column * RUN + row) * 2 + hessian_first) * GROUP_FEATURES + feature)
+    feature += tl.program_id(0) * GROUP_FEATURES
+    n_cuts = tl.load(n_cuts_ptr + feature, feature < n_features, -1)
+    cells_ptr = slot_ptr + (feature * N_BINS + row * LANES + column)
+    for first in tl.range(0, LANES, _SECTOR, loop_unroll_factor=2):
+        one, other = _take(address), _take(address ^ 4 * GROUP_FEATURES)
+        gradient = tl.where(hessian_first == 1, other, one)
+        hessian = tl.where(hessian_first == 1, one, other)
+        in_use = is_in_use(row * LANES + column + first, n_cuts)
+        write_cells(cells_ptr + first, pack(gradient, hessian) << shift, is_whole, in_use)
+        if not is_small:
+            second_ptr = cells_ptr + width * N_BINS + first
+            write_cells(second_ptr, gradient.to(tl.int64) << shift, is_whole, in_use)
+        address += 4 * _SECTOR * RUN * 2 * GROUP_FEATURES

@@ -8,7 +8,8 @@ from tritonboost_kernels.growth.samples import growth_call
 from tritonboost_kernels.records import N_BINS
 
 
-def _keep_the_winners_sums(call: Arguments) -> None:
+def keep_the_winners_sums(call: Arguments) -> None:
+    """Zero the places of `left_sums` that are scratch."""
     is_result = np.zeros(call.left_sums.shape[:3], bool)
     for tree, size in enumerate(call.level.size):
         gain, split = decode_candidate(call.nodes.best[tree, call.level.node[tree, :size]])
@@ -22,7 +23,7 @@ def _keep_the_winners_sums(call: Arguments) -> None:
     Case(rows=300, features=2, nodes=2, symmetric=True, missing=True, constrained=True),
     timed=Case(nodes=16),
     bytes_moved=lambda call: int(call.level.size.sum()) * len(call.bins.n_cuts) * N_BINS * 16,
-    normalise=_keep_the_winners_sums,
+    normalise=keep_the_winners_sums,
 )
 def scan_histograms(size: Size, **options: Any) -> Call:
     return growth_call("scan_histograms", size, **options)

@@ -10,20 +10,29 @@ from tritonboost_kernels.common.constants import SIFTED_NODES
 
 
 @triton.jit
-def rank_in_shared_memory(lists, pair):
-    """Rank rows by an atomic add on their list's counter. NVIDIA only, and once in a kernel."""
-    counters = tl.inline_asm_elementwise(
-        "{ .shared .align 128 .b32 counters[256]; mov.u32 $0, counters; }",
+def allocate_counters():
+    """The address of a counter for each list and each lane. NVIDIA only, and once in a kernel."""
+    return tl.inline_asm_elementwise(
+        "{ .shared .align 128 .b32 counters[288]; mov.u32 $0, counters; }",
         "=r", [], tl.int32, is_pure=False, pack=1,
     )  # fmt: skip
+
+
+@triton.jit
+def rank_in_shared_memory(counters, lists, pair):
+    """Rank rows by an atomic add on their list's counter.
+
+    A skipped row adds to its lane's counter instead, which costs less than a branch.
+    """
     each = counters + 4 * tl.arange(0, SIFTED_NODES)
     tl.inline_asm_elementwise(
         "mov.u32 $0, 0; st.shared.s32 [$1], 0;", "=&r,r", [each], tl.int32, is_pure=False, pack=1
     )
     tl.debug_barrier()
+    counter = tl.where(pair != 0, lists, SIFTED_NODES + tl.arange(0, lists.shape[0]) % 32)
     ranks = tl.inline_asm_elementwise(
-        "{ .reg .pred takes; setp.ne.s32 takes, $2, 0; @takes atom.shared.add.s32 $0, [$1], 1; }",
-        "=r,r,r", [counters + 4 * lists, pair], tl.int32, is_pure=False, pack=1,
+        "atom.shared.add.s32 $0, [$1], 1;",
+        "=r,r", [counters + 4 * counter], tl.int32, is_pure=False, pack=1,
     )  # fmt: skip
     tl.debug_barrier()
     counts = tl.inline_asm_elementwise(

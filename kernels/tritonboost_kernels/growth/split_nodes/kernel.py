@@ -12,7 +12,7 @@ from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
 @triton.jit
-def _load_candidates(nodes, rules, tree, node, mask, max_depth, POLICY: tl.constexpr):
+def load_candidates(nodes, rules, tree, node, mask, max_depth, POLICY: tl.constexpr):
     """The nodes' candidates, and whether each may be taken."""
     candidate = tl.load(nodes.best + node, mask, 0)
     ready = (candidate != 0) & (tl.load(nodes.depth + node, mask, 0) < max_depth)
@@ -29,7 +29,7 @@ def _find_best_leaf(nodes, rules, tree, root, n_nodes, max_depth, BLOCK_NODES: t
     for base in range(0, n_nodes, BLOCK_NODES):
         node = base + tl.arange(0, BLOCK_NODES)
         is_leaf = tl.load(nodes.left + root + node, node < n_nodes, 1) == 0
-        candidate, ready = _load_candidates(
+        candidate, ready = load_candidates(
             nodes, rules, tree, root + node, node < n_nodes, max_depth, "lossguide"
         )
         best = tl.maximum(
@@ -39,7 +39,7 @@ def _find_best_leaf(nodes, rules, tree, root, n_nodes, max_depth, BLOCK_NODES: t
 
 
 @triton.jit
-def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen):
+def add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen):
     """Split each `chosen` node, and write its two children. `sums` are the left children's."""
     parent = root + node
     gradient = tl.load(nodes.sums + 2 * parent, chosen, 1)
@@ -72,7 +72,7 @@ def _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sum
 
 
 @triton.jit
-def _save_left_sums(nodes, root, left_sums_ptr, first, stop, n_features, BLOCK_NODES: tl.constexpr):
+def save_left_sums(nodes, root, left_sums_ptr, first, stop, n_features, BLOCK_NODES: tl.constexpr):
     """Copy the left sums of nodes that must wait to split, before the next scan overwrites them."""
     for base in range(first, stop, BLOCK_NODES):
         node = base + tl.arange(0, BLOCK_NODES)
@@ -121,7 +121,7 @@ def _split_nodes_kernel(
         node = first + tl.arange(0, BLOCK_NODES)
         start = tl.load(nodes.start + root + node, node < stop, 0)
         end = tl.load(nodes.stop + root + node, node < stop, 0)
-        candidate, ready = _load_candidates(
+        candidate, ready = load_candidates(
             nodes, rules, tree, root + node, node < stop, max_depth, POLICY
         )
         _, split = decode_candidate(candidate)
@@ -136,7 +136,7 @@ def _split_nodes_kernel(
             left_hessian += tl.load(left_sums_ptr + 2 * place + 1, chosen & ~is_old, 0)
         sums = left_gradient, left_hessian
         left = n_nodes + 2 * rank
-        _add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen)
+        add_children(nodes, rules, monotone_ptr, tree, root, node, left, split, sums, chosen)
         tl.store(child_sizes_ptr.to(tl.pointer_type(tl.int64)) + root + rank, 0, chosen)
         n_rows = append_segments(to_partition, root + rank, node, start, end, chosen, n_rows)
         n_ready = n_chosen + tl.sum(ready.to(tl.int32))
@@ -148,7 +148,7 @@ def _split_nodes_kernel(
     if left_sums_ptr is not None:
         all_split = (n_settled == n_nodes) & (POLICY != "lossguide")
         first_waiting = tl.where(all_split, n_nodes, first_scanned)
-        _save_left_sums(nodes, root, left_sums_ptr, first_waiting, n_nodes, n_features, BLOCK_NODES)
+        save_left_sums(nodes, root, left_sums_ptr, first_waiting, n_nodes, n_features, BLOCK_NODES)
 
     tl.debug_barrier()  # every thread has read the counts
     if POLICY != "lossguide":

@@ -36,12 +36,9 @@ def split_nodes(
     - `to_partition`: filled with the nodes that were split, which may be none.
     - `child_sizes`: int32 (trees, capacity, 2). Their places are zeroed for the partition.
     """
-    for tree, size in enumerate(level.size):
+    for tree in range(len(level.size)):
         if left_sums is not None:
-            scanned = level.node[tree, :size]
-            index = np.flatnonzero(nodes.best[tree, scanned])
-            feature = decode_split(decode_candidate(nodes.best[tree, scanned[index]])[1])[0]
-            nodes.left_sums[tree, scanned[index]] = left_sums[tree, index, feature]
+            save_left_sums(level, left_sums, nodes, tree)
 
         n_nodes = 2 * int(nodes.n_splits[tree]) + 1
         limit = min(max_splits, (nodes.left.shape[1] - n_nodes) // 2)
@@ -58,14 +55,23 @@ def split_nodes(
             parent = waiting[ready][:limit]
             nodes.n_settled[tree] = np.append(waiting[ready], n_nodes)[len(parent)]
 
-        _add_children(nodes, tree, parent, regularisation_of(rules, tree, np.float64), monotone)
+        add_children(nodes, tree, parent, regularisation_of(rules, tree, np.float64), monotone)
         list_segments(to_partition, tree, nodes, parent)
         child_sizes[tree, : len(parent)] = 0
 
 
-def _add_children(
+def save_left_sums(level: Level, left_sums: np.ndarray, nodes: Nodes, tree: int) -> None:
+    """Copy the scanned nodes' `left_sums` to `nodes`, before the next scan overwrites them."""
+    scanned = level.node[tree, : level.size[tree]]
+    index = np.flatnonzero(nodes.best[tree, scanned])
+    feature = decode_split(decode_candidate(nodes.best[tree, scanned[index]])[1])[0]
+    nodes.left_sums[tree, scanned[index]] = left_sums[tree, index, feature]
+
+
+def add_children(
     nodes: Nodes, tree: int, parent: np.ndarray, rules: Regularisation, monotone: np.ndarray | None
 ) -> None:
+    """Split each `parent` of a tree by its best candidate. `rules` are that tree's own."""
     _, split = decode_candidate(nodes.best[tree, parent])
     left = 2 * (nodes.n_splits[tree] + np.arange(len(parent))) + 1
     nodes.n_splits[tree] += len(parent)

@@ -4,6 +4,7 @@ import torch
 import triton
 import triton.language as tl
 
+from tritonboost_kernels.common.constants import SIFTED_NODES
 from tritonboost_kernels.common.hashing.kernel import is_sampled
 from tritonboost_kernels.common.routing.kernel import (
     goes_left,
@@ -11,6 +12,7 @@ from tritonboost_kernels.common.routing.kernel import (
     split_column,
     split_feature,
 )
+from tritonboost_kernels.growth.sift.routes import encode_route, follow_routes, striding_grid
 from tritonboost_kernels.records import (
     Bins,
     GrownTrees,
@@ -63,7 +65,6 @@ def _walk_kernel(
     """One program owns a block of rows in one output's tree.
 
     Bins are read by column, so rows in the same node read nearby bytes, and the tree stays cached.
-    After sifting only one step is left to take.
     """
     await_inputs()
     output = tl.program_id(1).to(tl.int64)
@@ -74,6 +75,50 @@ def _walk_kernel(
     leaf = _walk(table, grown, output, row, n_rows, capacity)
     value = tl.load(grown.weight + output * capacity + leaf) * rate
     tl.store(margins_ptr, margin + value, row < n_rows)
+
+
+@triton.jit
+def _step_block(table, node, first_row, inside):
+    """Take the last step of the rows from `first_row` on, and add their leaves' values."""
+    by_column_ptr, n_rows, routes, values, margins_ptr = table
+    index = tl.arange(0, node.shape[0])
+    margin = tl.load(margins_ptr + first_row + index, inside)
+    is_left, fields = follow_routes(routes, node, by_column_ptr + first_row + index, n_rows, inside)
+    value = tl.gather(values, (fields & 0xFFFF) - is_left.to(tl.int32), 0)
+    tl.store(margins_ptr + first_row + index, margin + value, inside)
+
+
+@tuned([config(4, BLOCK_ROWS=512, per_processor=12)], key=[], overlapped=True)
+def _last_step_kernel(
+    by_column_ptr, row_nodes_ptr, columns_ptr, n_features, grown, margins_ptr, rate, n_rows,
+    capacity, per_processor, BLOCK_ROWS: tl.constexpr,
+):  # fmt: skip
+    """The programs of a sifted tree take blocks of rows in turn. Only one step is left to take.
+
+    Such a tree is small enough for each program to hold its routes and its leaves' values.
+    """
+    await_inputs()
+    output = tl.program_id(1).to(tl.int64)
+    root, first_row = output * capacity, tl.program_id(0) * BLOCK_ROWS
+    index = tl.arange(0, BLOCK_ROWS)
+    row_nodes_ptr += output * n_rows + index
+    ahead = tl.load(row_nodes_ptr + first_row, index < n_rows - first_row, 0)
+
+    inner, each = tl.arange(0, SIFTED_NODES), tl.arange(0, 2 * SIFTED_NODES)
+    left = tl.load(grown.left + root + inner, inner < capacity, 0)
+    split = tl.load(grown.split + root + inner, inner < capacity, 0)
+    values = tl.load(grown.weight + root + each, each < capacity, 0.0) * rate
+    column = split_column(columns_ptr, output, n_features, split)
+    routes = tl.where(left > 0, encode_route(column, split, 0, left + 1), inner)
+    table = by_column_ptr, n_rows, routes, values, margins_ptr + output * n_rows
+
+    while first_row <= n_rows - BLOCK_ROWS:
+        node, next_row = ahead, first_row + tl.num_programs(0) * BLOCK_ROWS
+        ahead = tl.load(row_nodes_ptr + next_row, index < n_rows - next_row, 0)
+        _step_block(table, node, first_row, True)
+        first_row = next_row
+    if first_row < n_rows:
+        _step_block(table, ahead, first_row, index < n_rows - first_row)
 
 
 @tuned(_CONFIGS)
@@ -108,10 +153,13 @@ def _open(table: WalkedTable) -> tuple[torch.Tensor, torch.Tensor | None, torch.
 def walk_trees(table: WalkedTable, grown: GrownTrees, rate: float, margins: torch.Tensor) -> None:
     """Add the round's trees to the rows' margins; see `reference.walk_trees`."""
     n_outputs, n_rows = margins.shape
+    arguments = *_open(table), grown, margins, float(rate), n_rows, grown.left.shape[1]
+    if isinstance(table, SiftedTable):
+        _last_step_kernel[striding_grid(table.row_nodes)](*arguments)
+        return
     _walk_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        *_open(table), grown, margins, float(rate), n_rows, grown.left.shape[1],
-        size_class(margins.numel()),
-    )  # fmt: skip
+        *arguments, size_class(margins.numel())
+    )
 
 
 def locate_rows(

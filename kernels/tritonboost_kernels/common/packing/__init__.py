@@ -1,0 +1,1 @@
+"""Packed histograms, where one word holds a bin's gradient and hessian."""

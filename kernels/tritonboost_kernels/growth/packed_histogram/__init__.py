@@ -1,0 +1,3 @@
+"""Sum gradients and hessians by node, feature and bin, into packed histograms."""
+
+OPS = ["build_packed_histograms"]

@@ -1,0 +1,3 @@
+"""Subtract siblings' packed histograms and find each node's best split."""
+
+OPS = ["scan_packed_histograms"]
