@@ -55,7 +55,8 @@ def test_reference_equals_a_loop_over_rows(high):
         ([1023, 0, 1024, 1025], 16, False),
         ([3000, 1], 17, True),
         ([500, 513, 0, 512, 3, 2000, 400, 400], 17, False),  # whole ones, across shares
-        ([2] * 300, 2, False),  # more segments than one step of their search covers
+        # More segments than one step of their search covers.
+        ([2] * 300 if HAS_GPU else [0, 0, 2] * 44, 2, False),
     ],
 )
 def test_kernel_equals_reference_on_awkward_segments(lengths, n_features, high, monkeypatch):

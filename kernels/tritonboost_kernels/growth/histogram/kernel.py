@@ -123,8 +123,9 @@ def build_histograms(
     """Sum each listed node's gradients and hessians by feature and bin; see the reference.
 
     `shared` picks the kernel. By default it is the shared-memory one wherever that can run.
+    NVIDIA's cards before Ampere have no other.
     """
-    if not (runs_ptx(histograms) if shared is None else shared):
+    if not (runs_ptx(histograms) if shared is None else shared) and portable.can_compile():
         n_processors = count_processors(histograms.device)
         portable.build_histograms(bins, gradients, to_build, histograms, n_processors)
     else:
