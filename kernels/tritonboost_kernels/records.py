@@ -129,6 +129,9 @@ class TileRuns(NamedTuple):
     # Scratch: likewise where a scan of the run alone ends.
     last_node: Array
     last_sums: Array
+    # int64 (runs, 2, 2): for the gradient, then the hessian, a lower and an upper bound on the
+    # run's own prefix sums. Any true bounds will do, and zeros say that none are known.
+    ranges: Array
 
 
 class Gradients(NamedTuple):

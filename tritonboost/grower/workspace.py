@@ -107,6 +107,7 @@ class ExactWorkspace(Workspace):
             carried_sums=zeros((2, n_runs, 2), np.int64),
             last_node=zeros((2, n_runs), np.int32),
             last_sums=zeros((2, n_runs, 2), np.int64),
+            ranges=zeros((n_runs, 2, 2), np.int64),
         )
         self.winners = zeros((plan.capacity,), np.int64)
         self.strays = zeros((plan.n_rows,), np.uint8)

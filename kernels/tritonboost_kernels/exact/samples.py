@@ -34,6 +34,7 @@ def grow(
     runs = TileRuns(
         np.zeros(len(columns.row), np.uint8), np.zeros(n_runs, np.int32),
         np.zeros(n_runs, np.int32), node[0], sums[0], node[1], sums[1],
+        np.zeros((n_runs, 2, 2), np.int64),
     )  # fmt: skip
     winners, thresholds = np.zeros(capacity, np.int64), np.zeros(capacity, np.float32)
     strays = np.zeros(size.rows, np.uint8)

@@ -128,4 +128,5 @@ def _blank_runs(on: Arrays, layout: Layout, columns: SortedColumns) -> TileRuns:
     n_runs = 2 * len(layout.feature)
     node, sums = on.zeros((2, 2, n_runs), np.int32), on.zeros((2, 2, n_runs, 2), np.int64)
     sides, (size, start) = on.empty(len(columns.row), np.uint8), on.zeros((2, n_runs), np.int32)
-    return TileRuns(sides, size, start, node[0], sums[0], node[1], sums[1])
+    ranges = on.zeros((n_runs, 2, 2), np.int64)
+    return TileRuns(sides, size, start, node[0], sums[0], node[1], sums[1], ranges)

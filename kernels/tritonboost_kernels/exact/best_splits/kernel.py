@@ -6,7 +6,9 @@ import triton.language as tl
 
 from tritonboost_kernels.common.constants import INFINITY
 from tritonboost_kernels.common.gain.kernel import load_parent, split_gain
+from tritonboost_kernels.exact.best_splits.bounds import bound_gains
 from tritonboost_kernels.exact.entries.kernel import (
+    decode_winner,
     encode_winner,
     first_open_node,
     load_carry,
@@ -25,7 +27,9 @@ from tritonboost_kernels.records import (
     SortedColumns,
     TileRuns,
 )
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
+
+_STRETCHES = tl.constexpr(64)  # of the runs, from which neighbouring programs take theirs
 
 
 @triton.jit
@@ -47,66 +51,93 @@ def _offer_best(winners_ptr, node, gain, visit, step):
     tl.atomic_max(winners_ptr + node, winner, winner > 0, sem="relaxed")
 
 
-@tuned([config(4, BLOCK=256), config(1, BLOCK=128), config(1, BLOCK=64)])
-def _best_splits_kernel(
+@triton.jit
+def _scan_run(
     layout, columns, runs, entries_ptr, wide_ptr, level, rules, monotone_ptr, allowed_ptr, nodes,
-    winners_ptr, n_rows, n_features, size_class, BLOCK: tl.constexpr,
+    winners_ptr, n_rows, n_features, n_runs, run, missing_left, BLOCK: tl.constexpr,
 ):  # fmt: skip
-    """One program scans one run in one direction, from the sums that are carried into it.
+    """Offer the best splits of one run in one direction, from the sums that are carried into it.
 
     Prefix sums and gains never leave the registers. While the scan stays in one node, each thread
     keeps its own best, and one atomic maximum offers them all at the end.
     """
     BOUNDED: tl.constexpr = monotone_ptr is not None
-    run, missing_left = tl.program_id(0), 1 - tl.program_id(1)
     feature, first_tile, n_tiles = locate_tile(layout, run // 2)
     size, first, stride = open_run(runs, run, missing_left)
-    if (size > 0) & (missing_left + tl.load(layout.tries_right + feature) > 0):
-        start, length = tl.load(layout.start + feature), tl.load(columns.lengths + feature)
-        has_missing = tl.load(layout.start + feature + 1) - start < n_rows
-        rows_ptr, values_ptr = columns.row + start + first, columns.value + start + first
-        n_following = tl.where(missing_left > 0, first, length - 1 - first)
-        tile = (run - 2 * first_tile) % n_tiles
-        visit = 2 * first_tile + tl.where(missing_left > 0, 2 * n_tiles - 1 - tile, tile)
-        direction = 0.0
-        if BOUNDED:
-            direction = tl.load(monotone_ptr + feature).to(tl.float32)
-        if allowed_ptr is not None:
-            allowed_ptr += feature
-        scan = missing_left, direction, first_open_node(level, nodes), n_features
+    start, length = tl.load(layout.start + feature), tl.load(columns.lengths + feature)
+    has_missing = tl.load(layout.start + feature + 1) - start < n_rows
+    rows_ptr, values_ptr = columns.row + start + first, columns.value + start + first
+    n_following = tl.where(missing_left > 0, first, length - 1 - first)
+    tile = (run - 2 * first_tile) % n_tiles
+    visit = 2 * first_tile + tl.where(missing_left > 0, 2 * n_tiles - 1 - tile, tile)
+    direction = 0.0
+    if BOUNDED:
+        direction = tl.load(monotone_ptr + feature).to(tl.float32)
+    if allowed_ptr is not None:
+        allowed_ptr += feature
+    scan = missing_left, direction, first_open_node(level, nodes), n_features
 
-        carry = load_carry(runs, run, missing_left, tl.num_programs(0))
-        best_gain, best_step = tl.zeros([BLOCK], tl.float32), tl.zeros([BLOCK], tl.int32)
-        for base in range(0, size, BLOCK):
-            step = base + tl.arange(0, BLOCK)
-            place, inside = stride * step, step < size
-            value = tl.load(values_ptr + place, inside, 0.0)
-            has_next = step < tl.minimum(size, n_following)
-            repeats = value == tl.load(values_ptr + place + stride, has_next, float("nan"))
-            row = tl.load(rows_ptr + place, inside, 0)
-            node, gradient, hessian = read_rows(entries_ptr, wide_ptr, row, inside)
-            if has_missing:  # otherwise a node's last entry leaves nothing for the other child
-                next_row = tl.load(rows_ptr + place + stride, repeats, 0)
-                repeats &= tl.load(entries_ptr + next_row, repeats, 0).to(tl.int32) == node
-            valid = inside & ~repeats & ((value < INFINITY) | (missing_left > 0))
+    carry = load_carry(runs, run, missing_left, n_runs)
+    best_gain, best_step = tl.zeros([BLOCK], tl.float32), tl.zeros([BLOCK], tl.int32)
+    # Rows are fetched a step ahead, since the gather's addresses depend on them.
+    ahead = tl.load(rows_ptr + stride * tl.arange(0, BLOCK), tl.arange(0, BLOCK) < size, 0)
+    for base in range(0, size, BLOCK):
+        step = base + tl.arange(0, BLOCK)
+        place, inside = stride * step, step < size
+        value = tl.load(values_ptr + place, inside, 0.0)
+        has_next = step < tl.minimum(size, n_following)
+        repeats = value == tl.load(values_ptr + place + stride, has_next, float("nan"))
+        row, ahead = ahead, tl.load(rows_ptr + place + stride * BLOCK, step + BLOCK < size, 0)
+        node, gradient, hessian = read_rows(entries_ptr, wide_ptr, row, inside)
+        if has_missing:  # otherwise a node's last entry leaves nothing for the other child
+            next_row = tl.load(rows_ptr + place + stride, repeats, 0)
+            repeats &= tl.load(entries_ptr + next_row, repeats, 0).to(tl.int32) == node
+        valid = inside & ~repeats & ((value < INFINITY) | (missing_left > 0))
 
-            if tl.max((inside & (node != carry[0])).to(tl.int32)) == 0:
-                # Most blocks continue one node. They need only a plain scan, and no atomics yet.
-                sums = carry[0], carry[1] + tl.cumsum(gradient, 0), carry[2] + tl.cumsum(hessian, 0)
-                carry = carry[0], carry[1] + tl.sum(gradient), carry[2] + tl.sum(hessian)
-                gain = _score(sums, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
-                best_step = tl.where(gain > best_gain, step, best_step)
-                best_gain = tl.maximum(gain, best_gain)
-            else:
-                _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
-                passed, carry = scan_block(node, gradient, hessian, carry)
-                gain = _score(passed, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
-                best_gain, best_step = tl.where(node == carry[0], gain, 0.0), step
-                # Looking first spares most of the atomics, which would queue at one address.
-                winner, is_offered = encode_winner(gain, visit, step), gain > best_gain
-                is_offered &= winner > tl.load(winners_ptr + node, is_offered, 0, volatile=True)
-                tl.atomic_max(winners_ptr + node, winner, is_offered & (gain > 0), sem="relaxed")
-        _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
+        if tl.max((inside & (node != carry[0])).to(tl.int32)) == 0:
+            # Most blocks continue one node. They need only a plain scan, and no atomics yet.
+            sums = carry[0], carry[1] + tl.cumsum(gradient, 0), carry[2] + tl.cumsum(hessian, 0)
+            carry = carry[0], carry[1] + tl.sum(gradient), carry[2] + tl.sum(hessian)
+            gain = _score(sums, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
+            best_step = tl.where(gain > best_gain, step, best_step)
+            best_gain = tl.maximum(gain, best_gain)
+        else:
+            _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
+            passed, carry = scan_block(node, gradient, hessian, carry)
+            gain = _score(passed, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
+            best_gain, best_step = tl.where(node == carry[0], gain, 0.0), step
+            # Looking first spares most of the atomics, which would queue at one address.
+            winner, is_offered = encode_winner(gain, visit, step), gain > best_gain
+            is_offered &= winner > tl.load(winners_ptr + node, is_offered, 0, volatile=True)
+            tl.atomic_max(winners_ptr + node, winner, is_offered & (gain > 0), sem="relaxed")
+    _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
+
+
+@tuned([config(1, BLOCK=128), config(1, BLOCK=64)], restore_value=["winners_ptr"], overlapped=True)
+def _best_splits_kernel(
+    layout, columns, runs, entries_ptr, wide_ptr, level, rules, monotone_ptr, allowed_ptr, nodes,
+    winners_ptr, bounds_ptr, n_rows, n_features, n_runs, size_class, BLOCK: tl.constexpr,
+):  # fmt: skip
+    """One program owns a run, and scans it only if it could beat its node's best split so far.
+
+    The first programs are spread over the whole table, so that best is soon a good one.
+    """
+    await_inputs()
+    stretch, place = tl.program_id(0) % _STRETCHES, tl.program_id(0) // _STRETCHES
+    run = stretch * tl.cdiv(n_runs, _STRETCHES) + place
+    if run < n_runs:
+        for missing_left in range(2):
+            bound = tl.load(bounds_ptr + missing_left * n_runs + run)
+            node = tl.maximum(tl.load(runs.carried_node + missing_left * n_runs + run), 0)
+            if bound != -INFINITY:
+                # Threads may see different winners, and must yet all take the same branch.
+                seen = decode_winner(tl.load(winners_ptr + node, volatile=True))[0]
+                if not bound < tl.min(tl.broadcast_to(seen, [BLOCK])):
+                    _scan_run(
+                        layout, columns, runs, entries_ptr, wide_ptr, level, rules, monotone_ptr,
+                        allowed_ptr, nodes, winners_ptr, n_rows, n_features, n_runs, run,
+                        missing_left, BLOCK,
+                    )  # fmt: skip
 
 
 def find_best_splits(
@@ -121,7 +152,9 @@ def find_best_splits(
     winners: torch.Tensor,
 ) -> None:
     """Score every boundary between values, and keep each node's best; see the reference."""
-    _best_splits_kernel[(len(runs.size), 2)](
+    n_runs, bounds = len(runs.size), bound_gains(layout, runs, rules, constraints.monotone, nodes)
+    _best_splits_kernel[(triton.cdiv(n_runs, _STRETCHES.value) * _STRETCHES.value,)](
         layout, columns, runs, gradients.entries, gradients.wide, level, rules, *constraints, nodes,
-        winners, gradients.entries.shape[1], len(columns.lengths), size_class(len(runs.size)),
+        winners, bounds, gradients.entries.shape[1], len(columns.lengths), n_runs,
+        size_class(n_runs),
     )  # fmt: skip

@@ -5,7 +5,7 @@ from tritonboost_kernels.exact.samples import CHECKED, exact_call
 
 
 def _zero_the_scratch(call: Arguments) -> None:
-    call.runs.last_node[:] = call.runs.last_sums[:] = 0
+    call.runs.last_node[:] = call.runs.last_sums[:] = call.runs.ranges[:] = 0
 
 
 @cases(

@@ -12,57 +12,106 @@ from tritonboost_kernels.exact.entries.kernel import (
     scan_block,
 )
 from tritonboost_kernels.records import Gradients, Layout, Level, Nodes, SortedColumns, TileRuns
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
 @triton.jit
-def _store_last_sums(runs, place, node, gradient, hessian, in_run, scan_order):
-    """Store the node in which a scan of the run ends, and that node's sums within the run.
+def _widen(so_far, values):
+    """Take a block of `values` into a running sum, and into bounds on all its earlier values.
 
-    `scan_order` rises in the order of the scan.
+    Within the block the sum cannot climb by more than the positive values, so no scan is needed.
     """
-    latest = tl.max(tl.where(in_run, scan_order, -1))
-    last_node = tl.max(tl.where(scan_order == latest, node, -1))
-    tl.store(runs.last_node + place, last_node)
-    tl.store(runs.last_sums + 2 * place, tl.sum(tl.where(node == last_node, gradient, 0)))
-    tl.store(runs.last_sums + 2 * place + 1, tl.sum(tl.where(node == last_node, hessian, 0)))
+    total, low, high = so_far
+    change, rise = tl.sum(values), tl.sum(tl.maximum(values, 0))
+    return total + change, tl.minimum(low, total + change - rise), tl.maximum(high, total + rise)
 
 
-@tuned([config(4), config(8), config(16)])
+@triton.jit
+def _add_node(end, node, entries):
+    """Make `node` the one at this `end` of a run, and add its entries in the block to its sums."""
+    _, nodes, gradient, hessian = entries
+    return (
+        node,
+        tl.where(end[0] == node, end[1], 0) + tl.sum(tl.where(nodes == node, gradient, 0)),
+        tl.where(end[0] == node, end[2], 0) + tl.sum(tl.where(nodes == node, hessian, 0)),
+    )
+
+
+@triton.jit
+def _extend(run, in_run, entries, tries_right):
+    """Add the `entries` of a block that are `in_run` to what is known of a run.
+
+    That is its size, its first and its last node with their sums, and `_widen` of both channels.
+    """
+    size, first, last, gradients, hessians = run
+    index, node, gradient, hessian = entries
+    first_node = first[0]
+    if size == 0:
+        first_node = tl.max(tl.where(index == tl.min(tl.where(in_run, index, TILE)), node, -1))
+    if tries_right:
+        last_node = tl.max(tl.where(index == tl.max(tl.where(in_run, index, -1)), node, -1))
+        last = _add_node(last, tl.where(last_node < 0, last[0], last_node), entries)
+    return (
+        size + tl.sum(in_run.to(tl.int32)), _add_node(first, first_node, entries), last,
+        _widen(gradients, tl.where(in_run, gradient, 0)),
+        _widen(hessians, tl.where(in_run, hessian, 0)),
+    )  # fmt: skip
+
+
+@triton.jit
+def _store_run(runs, number, run):
+    size, first, last, gradients, hessians = run
+    tl.store(runs.size + number, size)
+    for side in tl.static_range(2):
+        tl.store(runs.ranges + 4 * number + side, gradients[1 + side])
+        tl.store(runs.ranges + 4 * number + 2 + side, hessians[1 + side])
+    for missing_left in tl.static_range(2):
+        end = first if missing_left else last  # a scan down the run ends in its first node
+        place = missing_left * 2 * tl.num_programs(0) + number
+        tl.store(runs.last_node + place, end[0])
+        tl.store(runs.last_sums + 2 * place, end[1])
+        tl.store(runs.last_sums + 2 * place + 1, end[2])
+
+
+@tuned([config(1, BLOCK=256), config(4, BLOCK=1024)], overlapped=True)
 def _sum_tiles_kernel(
-    layout, columns, entries_ptr, wide_ptr, level, nodes, runs, size_class
-):  # fmt: skip
+    layout, columns, entries_ptr, wide_ptr, level, nodes, runs, size_class, BLOCK: tl.constexpr
+):
     """One program owns a tile, which becomes two runs.
 
-    One gather for each entry fetches its row's node, gradient and hessian. Only the last node of a
-    run carries over to the next, so a few reductions do, with no scan.
+    One gather for each entry fetches its row's node, gradient and hessian, and takes all the time.
+    Only the last node of a run carries over to the next, so a few reductions do, with no scan.
     """
-    tile, n_runs = tl.program_id(0), 2 * tl.num_programs(0)
+    await_inputs()
+    tile = tl.program_id(0)
     feature, first_tile, n_tiles = locate_tile(layout, tile)
-    index = tl.arange(0, TILE)
     skipped = (tile - first_tile) * TILE
-    inside = index < tl.load(columns.lengths + feature) - skipped
-    first = tl.load(layout.start + feature) + skipped
-    row = tl.load(columns.row + first + index, inside, 0, eviction_policy="evict_first")
-    node, gradient, hessian = read_rows(entries_ptr, wide_ptr, row, inside)
-    sides = tl.where(node < first_open_node(level, nodes), FINISHED, ~node & 1)
-    tl.store(runs.sides + first + index, sides.to(tl.uint8), inside)
-
+    size = tl.minimum(tl.load(columns.lengths + feature) - skipped, TILE)
+    start, first_open = tl.load(layout.start + feature) + skipped, first_open_node(level, nodes)
     tries_right = tl.load(layout.tries_right + feature) > 0
-    for side in tl.static_range(2):
-        run, in_run = first_tile + side * n_tiles + tile, sides == side
-        tl.store(runs.size + run, tl.sum(in_run.to(tl.int32)))
-        _store_last_sums(runs, n_runs + run, node, gradient, hessian, in_run, -index + TILE)
-        if tries_right:
-            _store_last_sums(runs, run, node, gradient, hessian, in_run, index)
+    zero = tl.zeros([], tl.int32 if wide_ptr is None else tl.int64)
+    no_node = tl.full([], -1, tl.int32), zero, zero
+    left = tl.zeros([], tl.int32), no_node, no_node, (zero, zero, zero), (zero, zero, zero)
+    right = left
+    for base in range(0, size, BLOCK):
+        index = base + tl.arange(0, BLOCK)
+        row = tl.load(columns.row + start + index, index < size, 0, eviction_policy="evict_first")
+        node, gradient, hessian = read_rows(entries_ptr, wide_ptr, row, index < size)
+        sides = tl.where(node < first_open, FINISHED, ~node & 1)
+        tl.store(runs.sides + start + index, sides.to(tl.uint8), index < size)
+        left = _extend(left, sides == 0, (index, node, gradient, hessian), tries_right)
+        right = _extend(right, sides == 1, (index, node, gradient, hessian), tries_right)
+    _store_run(runs, first_tile + tile, left)
+    _store_run(runs, first_tile + n_tiles + tile, right)
 
 
-@tuned([config(1, BLOCK_RUNS=64), config(8, BLOCK_RUNS=512)])
+@tuned([config(1, BLOCK_RUNS=64), config(8, BLOCK_RUNS=512)], overlapped=True)
 def _scan_runs_kernel(layout, runs, new_lengths_ptr, n_runs, size_class, BLOCK_RUNS: tl.constexpr):
     """One program owns a column in one direction, and scans over its runs' totals.
 
     There are two runs for every `TILE` entries, so this is little work beside the other kernels'.
     """
+    await_inputs()
     feature, missing_left = tl.program_id(0), tl.program_id(1)
     first = 2 * tl.load(layout.first_tile + feature)
     count = 2 * tl.load(layout.first_tile + feature + 1) - first

@@ -40,7 +40,8 @@ def scan_gradients(
     - `layout`, `columns`: the sorted columns, still grouped by the parents of the open nodes.
     - `gradients`: each row's entry holds its node, gradient and hessian.
     - `level`, `nodes`: tell which nodes are open. Rows in any other node are `FINISHED`.
-    - `runs`: filled.
+    - `runs`: filled. Its `ranges` are the tightest here, wider in the kernel, and left unknown by
+      the compiled loop.
     - `new_lengths`: int32 (features,), filled with the columns' lengths after regrouping.
     """
     for feature, column in each_column(layout, columns):
@@ -53,6 +54,7 @@ def scan_gradients(
         size = np.bincount(side[moved] * n_tiles + moved // TILE, minlength=2 * n_tiles)
         runs.size[own], runs.start[own] = size, np.cumsum(size) - size
         new_lengths[feature] = len(moved)
+        runs.ranges[own] = _find_ranges(derivatives.take(moved, axis=1), size)
 
         for missing_left, order in scans_of(layout, feature):
             n_passed = (np.cumsum(size[order]) - size[order])[order]
@@ -60,3 +62,13 @@ def scan_gradients(
             sums = running_sums(seen, derivatives.take(moved[order], axis=1))
             runs.carried_node[missing_left, own] = np.insert(seen, 0, -1)[n_passed]
             runs.carried_sums[missing_left, own] = np.insert(sums, 0, 0, axis=1)[:, n_passed].T
+
+
+def _find_ranges(derivatives: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """`TileRuns.ranges` of runs that have these sizes and hold `derivatives`, (2, entries)."""
+    sums, stop = np.insert(derivatives.cumsum(axis=1), 0, 0, axis=1), size.cumsum()
+    ends = [
+        extreme(extreme.reduceat(sums, stop - size, axis=1), sums[:, stop]) - sums[:, stop - size]
+        for extreme in (np.minimum, np.maximum)
+    ]
+    return np.array(ends).T

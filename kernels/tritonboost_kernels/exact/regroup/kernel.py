@@ -5,16 +5,17 @@ import triton.language as tl
 from tritonboost_kernels.common.constants import FINISHED, TILE
 from tritonboost_kernels.exact.entries.kernel import locate_tile
 from tritonboost_kernels.records import Layout, SortedColumns, TileRuns
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import await_inputs, config, size_class, tuned
 
 
-@tuned([config(1, BLOCK=256), config(4, BLOCK=1024), config(8, BLOCK=2048)])
+@tuned([config(1, BLOCK=256), config(4, BLOCK=1024), config(8, BLOCK=2048)], overlapped=True)
 def _regroup_kernel(layout, columns, runs, regrouped, size_class, BLOCK: tl.constexpr):
     """One program moves a tile's entries to its two runs.
 
     Their starts are known already, so it needs no atomics and no sort. It reads one contiguous
     range and writes two.
     """
+    await_inputs()
     tile = tl.program_id(0)
     feature, first_tile, n_tiles = locate_tile(layout, tile)
     start, skipped = tl.load(layout.start + feature), (tile - first_tile) * TILE
