@@ -14,7 +14,7 @@ def test_every_config_compiles_once_without_spills_or_inexact_arithmetic(card, t
 
     expected = set(report["defined"])
     if card == "gfx942":
-        expected.remove("_shared_histogram_kernel")
+        expected -= {"_shared_histogram_kernel", "_shared_sum_leaves_kernel", "_fill_heaps_kernel"}
     assert {kernel["name"] for kernel in report["kernels"]} == expected
     assert [kernel for kernel in report["kernels"] if kernel["spills"]] == []
     assert list_faults(card, report) == []

@@ -19,7 +19,20 @@ def _make_inputs(
     return make_features(size, missing), make_forest(size, trees, **options)
 
 
-@cases(*_CHECKED, _OF_IMPORTED_MODELS, timed=_TIMED, bytes_moved=whole("features", "raw"))
+@cases(
+    *_CHECKED,
+    _OF_IMPORTED_MODELS,
+    timed=_TIMED,
+    large=[  # on both sides of the limits of the walk in shared memory
+        Case(rows=5000, features=64, nodes=256, trees=9, outputs=3, missing=True),
+        Case(rows=5000, features=30, nodes=257, trees=6, outputs=2, missing=True, long=True),
+        Case(rows=600, features=65, nodes=8, trees=2),
+        Case(rows=600, features=3, nodes=1, trees=2),
+    ],
+    bytes_moved=whole("features", "raw"),
+    kernel_options=[{"shared": False}],
+    ptx_options=[{"shared": True}],
+)
 def sum_leaves(size: Size, trees: int = 20, outputs: int = 1, **options: bool) -> Call:
     bias, raw = size.rng().normal(size=outputs), np.ones((size.rows, outputs))
     return Call(*_make_inputs(size, trees, **options), range(trees), bias, raw)

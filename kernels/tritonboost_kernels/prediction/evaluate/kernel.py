@@ -13,8 +13,9 @@ import triton.language as tl
 
 from tritonboost_kernels.common.constants import MISSING_BIN, N_BINS
 from tritonboost_kernels.prediction.evaluate import forest as form
+from tritonboost_kernels.prediction.evaluate import shared_walk
 from tritonboost_kernels.prediction.evaluate.forest import Forest
-from tritonboost_kernels.tuning import config, size_class, tuned
+from tritonboost_kernels.tuning import config, runs_ptx, size_class, tuned
 
 _COLUMN_SHIFT = tl.constexpr(form.COLUMN_SHIFT)
 _MOST_CUTS = tl.constexpr(form.MOST_CUTS)
@@ -196,14 +197,27 @@ def bin_inputs(features: torch.Tensor, forest: Forest) -> tuple[Any, ...]:
 
 
 def sum_leaves(
-    features: torch.Tensor, forest: Forest, trees: range, bias: torch.Tensor, raw: torch.Tensor
+    features: torch.Tensor,
+    forest: Forest,
+    trees: range,
+    bias: torch.Tensor,
+    raw: torch.Tensor,
+    *,
+    shared: bool | None = None,
 ) -> None:
-    """Predict raw margins: the sum of each row's leaf values, plus a bias; see the reference."""
+    """Predict raw margins: the sum of each row's leaf values, plus a bias; see the reference.
+
+    `shared` allows the walk in shared memory, if the forest fits. By default NVIDIA's cards do.
+    """
+    binned = bin_inputs(features, forest)
+    fits = forest.sets is None and len(forest.feature) <= shared_walk.MOST_COLUMNS
+    if fits and trees and (runs_ptx(raw) if shared is None else shared):
+        shared_walk.sum_leaves(binned[2], forest, trees, bias, raw)
+        return
     n_rows, n_outputs = raw.shape
     _sum_leaves_kernel[lambda tile: (triton.cdiv(n_rows, tile["BLOCK_ROWS"]), n_outputs)](
-        *bin_inputs(features, forest), bias, raw, n_outputs if bias.ndim == 2 else 0, trees.start,
-        trees.stop,
-    )  # fmt: skip
+        *binned, bias, raw, n_outputs if bias.ndim == 2 else 0, trees.start, trees.stop
+    )
 
 
 def add_to_margins(
