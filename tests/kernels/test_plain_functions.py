@@ -8,9 +8,7 @@ import torch
 
 import tritonboost_kernels as tk
 from tritonboost_kernels.cases import Call
-from tritonboost_kernels.plain.arrays import Arrays, to_host
-from tritonboost_kernels.plain.ranking import _tile_queries
-from tritonboost_kernels.ranking.spans import tile_queries
+from tritonboost_kernels.plain.arrays import to_host
 from tritonboost_kernels.registry import all_functions
 from tritonboost_kernels.testing import DEVICE, check_in_torch, only_config, to_device
 
@@ -248,14 +246,6 @@ def test_the_hessians_are_catboosts():
     arguments = [0, np.log(3)], [1, 1], [0, 2]
     np.testing.assert_allclose(tk.query_softmax(*arguments).hessian, 2 * (3 / 16 + 0.01), rtol=1e-6)
     assert tk.query_rmse(*arguments, [2, 5]).hessian.tolist() == [2, 5]
-
-
-def test_queries_are_tiled_as_in_a_fit():
-    sizes = np.int32([513, 4, 5, 1024, 32, 33, 1, 128, 129, 256, 257, 512, 1025])
-    offsets = to_device(np.cumsum([0, *sizes], dtype=np.int32))
-    groups, tiling = _tile_queries(Arrays(offsets), offsets, to_device(sizes))
-    found, groups = Call(tiling, groups).map(to_host).arguments
-    np.testing.assert_equal(found, tile_queries(groups))
 
 
 @pytest.mark.parametrize("place", [np.asarray, to_device], ids=["arrays", "tensors"])

@@ -135,7 +135,7 @@ def _read_query_numbers(
 
 
 def _run_starts(ids: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.insert(ids[1:] != ids[:-1], 0, True))
+    return np.append(0, np.flatnonzero(ids[1:] != ids[:-1]) + 1)
 
 
 def _number_by_appearance(ids: np.ndarray) -> np.ndarray:

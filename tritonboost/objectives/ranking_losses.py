@@ -10,13 +10,13 @@ from tritonboost.backends.base import Backend
 from tritonboost.data.centring import centre_queries
 from tritonboost.data.metadata import Metadata
 from tritonboost.objectives.averages import weighted_mean
-from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, rows_worst_first
+from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, order_worst_first
 from tritonboost.objectives.losses import Objective
 from tritonboost.objectives.sizes import mean_of_positives
 from tritonboost_kernels.ranking.groups import Queries, rows_at
 from tritonboost_kernels.ranking.lambdamart.reference import TOP_RANKS, NdcgTerms
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
-from tritonboost_kernels.ranking.spans import RANKED_ROWS, cut_spans, tile_queries
+from tritonboost_kernels.ranking.spans import divide_queries, tile_queries
 from tritonboost_kernels.records import Array, RandomStream
 
 Derive = Callable[..., None]  # from margins to the arrays that the loss fills
@@ -52,7 +52,7 @@ class QueryRMSE(RankingLoss):
         with np.errstate(over="ignore"):
             totals = self.totals(data).astype(np.float32)
         settings = self.parameters.query_softmax_beta, self.parameters.query_softmax_lambda
-        tiling = tile_queries(data.ranked.queries.groups)
+        tiling = tile_queries(data.ranked.queries.groups, prefers_even=self.name == "query_rmse")
         return backend.upload_all(
             QueryLoss(self.name, *settings, data.targets[0], data.weights, totals, tiling)
         )
@@ -181,16 +181,16 @@ class LambdaMART(PairwiseLoss):
         stream: RandomStream,
         backend: Backend,
     ) -> Derive:
-        gains = dcg_gains(held.targets[0], highest=data.target_ranges[1][0])
-        groups = held.ranked.queries.groups
+        groups, targets = held.ranked.queries.groups, held.on(backend)[0][0]
+        gains = dcg_gains(targets, data.target_ranges[1][0], backend)
         discounts = dcg_discounts(int(groups.sizes.max()))
-        ideals = ideal_dcg(groups, gains[rows_worst_first(held, backend)], discounts[:TOP_RANKS])
+        order = order_worst_first(queries, targets, backend)
+        ideals = ideal_dcg(queries, order, gains, discounts[:TOP_RANKS], backend)
         inverses = np.divide(1, ideals, np.zeros_like(ideals), where=ideals > 0)
-        spans = cut_spans(groups, RANKED_ROWS)
+        division = divide_queries(groups)
         lambdas = backend.upload_all(
-            NdcgTerms(gains, discounts.astype(np.float32), inverses.astype(np.float32), spans)
+            NdcgTerms(gains, discounts.astype(np.float32), inverses.astype(np.float32), division)
         )
-        order = backend.zeros(held.n_rows, np.int64)
 
         def derive(margins: Array, sums: Array) -> None:
             backend.ops.sort_queries(queries, margins[0], None, 0, order)

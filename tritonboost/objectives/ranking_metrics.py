@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from tritonboost.backends.base import Backend
+from tritonboost.backends.base import Backend, to_host
 from tritonboost.data.metadata import Metadata
 from tritonboost.data.rows import Rows
-from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, rows_worst_first
+from tritonboost.objectives.dcg import dcg_discounts, dcg_gains, ideal_dcg, order_worst_first
 from tritonboost.objectives.losses import check_domain
 from tritonboost.objectives.metric import Metric
 from tritonboost.objectives.ranking_losses import QueryRMSE, QuerySoftMax
@@ -61,11 +61,13 @@ class RankMetric(Metric):
         check_domain(data, _BY_RANK[self.kind], name)
         groups, targets = data.ranked.queries.groups, data.targets[0]
         n_ranks = min(int(cutoff or data.n_rows), int(groups.sizes.max()))
-        rows = rows_worst_first(data, backend)  # the sort is stable, so this settles ties
+        queries, placed = data.ranked.place(backend), data.on(backend)[0][0]
+        self.order = order_worst_first(queries, placed, backend)
+        rows = rows_at(data.ranked.queries, to_host(self.order))  # this settles ties in score
 
         if self.kind == "ndcg":
-            relevance, discounts = dcg_gains(targets, targets.max()), dcg_discounts(n_ranks)
-            divisors = ideal_dcg(groups, relevance[rows], discounts)
+            relevance, discounts = dcg_gains(placed, targets.max(), backend), dcg_discounts(n_ranks)
+            divisors = ideal_dcg(queries, self.order, relevance, discounts, backend)
         else:
             is_pfound = self.kind == "pfound"
             relevance = targets if is_pfound else (targets > 0.5).astype(np.float32)
@@ -77,9 +79,8 @@ class RankMetric(Metric):
         if self.total_weight == 0:
             raise ValueError(f"{name} needs a relevant row, but y of {data.name} has none.")
         factors = weights / np.where(divisors > 0, divisors, 1)
-        self.constants = [backend.upload(each) for each in (relevance, discounts, factors)]
+        self.constants = [backend.upload_all(each) for each in (relevance, discounts, factors)]
         self.queries = data.ranked.place(backend, rows)
-        self.order = backend.zeros(data.n_rows, np.int64)
 
     def add_to(self, rows: Rows, sums: Array) -> None:
         self._add(rows.margins, sums[0])

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tritonboost_kernels.plain.arrays import LARGEST_FLOAT, Arrays, is_tensor, plain
+from tritonboost_kernels.plain.arrays import LARGEST_FLOAT, Arrays, is_tensor, plain, to_host
 from tritonboost_kernels.ranking.groups import Groups, Queries
 from tritonboost_kernels.ranking.query_losses.reference import QueryLoss
-from tritonboost_kernels.ranking.spans import PIECE_ROWS, TILE_WIDTHS, Spans, Tiling
-from tritonboost_kernels.records import N_BUCKETS, Array
+from tritonboost_kernels.ranking.spans import MOST_ROWS_ALONE, PIECE_ROWS, Spans, Tiling
+from tritonboost_kernels.records import MAX_ROWS, N_BUCKETS, Array
 
 BETA, LAMBDA = 1.0, 0.01  # CatBoost's defaults for QuerySoftMax, and a fit's
 _LEAST_WEIGHT = float(np.finfo(np.float32).tiny)
@@ -32,7 +32,7 @@ def query_rmse(scores: Any, labels: Any, offsets: Any, weights: Any = None) -> D
       `offsets[q]:offsets[q + 1]`, and may be empty.
     - `weights`: positive numbers (rows,), by default 1.
     """
-    return _Problem("query_rmse", scores, labels, offsets, weights).derive()
+    return _Problem("query_rmse", scores, labels, offsets, weights).derivatives
 
 
 @plain
@@ -43,7 +43,7 @@ def query_softmax(scores: Any, labels: Any, offsets: Any, weights: Any = None) -
     gradient is `T * p - weights * labels`, and the hessian `T * (p * (1 - p) + 0.01)`, which has
     CatBoost's lambda. The arguments are those of `query_rmse`, but labels must be 0 or more.
     """
-    return _Problem("query_softmax", scores, labels, offsets, weights).derive()
+    return _Problem("query_softmax", scores, labels, offsets, weights).derivatives
 
 
 def query_rmse_loss(scores: Any, labels: Any, offsets: Any, weights: Any = None) -> Array:
@@ -78,92 +78,106 @@ def query_loss(
 ) -> tuple[Array, Array]:
     """The loss of that name, float32 (1,), and its gradient."""
     problem = _Problem(name, scores, labels, offsets, weights)
-    return problem.sum_loss(), problem.derive().gradient
+    return problem.sum_loss(), problem.derivatives.gradient
 
 
 class _Problem:
-    """A query loss's arguments, checked and laid out on their device as a fit would lay them."""
+    """A query loss's arguments on their device, and its `derivatives`.
+
+    Tensors go straight to the kernel, which checks them as it reads. Only if a query is too long
+    for one program are they laid out as in a fit, and the kernel launched again.
+    """
 
     def __init__(self, name: str, scores: Any, labels: Any, offsets: Any, weights: Any) -> None:
         self.on = on = Arrays(scores)
-        scores = on.floats("scores", scores, ["rows"])
-        self.n_rows, self.is_softmax = len(scores), name == "query_softmax"
-        labels = on.floats("labels", labels, [self.n_rows])
-        on.expect_finite("scores", scores)
-        if self.is_softmax:
-            on.expect("labels", labels, 0, LARGEST_FLOAT, "be finite and 0 or more")
-        else:
-            on.expect_finite("labels", labels)
-        if weights is not None:
-            weights = on.floats("weights", weights, [self.n_rows])
-            on.expect("weights", weights, _LEAST_WEIGHT, LARGEST_FLOAT, "be finite and positive")
-        groups, tiling = _tile_queries(on, *on.offsets(offsets, self.n_rows))
-
-        factors = [
-            each for each in (labels if self.is_softmax else None, weights) if each is not None
-        ]
-        totals = _sum_queries(on, groups, tiling, *factors) if factors else groups.sizes
-        # Only the reference reads each row's query.
-        ids = on.repeat(groups.sizes, self.n_rows) if on.device is None else None
-        loss = QueryLoss(name, BETA, LAMBDA, labels, weights, on.cast(totals, np.float32), tiling)
-        self.arguments = loss, Queries(groups, None, ids), scores[None]
-
-    def derive(self) -> Derivatives:
-        """Run `derive_query_loss`."""
-        on = self.on
-        derivatives = on.empty((1, 2, self.n_rows), np.float32)
-        if self.n_rows:
-            on.ops.derive_query_loss(*self.arguments, derivatives, on.empty((1, 2), np.int32))
-        return Derivatives(*derivatives[0])
+        self.name, self.scores = name, on.floats("scores", scores, ["rows"])
+        self.n_rows = n_rows = self.scores.shape[0]
+        self.labels = on.floats("labels", labels, [n_rows])
+        self.weights = None if weights is None else on.floats("weights", weights, [n_rows])
+        self.offsets = on.indices("offsets", offsets, ["segments + 1"])
+        self.results = on.empty((1, 2, n_rows), np.float32)
+        if on.device is None or not n_rows or self.offsets.shape[0] < 2:
+            self._expect()
+            on.settle()
+        elif self._derive_at_once():
+            return
+        self._derive_as_in_a_fit()
 
     def sum_loss(self) -> Array:
         """float32 (1,). It reads the exact sum on the device; see `common.exact_sum`."""
         on = self.on
         buckets = on.zeros(N_BUCKETS, np.int64)
         if self.n_rows:
-            on.ops.sum_query_loss(*self.arguments, buckets)
+            on.ops.sum_query_loss(self.loss, self.queries, self.scores[None], buckets)
         units = on.view(on.arange(N_BUCKETS, np.int64) << 55, np.float64) * 2.0**-23
         total = (buckets * units).sum().reshape(1)
-        return on.cast(total if self.is_softmax else total / 2, np.float32)
+        return on.cast(total if self.name == "query_softmax" else total / 2, np.float32)
+
+    def _expect(self) -> None:
+        on = self.on
+        on.expect_finite("scores", self.scores)
+        if self.name == "query_softmax":
+            on.expect("labels", self.labels, 0, LARGEST_FLOAT, "be finite and 0 or more")
+        else:
+            on.expect_finite("labels", self.labels)
+        if self.weights is not None:
+            rule = "be finite and positive"
+            on.expect("weights", self.weights, _LEAST_WEIGHT, LARGEST_FLOAT, rule)
+        on.expect_offsets(self.offsets, self.n_rows)
+
+    def _derive_at_once(self) -> bool:
+        """Raises if an argument is wrong, and returns False if a query is too long."""
+        from tritonboost_kernels.ranking.query_losses.kernel import derive_unchecked
+
+        fault = self.on.watch(self._expect)
+        self._describe(Tiling(self.offsets), None)
+        derive_unchecked(self.loss, self.scores, self.results, fault)
+        self.queries = Queries(Groups(None, None, 0), None, None)  # the tiling has the offsets
+        self.derivatives = Derivatives(self.results[0, 0], self.results[0, 1])
+        seen = to_host(fault)  # a view, made while the kernel runs
+        self.on.confirm()
+        return not seen[0]
+
+    def _derive_as_in_a_fit(self) -> None:
+        on, offsets = self.on, self.on.cast(self.offsets, np.int32)
+        if on.device is None:
+            offsets = np.unique(offsets)  # the reference takes no empty query
+        sizes = offsets[1:] - offsets[:-1]
+        runs, pieces = on.empty((0, 2), np.int32), _cut_pieces(on, offsets, sizes)
+        self._describe(Tiling(offsets, runs, pieces), on.cast(sizes, np.float32))
+        # Only the reference reads each row's query.
+        ids = on.repeat(sizes, self.n_rows) if on.device is None else None
+        self.queries = Queries(Groups(sizes, offsets[:-1], 0), None, ids)
+        if self.n_rows:
+            arguments = self.loss, self.queries, self.scores[None], self.results
+            on.ops.derive_query_loss(*arguments, on.empty((1, 2), np.int32))
+        self.derivatives = Derivatives(*self.results[0])
+
+    def _describe(self, tiling: Tiling, sizes: Array) -> None:
+        """Make the record of the loss. Its totals are the `sizes`, if no row weighs otherwise."""
+        masses = self.labels if self.name == "query_softmax" else None, self.weights
+        factors = [each for each in masses if each is not None]
+        totals = _sum_queries(self.on, tiling, *factors) if factors and self.n_rows else sizes
+        self.loss = QueryLoss(self.name, BETA, LAMBDA, self.labels, self.weights, totals, tiling)
 
 
-def _tile_queries(on: Arrays, offsets: Array, sizes: Array) -> tuple[Groups, Tiling]:
-    """`spans.tile_queries` on the device. It settles the checks, in the wait that it needs."""
-    # The kind of a query is the narrowest tile that holds it, after one kind for empty queries.
-    widths = on.place(np.array([0, *TILE_WIDTHS], np.int32))
-    order, firsts = on.group(on.xp.searchsorted(widths, sizes), len(widths) + 1)
-    n_spans = (sizes + (PIECE_ROWS - 1)) // PIECE_ROWS
-    found = on.settle(firsts=firsts, n_spans=n_spans.sum().reshape(1))
-    n_empty, *counts, n_long = np.diff(found["firsts"]).astype(int).tolist()
-    if n_empty:
-        offsets = on.xp.unique(offsets)
-        return _tile_queries(on, offsets, offsets[1:] - offsets[:-1])
-
-    group, first, length = order, offsets[order], sizes[order]
-    n_pieces = int(found["n_spans"][0]) - sum(counts)
-    if n_long:
-        n_spans = n_spans[order]
-        owner = on.repeat(n_spans, sum(counts) + n_pieces)
-        skipped = (on.arange(len(owner)) - (n_spans.cumsum(0) - n_spans)[owner]) * PIECE_ROWS
-        group, first = order[owner], first[owner] + skipped
-        length = (length[owner] - skipped).clip(0, PIECE_ROWS)
-    counts[-1] += n_pieces
-    spans = Spans(*(on.cast(each, np.int32) for each in (group, first, length)))
-    return Groups(sizes, offsets[:-1], 0), Tiling(spans, tuple(counts), n_pieces)
+def _cut_pieces(on: Arrays, offsets: Array, sizes: Array) -> Spans:
+    """The pieces of the queries above `MOST_ROWS_ALONE`: `spans.cut_spans` on the device."""
+    n_pieces = (sizes > MOST_ROWS_ALONE) * ((sizes + (PIECE_ROWS - 1)) // PIECE_ROWS)
+    group = on.repeat(n_pieces, total := int(n_pieces.sum()))
+    skipped = (on.arange(total) - (n_pieces.cumsum(0) - n_pieces)[group]) * PIECE_ROWS
+    first, length = offsets[group] + skipped, (sizes[group] - skipped).clip(0, PIECE_ROWS)
+    return Spans(*(on.cast(each, np.int32) for each in (group, first, length)))
 
 
-def _sum_queries(
-    on: Arrays, groups: Groups, tiling: Tiling, values: Array, factors: Array | None = None
-) -> Array:
-    """Each query's sum of `values * factors`, float64 (queries,): by span, then over the spans."""
-    spans, totals = tiling.spans, on.empty(len(groups.sizes), np.float64)
-    if not len(totals):
+def _sum_queries(on: Arrays, tiling: Tiling, values: Array, factors: Array | None = None) -> Array:
+    """Each query's sum of `values * factors`, float32 (queries,). A long one's goes by pieces."""
+    bounds, totals = tiling.bounds, on.empty(tiling.bounds.shape[0] - 1, np.float32)
+    if tiling.pieces is None:
+        on.ops.sum_spans(bounds, values, factors, MOST_ROWS_ALONE, totals)
         return totals
-    sums = on.empty(len(spans.first), np.float64)
-    on.ops.sum_spans(spans.first, spans.length, values, factors, sums)
-    if not tiling.n_pieces:
-        totals[spans.group] = sums
-        return totals
-    order, firsts = on.group(spans.group, len(totals))
-    on.ops.sum_spans(firsts[:-1], firsts[1:] - firsts[:-1], sums[order], None, totals)
+    cuts = on.sort(on.xp.concatenate([bounds, tiling.pieces.first]))[0]
+    sums = on.empty(len(cuts) - 1, np.float64)
+    on.ops.sum_spans(cuts, values, factors, MOST_ROWS_ALONE, sums)
+    on.ops.sum_spans(on.xp.searchsorted(cuts, bounds), sums, None, MAX_ROWS, totals)
     return totals

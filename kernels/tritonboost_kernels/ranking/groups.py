@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tritonboost_kernels.records import Array
+from tritonboost_kernels.records import MAX_ROWS, Array
 
 
 class Groups(NamedTuple):
@@ -21,11 +21,13 @@ class Groups(NamedTuple):
     pair_offsets: Array | None = None  # int64 (groups + 1,), counted in the whole data set's pairs
     pairs: Array | None = None  # int32 (pairs, 2): the winner's and the loser's position, by group
     pair_weights: Array | None = None  # float32 (pairs,)
+    longest: int = MAX_ROWS  # no group has more rows. The host knows it without asking the device
 
     @staticmethod
     def of_sizes(sizes: np.ndarray) -> "Groups":
         """Groups of these sizes, from position 0 on, with no pairs."""
-        return Groups(sizes.astype(np.int32), (np.cumsum(sizes) - sizes).astype(np.int32), 0)
+        offsets = (np.cumsum(sizes) - sizes).astype(np.int32)
+        return Groups(sizes.astype(np.int32), offsets, 0, longest=int(sizes.max(initial=0)))
 
     def with_pairs(self, pairs: np.ndarray, weights: np.ndarray) -> "Groups":
         """A copy with `pairs`, (pairs, 2) positions of winner and loser, and their `weights`.
@@ -56,7 +58,9 @@ class Groups(NamedTuple):
         for row, group in (start, first), (stop, last):
             if self._row_of(group) != row:
                 raise ValueError(f"A cut at row {row} would fall inside group {group - 1}.")
-        view = Groups(self.sizes[first:last], self.offsets[first:last], self.bias + start)
+        view = self._replace(
+            sizes=self.sizes[first:last], offsets=self.offsets[first:last], bias=self.bias + start
+        )
         if self.pair_offsets is None or self.pairs is None or self.pair_weights is None:
             return view
         pairs = slice(*(int(self.pair_offsets[at] - self.pair_offsets[0]) for at in (first, last)))

@@ -7,10 +7,12 @@ import numpy as np
 from tritonboost_kernels.ranking.groups import Groups
 from tritonboost_kernels.records import Array
 
-# A longer query is shared among programs, in pieces. Changing it changes the last bits of models.
+# A longer query is summed in pieces. Changing it changes the last bits of models.
 PIECE_ROWS = 512
-TILE_WIDTHS = (4, 32, 128, 256, PIECE_ROWS)  # a span goes to the narrowest that holds it
-RANKED_ROWS = 64  # of a span of LambdaMART
+MOST_ROWS_ALONE = 32 * PIECE_ROWS  # of a query whose pieces one program takes in turn
+# About as many rows as a run of queries has, if it is one of even runs, and if it is listed.
+_EVEN_RUN_ROWS, _LISTED_RUN_ROWS = 384, 256
+_MOST_RUN_ROWS = 8 * PIECE_ROWS  # a program with more would keep the whole launch waiting
 
 
 class Spans(NamedTuple):
@@ -22,14 +24,22 @@ class Spans(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    """Spans in the order that the query losses' kernels take them.
+    """How the programs of the query losses share out the queries.
 
-    A *tile* is the few spans that one program holds, padded to one of `TILE_WIDTHS`. Whole queries
-    come first, by that width, and then the *pieces* of those longer than `PIECE_ROWS`.
+    A program takes a *run* of consecutive queries, or one *piece* of a *long* query, which has more
+    than `most_rows`. If no `runs` are listed they are *even*, with `even_run_length` queries each.
     """
 
-    spans: Spans
-    counts: tuple[int, ...]  # of the spans of each width; the widest include the pieces
+    bounds: Array  # integers (groups + 1,): each group's first position from 0, then the end
+    runs: Array | None = None  # int32 (runs, 2): the first query, and the one after the last
+    pieces: Spans | None = None  # in the order of their positions, which count from 0
+    most_rows: int = MOST_ROWS_ALONE
+
+
+class Division(NamedTuple):
+    """All queries as spans of at most `PIECE_ROWS`, in the order that LambdaMART takes them."""
+
+    spans: Spans  # the pieces of longer queries in order, then whole queries by falling size
     n_pieces: int
 
 
@@ -48,11 +58,44 @@ def cut_spans(groups: Groups, longest: int | np.ndarray) -> Spans:
     )
 
 
-def tile_queries(groups: Groups) -> Tiling:
-    """Cut long queries into pieces, and order all spans by the narrowest tile that holds them."""
+def even_run_length(n_queries: int, n_rows: int) -> int:
+    """The number of queries in each even run. `n_rows` leaves out those of long queries."""
+    return min(max(_EVEN_RUN_ROWS * n_queries // max(n_rows, 1), 1), _EVEN_RUN_ROWS)
+
+
+def tile_queries(groups: Groups, prefers_even: bool) -> Tiling:
+    """Cut long queries into pieces, and gather the others into runs.
+
+    Listed runs balance the work, but must be looked up before any row is read. So a loss with
+    little arithmetic `prefers_even` ones, and gets them if none would be far too large.
+    """
+    bounds = np.append(groups.offsets - groups.bias, np.int32(groups.n_rows))
+    # Pieces take a second launch. If that cannot be spared, it may as well take all it can.
+    most_rows = 3 * PIECE_ROWS if groups.sizes.max(initial=0) <= 3 * PIECE_ROWS else PIECE_ROWS
+    is_long = groups.sizes > most_rows
+    long = np.flatnonzero(is_long).astype(np.int32)
+    pieces = cut_spans(Groups(groups.sizes[long], bounds[long], 0), PIECE_ROWS)
+
+    even = bounds[:: even_run_length(len(is_long), groups.n_rows)]
+    if prefers_even and not len(long) and np.diff(even, append=bounds[-1]).max() <= _MOST_RUN_ROWS:
+        runs = np.zeros((0, 2), np.int32)
+    else:
+        runs = _list_runs(np.where(is_long, 0, groups.sizes))
+    return Tiling(bounds, runs, pieces._replace(group=long[pieces.group]), most_rows)
+
+
+def _list_runs(sizes: np.ndarray) -> np.ndarray:
+    """The largest runs go first, or the last of them would run on alone."""
+    before = np.append(0, np.cumsum(sizes))
+    starts = np.flatnonzero(np.diff(before[:-1] // _LISTED_RUN_ROWS, prepend=-1))
+    cuts = np.append(starts, len(sizes))
+    order = np.argsort(-(np.diff(before[cuts]) // _LISTED_RUN_ROWS), kind="stable")
+    return np.column_stack([cuts[:-1], cuts[1:]])[order].astype(np.int32)
+
+
+def divide_queries(groups: Groups) -> Division:
+    """Cut long queries into pieces, and put short spans last, so that programs end together."""
     spans = cut_spans(groups, PIECE_ROWS)
-    kind = np.searchsorted(TILE_WIDTHS, groups.sizes[spans.group])
-    order = np.argsort(kind, kind="stable")
-    *counts, n_pieces = np.bincount(kind, minlength=len(TILE_WIDTHS) + 1).tolist()
-    counts[-1] += n_pieces
-    return Tiling(Spans(*(each[order] for each in spans)), tuple(counts), n_pieces)
+    sizes = np.minimum(groups.sizes[spans.group], PIECE_ROWS + 1).astype(np.int16)
+    order = np.argsort(-sizes, kind="stable")
+    return Division(Spans(*(each[order] for each in spans)), int((sizes > PIECE_ROWS).sum()))

@@ -49,8 +49,8 @@ def exp64(x):
 def _reduce(x, DEGREE: tl.constexpr):
     power = tl.floor(x * _LOG2_E + 0.5)
     rest = x - power * _LN2_HIGH - power * _LN2_LOW
-    series = tl.zeros_like(x)
-    for term in tl.static_range(DEGREE, -1, -1):
+    series = rest * _exp_coefficient(DEGREE) + _exp_coefficient(DEGREE - 1)
+    for term in tl.static_range(DEGREE - 2, -1, -1):
         series = series * rest + _exp_coefficient(term)
     return power, series
 

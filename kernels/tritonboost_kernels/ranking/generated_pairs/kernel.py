@@ -10,18 +10,18 @@ from tritonboost_kernels.common.hashing.kernel import random_bits
 from tritonboost_kernels.ranking.generated_pairs.reference import MOST_PARTNERS
 from tritonboost_kernels.ranking.group_ids.kernel import row_at
 from tritonboost_kernels.ranking.groups import Queries
-from tritonboost_kernels.ranking.pairs.kernel import pair_derivatives, pair_loss, sign_of
+from tritonboost_kernels.ranking.pairs.kernel import pair_derivatives, pair_loss
 from tritonboost_kernels.records import RandomStream
 from tritonboost_kernels.tuning import config, size_class, tuned
 
 _MOST_PARTNERS = tl.constexpr(MOST_PARTNERS)
-_CONFIGS = [config(4, BLOCK_ROWS=128), config(1, BLOCK_ROWS=32)]
+_CONFIGS = [config(2, BLOCK_ROWS=64, UNROLL=4), config(1, BLOCK_ROWS=32, UNROLL=1)]
 
 
 @triton.jit
 def _sum_over_partners(
     offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
-    n_rows, LOSS: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+    n_rows, LOSS: tl.constexpr, BLOCK_ROWS: tl.constexpr, UNROLL: tl.constexpr,
 ):  # fmt: skip
     """Each element meets its own partners in turn, so no sum crosses threads."""
     position = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)
@@ -38,18 +38,20 @@ def _sum_over_partners(
 
     first_sum = tl.zeros([BLOCK_ROWS], tl.float64 if LOSS else tl.float32)
     second_sum = tl.zeros_like(first_sum)
-    for _ in range(tl.max(tl.cdiv(stop - first, stride))):
+    for _ in tl.range(tl.max(tl.cdiv(stop - first, stride)), loop_unroll_factor=UNROLL):
+        # Past its last partner a row meets its own target, which counts for nothing.
         other = row_at(rows_ptr, partner, partner < stop)
         margin_diff = margin - tl.load(margins_ptr + other, partner < stop, 0.0)
-        sign = sign_of(target - tl.load(targets_ptr + other, partner < stop, 0.0))
+        other_target = tl.load(targets_ptr + other, partner < stop, target)
         if LOSS:
             first_term, second_term = pair_loss(margin_diff) * stride, stride.to(tl.float64)
-            counts = (partner < stop) & (sign > 0)
+            counts = target > other_target
         else:
+            sign = tl.where(target > other_target, 1.0, -1.0)
             first_term, second_term = pair_derivatives(margin_diff, sign, stride.to(tl.float32))
-            counts = (partner < stop) & (sign != 0)
-        first_sum += tl.where(counts, first_term, 0.0)
-        second_sum += tl.where(counts, second_term, 0.0)
+            counts = target != other_target
+        first_sum = tl.where(counts, first_sum + first_term, first_sum)
+        second_sum = tl.where(counts, second_sum + second_term, second_sum)
         partner += stride
     return row, group, inside, first_sum, second_sum
 
@@ -57,7 +59,7 @@ def _sum_over_partners(
 @tuned(_CONFIGS)
 def _generated_pairs_kernel(
     offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
-    unweighted_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
+    unweighted_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr, UNROLL: tl.constexpr,
 ):  # fmt: skip
     """One program owns a block of positions, and each loops over its own partners.
 
@@ -66,7 +68,7 @@ def _generated_pairs_kernel(
     """
     row, _, inside, gradient, hessian = _sum_over_partners(
         offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
-        n_rows, False, BLOCK_ROWS,
+        n_rows, False, BLOCK_ROWS, UNROLL,
     )  # fmt: skip
     tl.store(unweighted_ptr + row, gradient, inside)
     tl.store(unweighted_ptr + n_rows + row, hessian, inside)
@@ -76,6 +78,7 @@ def _generated_pairs_kernel(
 def _generated_pair_loss_kernel(
     offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
     group_weights_ptr, buckets_ptr, n_rows, size_class, BLOCK_ROWS: tl.constexpr,
+    UNROLL: tl.constexpr,
 ):  # fmt: skip
     """One program owns a block of positions, and each loops over its own partners.
 
@@ -83,7 +86,7 @@ def _generated_pair_loss_kernel(
     """
     _, group, inside, loss, weight = _sum_over_partners(
         offsets_ptr, sizes_ptr, rows_ptr, ids_ptr, margins_ptr, targets_ptr, key, round_ptr, bias,
-        n_rows, True, BLOCK_ROWS,
+        n_rows, True, BLOCK_ROWS, UNROLL,
     )  # fmt: skip
     group_weight = tl.load(group_weights_ptr + group)
     add_terms(loss * group_weight, inside, buckets_ptr)

@@ -8,7 +8,7 @@ from tritonboost_kernels.common.elementary.reference import LOG2_E, log64
 from tritonboost_kernels.common.fixed_point.reference import scale_for
 from tritonboost_kernels.ranking.groups import Queries, ranks_within, rows_at
 from tritonboost_kernels.ranking.pairs.reference import pair_derivatives
-from tritonboost_kernels.ranking.spans import Spans
+from tritonboost_kernels.ranking.spans import Division
 from tritonboost_kernels.records import Array
 
 TOP_RANKS = 32  # one row of each pair is among these
@@ -22,7 +22,7 @@ class NdcgTerms(NamedTuple):
     gains: Array  # float32 (rows,)
     discounts: Array  # float32, by rank
     inverse_ideals: Array  # float32 (groups,): 1 over the best DCG of the top ranks, or 0
-    spans: Spans  # of at most `RANKED_ROWS`
+    division: Division
 
 
 def derive_lambdamart(

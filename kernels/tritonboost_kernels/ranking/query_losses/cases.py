@@ -11,10 +11,20 @@ from tritonboost_kernels.ranking.samples import make_ranking
 from tritonboost_kernels.ranking.spans import tile_queries
 from tritonboost_kernels.records import N_BUCKETS
 
+_SOFTMAX = {"name": "query_softmax", "weighted": True, "shuffled": True}
 _CHECKED = (
-    Case(rows=1450, lengths=(1, 5, 33, 129, 257, 1025)),  # each width of tile, and pieces
+    Case(rows=1050, lengths=(1, 65, 129, 257, 513)),  # each tile of one query, and pieces in turn
+    Case(
+        rows=1640, lengths=(*[1] * 9, *[3] * 9, *[17] * 2), skew=0.94
+    ),  # the others, and a long one
     Case(rows=30, lengths=(9,), shuffled=True),
-    Case(rows=700, lengths=(3, 40), skew=0.9, name="query_softmax", weighted=True, shuffled=True),
+    Case(rows=700, lengths=(3, 40), skew=0.9, **_SOFTMAX),
+)
+_LENGTHS = 1, 1, 1, 2, 3, 8, 9, 32, 64, 65, 128, 129, 256, 257, 384, 385, 512, 513, 1536
+_LARGE = (
+    Case(rows=300_000, lengths=_LENGTHS),
+    Case(rows=300_000, lengths=(*[1] * 200, *range(1, 40)), skew=0.3),
+    Case(rows=300_000, lengths=_LENGTHS, skew=0.3, **_SOFTMAX),
 )
 
 
@@ -26,8 +36,8 @@ def _make_loss(
     masses = np.ones(size.rows) if weights is None else weights
     masses = masses * grades if name == "query_softmax" else masses
     totals = np.bincount(queries.ids, masses[rows_at(queries)]).astype(np.float32)
-    loss = QueryLoss(name, 0.8, 0.01, grades, weights, totals, tile_queries(queries.groups))
-    return loss, queries, margins
+    tiling = tile_queries(queries.groups, prefers_even=name == "query_rmse")
+    return QueryLoss(name, 0.8, 0.01, grades, weights, totals, tiling), queries, margins
 
 
 def _rmse_in_torch(call: Arguments) -> torch.Tensor:
@@ -38,6 +48,7 @@ def _rmse_in_torch(call: Arguments) -> torch.Tensor:
 
 @cases(
     *_CHECKED,
+    large=_LARGE,
     bytes_moved=whole("margins", "loss.targets", "derivatives"),
     in_torch=Rival(_rmse_in_torch, lambda call: call.derivatives),
 )
@@ -46,6 +57,6 @@ def derive_query_loss(size: Size, **options: Any) -> Call:
     return Call(*_make_loss(size, **options), derivatives, maxima)
 
 
-@cases(*_CHECKED, bytes_moved=whole("margins", "loss.targets"))
+@cases(*_CHECKED, large=_LARGE, bytes_moved=whole("margins", "loss.targets"))
 def sum_query_loss(size: Size, **options: Any) -> Call:
     return Call(*_make_loss(size, **options), np.zeros(N_BUCKETS, np.int64))

@@ -9,8 +9,12 @@ from tritonboost_kernels.ranking.samples import make_ranking
 
 @cases(
     Case(rows=1),
-    Case(rows=1025, shuffled=True),
+    Case(rows=385, shuffled=True),
     Case(rows=130, lengths=(1, 7), noisy=True),
+    Case(rows=2100, lengths=(3,), skew=0.99),  # too long to merge
+    large=[
+        Case(rows=300_000, lengths=(1, 2, 63, 64, 65, 300, 2048), noisy=n) for n in (False, True)
+    ],
     bytes_moved=whole("scores", "order"),
 )
 def sort_queries(size: Size, noisy: bool = False, **options: Any) -> Call:

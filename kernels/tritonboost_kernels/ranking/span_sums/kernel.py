@@ -9,7 +9,7 @@ from tritonboost_kernels.tuning import config, size_class, tuned
 
 @tuned([config(1, BLOCK_SPANS=32), config(4, BLOCK_SPANS=128)])
 def _sum_spans_kernel(
-    first_ptr, length_ptr, values_ptr, factors_ptr, sums_ptr, n_spans, size_class,
+    bounds_ptr, values_ptr, factors_ptr, sums_ptr, longest, n_values, n_spans, size_class,
     BLOCK_SPANS: tl.constexpr,
 ):  # fmt: skip
     """One program owns a block of spans, and a thread adds one span's terms in their order.
@@ -17,8 +17,10 @@ def _sum_spans_kernel(
     So the bits do not depend on the config. Spans should be short, and neighbours alike in length.
     """
     span = tl.program_id(0) * BLOCK_SPANS + tl.arange(0, BLOCK_SPANS)
-    first = tl.load(first_ptr + span, span < n_spans, 0)
-    length = tl.load(length_ptr + span, span < n_spans, 0)
+    first = tl.load(bounds_ptr + span, span < n_spans, 0)
+    stop = tl.load(bounds_ptr + span + 1, span < n_spans, 0)
+    is_valid = (first >= 0) & (first <= stop) & (stop <= n_values) & (stop - first <= longest)
+    length = tl.where(is_valid, stop - first, 0).to(tl.int32)
     total = tl.zeros([BLOCK_SPANS], tl.float64)
     for place in tl.range(0, tl.max(length), loop_unroll_factor=8):
         term = tl.load(values_ptr + first + place, place < length, 0.0).to(tl.float64)
@@ -29,13 +31,13 @@ def _sum_spans_kernel(
 
 
 def sum_spans(
-    first: torch.Tensor,
-    length: torch.Tensor,
+    bounds: torch.Tensor,
     values: torch.Tensor,
     factors: torch.Tensor | None,
+    longest: int,
     sums: torch.Tensor,
 ) -> None:
     """Sum each span's `values * factors` in float64; see `reference.sum_spans`."""
     _sum_spans_kernel[lambda tile: (triton.cdiv(len(sums), tile["BLOCK_SPANS"]),)](
-        first, length, values, factors, sums, len(sums), size_class(len(sums))
+        bounds, values, factors, sums, longest, len(values), len(sums), size_class(len(sums))
     )
