@@ -52,7 +52,7 @@ def load_tile(
                 bits = weight.to(tl.int32, bitcast=True)
                 factor = (bits & 0x7FFFFF | 127 << 23).to(tl.float32, bitcast=True)
                 value += ((bits >> 23) - 127).to(tl.float32) * _LN_2
-        tile = tile + ((value, factor, target, weight, row, inside, margin),)  # noqa: RUF005
+        tile = tile + ((value, factor, target, weight, row, inside, margin),)  # type: ignore[assignment]  # noqa: RUF005
     return tile
 
 
@@ -130,7 +130,7 @@ def sum_tile(tile, length, peak, SOFTMAX: tl.constexpr, N_USED: tl.constexpr = 1
                 # The scale may be beyond float32, but its two halves are not.
                 halves = _power_of_two_32(shift >> 1), _power_of_two_32(shift + 1 >> 1)
                 sums += (factor * value * halves[0] * halves[1]).to(tl.int64)
-        all_odds = all_odds + (odds,)  # noqa: RUF005
+        all_odds = all_odds + (odds,)  # type: ignore[assignment]  # noqa: RUF005
     # A warp sums 32-bit integers in one step too.
     upper = tl.sum((sums >> 16).to(tl.int32), 1, keep_dims=True)
     lower = tl.sum((sums & 0xFFFF).to(tl.int32), 1, keep_dims=True)
