@@ -52,6 +52,6 @@ def _barely_moves(run: Run, ensemble: Ensemble) -> bool:
     if not has_units or run.task.function is not None:
         return bool(reach < _LEAST_REACH)
     # No error exceeds the targets' range, which is far quicker to find.
-    low, high = np.float64(data.target_ranges)
+    low, high = np.array(data.target_ranges, np.float64)
     is_clear = data.base_margin is None and 0 < min(high - low) <= reach / _LEAST_REACH
     return not is_clear and bool(reach < _LEAST_REACH * min(typical_errors(data)))
