@@ -98,8 +98,10 @@ class Scenario:
         if self.queries:
             options |= self._ranking_options(y)
         parameters = {"n_estimators": 1, "eval_metric": self.metrics} | self.parameters | changes
-        scattering = mock.patch(
-            "tritonboost.grower.methods.HistogramGrower", partial(ScatteringGrower, OneWorker())
+        scattering = mock.patch.multiple(
+            "tritonboost.grower.methods",
+            HistogramGrower=partial(ScatteringGrower, OneWorker()),
+            plan_packing=lambda plan, backend: plan,  # workers exchange plain histograms
         )
         with (
             histogram_room(*self.room) if self.room else nullcontext(),

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -35,6 +36,7 @@ def use_interpreter() -> None:
     warnings.filterwarnings("ignore", category=RuntimeWarning, module=interpreter.__name__)
     _patch_the_language_once_a_launch(interpreter)
     _scan_by_doubling(interpreter)
+    _skip_idle_work(interpreter)
     if triton.__version__.startswith("3.6"):
         _allow_ranges_over_scalars(interpreter)
 
@@ -73,6 +75,23 @@ def _scan_by_doubling(interpreter: Any) -> None:
         return tensors(sums)
 
     interpreter.ScanOps.generic_scan = scan
+
+
+def _skip_idle_work(interpreter: Any) -> None:
+    """It tests each integer operation for overflow but drops the result, unless it is debugging.
+
+    It also lists all NumPy's types for each operation. Together that is half of its time.
+    """
+    builder, find_type = interpreter.interpreter_builder, interpreter._get_np_dtype
+    types: dict[str, Any] = {}
+    builder.options = replace(builder.options, sanitize_overflow=builder.options.debug)
+
+    def recall_type(own: Any) -> Any:
+        if own.name not in types:
+            types[own.name] = find_type(own)
+        return types[own.name]
+
+    interpreter._get_np_dtype = recall_type
 
 
 def _patch_the_language_once_a_launch(interpreter: Any) -> None:
