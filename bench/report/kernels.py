@@ -38,9 +38,9 @@ Microseconds in a mean round, over {results["rounds"]} rounds from round {result
 "torch" is sorting and zeroing."""
 
 
-def _times(measured: Results, shared: bool = True) -> list[float]:
-    """Of each config."""
-    configs = (each for each in measured["configs"] if each.get("shared", True) == shared)
+def _times(measured: Results) -> list[float]:
+    """Of each config of the kernel that NVIDIA's cards get."""
+    configs = (each for each in measured["configs"] if each.get("shared", True))
     return [each["us"]["median"] for each in configs]
 
 
@@ -92,21 +92,10 @@ def ops_section(results: Results, folder: Path) -> str:
     """The Markdown on single ops, with ops_tall.json. It also draws roofline.png in `folder`."""
     tall = read_results(folder, "ops_tall")
     _plot_roofline(results, tall, folder / "roofline.png")
-    histograms = results["ops"]["build_histograms"] | tall["ops"]["build_histograms"]
-    methods = table(
-        ["Rows", "Shared memory, by PTX", "Plain Triton", "PyTorch `scatter_add_`", "NumPy"],
-        (
-            [f"{int(n_rows):,}", *(f"{time:,.0f}" for time in (
-                min(_times(own)), min(_times(own, shared=False)), own["torch_us"]["median"],
-                own["reference_us"],
-            ))]
-            for n_rows, own in histograms.items()
-        ),
-    )  # fmt: skip
     flat = [op for op, by_size in results["ops"].items() if all(map(_is_flat, by_size.values()))]
     (root,) = tall["ops"]["build_histograms"].values()
     unpadded = _bandwidth(root) / tall["copy_rate"] * (28 + 4) / (32 + 4)
-    n_tall = max(map(int, histograms))
+    n_tall = max(map(int, tall["ops"]["build_histograms"]))
     n_most = max(map(int, results["ops"]["build_histograms"]))
     return f"""## Kernels
 
@@ -124,12 +113,6 @@ copies {results["copy_rate"] / 1e12:.2f} TB/s, reads and writes together.
 The histogram is the root's, and its bytes include the padding of 28 features to 32; without it
 the share is {unpadded:.0%}. Sifting is of the second level, and partitioning of the first. The walk
 reads whole sectors of many columns for the one byte that it counts.
-
-### Histogram methods
-
-Microseconds for the root of 28 features. Plain Triton is what AMD cards get, here run on this card.
-
-{methods}
 
 ### Every op, on {n_most:,} rows
 

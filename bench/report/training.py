@@ -175,7 +175,7 @@ def search_section(results: Results, folder: Path) -> str:
 
 {figures}
 
-`python -m bench search`. {machine(results)}
+`python -m bench search --device {"cuda" if results["machine"]["card"] else "cpu"}`. {machine(results)}
 
 {results["candidates"]} random candidates by 5 folds, of {results["rounds"]} rounds each, from the
 table on the host to the last test score. XGBoost builds each fold's matrices once. It and our fits
