@@ -25,7 +25,7 @@ def compile_for(card, triton_folder=None, **variables):
     variables |= {"PYTHONPATH": os.pathsep.join(str(each) for each in path if each)}
     run = subprocess.run(
         [sys.executable, TESTS / "compile_offline.py", card], capture_output=True, text=True,
-        env=os.environ | variables | {"TRITON_INTERPRET": "0"},
+        env=os.environ | variables | {"TRITON_INTERPRET": "0", "TRITON_DISABLE_LINE_INFO": "1"},
     )  # fmt: skip
     if run.returncode:
         raise RuntimeError(run.stderr[-4000:])

@@ -51,9 +51,9 @@ def compile_instead_of_launching(target):
 
     def run(self, *arguments, grid, warmup=False, **options):
         for config in self.configs:
-            kernel = JITFunction.run(
-                self.fn, *arguments, grid=grid, warmup=True, **config.all_kwargs()
-            )
+            # Triton would build tests for overflow, only to drop them again.
+            settings = config.all_kwargs() | {"sanitize_overflow": False}
+            kernel = JITFunction.run(self.fn, *arguments, grid=grid, warmup=True, **settings)
             compiled[kernel.hash] = kernel
 
     if target.backend == "hip":

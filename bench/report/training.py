@@ -155,6 +155,7 @@ credited under [Defaults](#defaults)."""
 
 def search_section(results: Results, folder: Path) -> str:
     """The Markdown on the time of a cross-validated search."""
+    device = "cuda" if results["machine"]["card"] else "cpu"
     figures = table(
         [
             "Table", "`SearchCV`, s", "Its first call, s", "XGBoost / ours",
@@ -171,11 +172,11 @@ def search_section(results: Results, folder: Path) -> str:
             for name, case in results["tables"].items()
         ),
     )  # fmt: skip
-    return f"""## A search on a {"GPU" if results["machine"]["card"] else "CPU"}
+    return f"""## A search on a {"GPU" if device == "cuda" else "CPU"}
 
 {figures}
 
-`python -m bench search --device {"cuda" if results["machine"]["card"] else "cpu"}`. {machine(results)}
+`python -m bench search --device {device}`. {machine(results)}
 
 {results["candidates"]} random candidates by 5 folds, of {results["rounds"]} rounds each, from the
 table on the host to the last test score. XGBoost builds each fold's matrices once. It and our fits
