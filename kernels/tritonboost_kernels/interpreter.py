@@ -37,6 +37,7 @@ def use_interpreter() -> None:
     _patch_the_language_once_a_launch(interpreter)
     _scan_by_doubling(interpreter)
     _skip_idle_work(interpreter)
+    _spread_booleans_as_such(interpreter)
     if triton.__version__.startswith("3.6"):
         _allow_ranges_over_scalars(interpreter)
 
@@ -75,6 +76,18 @@ def _scan_by_doubling(interpreter: Any) -> None:
         return tensors(sums)
 
     interpreter.ScanOps.generic_scan = scan
+
+
+def _spread_booleans_as_such(interpreter: Any) -> None:
+    """It gives a comparison of scalars their type, and Triton 3.9 refuses such a mask."""
+    splat = interpreter.InterpreterBuilder.create_splat
+
+    def splat_typed(self: Any, block: Any, scalar: Any) -> Any:
+        if scalar.data.dtype == bool:
+            scalar = interpreter.TensorHandle(scalar.data, interpreter.tl.int1)
+        return splat(self, block, scalar)
+
+    interpreter.InterpreterBuilder.create_splat = splat_typed
 
 
 def _skip_idle_work(interpreter: Any) -> None:
