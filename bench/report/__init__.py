@@ -21,7 +21,8 @@ _HEAD = """# Benchmarks
 
 `python -m bench report` writes this page from `results/`. Both sides of every ratio of times ran
 on one machine, one after the other. A time is the median of its runs, with half their range if
-there were several. The figures from an H100 are of an earlier state of the kernels."""
+there were several. Of the GPU's figures, those on searches, sparse matrices, plain functions, rival
+histograms and query kernels are of today's kernels. The others are of earlier ones."""
 
 # By results file, the function from its contents and the report's folder to a section's Markdown.
 SECTIONS = {
