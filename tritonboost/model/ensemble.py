@@ -109,8 +109,8 @@ def pack_together(ensembles: Sequence[Ensemble]) -> None:
     """Make the `forest` of models that are all about to predict, several at a time."""
 
     def pack(each: Ensemble) -> None:
-        # Python 3.11 has one lock for a cached property. The copy of the trees takes their depths
-        # with it, so that the next model can use that memory.
+        # Not by reading `forest`: in Python 3.11 all instances would wait for one lock. `replace`
+        # makes trees whose cached depths are dropped afterwards, which saves memory.
         vars(each)["forest"] = pack_forest(replace(each.trees), each.features, each.columns.count)
 
     call_in_threads([partial(pack, each) for each in ensembles])
