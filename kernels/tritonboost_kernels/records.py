@@ -59,11 +59,12 @@ class SiftedTable(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where each feature's column lies in `SortedColumns`, and how it is cut into tiles.
+    """The exact method's values, and where each feature's column lies in `SortedColumns`.
 
     A *tile* is up to `TILE` neighbouring entries of one column. Every column has at least one.
     """
 
+    by_column: Array  # float32 (features, rows): the values, NaN where missing
     start: Array  # int32 (features + 1,)
     first_tile: Array  # int32 (features + 1,)
     feature: Array  # int32 (tiles,)
@@ -73,21 +74,20 @@ class Layout(NamedTuple):
 
 
 class SortedColumns(NamedTuple):
-    """The table of the exact method: every value that is not missing, column after column.
+    """The order of the exact method's values that are not missing, column after column.
 
-    An *entry* is a value with its row. Within a column, each open node's entries lie together, in
-    rising order of value.
+    An *entry* is the row of such a value. Within a column, each open node's entries lie together,
+    in rising order of value. The values stay in the `Layout`, which halves what regrouping moves.
     """
 
     row: Array  # int32 (entries,)
-    value: Array  # float32 (entries,)
     lengths: Array  # int32 (features,): columns shrink as rows reach their leaves
 
 
 class SortedTable(NamedTuple):
     """The training table of the exact method, with the leaf that each row reached.
 
-    Sorted columns cannot be read by row, so growth notes the leaves instead of walking to them.
+    Growth follows every row to its leaf, so no walk is needed afterwards.
     """
 
     layout: Layout

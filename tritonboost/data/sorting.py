@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tritonboost.backends.base import Backend, to_host
+from tritonboost.backends.base import Backend
 from tritonboost.data.table import Table, row_blocks
 from tritonboost_kernels.records import MAX_TILES, TILE, Layout, SortedColumns, SortedTable
 
@@ -21,22 +21,23 @@ def count_tiles(table: Table) -> np.ndarray:
 
 
 def sort_table(table: Table, n_outputs: int, backend: Backend) -> SortedTable:
-    """Sort each column's present values with their rows, on the device."""
+    """Put the table on the device by column, with each column's present rows in order of value."""
     (n_rows, n_features), lengths, n_tiles = table.values.shape, table.n_present, count_tiles(table)
     start = np.cumsum([0, *lengths])
-    rows, values = (backend.zeros(max(start[-1], 1), kind) for kind in (np.int32, np.float32))
+    rows = backend.zeros(max(start[-1], 1), np.int32)
+    values = backend.zeros((n_features, n_rows), np.float32)
+    tries_right = backend.zeros(n_features, np.int32)
     for block in row_blocks(n_features, n_rows, start[-1] // n_rows // _LEAST_BLOCKS):
-        in_order = backend.sort_columns(backend.upload(table.values[:, block]))
+        values[block] = backend.upload(table.values[:, block]).T
+        in_order = backend.sort_columns(values[block].T)
         for feature, own_values, own_rows in zip(range(n_features)[block], *in_order, strict=True):
-            own = slice(start[feature], start[feature + 1])
-            values[own], rows[own] = own_values[: lengths[feature]], own_rows[: lengths[feature]]
+            rows[start[feature] : start[feature + 1]] = own_rows[: lengths[feature]]
+            if 1 < lengths[feature] < n_rows:
+                tries_right[feature] = own_values[0] < own_values[lengths[feature] - 1]
 
-    ends = np.clip([start[:-1], start[1:] - 1], 0, len(values) - 1)
-    least, greatest = to_host(backend.upload(values, ends.ravel())).reshape(2, -1)
-    tries_right = (lengths > 1) & (lengths < n_rows) & (least < greatest)
-    fields = start, np.cumsum([0, *n_tiles]), np.repeat(np.arange(n_features), n_tiles), tries_right
+    fields = start, np.cumsum([0, *n_tiles]), np.repeat(np.arange(n_features), n_tiles)
     return SortedTable(
-        Layout(*(backend.upload(field.astype(np.int32)) for field in fields)),
-        SortedColumns(rows, values, backend.upload(lengths.astype(np.int32))),
+        Layout(values, *(backend.upload(field.astype(np.int32)) for field in fields), tries_right),
+        SortedColumns(rows, backend.upload(lengths.astype(np.int32))),
         backend.zeros((n_outputs, n_rows), np.int32),
     )

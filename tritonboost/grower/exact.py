@@ -65,8 +65,8 @@ class ExactGrower(Grower[ExactWorkspace]):
             max_depth=self.plan.max_depth,
         )  # fmt: skip
         self.ops.reassign_rows(
-            self.layout, self.columns, space.nodes, thresholds, space.to_partition.size,
-            space.strays, space.gradients.entries, space.level,
+            self.layout.by_column, space.nodes, thresholds, space.to_partition.size,
+            space.gradients.entries, space.level,
         )  # fmt: skip
 
     def finish(self, outputs: slice) -> None:

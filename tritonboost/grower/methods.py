@@ -163,7 +163,7 @@ class ExactMethod(TreeMethod):
 
     def needed_bytes(self, n_evaluated_rows: int) -> int:
         n_entries, n_tiles = int(self._table.n_present.sum()), int(count_tiles(self._table).sum())
-        tables = 8 * n_entries + 4 * n_evaluated_rows * self.plan.n_features
+        tables = 4 * n_entries + 4 * (self.plan.n_rows + n_evaluated_rows) * self.plan.n_features
         return tables + allocated_bytes(partial(ExactWorkspace, self.plan, n_entries, n_tiles))
 
     def load(self) -> SortedTable:

@@ -91,11 +91,7 @@ class ExactWorkspace(Workspace):
     def __init__(self, plan: Plan, n_entries: int, n_tiles: int, zeros: Allocate) -> None:
         super().__init__(plan, EntryLayout(n_copies=1, keeps_pairs=False), 1, zeros)
         self.buffers = [
-            SortedColumns(
-                row=zeros((n_entries,), np.int32),
-                value=zeros((n_entries,), np.float32),
-                lengths=zeros((plan.n_features,), np.int32),
-            )
+            SortedColumns(zeros((n_entries,), np.int32), zeros((plan.n_features,), np.int32))
             for _ in range(2)
         ]
         n_runs = 2 * n_tiles
@@ -110,7 +106,6 @@ class ExactWorkspace(Workspace):
             ranges=zeros((n_runs, 2, 2), np.int64),
         )
         self.winners = zeros((plan.capacity,), np.int64)
-        self.strays = zeros((plan.n_rows,), np.uint8)
 
 
 def allocated_bytes(build: Callable[[Allocate], Workspace]) -> int:

@@ -37,7 +37,6 @@ def grow(
         np.zeros((n_runs, 2, 2), np.int64),
     )  # fmt: skip
     winners, thresholds = np.zeros(capacity, np.int64), np.zeros(capacity, np.float32)
-    strays = np.zeros(size.rows, np.uint8)
 
     yield from pool.plant(table)
     for depth in range(pool.depth + 1):
@@ -52,8 +51,7 @@ def grow(
         yield "read_splits", Call(*scanned, winners, nodes, thresholds, max_open=1 << depth)
         yield from pool.split(None, "depthwise", depth)
         yield "reassign_rows", Call(
-            layout, columns, nodes, thresholds, pool.to_partition.size, strays, gradients.entries,
-            level,
+            layout.by_column, nodes, thresholds, pool.to_partition.size, gradients.entries, level
         )  # fmt: skip
 
     # Just above the gain of the last split, whose children are leaves.
@@ -72,6 +70,5 @@ def _sort_columns(table: np.ndarray) -> tuple[Layout, SortedColumns]:
     tries_right = [1 < len(own) < table.shape[1] and own[0] < own[-1] for own in values]
     features = np.repeat(np.arange(len(table)), n_tiles)
     fields = np.cumsum([0, *lengths]), np.cumsum([0, *n_tiles]), features, tries_right
-    return Layout(*(np.array(field, np.int32) for field in fields)), SortedColumns(
-        np.concatenate(rows, dtype=np.int32), np.concatenate(values), lengths.astype(np.int32)
-    )
+    layout = Layout(table.copy(), *(np.array(field, np.int32) for field in fields))
+    return layout, SortedColumns(np.concatenate(rows, dtype=np.int32), lengths.astype(np.int32))

@@ -107,21 +107,18 @@ def _sort_columns(on: Arrays, features: Array, rows: Rows) -> tuple[Layout, Sort
     """Each column by node and then by value. Its missing values lie unused past its length."""
     (n_rows, n_features), n_tiles = features.shape, -(-len(features) // TILE)
     # A radix sort would put NaN with its sign bit set first, so all NaN become the same one.
-    value = on.xp.nan_to_num(features.T, nan=math.nan, posinf=math.inf, neginf=-math.inf)
-    value, row = on.sort(on.cast(value, np.float32))
+    values = on.xp.nan_to_num(features.T, nan=math.nan, posinf=math.inf, neginf=-math.inf)
+    value, row = on.sort(values := on.cast(values, np.float32))
     is_present = value == value
     lengths = is_present.sum(1)
     largest = on.take(value, (lengths - 1).clip(0)[:, None])[:, 0]
     tries_right = on.cast((lengths < n_rows) & (value[:, 0] < largest), np.int32)
     if rows.node is not None:
         _, order = on.sort(on.xp.where(is_present, on.cast(rows.node, np.int32)[row], rows.n_nodes))
-        value, row = on.take(value, order), on.take(row, order)
-    each = on.arange(n_features + 1)
-    layout = Layout(
-        each * n_rows, each * n_tiles, on.arange(n_features * n_tiles) // n_tiles, tries_right
-    )
-    row, value = on.cast(row, np.int32).reshape(-1), value.reshape(-1)
-    return layout, SortedColumns(row, value, on.cast(lengths, np.int32))
+        row = on.take(row, order)
+    each, feature = on.arange(n_features + 1), on.arange(n_features * n_tiles) // n_tiles
+    layout = Layout(values, each * n_rows, each * n_tiles, feature, tries_right)
+    return layout, SortedColumns(on.cast(row, np.int32).reshape(-1), on.cast(lengths, np.int32))
 
 
 def _blank_runs(on: Arrays, layout: Layout, columns: SortedColumns) -> TileRuns:

@@ -66,6 +66,7 @@ def _score(block, count, node, feature, missing_left, context, winners):
 @threaded
 def _find_best_splits(task, n_tasks, layout, columns, runs, entries, wide, context, of_tasks):
     block, winners = np.zeros((3, _BLOCK), np.int64), of_tasks[task]
+    values = np.zeros(TILE, np.float32)
     for unsigned in range(*share_of(task, n_tasks, len(columns.lengths))):
         feature = int64(unsigned)
         first_run = 2 * layout.first_tile[feature]
@@ -77,8 +78,12 @@ def _find_best_splits(task, n_tasks, layout, columns, runs, entries, wide, conte
             for index in range(2 * n_tiles):
                 run = first_run + (2 * n_tiles - 1 - index if missing_left else index)
                 first_rank = (first_run + missing_left * n_tiles + index % n_tiles) * TILE
+                # In a loop of their own, many of these scattered reads are under way at once.
                 for step in range(runs.size[run]):
-                    row, next_value = columns.row[uint64(place)], columns.value[uint64(place)]
+                    row = columns.row[uint64(place + step * (1 - 2 * missing_left))]
+                    values[uint64(step)] = layout.by_column[unsigned, np.uint32(row)]
+                for step in range(runs.size[run]):
+                    row, next_value = columns.row[uint64(place)], values[uint64(step)]
                     if node_of(entries, row) != node:
                         count += _may_end(node, value, missing_left)
                         _score(block, count, node, feature, missing_left, context, winners)

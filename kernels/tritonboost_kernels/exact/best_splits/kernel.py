@@ -46,6 +46,19 @@ def _score(passed, valid, scan, rules, nodes, allowed_ptr, BOUNDED: tl.constexpr
 
 
 @triton.jit
+def _ends_value(column, row, node, step, asked):
+    """Whether a split may follow each entry that is `asked` about, and False for the others."""
+    rows_ptr, values_ptr, entries_ptr, stride, n_following, has_missing = column
+    has_next = asked & (step < n_following)
+    next_row = tl.load(rows_ptr + stride * (step + 1), has_next, 0)
+    value = tl.load(values_ptr + row, asked, 0.0)
+    repeats = value == tl.load(values_ptr + next_row, has_next, float("nan"))
+    if has_missing:  # otherwise a node's last entry leaves nothing for the other child
+        repeats &= tl.load(entries_ptr + next_row, repeats, 0).to(tl.int32) == node
+    return asked & ~repeats & ((value < INFINITY) | (stride < 0))
+
+
+@triton.jit
 def _offer_best(winners_ptr, node, gain, visit, step):
     winner = tl.max(tl.where(gain > 0, encode_winner(gain, visit, step), 0))
     tl.atomic_max(winners_ptr + node, winner, winner > 0, sem="relaxed")
@@ -59,15 +72,18 @@ def _scan_run(
     """Offer the best splits of one run in one direction, from the sums that are carried into it.
 
     Prefix sums and gains never leave the registers. While the scan stays in one node, each thread
-    keeps its own best, and one atomic maximum offers them all at the end.
+    keeps its own best, and one atomic maximum offers them all at the end. Every entry is scored,
+    and values are fetched only for the few that could win, to see whether they lie on a boundary.
     """
     BOUNDED: tl.constexpr = monotone_ptr is not None
     feature, first_tile, n_tiles = locate_tile(layout, run // 2)
     size, first, stride = open_run(runs, run, missing_left)
     start, length = tl.load(layout.start + feature), tl.load(columns.lengths + feature)
     has_missing = tl.load(layout.start + feature + 1) - start < n_rows
-    rows_ptr, values_ptr = columns.row + start + first, columns.value + start + first
     n_following = tl.where(missing_left > 0, first, length - 1 - first)
+    rows_ptr = columns.row + start + first
+    values_ptr = layout.by_column + feature.to(tl.int64) * n_rows
+    column = rows_ptr, values_ptr, entries_ptr, stride, n_following, has_missing
     tile = (run - 2 * first_tile) % n_tiles
     visit = 2 * first_tile + tl.where(missing_left > 0, 2 * n_tiles - 1 - tile, tile)
     direction = 0.0
@@ -83,33 +99,29 @@ def _scan_run(
     ahead = tl.load(rows_ptr + stride * tl.arange(0, BLOCK), tl.arange(0, BLOCK) < size, 0)
     for base in range(0, size, BLOCK):
         step = base + tl.arange(0, BLOCK)
-        place, inside = stride * step, step < size
-        value = tl.load(values_ptr + place, inside, 0.0)
-        has_next = step < tl.minimum(size, n_following)
-        repeats = value == tl.load(values_ptr + place + stride, has_next, float("nan"))
-        row, ahead = ahead, tl.load(rows_ptr + place + stride * BLOCK, step + BLOCK < size, 0)
+        inside = step < size
+        row, ahead = ahead, tl.load(rows_ptr + stride * (step + BLOCK), step + BLOCK < size, 0)
         node, gradient, hessian = read_rows(entries_ptr, wide_ptr, row, inside)
-        if has_missing:  # otherwise a node's last entry leaves nothing for the other child
-            next_row = tl.load(rows_ptr + place + stride, repeats, 0)
-            repeats &= tl.load(entries_ptr + next_row, repeats, 0).to(tl.int32) == node
-        valid = inside & ~repeats & ((value < INFINITY) | (missing_left > 0))
+        to_beat = decode_winner(tl.load(winners_ptr + tl.maximum(carry[0], 0), volatile=True))[0]
 
         if tl.max((inside & (node != carry[0])).to(tl.int32)) == 0:
             # Most blocks continue one node. They need only a plain scan, and no atomics yet.
             sums = carry[0], carry[1] + tl.cumsum(gradient, 0), carry[2] + tl.cumsum(hessian, 0)
             carry = carry[0], carry[1] + tl.sum(gradient), carry[2] + tl.sum(hessian)
-            gain = _score(sums, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
-            best_step = tl.where(gain > best_gain, step, best_step)
-            best_gain = tl.maximum(gain, best_gain)
+            gain = _score(sums, inside, scan, rules, nodes, allowed_ptr, BOUNDED)
+            is_better = _ends_value(column, row, node, step, (gain > best_gain) & (gain >= to_beat))
+            best_step = tl.where(is_better, step, best_step)
+            best_gain = tl.where(is_better, gain, best_gain)
         else:
             _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
             passed, carry = scan_block(node, gradient, hessian, carry)
-            gain = _score(passed, valid, scan, rules, nodes, allowed_ptr, BOUNDED)
-            best_gain, best_step = tl.where(node == carry[0], gain, 0.0), step
-            # Looking first spares most of the atomics, which would queue at one address.
-            winner, is_offered = encode_winner(gain, visit, step), gain > best_gain
-            is_offered &= winner > tl.load(winners_ptr + node, is_offered, 0, volatile=True)
-            tl.atomic_max(winners_ptr + node, winner, is_offered & (gain > 0), sem="relaxed")
+            gain = _score(passed, inside, scan, rules, nodes, allowed_ptr, BOUNDED)
+            # Looking first also spares most of the atomics, which would queue at one address.
+            winner = encode_winner(gain, visit, step)
+            seen = tl.load(winners_ptr + node, gain > 0, 0, volatile=True)
+            is_better = _ends_value(column, row, node, step, (gain > 0) & (winner > seen))
+            best_gain, best_step = tl.where(is_better & (node == carry[0]), gain, 0.0), step
+            tl.atomic_max(winners_ptr + node, winner, is_better & (node != carry[0]), sem="relaxed")
     _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
 
 

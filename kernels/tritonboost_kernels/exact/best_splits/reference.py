@@ -49,9 +49,10 @@ def find_best_splits(
     """
     for feature, column in each_column(layout, columns):
         in_order = read_rows(gradients, columns.row[column])
+        values = layout.by_column[feature].take(columns.row[column])
         direction = None if constraints.monotone is None else constraints.monotone[feature]
         for missing_left, order in scans_of(layout, feature):
-            node, value = in_order[0][order], columns.value[column][order]
+            node, value = in_order[0][order], values[order]
             is_boundary = np.ones(len(node), bool)
             is_boundary[:-1] = (value[1:] != value[:-1]) | (node[1:] != node[:-1])
             if not missing_left:

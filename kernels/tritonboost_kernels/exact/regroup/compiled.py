@@ -20,7 +20,6 @@ def _regroup_columns(task, n_tasks, layout, columns, runs, regrouped):
             if side != FINISHED:
                 place = left + side * (right - left)  # a branch would be mispredicted
                 regrouped.row[place] = columns.row[entry]
-                regrouped.value[place] = columns.value[entry]
                 left, right = left + np.uint64(1) - side, right + side
 
 

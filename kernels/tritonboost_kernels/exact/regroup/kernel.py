@@ -26,13 +26,12 @@ def _regroup_kernel(layout, columns, runs, regrouped, size_class, BLOCK: tl.cons
         index = base + tl.arange(0, BLOCK)
         entry, inside = start + skipped + index, index < size
         side = tl.load(runs.sides + entry, inside, FINISHED)
-        row, value = tl.load(columns.row + entry, inside), tl.load(columns.value + entry, inside)
+        row = tl.load(columns.row + entry, inside)
         # One scan counts both sides, each in half of a word.
         step = tl.where(side == 0, 1, tl.where(side == 1, 2**16, 0))
         before, counts = tl.cumsum(step, 0) - step, tl.sum(step)
         place = tl.where(side == 0, next_left + (before & 0xFFFF), next_right + (before >> 16))
         tl.store(regrouped.row + place, row, step > 0)
-        tl.store(regrouped.value + place, value, step > 0)
         next_left += counts & 0xFFFF
         next_right += counts >> 16
 

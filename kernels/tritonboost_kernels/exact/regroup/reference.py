@@ -17,11 +17,10 @@ def regroup_columns(
 
     - `layout`, `columns`: the sorted columns before the move.
     - `runs`: from `scan_gradients`.
-    - `regrouped`: its `row` and `value` are written. Its `lengths` come from `scan_gradients`.
+    - `regrouped`: its `row` is written. Its `lengths` come from `scan_gradients`.
     """
     for _, column in each_column(layout, columns):
         side = runs.sides[column]
         moved = np.concatenate([np.flatnonzero(side == 0), np.flatnonzero(side == 1)])
         target = slice(column.start, column.start + len(moved))
         regrouped.row[target] = columns.row[column][moved]
-        regrouped.value[target] = columns.value[column][moved]

@@ -31,7 +31,7 @@ def _threshold(value, next_value, has_next, stride):
 @tuned([config(1, BLOCK=128), config(8, BLOCK=2048)])
 def _read_splits_kernel(
     layout, columns, runs, entries_ptr, wide_ptr, level, winners_ptr, nodes, thresholds_ptr, n_runs,
-    size_class, BLOCK: tl.constexpr,
+    n_rows, size_class, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """One program owns an open node, and repeats the scan of one run as far as the winner.
 
@@ -48,8 +48,8 @@ def _read_splits_kernel(
         tile = tl.where(missing_left > 0, 2 * n_tiles - 1 - visit, visit)
         run = 2 * first_tile + (~node & 1) * n_tiles + tile
         _, first, stride = open_run(runs, run, missing_left)
-        start = tl.load(layout.start + feature)
-        rows_ptr, values_ptr = columns.row + start, columns.value + start
+        rows_ptr = columns.row + tl.load(layout.start + feature)
+        values_ptr = layout.by_column + feature.to(tl.int64) * n_rows
 
         carried_node, gradient, hessian = load_carry(runs, run, missing_left, n_runs)
         gradient = tl.where(carried_node == node, gradient, 0)
@@ -70,8 +70,8 @@ def _read_splits_kernel(
         has_next = (following >= 0) & (following < tl.load(columns.lengths + feature))
         next_row = tl.load(rows_ptr + following, has_next, 0)
         has_next &= tl.load(entries_ptr + next_row).to(tl.int32) == node
-        value = tl.load(values_ptr + following - stride)
-        next_value = tl.load(values_ptr + following, has_next, 0.0)
+        value = tl.load(values_ptr + tl.load(rows_ptr + following - stride))
+        next_value = tl.load(values_ptr + next_row, has_next, 0.0)
         tl.store(thresholds_ptr + node, _threshold(value, next_value, has_next, stride))
 
 
@@ -90,5 +90,5 @@ def read_splits(
     """Turn each open node's winner into a split with a threshold; see `reference.read_splits`."""
     _read_splits_kernel[(max_open,)](
         layout, columns, runs, gradients.entries, gradients.wide, level, winners, nodes, thresholds,
-        len(runs.size), size_class(max_open),
+        len(runs.size), layout.by_column.shape[1], size_class(max_open),
     )  # fmt: skip

@@ -50,7 +50,7 @@ def read_splits(
         run = own.start + (~node & 1) * n_tiles + (n_tiles - 1 - tile if missing_left else tile)
         stride = 1 - 2 * missing_left
         first = int(runs.start[run] + missing_left * (runs.size[run] - 1))
-        rows, values = (each[layout.start[feature] :] for each in (columns.row, columns.value))
+        rows, values = columns.row[layout.start[feature] :], layout.by_column[feature]
 
         owner, derivatives = read_rows(gradients, rows[first + stride * np.arange(step + 1)])
         passed = derivatives[:, owner == node].sum(axis=1)
@@ -64,9 +64,9 @@ def read_splits(
         has_next = 0 <= place + stride < columns.lengths[feature]
         with np.errstate(over="ignore", invalid="ignore"):
             if has_next and read_rows(gradients, rows[[place + stride]])[0] == node:
-                thresholds[node] = _between(*sorted(values[[place, place + stride]])) + 0
+                thresholds[node] = _between(*sorted(values[rows[[place, place + stride]]])) + 0
             else:
-                thresholds[node] = _beyond(values[place], stride) + 0
+                thresholds[node] = _beyond(values[rows[place]], stride) + 0
 
 
 def _between(low: np.float32, high: np.float32) -> np.float32:

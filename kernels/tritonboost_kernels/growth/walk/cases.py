@@ -35,7 +35,7 @@ def _make_walk(size: Size, trees: int, kind: str) -> tuple[WalkedTable, GrownTre
     if kind == "raw":
         return RawTable(make_features(size, missing=True)), grown
     if kind == "sorted":  # a walk reads nothing but the leaves
-        unread = Layout(None, None, None, None), SortedColumns(None, None, None)
+        unread = Layout(None, None, None, None, None), SortedColumns(None, None)
         return SortedTable(*unread, np.maximum(make_leaves(size, trees), size.nodes - 1)), grown
     bins, leaves = make_bins(size, missing=kind == "bins"), np.zeros((trees, size.rows), np.int32)
     if kind == "bins":
