@@ -21,9 +21,9 @@ from triton.runtime import Autotuner, JITFunction, driver
 
 from compile_cards import SHARED_KB
 from forests import predict_with_every_test
-from replacing import replacing_ops
+from replacing import HISTOGRAM_OPS, replacing_ops, summing_as_for_large_tables
 from scenarios import SMALL
-from tritonboost_kernels import tuning
+from tritonboost_kernels import shared_memory, tuning
 from tritonboost_kernels.cases import Call
 from tritonboost_kernels.launching import TunedKernel
 from tritonboost_kernels.plain import arrays
@@ -45,9 +45,9 @@ class OfflineDriver:
         return 0
 
 
-def compile_instead_of_launching(target):
+def compile_instead_of_launching(card):
     """Returns the dictionary that collects the compiled kernels."""
-    compiled = {}
+    compiled, target = {}, TARGETS[card]
 
     def run(self, *arguments, grid, warmup=False, **options):
         for config in self.configs:
@@ -61,6 +61,7 @@ def compile_instead_of_launching(target):
     elif target.arch >= 90:
         tuning._OVERLAP = tl.constexpr(True)  # as on such a card
     Autotuner.run = TunedKernel.run = run
+    shared_memory.most_reserved = lambda: (SHARED_KB[card] - 1) << 10
     driver.set_active(OfflineDriver(target))
     return compiled
 
@@ -127,14 +128,15 @@ def describe(kernel):
 
 
 if __name__ == "__main__":
-    target = TARGETS[sys.argv[1]]
-    compiled, has_ptx = compile_instead_of_launching(target), target.backend == "cuda"
+    compiled, has_ptx = compile_instead_of_launching(sys.argv[1]), "sm_" in sys.argv[1]
     compile_fits(has_ptx)
     n_for_fits = len(compiled)
     compile_fits(has_ptx, n_rows=480, max_depth=5)
     compile_fits(has_ptx, n_rows=161, max_depth=1)
     for_new_shapes = len(compiled) - n_for_fits
     compile_cases(all_ops(), has_ptx)
+    with summing_as_for_large_tables():
+        compile_cases(HISTOGRAM_OPS, has_ptx)
     compile_functions(has_ptx)
     if sys.argv[1] in ("sm_90", "gfx942"):
         compile_variants()

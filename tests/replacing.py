@@ -6,6 +6,7 @@ from tritonboost.backends.numpy_backend import NumPyBackend
 from tritonboost_kernels.registry import OpTable
 
 references = OpTable("reference")
+HISTOGRAM_OPS = ["build_histograms", "build_packed_histograms"]
 
 
 def replacing_ops(**replacements):
@@ -15,3 +16,8 @@ def replacing_ops(**replacements):
     """
     table = OpTable("reference", NumPyBackend.ops.replacements | replacements)
     return mock.patch.object(NumPyBackend, "ops", table)
+
+
+def summing_as_for_large_tables():
+    """A context in which `HISTOGRAM_OPS` launch the configs of large tables, whatever the size."""
+    return mock.patch("tritonboost_kernels.growth.histogram.kernel._SMALL_TABLE", 0)

@@ -40,9 +40,12 @@ class OneWorker(Collectives):
 
 @contextmanager
 def growing_as_on_gpu():
-    """Inside, the CPU packs its histograms, and splits ahead even in small trees."""
+    """Inside, the CPU packs histograms, and even small fits split ahead and fuse their rounding."""
     with (
-        mock.patch.multiple(NumPyBackend, packs_histograms=True, splits_ahead=True),
+        mock.patch.multiple(
+            NumPyBackend, packs_histograms=True, splits_ahead=True, fuses_rounding=True
+        ),
+        mock.patch("tritonboost.training.single._LEAST_FUSED_ROWS", 1),
         mock.patch("tritonboost.grower.plan._LEAST_AHEAD", 2),
     ):
         yield
@@ -63,7 +66,7 @@ class Scenario:
     n_copies: int = 0  # of the first rows
     n_empty: int = 0  # further columns of zeros, which make X a sparse matrix
     beside: dict | None = None  # how a second run in the same launches differs
-    as_on_gpu: bool = False  # whether the CPU too packs its histograms and splits ahead
+    as_on_gpu: bool = False  # whether it runs under `growing_as_on_gpu`
 
     def _make(self):
         X, y = (make_categories if "sizes" in self.table else make_table)(**self.table)
@@ -179,6 +182,11 @@ SMALL = {
             grow_policy="lossguide", max_leaves=6, monotone_constraints=(1, 0, -1), precision="fast"
         ),
         room=(3, 2),
+    ),
+    "fused rounding": Scenario(
+        dict(task="binary", n_rows=60, n_features=2),
+        dict(max_depth=1, precision="fast", n_estimators=2),
+        as_on_gpu=True,
     ),
     "packed and ahead": Scenario(
         dict(n_rows=60, n_features=2, missing=0.1),

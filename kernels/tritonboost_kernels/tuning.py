@@ -9,6 +9,7 @@ import torch
 import triton
 import triton.language as tl
 
+from tritonboost_kernels import shared_memory
 from tritonboost_kernels.launching import TunedKernel
 
 _TRIALS = 4
@@ -64,8 +65,11 @@ def tuned(
 
     Nothing is specialised on a size or an address, so a new table shape or depth compiles nothing.
     An `overlapped` kernel must call `await_inputs` before it touches what the kernel before may
-    read or write.
+    read or write. Configs may ask for `shared_memory`, and are dropped if a card has too little.
     """
+    if reserves := "RESERVED_BYTES" in configs[0].kwargs:
+        most = shared_memory.most_reserved()
+        configs = [each for each in configs if each.kwargs["RESERVED_BYTES"] <= most]
     configs = deepcopy(list(configs))
     if overlapped and _OVERLAP:
         for each in configs:
@@ -74,9 +78,8 @@ def tuned(
     def decorate(function: Callable[..., None]) -> Any:
         parameters = inspect.signature(function).parameters.values()
         varying = [each.name for each in parameters if each.annotation is not tl.constexpr]
-        kernel = triton.jit(
-            function, do_not_specialize=varying, do_not_specialize_on_alignment=varying
-        )
+        jit = shared_memory.ReservingFunction if reserves else triton.jit
+        kernel = jit(function, do_not_specialize=varying, do_not_specialize_on_alignment=varying)
         TUNED_KERNELS.append(TunedKernel(kernel, list(configs), list(key), _time, **options))
         return TUNED_KERNELS[-1]
 

@@ -14,9 +14,11 @@ import torch
 import triton.language as tl
 from torch import distributed
 
+from replacing import HISTOGRAM_OPS, summing_as_for_large_tables
 from tables import file_bytes, make_estimator, make_table, make_weights, needs_gpu
 from tritonboost.backends.triton_backend import TritonBackend
 from tritonboost_kernels.registry import all_ops
+from tritonboost_kernels.testing import check_op
 from tritonboost_kernels.tuning import TUNED_KERNELS, config, tuned
 
 pytestmark = needs_gpu
@@ -110,6 +112,12 @@ def test_known_launches_follow_their_arguments():
         target = torch.zeros(100, dtype=dtype, device="cuda")
         kernel[lambda tile: (-(-90 // tile["BLOCK"]),)]((target[first:], value), 90, FACTOR=factor)
         assert target.tolist() == [0] * first + [value * factor] * 90 + [0] * (10 - first)
+
+
+@pytest.mark.parametrize("name", HISTOGRAM_OPS)
+def test_the_histogram_configs_of_large_tables_give_the_reference_s_sums(name):
+    with summing_as_for_large_tables():
+        check_op(name)
 
 
 def test_a_group_with_no_backend_named_trains_as_one_process():

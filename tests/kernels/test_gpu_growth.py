@@ -1,4 +1,6 @@
-"""Packed histograms and splitting ahead, which only a GPU's fits use, change no model."""
+"""What only a GPU's fits do changes no model: packing, splitting ahead and fused rounding."""
+
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -36,6 +38,27 @@ def test_packing_changes_no_tree_with_large_and_small_nodes(parameters, monkeypa
     monkeypatch.setattr("tritonboost.grower.histogram.PLANE_ROWS", 60)
     X, y = make_table(n_rows=600, n_features=4, missing=0.1)
     fit_both_ways(X, y, **{"precision": "fast"} | parameters)
+
+
+@pytest.mark.parametrize(
+    ("task", "parameters", "is_fused"),
+    [
+        ("binary", dict(subsample=0.7, leaf_estimation_iterations=2), True),
+        ("regression", dict(objective="huber", forest_size=2), True),
+        ("regression", dict(objective="quantile", quantile_alpha=0.8), True),
+        ("regression", dict(objective="quantile", quantile_alpha=[0.2, 0.8]), False),
+        ("regression", dict(subsample=0.4), False),
+        ("regression", dict(precision="high"), False),
+        ("multiclass", {}, False),
+    ],
+    ids=str,
+)
+def test_fused_rounding_changes_no_tree(task, parameters, is_fused):
+    X, y = make_table(task, n_rows=300, n_features=4)
+    fused = mock.Mock(wraps=references.derive_and_round)
+    with replacing_ops(derive_and_round=fused):
+        fit_both_ways(X, y, task, **{"precision": "fast"} | parameters)
+    assert fused.called == is_fused
 
 
 @pytest.mark.parametrize("gradient", [-(2**15), 2**15 - 1])

@@ -47,7 +47,7 @@ def test_the_manuals_folder_compiles_offline(tmp_path):
     script = """
 import pathlib, sys, compile_offline, toy_op
 with toy_op.toy_folder(pathlib.Path(sys.argv[1])):
-    compiled = compile_offline.compile_instead_of_launching(compile_offline.TARGETS["sm_90"])
+    compiled = compile_offline.compile_instead_of_launching("sm_90")
     compile_offline.compile_cases(["toy_steps"], has_ptx=True)
 print(*(kernel.name for kernel in compiled.values()))
 """

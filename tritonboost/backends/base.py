@@ -29,6 +29,11 @@ class Backend(ABC):
     collectives = Collectives()
     variants: Variants | None = None  # those of the user's that are among `ops`
 
+    @property
+    def fuses_rounding(self) -> bool:
+        """Whether `derive_and_round` can stand in for the two ops in it, and is faster."""
+        return False
+
     @abstractmethod
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> Array:
         """A new array of zeros on this device."""

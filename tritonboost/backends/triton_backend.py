@@ -43,6 +43,11 @@ class TritonBackend(Backend):
         self._on_gpu = device.type == "cuda"
         self.packs_histograms = self._on_gpu and torch.version.hip is None
 
+    @property
+    def fuses_rounding(self) -> bool:
+        # A group must agree on the maxima between the two, and a variant may replace either.
+        return type(self.collectives) is Collectives and self.variants is None
+
     def zeros(self, shape: int | tuple[int, ...], dtype: npt.DTypeLike) -> torch.Tensor:
         return torch.zeros(shape, dtype=getattr(torch, np.dtype(dtype).name), device=self.device)
 

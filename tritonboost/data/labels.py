@@ -4,6 +4,8 @@ from math import isqrt
 
 import numpy as np
 
+from tritonboost.backends.threads import map_blocks
+
 _SAMPLE_ROWS, _MOST_COUNTED = 4093, 4
 
 
@@ -68,8 +70,14 @@ def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     if labels.dtype == object and len(classes) > 2:
         place_of = {label: place for place, label in enumerate(classes.tolist())}
         return np.fromiter(map(place_of.__getitem__, labels.tolist()), np.float32, len(labels))
-    places = labels == classes[1] if len(classes) == 2 else np.searchsorted(classes, labels)
-    return places.astype(np.float32)
+    places = np.empty(len(labels), np.float32)
+
+    def encode(rows: slice) -> None:
+        own = labels[rows]
+        places[rows] = own == classes[1] if len(classes) == 2 else np.searchsorted(classes, own)
+
+    map_blocks(encode, len(labels))
+    return places
 
 
 def _distinct(labels: np.ndarray) -> np.ndarray:
@@ -78,7 +86,10 @@ def _distinct(labels: np.ndarray) -> np.ndarray:
         return np.unique(np.fromiter(set(labels.tolist()), object))
     # Counting a few classes is quicker than sorting all rows.
     few = np.unique(labels[:: len(labels) // _SAMPLE_ROWS + 1])
-    counts = (np.count_nonzero(labels == each) for each in few)
-    if len(few) <= _MOST_COUNTED and sum(counts) == len(labels):
+
+    def count(rows: slice) -> int:
+        return sum(int(np.count_nonzero(labels[rows] == each)) for each in few)
+
+    if len(few) <= _MOST_COUNTED and sum(map_blocks(count, len(labels))) == len(labels):
         return few
     return np.unique(labels)

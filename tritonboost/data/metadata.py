@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from tritonboost.backends.base import Backend
+from tritonboost.backends.threads import map_blocks
 from tritonboost.data.labels import (
     encode_labels,
     find_classes,
@@ -81,7 +82,12 @@ class Metadata:
     @cached_property
     def target_ranges(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the greatest value of each target: float32 (targets,) each."""
-        return self.targets.min(axis=1), self.targets.max(axis=1)
+
+        def find_ends(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            return self.targets[:, rows].min(axis=1), self.targets[:, rows].max(axis=1)
+
+        least, greatest = zip(*map_blocks(find_ends, self.n_rows), strict=True)
+        return np.min(least, axis=0), np.max(greatest, axis=0)
 
     def take(self, rows: np.ndarray) -> "Metadata":
         """The metadata of some rows. It must have no queries, and not be centred yet."""

@@ -36,8 +36,9 @@ def sort_table(table: Table, n_outputs: int, backend: Backend) -> SortedTable:
                 tries_right[feature] = own_values[0] < own_values[lengths[feature] - 1]
 
     fields = start, np.cumsum([0, *n_tiles]), np.repeat(np.arange(n_features), n_tiles)
+    starts, first_tile, features = (backend.upload(each.astype(np.int32)) for each in fields)
     return SortedTable(
-        Layout(values, *(backend.upload(field.astype(np.int32)) for field in fields), tries_right),
+        Layout(values, starts, first_tile, features, tries_right),
         SortedColumns(rows, backend.upload(lengths.astype(np.int32))),
         backend.zeros((n_outputs, n_rows), np.int32),
     )

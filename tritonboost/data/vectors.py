@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
+from tritonboost.backends.threads import map_blocks
 from tritonboost.data.foreign import on_host
 from tritonboost.data.objects import as_array, is_missing
 
@@ -116,7 +117,10 @@ def _unbox(values: np.ndarray, name: str) -> np.ndarray:
 
 
 def _refuse_gaps(values: np.ndarray, name: str) -> np.ndarray:
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
+    def is_finite(rows: slice) -> bool:
+        return bool(np.isfinite(values[rows]).all())
+
+    if values.dtype.kind == "f" and not all(map_blocks(is_finite, len(values))):
         is_bad = ~np.isfinite(values)
         if values.shape[1:] == (2,):
             is_bad[:, 1] &= values[:, 1] != np.inf

@@ -32,8 +32,8 @@ def find_zero_columns(table: Table, shard: Shard) -> list[int]:
     if table.columns.kinds is not None:  # XGBoost needs a frame for such a model's labels
         return []
     sample = zero_rows(shard.n_rows, table.columns.count)
-    zeros, _ = _count(take_values(table.values, shard.find(sample)), shard)
-    if zeros.sum() < _LEAST_ZEROS * len(sample) * table.columns.count:
+    n_zeros = sum(shard.collect(_count_zeros(take_values(table.values, shard.find(sample)))))
+    if n_zeros < _LEAST_ZEROS * len(sample) * table.columns.count:
         return []
     zeros, missing = _count(table.values[:0] if shard.is_empty else table.values, shard)
     ranked = table.columns.breaks or {}  # their zeros are no zeros of X
@@ -56,6 +56,12 @@ def fill_with_zeros(table: Table, columns: list[int]) -> Array:
         own = values[:, column]
         own[own != own] = 0
     return values
+
+
+def _count_zeros(values: Array) -> int:
+    if isinstance(values, SparseValues):
+        return int(values.count(lambda own: own == 0).sum())
+    return int(np.count_nonzero(to_host(values == 0)))
 
 
 def _count(values: Array, shard: Shard) -> np.ndarray:

@@ -42,13 +42,19 @@ class RunSampling(Sampling):
     feature_counts: tuple[int, ...]  # from `count_features`
     rounding: RandomStream
     mean_times: Array | None = None  # the inverses of the features' weights, if they have any
+    # With the inputs of `compute_gradients`, rounding computes the derivatives, and skips `values`.
+    to_derive: tuple[str, Array, Array, Array, Array | None] | None = None
 
     def round_gradients(
         self, values: Array, maxima: Array, bits: int, space: Workspace, outputs: slice
     ) -> None:
         share = self.row_share if self.row_share < EVERY_ROW else None
-        self.backend.ops.round_gradients(
-            values, maxima, self.rounding, self.rows, share, outputs.start, bits, space.gradients,
+        ops, draws = self.backend.ops, (self.rounding, self.rows, share)
+        if self.to_derive is not None:
+            ops.derive_and_round(*self.to_derive, maxima, *draws, bits, space.gradients)
+            return
+        ops.round_gradients(
+            values, maxima, *draws, outputs.start, bits, space.gradients,
             by_row=space.entries_follow_rows,
         )  # fmt: skip
 

@@ -40,6 +40,10 @@ class Derivatives:
         yield from self._derive(margins)
         yield partial(self._backend.all_reduce, self.maxima, "max")
 
+    def list_inputs(self, margins: Array) -> tuple[str, Array, Array, Array, Array | None]:
+        """What `compute_gradients` reads, if the loss is pointwise."""
+        return self._task.name, self._settings, margins, self._targets, self._weights
+
     def _derive(self, margins: Array) -> Iterator[Stage]:
         yield partial(self._compute, self._task.name, margins, self._targets)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tritonboost.backends.threads import map_blocks
 from tritonboost.data import centring
 from tritonboost.data.metadata import Metadata
 from tritonboost.objectives import sizes
@@ -303,7 +304,7 @@ class LogLoss(Objective):
 
     def intercepts(self, data: Metadata) -> list[float]:
         if data.classes is not None and data.weights is None:
-            means = [int(np.count_nonzero(each > 0)) / data.n_rows for each in data.targets]
+            means = [_count_positive(each) / data.n_rows for each in data.targets]
         else:
             means = [weighted_mean(each, data.weights) for each in data.targets]
         if self.parameters.scale_pos_weight != 1:
@@ -314,7 +315,7 @@ class LogLoss(Objective):
         return _log(value / (1 - value))
 
     def gradient_sizes(self, targets: np.ndarray, sample: np.ndarray) -> np.ndarray:
-        return np.abs(targets - _keep_from_ends(math.fsum(sample.tolist()) / len(sample)))
+        return np.abs(targets - _keep_from_ends(weighted_mean(sample, None)))
 
 
 class Softmax(Objective):
@@ -337,6 +338,10 @@ class Softmax(Objective):
         # In a class's tree its own rows outweigh the others by the inverse of its share.
         places = targets.astype(np.intp)
         return (1 / np.maximum(np.bincount(places), 1))[places]
+
+
+def _count_positive(values: np.ndarray) -> int:
+    return sum(map_blocks(lambda rows: int(np.count_nonzero(values[rows] > 0)), len(values)))
 
 
 def _mean_or_median(mean: float, targets: np.ndarray, weights: np.ndarray | None) -> float:

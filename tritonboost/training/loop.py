@@ -19,6 +19,8 @@ from tritonboost.training.turns import schedule_runs
 from tritonboost.training.underfitting import warn_if_underfitted
 
 _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait for
+_MOST_GROWTH = 8  # from one burst to the next. The device idles between them
+_LEAST_DIVIDED_ROUNDS = 128
 
 Advance = Callable[[int], object]  # hears how many more rounds are done, or will never be needed
 Bursts = Generator[None, None, list[Result]]  # training that pauses after each burst of rounds
@@ -74,7 +76,7 @@ def _train_stack(
 
 
 def _boost(trainer: Trainer, monitors: Sequence[Monitor], advance: Advance) -> Bursts:
-    """Issue rounds in bursts, which grow while they are quick."""
+    """Issue rounds in bursts, which grow until each takes about `_BURST_SECONDS`."""
     n_left, burst = sum(each.run.run.parameters.n_estimators for each in monitors), 1
     with ExitStack() as stack:
         live = list(map(stack.enter_context, monitors))
@@ -82,15 +84,23 @@ def _boost(trainer: Trainer, monitors: Sequence[Monitor], advance: Advance) -> B
         while live := [each for each in live if each.n_allowed]:
             trainer.narrow([each.run for each in live])
             start = time.perf_counter()
-            count = trainer.boost(min(burst, max(each.n_allowed for each in live)))
-            is_quick = time.perf_counter() - start < _BURST_SECONDS
-            burst = max(burst, 2 * count) if is_quick else max(count // 2, 1)
+            count = trainer.boost(min(burst, max(map(_count_before_last_burst, live))))
+            growth = _BURST_SECONDS / max(
+                time.perf_counter() - start, _BURST_SECONDS / _MOST_GROWTH
+            )
+            burst = max(int(growth * count), burst if growth >= 1 else 1)
             for each in live:
                 each.end_rounds(count)
             n_before, n_left = n_left, sum(each.n_left for each in live)
             advance(n_before - n_left)
             yield
     return [each.conclude() for each in monitors]
+
+
+def _count_before_last_burst(monitor: Monitor) -> int:
+    """The rounds that may be issued, but for a last few during which the others are decoded."""
+    n_kept = monitor.n_left // 8 if monitor.n_left >= _LEAST_DIVIDED_ROUNDS else 0
+    return min(monitor.n_allowed, monitor.n_left - n_kept)
 
 
 def _resumes(run: Run, wishes: Monitoring, backend: Backend) -> bool:

@@ -23,7 +23,7 @@ from tritonboost.grower.settings import list_penalties, prepare_growth
 from tritonboost.grower.sparse_method import SparseMethod
 from tritonboost.grower.vector import VectorMethod
 from tritonboost.objectives.averages import integer_weights
-from tritonboost.objectives.derivatives import make_derivatives
+from tritonboost.objectives.derivatives import Derivatives, make_derivatives
 from tritonboost.training.evaluation import MetricSums, Scoreboard
 from tritonboost.training.history import encode_last_tree
 from tritonboost.training.run import PreparedRun, PreparedSet
@@ -35,9 +35,10 @@ from tritonboost.training.trainer import (
     start_round_number,
 )
 from tritonboost_kernels.common.hashing.reference import Purpose, stream_key
-from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees, RandomStream
+from tritonboost_kernels.records import N_BUCKETS, Array, GrownTrees, RandomStream, SiftedTable
 
 _MOST_WAITING_ROUNDS = 256
+_LEAST_FUSED_ROWS = 1 << 21  # the derivatives of fewer stay in the cache between the two passes
 
 
 class SingleTrainer(Trainer):
@@ -82,7 +83,8 @@ class SingleTrainer(Trainer):
 
     def stages(self) -> Iterator[Stage]:
         ops, rows, growth, shrinkage = self.backend.ops, self._rows, self._growth, self._shrinkage
-        yield from growth.derivatives.stages(rows.margins)
+        if not self._fuses_rounding:
+            yield from growth.derivatives.stages(rows.margins)
         yield from self._method.stages(growth)
         yield from self._refitting_stages()
         yield from shrinkage.stages()
@@ -123,6 +125,19 @@ class SingleTrainer(Trainer):
             own = None if weights is None else weights[held]
             yield from centring_stages(growth, self._rows, own)
 
+    @property
+    def _fuses_rounding(self) -> bool:
+        """Whether gradients are rounded as they are computed, which spares a pass over the rows."""
+        run, plan = self._prepared.run, self._method.plan
+        return (
+            self.backend.fuses_rounding
+            and plan.n_rows >= _LEAST_FUSED_ROWS
+            and (type(self._method), type(self._derivatives)) == (HistogramMethod, Derivatives)
+            and isinstance(self._rows.table, SiftedTable)
+            and run.task.n_outputs == 1
+            and not plan.high_precision
+        )
+
     def _sampling(self) -> RunSampling:
         parameters, training = self._prepared.run.parameters, self._prepared.training
         rows, grouping = self._stream(Purpose.ROWS), training.metadata.grouping
@@ -130,6 +145,7 @@ class SingleTrainer(Trainer):
             rows = rows._replace(units=grouping.query_of_rows(self.backend)[training.shard.rows])
         counts = count_features(parameters, n_features := training.features.shape[1])
         weights = self._prepared.constraints.weights
+        inputs = self._derivatives.list_inputs(self._rows.margins)
         return RunSampling(
             self.backend,
             leaves_out_features=counts[-1] < n_features,
@@ -139,6 +155,7 @@ class SingleTrainer(Trainer):
             feature_counts=counts,
             rounding=self._stream(Purpose.ROUNDING),
             mean_times=self.backend.upload(1 / weights) if len(weights) else None,
+            to_derive=inputs if self._fuses_rounding else None,
         )
 
     def _stream(self, purpose: Purpose) -> RandomStream:

@@ -125,7 +125,9 @@ def _scan_run(
     _offer_best(winners_ptr, carry[0], best_gain, visit, best_step)
 
 
-@tuned([config(1, BLOCK=128), config(1, BLOCK=64)], restore_value=["winners_ptr"], overlapped=True)
+@tuned(
+    [config(1, BLOCK=128), config(1, 96, BLOCK=64)], restore_value=["winners_ptr"], overlapped=True
+)
 def _best_splits_kernel(
     layout, columns, runs, entries_ptr, wide_ptr, level, rules, monotone_ptr, allowed_ptr, nodes,
     winners_ptr, bounds_ptr, n_rows, n_features, n_runs, size_class, BLOCK: tl.constexpr,

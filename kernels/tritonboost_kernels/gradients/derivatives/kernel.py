@@ -26,15 +26,21 @@ def _softmax_terms(margins_ptr, inside, n_rows, n_outputs):
 
 
 @triton.jit
-def store_derivatives(derivatives_ptr, maximum_ptr, value, inside):
-    """Store a block of float32 gradients or hessians, and raise the bits of their maximum."""
-    tl.store(derivatives_ptr, value, inside)
+def raise_maximum(maximum_ptr, value, inside):
+    """Raise the bits of the largest magnitude to those of a block of float32 values."""
     magnitude = tl.where(inside, value.to(tl.int32, bitcast=True) & 0x7FFFFFFF, 0)
     tl.atomic_max(maximum_ptr, tl.max(magnitude), sem="relaxed")
 
 
 @triton.jit
-def _derive(setting, margin, target, LOSS: tl.constexpr):
+def store_derivatives(derivatives_ptr, maximum_ptr, value, inside):
+    """Store a block of float32 gradients or hessians, and raise the bits of their maximum."""
+    tl.store(derivatives_ptr, value, inside)
+    raise_maximum(maximum_ptr, value, inside)
+
+
+@triton.jit
+def derive(setting, margin, target, LOSS: tl.constexpr):
     """The gradient and hessian of the losses that take each output by itself."""
     hessian = tl.full(margin.shape, 1.0, tl.float32)
     if LOSS == "squared_error":
@@ -110,7 +116,7 @@ def _gradients_kernel(
             gradient = probability - (target == output).to(tl.float32)
             hessian = tl.maximum(2 * probability * (1 - probability), _LEAST_HESSIAN)
         else:
-            gradient, hessian = _derive(tl.load(settings_ptr + output), margin, target, LOSS)
+            gradient, hessian = derive(tl.load(settings_ptr + output), margin, target, LOSS)
         if weights_ptr is not None:
             weight = tl.load(weights_ptr + row, inside, 0.0)
             gradient *= weight

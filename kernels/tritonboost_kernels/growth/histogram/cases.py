@@ -30,6 +30,7 @@ def _root_in_torch(call: Arguments) -> torch.Tensor:
 @cases(
     Case(rows=2, features=1),
     Case(rows=1025, features=17, skew=0.5),
+    Case(rows=40, features=33),
     Case(rows=600, features=2, nodes=4, trees=2, missing=True),
     Case(rows=300, features=2, nodes=2, layout="partitioned", high=True),
     Case(rows=300, features=3, trees=2, own_columns=True),

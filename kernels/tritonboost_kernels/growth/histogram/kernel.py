@@ -1,4 +1,4 @@
-"""Triton code for histograms: 32-bit sums in a private slab, flushed into the int64 result.
+"""Triton code for histograms: 32-bit sums in private slabs, flushed into the int64 result.
 
 A *slab* is one program's own histogram of 16 features, in NVIDIA's shared memory
 (`shared_slab`). Other cards and the interpreter run `portable`. A *plane* is 15 bits of every
@@ -9,6 +9,7 @@ import math
 from typing import Any
 
 import torch
+import triton
 import triton.language as tl
 
 from tritonboost_kernels.common.constants import GROUP_FEATURES, N_BINS, PLANE_BITS, PLANE_ROWS
@@ -17,36 +18,41 @@ from tritonboost_kernels.common.segments.kernel import find_segment
 from tritonboost_kernels.growth.histogram import portable, shared_slab
 from tritonboost_kernels.growth.histogram.clearing import clear_histograms, is_whole_segment
 from tritonboost_kernels.records import Bins, Gradients, Segments
+from tritonboost_kernels.shared_memory import find_reserved
 from tritonboost_kernels.tuning import await_inputs, config, runs_ptx, size_class, tuned
 
 _MANY_SEGMENTS = tl.constexpr(1 << 19)  # with gaps between them, positions would pass an int32
+_WIDE_GROUPS = 16  # from here on, tuning is likely to give a program two slabs
 _SMALL_TABLE = 1 << 27  # cells of the table, times the trees and planes
 
 
 def _shared_histogram_kernel(
     by_row_ptr, columns_ptr, n_features, row_width, entries_ptr, pairs_ptr, wide_ptr, to_build,
     histograms_ptr, n_cuts_ptr, small_rows, n_rows, n_trees, capacity, longest_whole, size_class,
-    group_class, slot_class, per_processor, least_rows, BLOCK_ROWS: tl.constexpr,
+    group_class, slot_class, width, per_processor, least_rows, RESERVED_BYTES: tl.constexpr,
+    N_LANES: tl.constexpr,
 ):  # fmt: skip
-    """One program owns 16 features, one plane of one tree, and an equal share of the rows.
+    """One program owns 16 features a slab, one plane of one tree, and an equal share of the rows.
 
-    Its slab is in shared memory, where a 32-bit atomic add is one instruction and lanes never
-    collide on a bank. The slab is flushed to global memory at the end of each segment, and before
-    its sums could overflow. With `n_cuts_ptr`, that goes to a packed histogram.
+    Its slabs are in shared memory, where a 32-bit atomic add is one instruction and lanes never
+    collide on a bank. They are flushed to global memory at the end of each segment, and before
+    their sums could overflow. With `n_cuts_ptr`, that goes to a packed histogram.
 
     The shares run across all the segments of a level, so programs have even work however uneven the
     nodes are. A flush takes about as long as `least_rows`, so such a gap follows each segment.
     """
     await_inputs()
-    slab = shared_slab.allocate()
-    group, n_groups = tl.program_id(0), tl.num_programs(0)
+    N_SLABS: tl.constexpr = RESERVED_BYTES // shared_slab.BYTES
+    slabs = find_reserved(RESERVED_BYTES)
+    first_group, n_groups = tl.program_id(0) * N_SLABS, width // GROUP_FEATURES
     tree, plane = (tl.program_id(2) % n_trees).to(tl.int64), tl.program_id(2) // n_trees
-    width = n_groups * GROUP_FEATURES
+    # A slab past the last group sums that one again, and is never flushed.
+    groups = tl.minimum(first_group + shared_slab.slab_of_lane(N_SLABS, N_LANES), n_groups - 1)
     if columns_ptr is None:
-        by_row_ptr += group * GROUP_FEATURES
+        groups_ptr = by_row_ptr + groups * GROUP_FEATURES
         row_width = width  # the same, and so a register less
     else:
-        by_row_ptr += tl.load(columns_ptr + tree * n_features + group * GROUP_FEATURES)
+        groups_ptr = by_row_ptr + tl.load(columns_ptr + tree * n_features + groups * GROUP_FEATURES)
     if pairs_ptr is None:
         entries_ptr += tree * 2 * n_rows
     else:
@@ -63,7 +69,7 @@ def _shared_histogram_kernel(
     share = tl.maximum(tl.cdiv(work, tl.num_programs(1)), least_rows)
     begin = tl.program_id(1) * share
     if begin < work:
-        shared_slab.clear(slab)
+        shared_slab.clear(slabs, N_SLABS)
         end = tl.minimum(begin + share, work)
         segment = find_segment(to_build.before + lists, n_segments, begin, gap)
         position = tl.load(to_build.before + lists + segment) + segment * gap
@@ -75,6 +81,7 @@ def _shared_histogram_kernel(
             is_whole = is_whole_segment(length, longest_whole)
             if is_whole:  # it belongs to the program in whose share it starts
                 last = tl.where(first == 0, length, 0)
+            is_small = length <= small_rows
             source = entries_ptr, pairs_ptr, tl.load(to_build.node + lists + segment) == 0
             slot = segment.to(tl.int64) * n_trees + tree
             target = histograms_ptr + slot * (2 * N_BINS) * width
@@ -82,25 +89,31 @@ def _shared_histogram_kernel(
                 count = tl.minimum(last - piece, PLANE_ROWS)
                 tl.debug_barrier()
                 shared_slab.add(
-                    slab, by_row_ptr, row_width, source, start + piece, count, wide_ptr, shift,
-                    BLOCK_ROWS,
+                    slabs, groups_ptr, row_width, source, start + piece, count, wide_ptr, shift,
+                    N_SLABS,
                 )  # fmt: skip
                 tl.debug_barrier()
-                if n_cuts_ptr is None:
-                    shared_slab.flush(slab, target + group * GROUP_FEATURES, width, shift, is_whole)
-                else:
-                    packed = target, width, n_cuts_ptr, n_features
-                    shared_slab.flush_packed(slab, packed, shift, is_whole, length <= small_rows)
+                for group in range(first_group, tl.minimum(first_group + N_SLABS, n_groups)):
+                    slab = slabs + (group - first_group) * shared_slab.BYTES
+                    if n_cuts_ptr is None:
+                        cells_ptr = target + group * GROUP_FEATURES
+                        shared_slab.flush(slab, cells_ptr, width, shift, is_whole)
+                    else:
+                        packed = target, width, n_cuts_ptr, n_features, group
+                        shared_slab.flush_packed(slab, packed, shift, is_whole, is_small)
             position += length + gap
             segment += 1
 
 
-def _tune(shapes: list[tuple[int, int, int]], overlapped: bool) -> Any:
-    """Each shape has warps, programs for each processor, and `least_rows`. Only warps compile."""
+def _tune(shapes: list[tuple[int, int, int, int]], overlapped: bool) -> Any:
+    """Each shape has slabs and warps, which compile, then `per_processor` and `least_rows`."""
     configs = [
-        config(warps, maxnreg=64, BLOCK_ROWS=32 * warps, per_processor=programs, least_rows=least)
-        for warps, programs, least in shapes
-    ]
+        config(
+            warps, maxnreg=64, N_LANES=64 * warps, RESERVED_BYTES=slabs * shared_slab.BYTES.value,
+            per_processor=programs, least_rows=least,
+        )
+        for slabs, warps, programs, least in shapes
+    ]  # fmt: skip
     key = ["size_class", "group_class", "slot_class"]
     return tuned(configs, key, overlapped, reset_to_zero=["histograms_ptr"])(
         _shared_histogram_kernel
@@ -108,8 +121,8 @@ def _tune(shapes: list[tuple[int, int, int]], overlapped: bool) -> Any:
 
 
 # Starting early saves a microsecond, but slows a large table by up to a fifth.
-_for_small_tables = _tune([(16, 2, 1024), (16, 2, 512), (16, 8, 512)], overlapped=True)
-_for_large_tables = _tune([(16, 2, 1024), (16, 4, 1024)], overlapped=False)
+_for_small_tables = _tune([(1, 16, 2, 1024), (1, 16, 2, 512), (1, 16, 8, 512)], overlapped=True)
+_for_large_tables = _tune([(1, 16, 2, 1024), (1, 16, 4, 1024), (2, 16, 2, 1024)], overlapped=False)
 
 
 def build_histograms(
@@ -147,14 +160,16 @@ def sum_in_shared_memory(
     n_groups, n_processors = width // GROUP_FEATURES.value, count_processors(histograms.device)
     layers = n_trees * (1 if gradients.wide is None else 3)
     # A whole segment lengthens one program's share, and the others of its group wait for it.
-    n_sharing = max(2 * n_processors // (n_groups * layers), 1)
+    n_across = n_groups // 2 if n_groups >= _WIDE_GROUPS else n_groups
+    n_sharing = max(2 * n_processors // (n_across * layers), 1)
     longest_whole = min(max(n_rows // (2 * n_sharing**2), 512), PLANE_ROWS.value)
     if gradients.wide is not None:
         longest_whole = 0  # three planes add to each cell
     packing = (None, -1) if small_rows is None else (bins.n_cuts, small_rows)
 
     def grid(tile: dict[str, int]) -> tuple[int, int, int]:
-        return n_groups, max(n_processors * tile["per_processor"] // (n_groups * layers), 1), layers
+        across = triton.cdiv(n_groups, tile["RESERVED_BYTES"] // shared_slab.BYTES.value)
+        return across, max(n_processors * tile["per_processor"] // (across * layers), 1), layers
 
     if not is_cleared:
         clear_histograms(to_build, histograms, longest_whole, *packing)
@@ -162,5 +177,5 @@ def sum_in_shared_memory(
     kernel[grid](
         bins.by_row, bins.columns, len(bins.n_cuts), row_width, *gradients[:3], to_build,
         histograms, *packing, n_rows, n_trees, capacity, longest_whole, size_class(n_rows),
-        size_class(n_groups * layers), size_class(len(histograms)),
+        size_class(n_groups * layers), size_class(len(histograms)), width,
     )  # fmt: skip

@@ -4,6 +4,9 @@ The slab is int32 `[bin][gradient, hessian][feature]`: one bin spans the 32 bank
 cell's bank depends on its feature and channel but not on the data. The lanes of a warp visit their
 features in different orders, and so never collide, however skewed the columns are. That relies on
 element i of a block living in lane i % 32; if it did not, only speed would suffer.
+
+A program may have two slabs, for neighbouring groups of features. A warp then reads whole sectors
+of half as many rows, which pays on a wide table, where each row's bins come from another line.
 """
 
 import triton
@@ -14,17 +17,10 @@ from tritonboost_kernels.common.packing.kernel import LANES, RUN, is_in_use, pac
 from tritonboost_kernels.growth.histogram.planes import load_entries, load_plane, write_cells
 
 _CELLS = tl.constexpr(N_BINS.value * 2 * GROUP_FEATURES.value)
-_CELLS_AT_ONCE = tl.constexpr(1024)
+_CHANNEL_BYTES = tl.constexpr(4 * GROUP_FEATURES.value)
+BYTES = tl.constexpr(4 * _CELLS.value + _CHANNEL_BYTES.value)  # the next starts 16 banks on
+_CELLS_AT_ONCE = tl.constexpr(1024)  # no fewer than threads, or two would take the same cell
 _SECTOR = tl.constexpr(4)  # int64 cells in the 32 bytes that memory moves together
-
-
-@triton.jit
-def allocate():
-    """The address of 32 KB of static shared memory. Call it once in a kernel."""
-    return tl.inline_asm_elementwise(
-        "{ .shared .align 128 .b32 slab[8192]; mov.u32 $0, slab; }",
-        "=r", [], tl.int32, is_pure=False, pack=1,
-    )  # fmt: skip
 
 
 @triton.jit
@@ -66,44 +62,57 @@ def _pick_bytes(eight_bytes, selector):
 
 
 @triton.jit
-def _add_pair(four_bins, byte, address, first, second):
-    """Add `first` at `address` in the bin that `byte` picks, and `second` to the other channel."""
+def _add_cell(address, value):
+    """Add atomically, without waiting for the result."""
     tl.inline_asm_elementwise(
-        """{
-        .reg .b32 cell;
-        prmt.b32 cell, $1, 0, $2;
-        mad.lo.s32 cell, cell, 128, $3;
-        red.shared.add.s32 [cell], $4;
-        xor.b32 cell, cell, 64;
-        red.shared.add.s32 [cell], $5;
-        mov.u32 $0, 0;
-        }""",
-        "=r,r,r,r,r,r", [four_bins, tl.full([], 0x4440 + byte, tl.int32), address, first, second],
-        tl.int32, is_pure=False, pack=1,
+        "red.shared.add.s32 [$1], $2; mov.u32 $0, 0;",
+        "=r,r,r", [address, value], tl.int32, is_pure=False, pack=1,
     )  # fmt: skip
 
 
 @triton.jit
-def clear(slab):
-    """Zero the slab, since shared memory starts with arbitrary contents."""
-    for base in range(0, _CELLS, _CELLS_AT_ONCE):
-        _take(slab + 4 * (base + tl.arange(0, _CELLS_AT_ONCE)))
+def _in_bin(four_bins, byte, in_bin_0):
+    """A cell's address in the bin that `byte` picks. Left to itself, the compiler takes longer."""
+    return tl.inline_asm_elementwise(
+        "{ .reg .b32 bin; prmt.b32 bin, $1, 0, $2; mad.lo.s32 $0, bin, 128, $3; }",
+        "=r,r,r,r", [four_bins, tl.full([], 0x4440 + byte, tl.int32), in_bin_0], tl.int32,
+        is_pure=False, pack=1,
+    )  # fmt: skip
 
 
 @triton.jit
-def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_ROWS: tl.constexpr):
-    """Add the `count` entries from `start` on to the slab, in each of the 16 features' bins.
+def clear(slabs, N_SLABS: tl.constexpr):
+    """Zero the slabs, since shared memory starts with arbitrary contents."""
+    for slab in range(N_SLABS):
+        for base in range(0, _CELLS, _CELLS_AT_ONCE):
+            _take(slabs + slab * BYTES + 4 * (base + tl.arange(0, _CELLS_AT_ONCE)))
 
-    Two lanes take a row, and each fetches the bins of eight features in one 64-bit load.
+
+@triton.jit
+def slab_of_lane(N_SLABS: tl.constexpr, N_LANES: tl.constexpr):
+    """The slab that each lane adds to. Two lanes take a row's group of features."""
+    return tl.arange(0, N_LANES) // 2 % N_SLABS
+
+
+@triton.jit
+def add(slabs, groups_ptr, width, source, start, count, wide_ptr, shift, N_SLABS: tl.constexpr):
+    """Add the `count` entries from `start` on to the slabs, in each of their features' bins.
+
+    `groups_ptr` points to the features of `slab_of_lane` in row 0. Each lane fetches the bins of
+    eight of them in one 64-bit load.
     """
-    element = tl.arange(0, 2 * BLOCK_ROWS)
-    index, lane = element >> 1, element & 31
-    # Eight rows take their bytes in eight orders, and half the warp starts with the hessian.
-    word, order, hessian_first = lane & 1, lane >> 1 & 7, lane >> 4
+    N_LANES: tl.constexpr = groups_ptr.shape[0]
+    BLOCK_ROWS: tl.constexpr = N_LANES // (2 * N_SLABS)
+    lane = tl.arange(0, N_LANES)
+    index = lane // (2 * N_SLABS)
+    # Lanes take their bytes in eight orders. Half of them start 16 banks on: in the second slab, or
+    # else with the hessian.
+    word, hessian_first, order = lane & 1, lane >> 1 & (N_SLABS == 1), lane >> 2 & 7
     first_bank = hessian_first * GROUP_FEATURES + word * 8 + order
+    slab = slabs + slab_of_lane(N_SLABS, N_LANES) * BYTES
 
     # Bins are fetched a step ahead, and so the entries, which say where they are, two steps.
-    by_row_ptr += word * 8
+    by_row_ptr = groups_ptr + word * 8
     entry = load_entries(source, start, index, index < count)
     entry_ahead = load_entries(source, start + BLOCK_ROWS, index, index < count - BLOCK_ROWS)
     bins_ahead = _load_bins(by_row_ptr, width, entry)
@@ -119,9 +128,10 @@ def add(slab, by_row_ptr, width, source, start, count, wide_ptr, shift, BLOCK_RO
         for half in tl.static_range(2):
             four_bins = _pick_bytes(eight_bins, (0x3210 + half * 0x4444) ^ order * 0x1111)
             for byte in tl.static_range(4):
-                _add_pair(
-                    four_bins, byte, slab + 4 * (first_bank ^ (4 * half + byte)), first, second
-                )
+                in_bin_0 = slab + 4 * (first_bank ^ (4 * half + byte))
+                cell = _in_bin(four_bins, byte, in_bin_0)
+                _add_cell(cell, first)
+                _add_cell(cell ^ _CHANNEL_BYTES if N_SLABS == 1 else cell + _CHANNEL_BYTES, second)
 
 
 @triton.jit
@@ -138,20 +148,21 @@ def flush(slab, target_ptr, width, shift, is_whole):
 
 @triton.jit
 def flush_packed(slab, target, shift, is_whole, is_small):
-    """`flush` into a packed histogram, of which `target` has the slot, width, cuts and features.
+    """`flush` into a packed histogram. `target` has its slot, width, cuts, features and the group.
 
     Four lanes fill a sector of one feature's cells. Sectors that no row can reach are left out.
     """
-    slot_ptr, width, n_cuts_ptr, n_features = target
-    element = _opaque(tl.arange(0, _SECTOR * GROUP_FEATURES * RUN))
-    column, feature, row = element & _SECTOR - 1, element >> 2 & GROUP_FEATURES - 1, element >> 6
+    slot_ptr, width, n_cuts_ptr, n_features, group = target
+    element = _opaque(tl.arange(0, _CELLS_AT_ONCE))
+    feature, row = element >> 2 & GROUP_FEATURES - 1, element >> 6 & RUN - 1
+    column = (element & _SECTOR - 1) + (element >> 9) * _SECTOR
     hessian_first = column & 1  # halves the collisions on banks
     address = slab + 4 * (((column * RUN + row) * 2 + hessian_first) * GROUP_FEATURES + feature)
-    feature += tl.program_id(0) * GROUP_FEATURES
+    feature += group * GROUP_FEATURES
     n_cuts = tl.load(n_cuts_ptr + feature, feature < n_features, -1)
     cells_ptr = slot_ptr + (feature * N_BINS + row * LANES + column)
-    for first in tl.range(0, LANES, _SECTOR, loop_unroll_factor=2):
-        one, other = _take(address), _take(address ^ 4 * GROUP_FEATURES)
+    for first in tl.range(0, LANES, 2 * _SECTOR, loop_unroll_factor=1):
+        one, other = _take(address), _take(address + (1 - 2 * hessian_first) * _CHANNEL_BYTES)
         gradient = tl.where(hessian_first == 1, other, one)
         hessian = tl.where(hessian_first == 1, one, other)
         in_use = is_in_use(row * LANES + column + first, n_cuts)
@@ -159,4 +170,4 @@ def flush_packed(slab, target, shift, is_whole, is_small):
         if not is_small:
             second_ptr = cells_ptr + width * N_BINS + first
             write_cells(second_ptr, gradient.to(tl.int64) << shift, is_whole, in_use)
-        address += 4 * _SECTOR * RUN * 2 * GROUP_FEATURES
+        address += 2 * _SECTOR * RUN * 2 * _CHANNEL_BYTES
