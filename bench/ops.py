@@ -22,6 +22,7 @@ def run(ops: Sequence[str], rows: Sequence[int], jobs: int, output: Path) -> Non
     for (op, n_rows), (call, point) in zip(wanted, prepared, strict=True):
         measured.setdefault(op.name, {})[n_rows] = point = point | time_point(op, call)
         print(f"{op.name}, {n_rows:,} rows: {describe_point(point, rate)}", flush=True)
+        del point["reference_us"]  # it was timed beside the other jobs
         write_results(output, copy_rate=rate, ops=measured)
 
 

@@ -76,14 +76,14 @@ def _op_table(results: Results) -> str:
     def describe(op: str, measured: Results) -> list[str]:
         times, torch_us, n_bytes = _times(measured), measured.get("torch_us"), measured["n_bytes"]
         return [
-            op, f"{min(times):,.1f}", f"{max(times):,.1f}", f"{measured['reference_us']:,.0f}",
+            op, f"{min(times):,.1f}", f"{max(times):,.1f}",
             f"{torch_us['median']:,.0f}" if torch_us else "",
             f"{n_bytes / 1e6:,.1f}" if n_bytes else "",
             f"{_bandwidth(measured) / results['copy_rate']:.0%}" if n_bytes else "",
         ]  # fmt: skip
 
     return table(
-        ["Op", "Best config, us", "Worst", "NumPy", "PyTorch", "MB", "Share of the copy rate"],
+        ["Op", "Best config, us", "Worst", "PyTorch", "MB", "Share of the copy rate"],
         (describe(op, by_size[max(by_size, key=int)]) for op, by_size in results["ops"].items()),
     )
 

@@ -18,9 +18,7 @@ def machine(results: Results) -> str:
     used = results["machine"]
     versions = ", ".join(f"{name} {version}" for name, version in used["versions"].items())
     card = f"one {used['card']}" if used["card"] else "a machine without a GPU,"
-    # A caveat is written into the file by hand, so the next run takes it away.
-    caveat = f" **{results['caveat']}**" if "caveat" in results else ""
-    return f"Measured on {card} with {used['cpu_cores']} CPU cores: {versions}.{caveat}"
+    return f"Measured on {card} with {used['cpu_cores']} CPU cores: {versions}."
 
 
 def with_spread(measured: dict[str, float]) -> str:

@@ -45,11 +45,12 @@ def batches_section(results: Results, folder: Path) -> str:
             if name != "machine"
         ),
     )  # fmt: skip
+    share = results["xgboost"]["rows"] / results["tritonboost"]["rows"]
     return f"""## Training from batches
 
 {figures}
 
-`python -m bench batches --device cuda`. {machine(results)}
+`python -m bench batches --device cuda --peer-scale {share:g}`. {machine(results)}
 
 Batches of 250,000 x 28 in float32 come from the host, to `Dataset.from_batches` and to XGBoost's
 `DataIter`. Each library has a new process, whose start ends with a tiny fit."""
