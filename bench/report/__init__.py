@@ -1,5 +1,6 @@
 """Write `reports/README.md` and its plots from the JSON files in `reports/results`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from bench.report import (
@@ -12,17 +13,15 @@ from bench.report import (
     quality,
     serving,
     speed,
+    summary,
     tasks,
     training,
 )
 from bench.results import read_results
 
-_HEAD = """# Benchmarks
-
-`python -m bench report` writes this page from `results/`. Both sides of every ratio of times ran
-on one machine, one after the other. A time is the median of its runs, with half their range if
-there were several. Of the GPU's figures, those on searches, sparse matrices, plain functions, rival
-histograms and query kernels are of today's kernels. The others are of earlier ones."""
+_METHOD = """`python -m bench report` writes this page from `results/`. Both sides of every ratio of
+times ran on one machine, one after the other, with nothing else running. A time is the median of
+its runs, with half their range if there were several."""
 
 # By results file, the function from its contents and the report's folder to a section's Markdown.
 SECTIONS = {
@@ -64,4 +63,8 @@ def run(folder: Path) -> None:
         for name, section in SECTIONS.items()
         if (folder / "results" / f"{name}.json").exists()
     ]
-    (folder / "README.md").write_text("\n\n".join([_HEAD, *parts]) + "\n", encoding="utf-8")
+    head = ["# Benchmarks"]
+    with suppress(FileNotFoundError):  # a report of only some benchmarks has no summary
+        head.append(summary.summary_section(folder))
+    text = "\n\n".join([*head, _METHOD, *parts])
+    (folder / "README.md").write_text(text + "\n", encoding="utf-8")

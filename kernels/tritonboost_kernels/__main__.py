@@ -146,7 +146,7 @@ def main(arguments: Sequence[str]) -> int:
         return 0
     for package in ["triton", *["matplotlib"] * bool(getattr(given, "plot", None))]:
         if find_spec(package) is None:
-            parser.error(f"that needs {package}, which is not installed")
+            parser.error(f"that needs {package}, which is not installed: pip install {package}")
     import torch
 
     if is_interpreting() or not torch.cuda.is_available():

@@ -6,6 +6,7 @@ import pytest
 
 from tables import TASKS, file_bytes, make_estimator, make_table, make_weights
 from tritonboost import TritonBoostClassifier, TritonBoostRegressor
+from tritonboost.data.labels import encode_labels
 
 X4 = np.arange(4.0)[:, None]
 
@@ -170,3 +171,22 @@ def test_huber_says_why_it_cannot_split():
     X, y = make_table()
     with pytest.warns(UserWarning, match="huber_slope"):
         make_estimator(objective="huber", huber_slope=1).fit(X, 1e4 * y)
+
+
+@pytest.mark.parametrize("shape", [(1000,), (1000, 1), (1000, 3)], ids=str)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_labels_keep_their_shape_and_places_across_blocks(shape, n_classes, monkeypatch):
+    monkeypatch.setattr("tritonboost.backends.threads._BLOCK_ROWS", 77)
+    places, classes = np.random.default_rng(0).integers(0, n_classes, shape), np.array([3, 5, 8])
+    encoded = encode_labels(classes[places], classes[:n_classes])
+    np.testing.assert_array_equal(encoded, places.astype(np.float32), strict=True)
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_passes_over_the_targets_in_blocks_change_no_model_and_miss_no_gap(task, monkeypatch):
+    X, y = make_table(task, n_rows=1000)
+    expected = file_bytes(make_estimator(task).fit(X, y))
+    monkeypatch.setattr("tritonboost.backends.threads._BLOCK_ROWS", 77)
+    assert file_bytes(make_estimator(task).fit(X, y)) == expected
+    with pytest.raises(ValueError, match="NaN or infinite, first in row 999"):
+        make_estimator(task).fit(X, np.r_[y[:-1], np.inf])

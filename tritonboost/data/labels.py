@@ -66,11 +66,11 @@ def refuse_other_labels(labels: np.ndarray, classes: np.ndarray, name: str) -> N
 
 
 def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each label's place in the sorted `classes`, as float32."""
+    """Each label's place in the sorted `classes`, as float32 of the labels' shape."""
     if labels.dtype == object and len(classes) > 2:
         place_of = {label: place for place, label in enumerate(classes.tolist())}
         return np.fromiter(map(place_of.__getitem__, labels.tolist()), np.float32, len(labels))
-    places = np.empty(len(labels), np.float32)
+    places = np.empty(labels.shape, np.float32)
 
     def encode(rows: slice) -> None:
         own = labels[rows]

@@ -46,6 +46,13 @@ def _round_block(gradient, hessian, maxima_ptr, draws, bits, row, inside):
 
 
 @triton.jit
+def _clip_to_exponent(value, maximum_ptr):
+    """Keep values within a scale's range. Beyond int64, their conversion would be undefined."""
+    limit = (tl.load(maximum_ptr) | 0x7FFFFF).to(tl.float32, bitcast=True)
+    return tl.minimum(tl.maximum(value, -limit), limit)
+
+
+@triton.jit
 def _add_to_totals(totals_ptr, pair, replaced):
     """Add a block of pairs to the totals, and take out those that they replace."""
     tl.atomic_add(totals_ptr, tl.sum((pair >> 16) - (replaced >> 16)).to(tl.int64), sem="relaxed")
@@ -72,6 +79,8 @@ def _round_by_guess_kernel(
     gradient, hessian = _derive_block(inputs, row, inside, LOSS)
     raise_maximum(maxima_ptr, gradient, inside)
     raise_maximum(maxima_ptr + 1, hessian, inside)
+    gradient = _clip_to_exponent(gradient, guess_ptr)
+    hessian = _clip_to_exponent(hessian, guess_ptr + 1)
     draws = rounding_key, sampling_key, round_ptr, units_ptr, first_row, share
     pair = _round_block(gradient, hessian, guess_ptr, draws, bits, row, inside)
     tl.store(pairs_ptr + row, pair, inside)
