@@ -61,7 +61,8 @@ def fill_with_zeros(table: Table, columns: list[int]) -> Array:
 def _count_zeros(values: Array) -> int:
     if isinstance(values, SparseValues):
         return int(values.count(lambda own: own == 0).sum())
-    return int(np.count_nonzero(to_host(values == 0)))
+    blocks = (values[rows] for rows in row_blocks(*values.shape))  # which reads those of batches
+    return sum(int(np.count_nonzero(to_host(each == 0))) for each in blocks)
 
 
 def _count(values: Array, shard: Shard) -> np.ndarray:

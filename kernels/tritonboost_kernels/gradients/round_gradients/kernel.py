@@ -19,7 +19,7 @@ def _round(value, maximum_ptr, scale_ptr, noise, bits):
 
 
 @tuned(
-    [config(4, BLOCK_ROWS=512), config(4, BLOCK_ROWS=1024)],
+    [config(4, BLOCK_ROWS=512), config(8, BLOCK_ROWS=1024)],
     reset_to_zero=["totals_ptr", "n_sampled_ptr"],
     overlapped=True,
 )
