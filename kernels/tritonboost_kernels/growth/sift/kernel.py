@@ -60,14 +60,14 @@ def _sift_block(table, lists, first_row, inside, SHARED: tl.constexpr, BLOCK_ROW
 @tuned(
     # All programs queue for the lists' counters, so a level with many lists needs long blocks.
     [config(8, BLOCK_ROWS=1024, per_processor=6), config(16, BLOCK_ROWS=4096, per_processor=2)],
-    key=["size_class", "depth_class", "SHARED"],
+    key=["size_class", "depth", "SHARED"],
     overlapped=True,
     reset_to_zero=["child_sizes_ptr"],
     restore_value=["row_nodes_ptr"],
 )
 def _sift_kernel(
     by_column_ptr, columns_ptr, nodes, to_partition, pairs_ptr, entries_ptr, row_nodes_ptr,
-    child_sizes_ptr, depth, n_rows, n_features, capacity, size_class, depth_class,
+    child_sizes_ptr, depth, n_rows, n_features, capacity, size_class,
     SHARED: tl.constexpr, per_processor, BLOCK_ROWS: tl.constexpr,
 ):  # fmt: skip
     """The programs of a tree take blocks of consecutive rows in turn.
@@ -119,6 +119,6 @@ def sift_rows(
     _sift_kernel[striding_grid(row_nodes)](
         bins.by_column, bins.columns, nodes, to_partition, gradients.pairs, gradients.entries,
         row_nodes, child_sizes, depth, n_rows, len(bins.n_cuts), nodes.left.shape[1],
-        size_class(n_trees * n_rows), depth // 2,
+        size_class(n_trees * n_rows),
         runs_ptx(row_nodes) if shared is None else shared,
     )  # fmt: skip
