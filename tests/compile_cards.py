@@ -41,6 +41,8 @@ def list_faults(card, report):
         limit = SHARED_KB[card] << 10 if is_asked else _UNASKED_BYTES
         if (needed := kernel["shared"] + kernel["static"]) > limit:
             faults.append(f"{kernel['name']} needs {needed} bytes of shared memory, of {limit}")
+        if kernel["shared"] < kernel["reserved"]:
+            faults.append(f"{kernel['name']} would not get the shared memory that it reserves")
         if kernel["inexact"]:
             faults.append(f"{kernel['name']} has {' '.join(kernel['inexact'])}")
     return sorted(set(faults))

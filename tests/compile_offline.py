@@ -111,7 +111,10 @@ def compile_fits(has_ptx, n_rows=None, **changes):
 
 def describe(kernel):
     """The kernel's name, spills and shared memory, and any instruction that NumPy rounds apart."""
+    names = kernel.src.fn.arg_names
+    constants = {names[path[0]]: value for path, value in kernel.src.constants.items()}
     found = {"name": kernel.name, "shared": kernel.metadata.shared}
+    found["reserved"] = constants.get("RESERVED_BYTES", 0)
     if "amdgcn" in kernel.asm:
         spills = re.search(r"\.vgpr_spill_count:\s+(\d+)", kernel.asm["amdgcn"])[1]
         return found | {"spills": int(spills), "static": 0, "inexact": []}

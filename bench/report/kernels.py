@@ -35,7 +35,7 @@ def profile_section(results: Results, folder: Path) -> str:
 `python -m bench profile {" ".join(profiles)}`. {machine(results)}
 
 Microseconds in a mean round, over {results["rounds"]} rounds from round {results["first_round"]}.
-"torch" is sorting and zeroing."""
+"torch" is zeroing and copying. `round_by_guess` computes the gradients as well."""
 
 
 def _times(measured: Results) -> list[float]:
@@ -101,11 +101,11 @@ def ops_section(results: Results, folder: Path) -> str:
 
 ![The roofline](roofline.png)
 
-Each op gets the arguments of a real first round, is checked against its reference, and is timed
+Each op gets the timed case of its `cases.py`, is checked against its reference, and is timed
 with a cold cache, launch included. The roof is memory's, since the sums are of integers: the card
 copies {results["copy_rate"] / 1e12:.2f} TB/s, reads and writes together.
 
-### The ops of a round on tall
+### The ops of a round, at the size of tall
 
 {_op_table(tall)}
 
@@ -121,6 +121,6 @@ reads whole sectors of many columns for the one byte that it counts.
 `python -m bench ops`. {machine(results)}
 
 `results/ops.json` has the other sizes and every config. Ops without bytes work on a few nodes.
-Binning and prediction see one block of the rows, and SHAP values a hundredth of them.
+Those on pairs of rows are bound by arithmetic, so their share says little.
 In {len(flat)} of the {len(results["ops"])} ops the configs are within 5% of each other at every
-size. The sweep varies only the rows, not the features or the nodes."""
+size. `python -m tritonboost_kernels bench` also sweeps features, nodes and skew."""

@@ -33,7 +33,8 @@ def exact_section(results: Results, folder: Path) -> str:
 
 {beside_peer}
 
-XGBoost's `exact` has no GPU version, and gets every CPU core. The peak is of the fit's arrays,
+XGBoost's `exact` has no GPU version, and gets every CPU core, so medium gets only a few rounds. The
+next table has the steadier time of ours. The peak is of the fit's arrays,
 without the allocator's spare room. Beside our own histograms, after {results["rounds"]} rounds:
 
 {beside_histograms}

@@ -7,7 +7,8 @@ from bench.report.markup import Results, machine, race, table
 _METHODS = {
     "cpu": """The peer trains each model and we import it. Rows are row-major, with 50 features.""",
     "cuda": """The peer is XGBoost on the same card. We train each model, 500 trees of depth 8, and
-it gets our export. A model's first call for SHAP values also lists the paths of its trees.""",
+it gets our export. A model's first call for SHAP values also lists the paths of its trees. That
+row includes the `deepcopy` that makes the model new, which is a whole save and load.""",
 }
 
 

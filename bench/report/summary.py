@@ -45,7 +45,8 @@ def _list_other_work(folder: Path) -> Iterator[Line]:
     span = _span(case["xgboost_s"] / case["search_s"] for case in results["tables"].values())
     yield "[A search of 320 fits](#a-search-on-a-gpu)", "XGBoost", span, results
     results = read_results(folder, "serving_cuda")
-    span = _span(speedup(case, "ms") for case in results["cases"].values())
+    warm = (case for name, case in results["cases"].items() if "first call" not in name)
+    span = _span(speedup(case, "ms") for case in warm)
     yield "[Predictions and SHAP values](#serving-on-the-gpu)", "XGBoost", span, results
     results = read_results(folder, "plain_functions")
     raced = (each for each in results["functions"].values() if "torch_us" in each)
@@ -75,8 +76,9 @@ def summary_section(folder: Path) -> str:
         for used in [results["machine"]]
     )
     start = read_results(folder, "startup")
+    cold, later = start["empty_caches"]["seconds"], start["later_process_seconds"]["median"]
     return f"""{table(["Work", "Ours runs on", "Peer", "Times faster"], rows)}
 
 The peer runs where we do, unless the line says otherwise. These are warm times: a machine's
-[first fit](#start-up) takes {start["empty_caches"]["seconds"]:.1f} s, and a later process's \
-{start["later_process_seconds"]["median"]:.1f} s. Each section gives the test losses too."""
+[first fit](#start-up) takes {cold:.1f} s, and a later process's {later:.1f} s. The sections give
+other one-off costs, and the test losses."""

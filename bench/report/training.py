@@ -197,7 +197,8 @@ def refit_section(results: Results, folder: Path) -> str:
 `python -m bench refit`. {machine(results)}
 
 From the call of `fit` until the GPU is ready for the first round, for a new estimator on a
-`Dataset` that has been fitted once. Capturing a round's graph comes later, and is not counted."""
+`Dataset` that has been fitted once. Capturing a round's graph comes later, and is not counted.
+Categories' statistics and combinations are found anew for each fit."""
 
 
 def startup_section(results: Results, folder: Path) -> str:

@@ -22,9 +22,17 @@ def test_every_config_compiles_once_without_spills_or_inexact_arithmetic(card, t
 
 
 @pytest.mark.parametrize(
-    ("card", "triton_kb", "static_kb", "fits"),
-    [("sm_86", 99, 0, True), ("sm_86", 70, 32, False), ("sm_90", 17, 32, False)],
+    ("card", "triton_kb", "static_kb", "reserved_kb", "fits"),
+    [
+        ("sm_86", 99, 0, 64, True),
+        ("sm_86", 70, 32, 0, False),
+        ("sm_90", 17, 32, 0, False),
+        ("sm_90", 1, 0, 32, False),
+    ],
 )
-def test_too_much_shared_memory_is_a_fault(card, triton_kb, static_kb, fits):
-    kernel = {"name": "k", "shared": triton_kb << 10, "static": static_kb << 10, "inexact": []}
+def test_too_much_or_too_little_shared_memory_is_a_fault(
+    card, triton_kb, static_kb, reserved_kb, fits
+):
+    sizes = {"shared": triton_kb << 10, "static": static_kb << 10, "reserved": reserved_kb << 10}
+    kernel = {"name": "k", "inexact": [], **sizes}
     assert (list_faults(card, {"kernels": [kernel]}) == []) == fits
