@@ -1,5 +1,6 @@
-"""The one way for a test to get between a fit and its ops."""
+"""How a test gets between a fit and its ops, or sends a small fit down a large one's path."""
 
+from contextlib import contextmanager
 from unittest import mock
 
 from tritonboost.backends.numpy_backend import NumPyBackend
@@ -16,6 +17,19 @@ def replacing_ops(**replacements):
     """
     table = OpTable("reference", NumPyBackend.ops.replacements | replacements)
     return mock.patch.object(NumPyBackend, "ops", table)
+
+
+@contextmanager
+def growing_as_on_gpu():
+    """Inside, the CPU packs histograms, and even small fits split ahead and fuse their rounding."""
+    with (
+        mock.patch.multiple(
+            NumPyBackend, packs_histograms=True, splits_ahead=True, fuses_rounding=True
+        ),
+        mock.patch("tritonboost.training.single._LEAST_FUSED_ROWS", 1),
+        mock.patch("tritonboost.grower.plan._LEAST_AHEAD", 2),
+    ):
+        yield
 
 
 def summing_as_for_large_tables():

@@ -1,6 +1,6 @@
 """Fits that between them reach every op in every mode, for tests to run in several ways."""
 
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from unittest import mock
@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.base import clone
 
+from replacing import growing_as_on_gpu
 from tables import (
     histogram_room,
     make_categories,
@@ -36,19 +37,6 @@ class OneWorker(Collectives):
 
     def reduce_scatter(self, parts, own):
         own[:] = parts[0]
-
-
-@contextmanager
-def growing_as_on_gpu():
-    """Inside, the CPU packs histograms, and even small fits split ahead and fuse their rounding."""
-    with (
-        mock.patch.multiple(
-            NumPyBackend, packs_histograms=True, splits_ahead=True, fuses_rounding=True
-        ),
-        mock.patch("tritonboost.training.single._LEAST_FUSED_ROWS", 1),
-        mock.patch("tritonboost.grower.plan._LEAST_AHEAD", 2),
-    ):
-        yield
 
 
 @dataclass

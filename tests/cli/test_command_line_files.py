@@ -5,24 +5,18 @@ import gzip
 import io
 import lzma
 import re
-import shlex
 import tarfile
 import unicodedata
 import zipfile
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from sklearn.datasets import dump_svmlight_file
+from commands import FIT, SMALL, fit, predict, run
 
-from tritonboost import TritonBoostRanker, TritonBoostRegressor, load
-from tritonboost.cli.main import main
-
-SMALL = {"n_estimators": 3, "learning_rate": 0.5, "max_depth": 2, "device": "cpu"}
-FIT = "fit data --model model.json --n-estimators 3 --learning-rate 0.5 --max-depth 2 --device cpu"
+from tritonboost import TritonBoostRegressor, load
 
 _ROWS = np.arange(40)
 FRAME = pd.DataFrame(
@@ -80,26 +74,6 @@ SAVED = {
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run(command, content):
-    Path("data").write_bytes(content.encode() if isinstance(content, str) else content)
-    return main(shlex.split(command))
-
-
-def fit(content, flags="--target price"):
-    assert run(f"{FIT} {flags}", content) == 0
-    return Path("model.json").read_bytes()
-
-
-def predict(content, flags=""):
-    assert run(f"predict data --model model.json --output-file out.csv {flags}", content) == 0
-    return Path("out.csv").read_text(encoding="utf-8").splitlines()[1:]
-
-
-def as_svmlight(X, y, **options):
-    dump_svmlight_file(X, y, "dumped", **options)
-    return Path("dumped").read_text()
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -196,13 +170,6 @@ def test_trainings_unit_may_be_spaced_otherwise_or_left_out():
     fit(with_units("{} kg"))
     assert predict(with_units("{}kg")) == predict(with_units("{}")) == predict(with_units("{} kg"))
     assert len(predict("mass,price\n,1\n")) == 1
-
-
-@pytest.mark.parametrize(("trained", "later"), [("0:1 1:2", "1:1 2:2"), ("1:1 2:2", "0:1 1:2")])
-def test_svmlight_features_that_count_from_elsewhere_are_refused(trained, later, capsys):
-    fit(f"0 {trained}\n1 {trained}\n", "")
-    assert run("predict data --model model.json", f"1 {later}\n") == 1
-    assert "Renumber them" in capsys.readouterr().err
 
 
 BAD = {
@@ -365,52 +332,3 @@ def test_a_model_without_names_takes_columns_in_order(capsys):
     assert predict(features.to_csv(index=False, sep=";", decimal=","), "--decimal ,") == expected
     assert run("predict data --model model.json", features.to_csv(index=False, header=False)) == 1
     assert "needs a header" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("zero_based", [False, True])
-def test_svmlight_with_queries_ranks(zero_based):
-    X, y, queries = np.c_[_ROWS % 3, _ROWS % 5, _ROWS % 2], _ROWS % 3, _ROWS // 10
-    content = as_svmlight(X, y, query_id=queries, zero_based=zero_based, comment="Queries")
-    assert fit("\ufeff" + content.replace("\n", " # a document\r\n"), "") == fit(content, "")
-    expected = TritonBoostRanker(**SMALL).fit(X, y, qid=queries).predict(X)
-    assert load("model.json").objective == "lambdamart"
-    assert list(map(float, predict(content))) == expected.tolist()
-    # Alone, this row shows neither the first feature nor the last.
-    assert float(*predict(f"0 qid:0 {1 if zero_based else 2}:1\n")) == expected[6]
-
-
-def test_svmlight_stays_sparse_unless_a_feature_is_read_as_a_cell():
-    content = "".join(f"{row % 2 + 0.5} {1 + row % 2}:1 {9 + row}:2 20000:{row}\n" for row in _ROWS)
-    with mock.patch("scipy.sparse.csr_array.toarray", side_effect=AssertionError):
-        fit(content, "--ignore 1 --valid data")
-        predictions = predict(content)
-    model = load("model.json")
-    assert model.n_features == 19_999 and model.feature_names[0] == "2"
-    assert predictions == predictions[:2] * 20 and float(predictions[0]) < float(predictions[1])
-
-    predict(content, "--output shap")
-    shares = pd.read_csv("out.csv")
-    assert list(shares) == ["shap_2", "expected_value"]
-    np.testing.assert_allclose(shares.sum(axis=1), list(map(float, predictions)))
-
-    content = content.replace("20000:", "99:")
-    fit(content, "--cat-features 2")
-    assert load("model.json").feature_kinds[:2] == ("number", "category")
-    fit(content, "")
-    assert predict(content, "--id 99")[3].startswith("3.0,")
-
-
-@pytest.mark.parametrize("row", ["1 0:1 1:2 2:0\n", "1 1:1 3:2\n"])
-def test_svmlight_features_that_training_lacks_get_a_warning(row, capsys):
-    fit("1 1:1 2:2\n0 1:3\n", "")
-    assert len(predict(row)) == 1
-    assert "only 1 to 2 are used" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [("1 1:1\n0 1:x\n", "cannot be read as SVMlight"), ("1 qid:1 1:1\n0 1:2\n", "have a qid")],
-)
-def test_bad_svmlight_is_refused(content, cause, capsys):
-    assert run(FIT, content) == 1
-    assert cause in capsys.readouterr().err

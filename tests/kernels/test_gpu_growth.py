@@ -5,8 +5,8 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from replacing import references, replacing_ops
-from scenarios import PENALTIES, SAMPLING, growing_as_on_gpu
+from replacing import growing_as_on_gpu, references, replacing_ops
+from scenarios import PENALTIES, SAMPLING
 from tables import make_estimator, make_table, saved_trees
 from tritonboost_kernels.common.packing.reference import pack, unpack
 from tritonboost_kernels.records import N_BINS, PLANE_ROWS, Bins
