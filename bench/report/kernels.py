@@ -121,6 +121,6 @@ reads whole sectors of many columns for the one byte that it counts.
 `python -m bench ops`. {machine(results)}
 
 `results/ops.json` has the other sizes and every config. Ops without bytes work on a few nodes.
-Those on pairs of rows are bound by arithmetic, so their share says little.
+Those on pairs compute far more than they read, so their share says little.
 In {len(flat)} of the {len(results["ops"])} ops the configs are within 5% of each other at every
 size. `python -m tritonboost_kernels bench` also sweeps features, nodes and skew."""

@@ -20,7 +20,7 @@ from tritonboost.training.underfitting import warn_if_underfitted
 
 _BURST_SECONDS = 0.05  # work queued on the device is what Ctrl-C has to wait for
 _MOST_GROWTH = 8  # from one burst to the next. The device idles between them
-_LEAST_DIVIDED_ROUNDS = 128
+_LEAST_DIVIDED_ROUNDS = 128  # fewer are decoded so soon that a last short burst would not pay
 
 Advance = Callable[[int], object]  # hears how many more rounds are done, or will never be needed
 Bursts = Generator[None, None, list[Result]]  # training that pauses after each burst of rounds
@@ -85,16 +85,20 @@ def _boost(trainer: Trainer, monitors: Sequence[Monitor], advance: Advance) -> B
             trainer.narrow([each.run for each in live])
             start = time.perf_counter()
             count = trainer.boost(min(burst, max(map(_count_before_last_burst, live))))
-            growth = _BURST_SECONDS / max(
-                time.perf_counter() - start, _BURST_SECONDS / _MOST_GROWTH
-            )
-            burst = max(int(growth * count), burst if growth >= 1 else 1)
+            burst = _next_burst(burst, count, time.perf_counter() - start)
             for each in live:
                 each.end_rounds(count)
             n_before, n_left = n_left, sum(each.n_left for each in live)
             advance(n_before - n_left)
             yield
     return [each.conclude() for each in monitors]
+
+
+def _next_burst(burst: int, n_rounds: int, seconds: float) -> int:
+    """The most rounds of the next burst, after `n_rounds` of at most `burst` took `seconds`."""
+    growth = _BURST_SECONDS / max(seconds, _BURST_SECONDS / _MOST_GROWTH)
+    least = burst if growth >= 1 else 1  # a quick burst may have been cut short by a stopping rule
+    return max(int(growth * n_rounds), least)
 
 
 def _count_before_last_burst(monitor: Monitor) -> int:

@@ -72,7 +72,7 @@ def _add_cell(address, value):
 
 @triton.jit
 def _in_bin(four_bins, byte, in_bin_0):
-    """A cell's address in the bin that `byte` picks. Left to itself, the compiler takes longer."""
+    """A cell's address in the bin that `byte` picks, from its address in bin 0."""
     return tl.inline_asm_elementwise(
         "{ .reg .b32 bin; prmt.b32 bin, $1, 0, $2; mad.lo.s32 $0, bin, 128, $3; }",
         "=r,r,r,r", [four_bins, tl.full([], 0x4440 + byte, tl.int32), in_bin_0], tl.int32,
